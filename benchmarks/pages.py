@@ -1,0 +1,112 @@
+"""The pages of a generated site, as pure functions of their number."""
+
+import json
+import random
+from bisect import bisect_left
+from dataclasses import dataclass
+from itertools import accumulate
+
+ITEMS_PER_PAGE = 3
+CROSS_LINK_STRIDES = (7919, 104729, 1299709)
+
+DOCUMENT = (
+    b'<!DOCTYPE html>\n<html lang="en"><head><meta charset="utf-8"><title>Page %d</title>'
+    b'<link rel="stylesheet" href="/style.css"></head>\n<body>%b</body></html>\n'
+)
+CONTENT = b"<nav><ul>%b</ul></nav>\n<main><h1>Page %d</h1>\n%b%b</main>"
+LINK = b'<li><a href="%b">Page %d</a></li>'
+ITEM = b'<div class="item"><h2>%b</h2><span class="price">%d.99</span></div>\n'
+SHELL = b'<div id="app"></div><script src="/app.js"></script>'
+# The address is computed, so only a crawler that runs scripts asks for a shell's content.
+LOADER = b"""const script = document.createElement('script');
+script.src = location.pathname.replace(/html$/, 'js');
+document.head.append(script);
+"""
+ASSETS = {
+    b"/style.css": (b"text/css", b"body { font: 16px/1.5 sans-serif; max-width: 50em }\n"),
+    b"/app.js": (b"text/javascript", LOADER),
+}
+
+
+@dataclass(frozen=True)
+class Spec:
+    """A generated site. Each field is also a flag of `python -m benchmarks.server`."""
+
+    pages: int = 2000  # over all hosts
+    size: int = 8000  # bytes a page, roughly
+    shape: str = "tree"  # with cross links; or "chain"
+    fanout: int = 10
+    latency: float = 0.0  # seconds
+    rate: float = 0.0  # requests a second; 0 is no limit
+    burst: int = 20
+    crawl_delay: float = 0.0
+    hosts: int = 1
+    shell_every: int = 0  # one page in so many is empty until its script has run
+
+    @property
+    def pages_per_host(self) -> int:
+        return max(1, self.pages // self.hosts)
+
+
+def path_of(number: int) -> bytes:
+    return b"/docs/%d/page-%d.html" % (number // 1000, number) if number else b"/index.html"
+
+
+def number_of(path: bytes) -> int | None:
+    if path == b"/index.html":
+        return 0
+    digits = path.rpartition(b"-")[2].removesuffix(b".html")
+    return int(digits) if digits.isdigit() and path == path_of(int(digits)) else None
+
+
+class Pages:
+    """Cuts each page's text from one prepared corpus, so a page costs microseconds at any size."""
+
+    STARTS = 4001
+
+    def __init__(self, spec: Spec) -> None:
+        self.spec = spec
+        self.count = spec.pages_per_host
+        rng = random.Random(0)
+        syllables = [consonant + vowel for consonant in "bdfghklmnprstv" for vowel in "aeiou"]
+        self.words = ["".join(rng.choices(syllables, k=rng.randint(1, 4))).encode() for _ in range(5000)]
+        templates = [
+            b"<p>%b <em>%b</em> %b, <code>%b</code>.</p>\n",
+            b'<section class="note"><h3>%b</h3><p>%b %b %b.</p></section>\n',
+            b"<ul><li>%b</li><li>%b</li><li>%b <strong>%b</strong></li></ul>\n",
+            b"<table><tr><th>%b</th><td>%b</td></tr><tr><th>%b</th><td>%b</td></tr></table>\n",
+            b'<p class="text">%b &amp; %b \xe2\x80\x94 %b <span class="term">%b</span>.</p>\n',
+        ]
+        blocks = [
+            rng.choice(templates) % tuple(b" ".join(rng.choices(self.words, k=5)) for _ in range(4))
+            for _ in range(self.STARTS + spec.size // 100)
+        ]
+        self.corpus = b"".join(blocks)
+        self.offsets = [0, *accumulate(map(len, blocks))]
+
+    def is_shell(self, number: int) -> bool:
+        return self.spec.shell_every > 0 and number % self.spec.shell_every == 1
+
+    def html(self, number: int) -> bytes:
+        return DOCUMENT % (number, SHELL if self.is_shell(number) else self._content(number))
+
+    def script(self, number: int) -> bytes:
+        content = json.dumps(self._content(number).decode())
+        return f"document.getElementById('app').innerHTML = {content};".encode()
+
+    def _links(self, number: int) -> list[int]:
+        if self.spec.shape == "chain":
+            return [number + 1] if number + 1 < self.count else []
+        first = number * self.spec.fanout + 1
+        children = range(first, min(first + self.spec.fanout, self.count))
+        return [0, *children, *[(number + 1) * stride % self.count for stride in CROSS_LINK_STRIDES]]
+
+    def _content(self, number: int) -> bytes:
+        links = b"".join([LINK % (path_of(target), target) for target in self._links(number)])
+        items = b"".join(
+            [ITEM % (self.words[(number + i) % len(self.words)], number + i) for i in range(ITEMS_PER_PAGE)]
+        )
+        room = self.spec.size - len(DOCUMENT) - len(CONTENT) - len(links) - len(items)
+        start = self.offsets[number * 613 % self.STARTS]
+        end = self.offsets[bisect_left(self.offsets, start + room - 100)]
+        return CONTENT % (links, number, items, self.corpus[start : max(start, end)])

@@ -1,0 +1,187 @@
+"""What is compared: each row is one site and the commands that are run against it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from benchmarks.pages import Spec
+from benchmarks.sites import Docs
+
+TOOLS = ("crawler", "wget", "wget2", "scrapy", "crawlee")
+
+
+@dataclass(frozen=True)
+class Job:
+    """A command, run in an empty folder. `runner.placeholders` fills in its {names}."""
+
+    name: str  # its first word is the tool
+    command: str
+    fetches: Callable[[int], int] | None = lambda pages: pages  # how many of the site's pages it must get
+    leaves: Literal["pages", "items", "output", "nothing"] = "pages"  # at `path`
+    path: str = "out"
+    exits: tuple[int, ...] = (0,)
+    after: str | None = None  # runs in the folder that this earlier job left
+    beyond: str | None = None  # also show the time that it takes beyond this job's
+    shows: Literal["refused", "bodies", "first request"] | None = None
+
+    @property
+    def tool(self) -> str:
+        return self.name.split()[0]
+
+
+@dataclass(frozen=True)
+class Row:
+    title: str
+    site: Spec | Docs | None
+    jobs: tuple[Job, ...]  # ratios are to the first
+    concurrency: int = 16
+    limit: float = 300  # seconds a run
+    once: bool = False
+
+
+def variant(job: Job, flags: str) -> Job:
+    return replace(job, name=f"{job.name} {flags}", command=f"{job.command} {flags}")
+
+
+def offline(name: str, command: str, path: str = "", exits: tuple[int, ...] = (0,)) -> Job:
+    leaves: Literal["output", "nothing"] = "output" if path else "nothing"
+    return Job(f"crawler {name}", f"{{crawler}} {command}", None, leaves, path, exits, after="crawler")
+
+
+def export(kind: str, path: str) -> Job:
+    return offline(kind, f"export out --format {kind} -o {path}", path)
+
+
+def trusting(job: Job, flags: str) -> Job:
+    return replace(job, command=f"{job.command} {flags}={{ca_file}}")
+
+
+CRAWL = "{crawler} crawl -o out --concurrency {concurrency}"
+CRAWLER = Job("crawler", f"{CRAWL} {{url}}")
+# Without -H neither wget leaves the entry's host. Both exit 8 if the site has a dead link.
+WGET = Job("wget", "wget --no-config --no-hsts -q -r -l inf -P out {url}", exits=(0, 8))
+WGET2 = Job(
+    "wget2",
+    "wget2 --no-hsts --no-hpkp --no-ocsp -q -r -l 0 --max-threads={concurrency} -P out {url}",
+    exits=(0, 8),
+)
+RUNSPIDER = (
+    "{peers} -m scrapy runspider -L WARNING -s ROBOTSTXT_OBEY=1 -s DOWNLOAD_DELAY=0"
+    " -s CONCURRENT_REQUESTS={concurrency} -s CONCURRENT_REQUESTS_PER_DOMAIN={concurrency}"
+    " -s TELNETCONSOLE_ENABLED=0 -s REMOTE_CONTROL_ENABLED=0"
+)
+SCRAPY = Job("scrapy", f"{RUNSPIDER} {{programs}}/scrapy_site.py -a url={{url}}")
+CRAWLEE = Job("crawlee", "{peers} {programs}/crawlee_site.py {url} {concurrency}")
+NATIVE = (CRAWLER, WGET, WGET2)
+EVERYONE = (*NATIVE, SCRAPY, CRAWLEE)
+
+USES = (
+    CRAWLER,
+    replace(export("mirror", "mirror"), leaves="pages"),
+    offline("check", "check out", exits=(0, 3)),
+    offline("report", "report out -o report.html", "report.html"),
+    export("warc", "site.warc.gz"),
+    export("markdown", "markdown"),
+    Job("crawler refresh", "{crawler} refresh out", after="crawler", shows="bodies"),
+    WGET,
+    replace(variant(WGET, "-k"), beyond="wget"),
+)
+SPIDER = Job("crawler spider", f"{CRAWL} --spider {{spider}}", leaves="items", path="out/items.jsonl")
+EXTRACTION = (
+    SPIDER,
+    replace(SPIDER, name="scrapy spider", command=f"{RUNSPIDER} {{programs}}/spider.py -O {SPIDER.path}"),
+    replace(SPIDER, name="crawler rules", command=f"{CRAWLER.command} -c {{programs}}/rules.toml"),
+    replace(
+        SPIDER,
+        name="crawler extract",
+        command="{crawler} extract out --spider {spider}",
+        fetches=None,
+        after=SPIDER.name,
+    ),
+)
+# With 1,000 new links a page, a crawl that stops after 1 page in 800 knows every URL.
+RESUME = (
+    Job("crawler", f"{CRAWLER.command} --max-pages {{few_pages}}", lambda pages: few(pages), "output"),
+    offline("status", "status out"),
+    Job(
+        "crawler resume",
+        "{crawler} resume out --max-pages {more_pages}",
+        fetches=lambda _: 1,
+        leaves="output",
+        after="crawler",
+        shows="first request",
+    ),
+)
+ALWAYS = variant(CRAWLER, "--render always")
+
+
+def few(pages: int) -> int:
+    return pages // 800 + 1
+
+
+JQUERY_UI = ("libjs-jquery", "libjs-jquery-ui", "libjs-jquery-ui-theme-base")
+JDK = Docs(("openjdk-17-doc", *JQUERY_UI), "openjdk-17-jre-headless/api")
+PYTHON = Docs(("python3.11-doc", "libjs-jquery", "libjs-underscore"), "python3.11/html")
+POSTGRESQL = Docs(("postgresql-doc-15",), "postgresql-doc-15/html")
+UNTUNED = Docs(("libstdc++-12-doc",), "gcc-12-base/libstdc++")
+
+ROWS = {
+    "jdk": Row("JDK 17 API docs", JDK, (*NATIVE, SCRAPY), limit=600),
+    "python": Row("Python 3.11 docs", PYTHON, EVERYONE),
+    "postgresql": Row("PostgreSQL 15 docs", POSTGRESQL, EVERYONE),
+    "untuned": Row("libstdc++ docs, never tuned on", UNTUNED, NATIVE),
+    "untuned-tls": Row(
+        "libstdc++ docs, with gzip and TLS",
+        replace(UNTUNED, secure=True),
+        (
+            trusting(CRAWLER, "--ca-file"),
+            trusting(WGET, "--compression=gzip --ca-certificate"),
+            trusting(WGET2, "--compression=gzip --ca-certificate"),
+        ),
+    ),
+    "latency": Row("2,000 pages, 50 ms latency", Spec(2000, latency=0.05), (CRAWLER, WGET2, SCRAPY, CRAWLEE)),
+    "wide": Row(
+        "20,000 pages of 8 KB, 50 ms latency, concurrency 256",
+        Spec(20_000, latency=0.05),
+        (CRAWLER, WGET2, SCRAPY),
+        concurrency=256,
+    ),
+    "100k": Row("100,000 pages of 1 KB", Spec(100_000, size=1000), (CRAWLER, WGET2)),
+    "million": Row(
+        "1,000,000 pages of 1 KB", Spec(10**6, size=1000), (CRAWLER, WGET2), limit=1800, once=True
+    ),
+    "resume": Row("Status and resume with 1,000,000 URLs known", Spec(10**6, size=1000, fanout=1000), RESUME),
+    "chain": Row("A chain of 2,000 pages", Spec(2000, size=1000, shape="chain"), NATIVE),
+    # The delay grows with the hosts, so that all three allow the same pace: compare CPU a page.
+    **{
+        f"hosts-{hosts}": Row(
+            f"10,000 pages on {hosts:,} hosts, Crawl-delay {hosts / 1000:g} s",
+            Spec(10_000, size=1000, hosts=hosts, crawl_delay=hosts / 1000),
+            (Job("crawler", f"{CRAWL} --urls-file {{urls_file}}"),),
+        )
+        for hosts in (10, 100, 1000)
+    },
+    "help": Row("Start-up", None, (Job("crawler --help", "{crawler} --help", None, "nothing"),)),
+    "rate-limit": Row(
+        "2,000 pages, 20 ms latency, 100 requests/s allowed",
+        Spec(2000, latency=0.02, rate=100),
+        tuple(replace(job, shows="refused") for job in (CRAWLER, WGET2, SCRAPY, CRAWLEE)),
+    ),
+    "library": Row(
+        "The library loop, 10,000 pages of 8 KB",
+        Spec(10_000),
+        (
+            CRAWLER,
+            Job("crawler loop", "{python} {programs}/library.py {url} {concurrency}", leaves="nothing"),
+        ),
+    ),
+    "uses": Row("Exports, check, report and refresh of the JDK docs", JDK, USES),
+    "spider-small": Row("Extraction from 5,000 pages of 2 KB", Spec(5000, size=2000), EXTRACTION),
+    "spider-large": Row("Extraction from 1,000 pages of 200 KB", Spec(1000, size=200_000), EXTRACTION),
+    "render": Row(
+        "200 pages in Chromium, 1 in 20 an empty shell, concurrency 4",
+        Spec(200, shell_every=20),
+        (ALWAYS, variant(CRAWLER, "--render auto"), variant(CRAWLEE, "--browser")),
+        concurrency=4,
+    ),
+}

@@ -1,0 +1,64 @@
+"""What is downloaded once and kept: Debian's documentation packages and the Python peers."""
+
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+
+WORK = Path(tempfile.gettempdir()) / "crawler-benchmarks"
+PEERS_PYTHON = WORK / "peers" / "bin" / "python"
+PEER_PACKAGES = ["scrapy", "crawlee[parsel,playwright]"]
+
+
+def say(message: str) -> None:
+    print(message, file=sys.stderr, flush=True)
+
+
+def folder(name: str) -> Path:
+    WORK.mkdir(mode=0o700, exist_ok=True)
+    # Programs are run from here, and anyone can take a name in the temp directory.
+    if WORK.lstat().st_uid != os.getuid():
+        raise SystemExit(f"{WORK} belongs to another user: set TMPDIR to a folder of your own.")
+    (WORK / name).mkdir(parents=True, exist_ok=True)
+    return WORK / name
+
+
+def cached(name: str, build: Callable[[Path], None]) -> Path:
+    """Return the named folder, building it first unless an earlier build ran to its end."""
+    path = folder(name)
+    if not (path / ".complete").exists():
+        say(f"setting up {path}")
+        shutil.rmtree(path)
+        build(folder(name))
+        (path / ".complete").touch()
+    return path
+
+
+def call(*command: str | Path, cwd: Path | None = None) -> None:
+    done = subprocess.run(command, cwd=cwd, capture_output=True, text=True, timeout=900, check=False)
+    if done.returncode:
+        raise SystemExit(f"{' '.join(map(str, command))} failed:\n{done.stdout}{done.stderr}")
+
+
+def unpack_packages(packages: tuple[str, ...], into: Path) -> None:
+    """Unpack into one tree, so that the docs' relative symlinks into libjs-* packages resolve."""
+    call("apt-get", "download", *packages, cwd=into)
+    for archive in list(into.glob("*.deb")):
+        call("dpkg-deb", "-x", archive, into)
+        archive.unlink()
+
+
+def install_peers() -> None:
+    def build(path: Path) -> None:
+        call(sys.executable, "-m", "venv", path)
+        if uv := shutil.which(
+            "uv", path=os.pathsep.join([os.path.dirname(sys.executable), *os.get_exec_path()])
+        ):
+            call(uv, "pip", "install", "--compile-bytecode", "--python", PEERS_PYTHON, *PEER_PACKAGES)
+        else:
+            call(PEERS_PYTHON, "-m", "pip", "install", *PEER_PACKAGES)
+
+    cached("peers", build)
