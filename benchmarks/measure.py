@@ -71,9 +71,7 @@ class Family:
 def measure(command: list[str], cwd: Path, env: dict[str, str], log: Path, limit: float) -> Usage:
     with log.open("wb") as output:
         started_at = time.monotonic()
-        process = subprocess.Popen(
-            command, cwd=cwd, env=env, stdin=subprocess.DEVNULL, stdout=output, stderr=output
-        )
+        process = subprocess.Popen(command, cwd=cwd, env=env, stdin=subprocess.DEVNULL, stdout=output, stderr=output)
     family, pidfd = Family(process.pid), os.pidfd_open(process.pid)
     ended, pause = False, 0.01
     try:

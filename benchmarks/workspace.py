@@ -54,9 +54,7 @@ def unpack_packages(packages: tuple[str, ...], into: Path) -> None:
 def install_peers() -> None:
     def build(path: Path) -> None:
         call(sys.executable, "-m", "venv", path)
-        if uv := shutil.which(
-            "uv", path=os.pathsep.join([os.path.dirname(sys.executable), *os.get_exec_path()])
-        ):
+        if uv := shutil.which("uv", path=os.pathsep.join([os.path.dirname(sys.executable), *os.get_exec_path()])):
             call(uv, "pip", "install", "--compile-bytecode", "--python", PEERS_PYTHON, *PEER_PACKAGES)
         else:
             call(PEERS_PYTHON, "-m", "pip", "install", *PEER_PACKAGES)

@@ -44,9 +44,7 @@ async def main(url: str, concurrency: int, browser: bool) -> None:
             "chromium_sandbox": False,
             "args": [f"--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE {urlsplit(url).hostname}"],
         }
-        crawler = PlaywrightCrawler(
-            request_handler=save_rendered_page, browser_launch_options=launch, **options
-        )
+        crawler = PlaywrightCrawler(request_handler=save_rendered_page, browser_launch_options=launch, **options)
     else:
         crawler = ParselCrawler(request_handler=save_page, **options)
     await crawler.run([url])

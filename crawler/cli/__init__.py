@@ -1,0 +1,87 @@
+"""The command line. Each command is a module with `add_arguments` and `run`, imported only when it is typed."""
+
+import argparse
+import os
+import sys
+from importlib import import_module
+from typing import NoReturn
+
+from crawler.cli.terminal import say
+from crawler.errors import CrawlerError
+from crawler.version import __version__
+
+COMMANDS = {
+    "crawl": "copy a site into a folder; run again, it continues or refreshes",
+    "resume": "continue a crawl that was stopped",
+    "status": "show a crawl's counts and state",
+    "why": "explain what happened to a URL",
+    "refresh": "fetch what has changed, and list the changes",
+    "check": "list broken links",
+    "report": "write an HTML report of a crawl",
+    "export": "make an offline copy, Markdown, a WARC, a sitemap, or a table of URLs or items",
+    "extract": "run a spider or rules over the saved pages",
+    "new": "start a spider project",
+}
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        if message.startswith("unrecognized arguments"):  # the flag only: its value may be a secret
+            from crawler.config.values import nearest
+
+            word = message.split()[2].partition("=")[0]
+            message = "too many arguments"
+            if word.startswith("-"):
+                message = f"unknown flag {word}; the nearest is {nearest(word, list(self._option_string_actions))}"
+        say(f"{self.prog}: {message}\nSee `{self.prog} --help`.")
+        sys.exit(2)
+
+
+def run(words: list[str]) -> int:
+    if not words or words[0] not in COMMANDS:
+        return _overview(words)
+    command = import_module(f"crawler.cli.{words[0]}")
+    parser = _Parser(prog=f"crawler {words[0]}", description=COMMANDS[words[0]], allow_abbrev=False)
+    command.add_arguments(parser)
+    code: int = command.run(parser.parse_intermixed_args(words[1:]))
+    return code
+
+
+def _overview(words: list[str]) -> int:
+    word = words[0] if words else ""
+    if word == "--version":
+        print(f"crawler {__version__}")
+        return 0
+    if word in ("", "-h", "--help", "help"):
+        listing = "".join(f"  {name:9}{summary}\n" for name, summary in COMMANDS.items())
+        print(f"usage: crawler COMMAND ...\n\n{listing}\nStart with: crawler crawl https://example.com/")
+        print("`crawler COMMAND --help` lists a command's flags.")
+        return 0 if word else 2
+    from crawler.config.values import nearest
+
+    if "." in word or "/" in word:
+        say("crawler: a command must come first, as in: crawler crawl URL")
+    else:
+        say(f"crawler: no command is called {word!r}; the nearest is {nearest(word, COMMANDS)!r}")
+    return 2
+
+
+def main() -> NoReturn:
+    for stream in (sys.stdout, sys.stderr):
+        if stream:
+            stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    try:
+        code = run(sys.argv[1:])
+        sys.stdout.flush()
+    except CrawlerError as error:
+        say("\n".join([f"crawler: {error}", *getattr(error, "__notes__", ())]))
+        code = error.exit_code
+    except KeyboardInterrupt:
+        code = 130
+    except BrokenPipeError:  # the reader has all that it wants; Python must not flush into the pipe at exit
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        code = 0
+    except OSError as error:
+        say(f"crawler: {error.filename or 'cannot go on'}: {error.strerror or error}")
+        code = 1
+    sys.exit(code)

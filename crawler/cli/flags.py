@@ -1,0 +1,60 @@
+"""The settings as flags."""
+
+import argparse
+import re
+from collections.abc import Collection
+from typing import Any
+
+from crawler.config import DEFINITIONS, Given, check
+from crawler.config.settings import flag_of, merge
+from crawler.errors import ConfigError
+
+_SHORT = {"output": ["-o"], "spider_args": ["-a"], "urls_file": ["-i"]}
+_SEPARATORS = {"headers": ":", "spider_args": "="}
+
+
+def add_settings(parser: argparse.ArgumentParser, *, without: Collection[str] = (), only: Collection[str] = ()) -> None:
+    parser.add_argument("-c", "--config", metavar="FILE", help="a TOML file of settings; flags beat it")
+    group = parser.add_argument_group("settings")
+    for key, definition in DEFINITIONS.items():
+        default = definition.default
+        if key == "urls" or key in without or (only and key not in only):
+            continue
+        options: dict[str, Any] = {"metavar": definition.metavar, "help": definition.help}
+        if isinstance(default, bool):
+            options = {"action": argparse.BooleanOptionalAction, "help": definition.help}
+        elif not definition.metavar:  # a table: config files only
+            continue
+        elif isinstance(default, list | dict):
+            options["action"] = "append"
+        elif default not in ("none", ""):
+            options["help"] += f" (default: {default})"
+        group.add_argument(*_SHORT.get(key, ()), flag_of(key), dest=key, **options)
+
+
+def add_verbosity(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_mutually_exclusive_group()
+    group.add_argument("-v", "--verbose", action="store_true", help="list each URL")
+    group.add_argument("-q", "--quiet", action="store_true", help="print errors only")
+
+
+def given_settings(arguments: argparse.Namespace) -> Given:
+    """What the config file and the flags set, checked."""
+    raw = {key: value for key, value in vars(arguments).items() if key in DEFINITIONS and value not in (None, [])}
+    for key, value in raw.items():
+        if key in _SEPARATORS:
+            pairs = [each.partition(_SEPARATORS[key]) for each in value]
+            if not all(separator for _, separator, _ in pairs):
+                raise ConfigError(f"{flag_of(key)} must be written {DEFINITIONS[key].metavar}")
+            raw[key] = {name.strip(): text for name, _, text in pairs}
+        elif DEFINITIONS[key].metavar == "N" and re.fullmatch(r"-?[0-9][0-9_]{0,30}(?<!_)", value):
+            raw[key] = int(value.replace("_", ""))
+    flags = check(raw, None)
+    if not arguments.config:
+        return flags
+    from crawler.config.files import read_config
+
+    config = read_config(arguments.config)
+    if "urls" in flags or "urls_file" in flags:
+        config = {key: value for key, value in config.items() if key not in ("urls", "urls_file")}
+    return merge(config, flags)

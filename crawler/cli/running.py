@@ -1,0 +1,141 @@
+"""Running a crawl from the command line: signals, display and exit code."""
+
+import asyncio
+import contextlib
+import gc
+import json
+import os
+import signal
+import sys
+import time
+from argparse import Namespace
+from collections import Counter
+from collections.abc import Coroutine
+from typing import Any
+
+from crawler.cli import summary, terminal
+from crawler.cli.progress import Progress, wants_live
+from crawler.config import Given
+from crawler.config.files import read_config
+from crawler.errors import CrawlerError
+from crawler.model import HTML_TYPES, Job, Outcome, Result, Role, State
+from crawler.plan import make_plan
+from crawler.store.database import translating_errors
+from crawler.urls import folder_of, path_of
+from crawler.wiring import Crawl, Mode, open_crawl
+
+__all__ = ["Mode", "run_crawl"]
+
+
+def run_crawl(given: Given, mode: Mode, arguments: Namespace) -> int:
+    plan = make_plan(given, existing=mode is not Mode.CRAWL)
+    say = (lambda text: None) if arguments.quiet else terminal.say
+    began = time.monotonic()
+    with open_crawl(plan, mode, say) as crawl:
+        if mode is Mode.CRAWL and (hint := _prefix_hint(crawl)):
+            say(hint)
+        in_config = frozenset(read_config(arguments.config)) if arguments.config else frozenset()
+        resume = summary.resume_command(crawl.folder, arguments.config, in_config) if plan.folder else None
+        try:
+            with translating_errors(crawl.folder.path):
+                stopped_by = _in_a_fast_loop(_attend(crawl, arguments))
+        except CrawlerError as error:
+            if resume:
+                error.add_note(f"Nothing is lost. Once that is put right, continue with: {resume}")
+            raise
+        status = crawl.folder.status(running=False)
+        if crawl.out_of_time:
+            status.stopped_because = "max_time is up"
+        if crawl.refreshing and not stopped_by:
+            say(_list_changes(crawl, as_json=getattr(arguments, "json", False)))
+        code = 0 if crawl.out_of_time else {"complete": 0, "incomplete": 3}.get(status.state, 1)
+        took = f" in {terminal.duration(time.monotonic() - began)}"
+        if not arguments.quiet:
+            say("\n".join(summary.describe(crawl.folder, status, resume, took=took)))
+        elif code == 1 and not stopped_by:
+            terminal.say(f"crawler: {status.stopped_because}")
+    if stopped_by:
+        sys.stdout.flush()
+        os._exit(128 + stopped_by)  # a DNS lookup that hangs in a thread must not hold up the stop
+    return code
+
+
+def _prefix_hint(crawl: Crawl) -> str:
+    settings = crawl.plan.settings
+    entry = settings.urls[0]
+    deep = path_of(entry).count("/") > 1 and len(settings.urls) == 1
+    if deep and "scope" not in crawl.plan.kept and not settings.spider and not settings.include:
+        return f"Crawling the whole host. For only {folder_of(entry)}, add --scope prefix."
+    return ""
+
+
+def _in_a_fast_loop(work: Coroutine[Any, Any, int]) -> int:
+    # The process is ours, so its globals may be tuned. A crawl makes many short-lived objects and few cycles.
+    gc.freeze()
+    gc.set_threshold(50_000, 10, 10)
+    if sys.platform == "win32":
+        return asyncio.run(work)
+    import resource
+
+    import uvloop
+
+    with contextlib.suppress(ValueError, OSError):  # each request in flight needs a descriptor
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(10_240, hard if hard > 0 else 10_240)), hard))
+    loop = uvloop.new_event_loop()
+    return loop.run_until_complete(work)
+
+
+async def _attend(crawl: Crawl, arguments: Namespace) -> int:
+    """Run the crawl, and give the number of the signal that stopped it, or 0."""
+    streaming = crawl.plan.folder is None
+
+    async def report(job: Job, outcome: Outcome, result: Result) -> None:
+        if streaming and result.state == State.SAVED and outcome.content_type in HTML_TYPES and job.roles != Role.ASSET:
+            print(job.url, flush=True)
+        if arguments.verbose and result.state != State.ABSENT:
+            terminal.say(
+                f"{outcome.status or '---'} {result.state:10} {job.url} {outcome.location or result.reason}".rstrip()
+            )
+
+    loop = asyncio.get_running_loop()
+    running = asyncio.create_task(crawl.run(report if streaming or arguments.verbose else None))
+    signals: list[int] = []
+
+    def stop(number: int, _frame: object) -> None:
+        if not signals:
+            loop.call_soon_threadsafe(running.cancel)
+        elif number == signal.SIGINT:
+            terminal.say("Still stopping; press Ctrl-C once more to quit at once. That is safe too.")
+            signal.signal(signal.SIGINT, signal.SIG_DFL)
+        signals.append(number)
+
+    signal.signal(signal.SIGINT, stop)
+    signal.signal(signal.SIGTERM, stop)
+    tasks = [running]
+    if not arguments.quiet:
+        tasks.append(asyncio.create_task(Progress(crawl).run(live=wants_live(results_on_stdout=streaming))))
+    await asyncio.wait([running])
+    for task in tasks[1:]:
+        task.cancel()
+    await asyncio.gather(*tasks, return_exceptions=True)
+    if not running.cancelled():
+        running.result()
+    return signals[0] if signals else 0
+
+
+def _list_changes(crawl: Crawl, *, as_json: bool) -> str:
+    """Print them, and give a line that counts them."""
+    changes: dict[str, list[str]] = {"new": [], "changed": [], "gone": []}
+    numbers: Counter[str] = Counter()
+    for record in crawl.folder.changes():
+        kind = record.change or ""
+        numbers[kind] += 1
+        if as_json:
+            changes[kind].append(record.url)
+        else:
+            print(f"{kind:8}{record.url}")
+    if as_json:
+        print(json.dumps(changes, indent=2))
+    sys.stdout.flush()
+    return "Changes: " + ", ".join(f"{numbers[kind]:,} {kind}" for kind in changes) + "."

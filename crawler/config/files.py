@@ -1,0 +1,58 @@
+"""The files that a user writes: a config, and a list of entry URLs."""
+
+import os
+import re
+import tomllib
+from pathlib import Path
+
+from w3lib.encoding import html_to_unicode
+
+from crawler.config.settings import Given, check
+from crawler.errors import ConfigError
+from crawler.urls import parse_typed
+
+_PATH_KEYS = ("urls_file", "output", "cookies", "ca_file", "spider", "chromium")
+
+
+def read_text(path: str) -> str:
+    try:
+        return html_to_unicode(None, Path(path).read_bytes())[1]
+    except OSError as error:
+        raise ConfigError(f"cannot read {path}: {error.strerror}") from None
+
+
+def read_config(path: str) -> Given:
+    try:
+        raw = tomllib.loads("\n".join(re.split(r"\r\n?", read_text(path))))
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise ConfigError(f"{path} is not valid TOML: {error}") from None
+    for key, value in raw.items():
+        is_path = key.lower().replace("-", "_") in _PATH_KEYS and isinstance(value, str)
+        if is_path and value.lower() not in ("", "-", "none"):
+            # Relative to the config, so that it means the same wherever the command is typed.
+            raw[key] = os.path.join(os.path.dirname(path), os.path.expanduser(value))
+    return check(raw, path)
+
+
+def read_urls(path: str) -> list[str]:
+    urls = []
+    for number, line in enumerate(read_text(path).splitlines(), 1):
+        url = re.sub(r"(^|\s)#.*", "", line).strip().strip('"')
+        if not url:
+            continue
+        try:
+            _check_line(url)
+        except ValueError as error:
+            raise ConfigError(f"{path}, line {number}: {error}") from None
+        urls.append(url)
+    if not urls:
+        raise ConfigError(f"{path} holds no URL")
+    return urls
+
+
+def _check_line(url: str) -> None:
+    parse_typed(url)
+    if re.fullmatch(r"[\w-]+", url) and url.lower() != "localhost":
+        raise ValueError(f"{url!r} looks like a heading; remove it, or write http://{url}/ if it is a host")
+    if re.search(r"\t|\shttps?://", url):
+        raise ValueError("holds more than one value; put one URL on each line")

@@ -1,0 +1,142 @@
+"""Every setting, defined once: this gives its TOML key, its flag, its help text and its Python keyword."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields
+from enum import Enum, auto
+from typing import Any
+
+from crawler.config import values as v
+from crawler.errors import ConfigError
+from crawler.version import __version__
+
+Given = dict[str, Any]  # checked values, of only the settings that someone set
+
+
+class Keep(Enum):
+    """What a crawl folder remembers of a setting."""
+
+    VALUE = auto()
+    NEED = auto()  # only that it was set: a secret, or code to run, must be given again
+    NOTHING = auto()
+
+
+@dataclass(frozen=True)
+class Definition:
+    default: Any  # as written in TOML
+    check: v.Check
+    metavar: str  # empty for a switch, and for a table that has no flag
+    help: str
+    keep: Keep
+
+
+def _setting(default: Any, check: v.Check, metavar: str, help: str, keep: Keep = Keep.VALUE) -> Any:
+    definition = Definition(default, check, metavar, help, keep)
+    return field(default_factory=lambda: check(default), metadata={"is": definition}, repr=keep is Keep.VALUE)
+
+
+# fmt: off
+@dataclass(frozen=True)
+class Settings:
+    urls: list[str] = _setting(
+        [], v.texts, "URL", "entry URLs")
+    urls_file: str | None = _setting(
+        "none", v.optional(v.existing_file), "FILE", "a file of entry URLs, one to a line", Keep.NOTHING)
+    output: str | None = _setting(
+        "", lambda value: v.path(value or "") or None, "DIR",
+        "the crawl folder, by default the entry host's name; - prints URLs and keeps nothing", Keep.NOTHING)
+
+    concurrency: int = _setting(
+        8, v.whole_number(1, 10_000), "N", "the most requests in flight")
+    delay: float = _setting(
+        "0s", v.duration, "TIME", "the least time between two requests to one host")
+    timeout: float = _setting(
+        "30s", v.positive(v.duration), "TIME", "how long a server may stay silent")
+    retries: int = _setting(
+        3, v.whole_number(0, 100), "N", "how many more times a failing URL is asked for")
+
+    scope: str = _setting(
+        "host", v.choice("host", "prefix", "domain"), "SCOPE",
+        "host: the entry's host; prefix: the entry's folder; domain: its subdomains too")
+    include: list[str] = _setting(
+        [], v.texts, "PATTERN", "follow only links that hold one of these; * is the only wildcard")
+    exclude: list[str] = _setting(
+        [], v.texts, "PATTERN", "never fetch a URL that holds one of these")
+    assets: bool = _setting(
+        True, v.switch, "", "save the images, styles, scripts and fonts that pages need")
+    external_assets: bool = _setting(
+        False, v.switch, "", "save assets from other hosts too")
+    max_depth: int | None = _setting(
+        "none", v.optional(v.whole_number(0)), "N", "the most clicks from an entry URL")
+    max_pages: int | None = _setting(
+        "none", v.optional(v.whole_number(1)), "N", "the most HTML pages to save; assets do not count")
+    max_time: float | None = _setting(
+        "none", v.optional(v.positive(v.duration)), "TIME", "stop each run after this long, resumable")
+    max_file_size: int | None = _setting(
+        "4GB", v.optional(v.positive(v.size)), "SIZE", "skip any body larger than this")
+    ignore_robots: bool = _setting(
+        False, v.switch, "", "ignore robots.txt and nofollow, for a site of your own")
+    release: list[str] = _setting(
+        [], v.texts, "PATTERN", "fetch these although they look like traps or logout links; * is all of them")
+
+    user_agent: str = _setting(
+        f"SiteCrawler/{__version__}", v.text, "TEXT", "the User-Agent header")
+    cookies: str | None = _setting(
+        "none", v.optional(v.existing_file), "FILE", "a cookies.txt exported from a browser", Keep.NOTHING)
+    auth: str | None = _setting(
+        "none", v.optional(v.user_and_password), "USER:PASSWORD", "for Basic or Digest auth", Keep.NEED)
+    proxy: str | None = _setting(
+        "none", v.optional(v.proxy), "URL", "an HTTP or SOCKS proxy; without one, http_proxy and its kin apply")
+    ca_file: str | None = _setting(
+        "none", v.optional(v.existing_file), "FILE", "more certificate authorities to trust, in PEM")
+    insecure: bool = _setting(
+        False, v.switch, "", "skip TLS checks")
+
+    spider: Any = _setting(
+        "none", v.optional(v.spider), "FILE", "a Python file that holds a Spider", Keep.NEED)
+    render: str = _setting(
+        "never", v.choice("never", "auto", "always"), "WHEN",
+        "run pages' scripts in Chromium: never, auto (where a page needs it) or always")
+    wait_for: str | None = _setting(
+        "none", v.optional(v.text), "SELECTOR", "a rendered page is ready once this CSS selector matches")
+    chromium: str | None = _setting(
+        "none", v.optional(v.existing_file), "FILE", "the browser to use, if not the one on PATH", Keep.NOTHING)
+    ray: str | None = _setting(
+        "none", v.optional(v.text), "ADDRESS", "run the visits on this Ray cluster", Keep.NOTHING)
+
+    headers: dict[str, str] = _setting(
+        {}, v.headers, "'NAME: VALUE'", "more request headers, sent to the entry's site alone", Keep.NEED)
+    spider_args: dict[str, str] = _setting(
+        {}, v.table(v.secret), "NAME=VALUE", "arguments for the spider")
+    login: dict[str, Any] | None = _setting(
+        {}, lambda value: v.login(value) if value else None, "",
+        "a login form: the page that holds it, and what to type", Keep.NEED)
+    extract: list[dict[str, Any]] = _setting(
+        [], v.extraction_rules, "", "rules that turn pages into items")
+# fmt: on
+
+
+DEFINITIONS: dict[str, Definition] = {each.name: each.metadata["is"] for each in fields(Settings)}
+
+
+def flag_of(key: str) -> str:
+    return {"headers": "--header", "spider_args": "--arg"}.get(key, "--" + key.replace("_", "-"))
+
+
+def check(raw: Mapping[str, Any], source: str | None) -> Given:
+    """Check settings from `source`, which errors name. None stands for the command line."""
+    try:
+        given = v.fixed_table(raw, DEFINITIONS)
+    except ValueError as error:
+        raise ConfigError(f"{source} {error}") from None
+    for key, value in given.items():
+        try:
+            given[key] = DEFINITIONS[key].check(value)
+        except ValueError as error:
+            raise ConfigError(f"{source}: {key} {error}" if source else f"{flag_of(key)} {error}") from None
+    return given
+
+
+def merge(under: Given, over: Given) -> Given:
+    """Headers and spider arguments are merged name by name; anything else is replaced whole."""
+    by_name = {"headers", "spider_args"} & under.keys() & over.keys()
+    return under | over | {key: under[key] | over[key] for key in by_name}

@@ -1,0 +1,21 @@
+"""The errors that reach a user. Each message names the cause; a page's own failure is a value, not one of these."""
+
+
+class CrawlerError(Exception):
+    """The command could not run, or could not go on."""
+
+    exit_code = 1
+
+
+class ConfigError(CrawlerError):
+    """A bad flag, setting or config file."""
+
+    exit_code = 2
+
+
+class FolderError(CrawlerError):
+    """The crawl folder is in use, damaged, someone else's, or cannot be written."""
+
+
+class LoginError(CrawlerError):
+    """The form login did not work."""

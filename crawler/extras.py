@@ -1,0 +1,12 @@
+"""Features whose libraries are not in the base install."""
+
+from importlib.util import find_spec
+
+from crawler.errors import ConfigError
+
+
+def require(module: str, extra: str, feature: str) -> None:
+    if find_spec(module) is None:
+        raise ConfigError(
+            f"{feature} needs site-crawler[{extra}]. In the project's folder, run: pip install '.[{extra}]'"
+        )

@@ -1,0 +1,16 @@
+"""Getting one response. Library exceptions stop here: a failure is an Outcome with a problem."""
+
+from collections.abc import Awaitable, Callable
+
+from crawler.model import Job, Outcome, Reason
+
+Fetch = Callable[[Job], Awaitable[Outcome]]
+
+
+class Problem(Exception):
+    """Ends a fetch from deep inside it."""
+
+    def __init__(self, reason: Reason, detail: str = "") -> None:
+        super().__init__(detail)
+        self.reason = reason
+        self.detail = detail

@@ -1,0 +1,127 @@
+"""The crawl's cookies. They live with the frontier, and travel to a visit and back as plain text."""
+
+import os
+import time
+from collections import defaultdict
+from collections.abc import Iterable
+from email.message import Message
+from http.cookiejar import Cookie, CookieJar, DefaultCookiePolicy, MozillaCookieJar
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any
+from urllib.request import Request
+
+from crawler.config.files import read_text
+from crawler.errors import ConfigError
+from crawler.fetch.credentials import Credentials
+from crawler.urls import origin_of
+
+
+def _new_jar() -> MozillaCookieJar:
+    # As in browsers, a cookie with no Domain is not for subdomains.
+    return MozillaCookieJar(policy=DefaultCookiePolicy(strict_ns_domain=DefaultCookiePolicy.DomainStrictNonDomain))
+
+
+class Cookies:
+    def __init__(self, credentials: Credentials, path: Path) -> None:
+        self._credentials = credentials
+        self._path = path
+        self._jar = _new_jar()
+        self._impostors: dict[str, CookieJar] = defaultdict(_new_jar)  # by origin
+        self._any = False
+        self._changed = False
+        if path.is_file() and not path.is_symlink():
+            self._add(read_cookie_file(str(path), forgiving=True))
+
+    def __len__(self) -> int:
+        return len(self._jar)
+
+    def load(self, cookies: list[Cookie]) -> int:
+        """Take those that are for the entry hosts, and count them. The rest of a browser's are not our business."""
+        hosts = {f".{prefix}{host}" for host in self._credentials.hosts for prefix in ("", "www.")}
+
+        def related(domain: str) -> bool:
+            domain = "." + domain.lstrip(".").removesuffix(".local")
+            return any(host.removesuffix(".local").endswith(domain) or domain.endswith(host) for host in hosts)
+
+        ours = [cookie for cookie in cookies if related(cookie.domain)]
+        self._add(ours)
+        self._changed = True
+        return len(ours)
+
+    def clear(self) -> None:
+        self._jar.clear()
+
+    def _add(self, cookies: list[Cookie]) -> None:
+        for cookie in cookies:
+            self._jar.set_cookie(cookie)
+            self._any = True
+
+    def _jar_for(self, url: str) -> CookieJar:
+        return self._impostors[origin_of(url)] if self._credentials.is_impostor(url) else self._jar
+
+    def header_for(self, url: str) -> str:
+        if not self._any:
+            return ""
+        request = Request(url)
+        self._jar_for(url).add_cookie_header(request)
+        return request.get_header("Cookie", "")
+
+    def learn(self, set_cookies: Iterable[tuple[str, str]]) -> None:
+        for url, value in set_cookies:
+            if len(value) > 8192 or not value.isprintable():  # browsers drop these too
+                continue
+            headers = Message()
+            headers["Set-Cookie"] = value
+            response: Any = SimpleNamespace(info=lambda headers=headers: headers)
+            self._jar_for(url).extract_cookies(response, Request(url))
+            self._any = self._changed = True
+
+    def save(self) -> None:
+        if not self._changed:
+            return
+        self._changed = False
+        if not len(self._jar):
+            self._path.unlink(missing_ok=True)
+            return
+        draft = self._path.with_suffix(".new")
+        draft.unlink(missing_ok=True)
+        draft.touch(0o600)
+        self._jar.save(str(draft), ignore_discard=True)
+        os.replace(draft, self._path)
+
+
+def read_cookie_file(path: str, *, forgiving: bool = False) -> list[Cookie]:
+    """Netscape's format as browsers' exporters write it. The standard library's reader rejects most of those."""
+    cookies = []
+    for number, line in enumerate(read_text(path).splitlines(), 1):
+        line = line.strip().removeprefix("#HttpOnly_")
+        if not line or line.startswith("#"):
+            continue
+        try:
+            domain, subdomains, cookie_path, secure, expiry, *rest = line.split("\t" if "\t" in line else None, 6)
+            if rest and expiry.strip() and not expiry.replace(".", "").lstrip("-").isdecimal():
+                raise ValueError
+            # The expiry is empty for a session cookie that we saved, and 0 for one that a browser did.
+            expires = max(0, int(float(expiry or 0))) or None
+            name, value = (*rest, "")[:2]
+        except (ValueError, OverflowError):
+            if forgiving:
+                continue
+            raise ConfigError(
+                f"{path}, line {number}: not a cookie. Export cookies in the Netscape format (cookies.txt)"
+            ) from None
+        if (expires and expires < time.time()) or not (name + value).isprintable():
+            continue
+        domain = domain.lower()
+        shared = "." in domain.strip(".") and (subdomains.upper() == "TRUE" or domain.startswith("."))
+        domain = domain.lstrip(".")
+        shared = shared and not domain.replace(".", "").isdecimal()
+        domain = f".{domain}" if shared else domain if "." in domain else f"{domain}.local"  # the jar's spelling
+        cookies.append(
+            Cookie(
+                0, name, value, None, False, domain, shared, shared, cookie_path, True,
+                secure.upper() == "TRUE", expires, expires is None, None, None, {},
+            )
+        )  # fmt: skip
+    return cookies

@@ -1,0 +1,146 @@
+"""The way to a server: direct or through a proxy, with TLS checked and private addresses guarded."""
+
+import asyncio
+import os
+import socket
+import ssl
+from collections.abc import Iterable
+
+import aiohttp
+from aiohttp.abc import AbstractResolver, ResolveResult
+
+from crawler import limits
+from crawler.config import Settings, values
+from crawler.errors import ConfigError
+from crawler.extras import require
+from crawler.fetch import Problem
+from crawler.model import Reason
+from crawler.policy.addresses import AddressGuard, is_private
+from crawler.urls import host_of
+
+
+class Proxies:
+    """Which proxy, if any, a URL goes through. aiohttp's `trust_env` would also send netrc passwords."""
+
+    def __init__(self, chosen: str | None) -> None:
+        self._by_scheme: dict[str, str] = {"all": chosen} if chosen else {}
+        self._exceptions = ""
+        if not chosen and any(name.lower().endswith("_proxy") for name in os.environ):
+            from urllib.request import getproxies_environment
+
+            found = getproxies_environment()
+            self._exceptions = found.get("no", "")
+            for scheme in {"http", "https", "all"} & found.keys():
+                try:
+                    self._by_scheme[scheme] = values.proxy(found[scheme])
+                except ValueError as error:
+                    raise ConfigError(f"the environment variable {scheme}_proxy {error}") from None
+        if any(proxy.startswith("socks") for proxy in self._by_scheme.values()):
+            require("aiohttp_socks", "socks", "A SOCKS proxy")
+
+    def for_url(self, url: str) -> str | None:
+        if not self._by_scheme:
+            return None
+        scheme, _, authority, _ = url.split("/", 3)
+        if self._exceptions:
+            from urllib import request
+
+            if request.proxy_bypass_environment(authority, {"no": self._exceptions}):  # type: ignore[attr-defined]
+                return None
+        return self._by_scheme.get(scheme[:-1]) or self._by_scheme.get("all")
+
+
+class GuardedResolver(AbstractResolver):
+    """Checks the very addresses that will be connected to, so a name cannot change its answer in between."""
+
+    def __init__(self, resolver: AbstractResolver, guard: AddressGuard) -> None:
+        self._resolver = resolver
+        self._guard = guard
+
+    async def resolve(
+        self, host: str, port: int = 0, family: socket.AddressFamily = socket.AF_INET
+    ) -> list[ResolveResult]:
+        found = await self._resolver.resolve(host, port, family)
+        if allowed := [each for each in found if self._guard.allows(host.rstrip("."), each["host"])]:
+            return allowed
+        raise Problem(Reason.PRIVATE_ADDRESS, f"{host} leads to a private address")
+
+    async def close(self) -> None:
+        await self._resolver.close()
+
+
+async def private_hosts(urls: Iterable[str], proxies: Proxies, resolver: AbstractResolver) -> list[str]:
+    """The hosts of `urls` that are in a private network. A proxy does its own lookups, so none is made for it."""
+    turn = asyncio.Semaphore(16)
+
+    async def private(host: str, url: str) -> bool:
+        if is_private(host) or proxies.for_url(url):
+            return is_private(host)
+        try:
+            async with turn:
+                found = await resolver.resolve(host, 0, socket.AF_UNSPEC)
+        except (OSError, UnicodeError):
+            return False
+        return any(is_private(each["host"]) for each in found)
+
+    hosts = {host_of(url): url for url in urls}
+    answers = await asyncio.gather(*(private(host, url) for host, url in hosts.items()))
+    return [host for host, answer in zip(hosts, answers, strict=True) if answer]
+
+
+def tls_context(settings: Settings) -> ssl.SSLContext | bool:
+    if settings.insecure or not settings.ca_file:
+        return not settings.insecure
+    context = ssl.create_default_context()
+    try:
+        context.load_verify_locations(settings.ca_file)
+    except OSError:
+        raise ConfigError(f"ca_file {settings.ca_file} holds no PEM certificate") from None
+    return context
+
+
+class Sessions:
+    """aiohttp sessions, opened as needed: one for each proxy, with and without reuse of connections."""
+
+    def __init__(self, settings: Settings, guard: AddressGuard, resolver: AbstractResolver | None = None) -> None:
+        self._tls = tls_context(settings)
+        self._guard = guard
+        self._resolver = resolver or aiohttp.ThreadedResolver()  # the system's, so that its hosts file counts
+        self._proxies = Proxies(settings.proxy)
+        self._open: dict[tuple[str | None, bool], aiohttp.ClientSession] = {}
+
+    def for_url(self, url: str, *, fresh: bool) -> aiohttp.ClientSession:
+        """Raises Problem. A resolver is not asked about an address literal, so that is checked here."""
+        if self._guard.on and not self._guard.allows(host := host_of(url), host):
+            raise Problem(Reason.PRIVATE_ADDRESS, f"{host} is a private address")
+        key = (self._proxies.for_url(url), fresh)
+        if key not in self._open:
+            self._open[key] = self._session(*key)
+        return self._open[key]
+
+    def _session(self, proxy: str | None, fresh: bool) -> aiohttp.ClientSession:
+        connector: aiohttp.BaseConnector
+        if proxy and proxy.startswith("socks"):
+            from aiohttp_socks import ProxyConnector
+
+            address, proxy = proxy.replace("socks5h:", "socks5:", 1), None
+            connector = ProxyConnector.from_url(address, limit=0, ssl=self._tls, force_close=fresh)
+        else:
+            resolver = self._resolver if proxy else GuardedResolver(self._resolver, self._guard)
+            connector = aiohttp.TCPConnector(
+                limit=0, ssl=self._tls, force_close=fresh, resolver=resolver, ttl_dns_cache=300
+            )
+        return aiohttp.ClientSession(
+            connector=connector,
+            proxy=proxy,
+            cookie_jar=aiohttp.DummyCookieJar(),
+            timeout=aiohttp.ClientTimeout(),
+            auto_decompress=False,
+            max_line_size=limits.HEADER_BYTES,
+            max_field_size=limits.HEADER_BYTES,
+            max_headers=limits.HEADER_COUNT,
+        )
+
+    async def close(self) -> None:
+        for session in self._open.values():
+            await session.close()

@@ -1,0 +1,262 @@
+"""`lease` hands out the next job that may go, and `settle` applies what came of it.
+
+Politeness is decided here, where work is handed out, so no worker ever sleeps while it holds a URL.
+"""
+
+import math
+from collections.abc import Callable
+
+from crawler import limits
+from crawler.config import Settings
+from crawler.frontier import redirects
+from crawler.frontier.graph import Graph, unless_guessed
+from crawler.frontier.robots_cache import RobotsCache
+from crawler.frontier.schedule import Schedule, Site
+from crawler.frontier.warden import Warden
+from crawler.model import HTML_TYPES, UNLINKED, Errand, Job, Outcome, Reason, Result, Role, State
+from crawler.policy import retry
+from crawler.policy.logins import LoginWall, looks_like_login
+from crawler.policy.robots import Robots, token_of
+from crawler.policy.scope import Scope
+from crawler.policy.traps import Traps
+from crawler.store.rows import Rows
+from crawler.store.saver import counts_as_page
+from crawler.urls import origin_of, path_of, resolve_all, site_of
+
+_SKIPS_AT_ONCE = 500  # then the event loop gets a turn
+
+
+class Frontier:
+    def __init__(
+        self,
+        rows: Rows,
+        settings: Settings,
+        scope: Scope,
+        wall: LoginWall,
+        *,
+        notify: Callable[[str], None],
+    ) -> None:
+        self.halted = ""  # why nothing more may be fetched
+        self.distrusted: list[int] = []  # rows whose copies turned out to be a login page
+        self.depth = 0
+        self.schedule = Schedule(rows, settings.concurrency, settings.delay, remote=bool(settings.ray))
+        self.graph = Graph(rows, scope, self.schedule)
+        self.robots = RobotsCache(rows, token_of(settings.user_agent))
+        self._rows = rows
+        self._settings = settings
+        self._scope = scope
+        self._wall = wall
+        self._read_sitemaps = not settings.spider
+        self._notify = notify
+        self._warden = Warden(rows, self.schedule, settings.retries)
+        self._traps = Traps()
+        self._entry_sites = {site_of(url) for url in settings.urls}
+        self._walled: list[int] = []
+        self._pages_left = (settings.max_pages or math.inf) - rows.pages_saved()
+        self._maybe_pages: set[int] = set()  # in flight, and counted against max_pages until they answer
+        self._awaiting_pages: set[Site] = set()
+        self.graph.full = self._pages_left <= 0
+
+    # Handing out
+
+    def lease(self, now: float) -> Job | None:
+        while not self.halted and (site := self.schedule.next_site(now)):
+            if site.errand is None and site.health.down_since is not None:
+                self.schedule.choose_probe(site)
+            for _ in range(_SKIPS_AT_ONCE):
+                verdict = site.errand or self._next_job(site, now)
+                if isinstance(verdict, Job):
+                    site.errand_sent = verdict is site.errand
+                    self.schedule.started(site, verdict, now)
+                    return verdict
+                if verdict is None:
+                    break
+            else:
+                self.schedule.touch(site)
+                return None
+        return None
+
+    def _next_job(self, site: Site, now: float) -> Job | Result | None:
+        """The site's next job; or the refusal that it has just been given; or None if it has none for now."""
+        job = self.schedule.peek(site)
+        if job is None:
+            if site.parked:
+                self.schedule.touch(site)
+            return None
+        if job.depth >= UNLINKED and site.linked_in_flight:
+            return None  # links that are about to be found come first
+        refusal = None
+        limited = job.validators is None and not job.roles & (Role.ASSET | Role.FRAME)
+        if limited and self.graph.full:
+            refusal = Result(State.SKIPPED, Reason.MAX_PAGES)
+        elif limited and len(self._maybe_pages) >= self._pages_left:
+            self._awaiting_pages.add(site)
+            return None
+        elif not self._settings.ignore_robots:
+            robots = self.robots.get(origin := origin_of(job.url), now)
+            if robots is None:
+                site.errand = Job(0, f"{origin}/robots.txt", errand=Errand.ROBOTS)
+                return site.errand
+            if not isinstance(robots, Robots):
+                refusal = robots
+            elif not robots.allows(job.url):
+                refusal = Result(State.SKIPPED, Reason.ROBOTS)
+        if refusal is None and job.validators is None and job.call is None and not job.roles & Role.ENTRY:
+            refusal = self._traps.refusal(job)
+            refusal = None if refusal and self._scope.released(job.url) else refusal
+        self.schedule.take(site, job)
+        if refusal:
+            self._rows.set_state(job.id, unless_guessed(job.roles, refusal))
+            self.release(job)
+            return refusal
+        if limited:
+            self._maybe_pages.add(job.id)
+        if job.depth < UNLINKED:
+            self.depth = job.depth
+        return job
+
+    def release(self, job: Job) -> None:
+        """The job's result is in the database."""
+        self.schedule.held.pop(job.id, None)
+
+    def find_more(self) -> bool:
+        """With nothing left to do: is there anything that was put off until now?"""
+        if self._rows.database.get("scope_moved"):
+            self._rows.database.set("scope_moved", False)
+            self.graph.review(settings_changed=False)
+            self.schedule.load()
+        for site in self.schedule.sites.values():
+            if len(site.health.refused) >= 3 and not site.given_up:  # a ban may have come just before the end
+                self._warden.send_canary(site)
+        return self.schedule.wake_at() is not None
+
+    @property
+    def sites_given_up(self) -> list[str]:
+        return [site.given_up for site in self.schedule.sites.values() if site.given_up]
+
+    # Taking back
+
+    def settle(self, job: Job, outcome: Outcome, now: float) -> Result | None:
+        """The job's result, or None if it has none yet. A new copy is for the caller to save and release."""
+        site = self.schedule.finished(job)
+        self._maybe_pages.discard(job.id)
+        while self._awaiting_pages:
+            self.schedule.touch(self._awaiting_pages.pop())
+        result = None
+        if outcome.problem == Reason.DISK:
+            self.halted = f"{Reason.DISK}: {outcome.detail}"
+        elif job.errand:
+            site.errand, site.errand_sent = None, False
+            settle = self._settle_robots if job.errand == Errand.ROBOTS else self._warden.canary_answered
+            settle(site, job, outcome, now)
+        elif not retry.may_pass(outcome) or not self._warden.will_retry(site, job, outcome, now):
+            result = self._conclude(site, job, outcome, now)
+        if site.one_at_a_time:  # the delay counts from when the request really left, however late that was
+            left_at = now if outcome.rendered else now - outcome.elapsed
+            site.throttle.pause(left_at + site.throttle.delay, "")
+        return result
+
+    def _settle_robots(self, site: Site, job: Job, outcome: Outcome, now: float) -> None:
+        origin = origin_of(job.url)
+        if not outcome.problem and not retry.may_pass(outcome):
+            delay = self.robots.answered(origin, outcome, now).delay
+            if delay > limits.WAIT_SECONDS:
+                self._warden.too_long(site, "asks in its robots.txt for a Crawl-delay", delay)
+            elif delay > 0:
+                site.throttle.delay, site.one_at_a_time = max(delay, site.throttle.delay), True
+            return
+        result = retry.conclude(job, outcome)
+        if retry.may_pass(outcome) and job.attempts < self._settings.retries:
+            self._warden.wait_asked(site, job, outcome, now)
+            site.errand = Job(0, job.url, attempts=job.attempts + 1, errand=Errand.ROBOTS, failed_at=now)
+            # An address at which nothing listens is most likely mistyped, and its owner is watching.
+            haste = 4 if outcome.problem in (Reason.DNS, Reason.REFUSED) else 1
+            site.throttle.pause(now + retry.backoff(job.attempts + 1) / haste, f"robots.txt: {result.reason}")
+            return
+        if outcome.status:
+            result = Result(State.FAILED, result.reason, "for robots.txt; nothing may be fetched until it answers")
+        self.robots.unreachable(origin, result, now)
+        waiting = self.schedule.peek(site)
+        begun = origin in self._scope.origins and waiting and not waiting.roles & Role.ENTRY
+        if begun and not isinstance(self.robots.get(origin, now), Robots):
+            self.schedule.give_up(site, f"{origin}/robots.txt: {result.reason}")
+
+    def _conclude(self, site: Site, job: Job, outcome: Outcome, now: float) -> Result | None:
+        if not retry.may_pass(outcome):
+            self._warden.answered(site, job, outcome, now)
+        result = retry.conclude(job, outcome)
+        again = None
+        if self._is_walled(job, outcome):
+            if self._session_is_over(job, outcome):
+                return None
+            result = Result(
+                State.FAILED, Reason.LOGIN_REQUIRED, f"leads to a login page at {outcome.location or job.url}"
+            )
+        elif result.state == State.REDIRECTED:
+            if job.roles & Role.ENTRY:
+                self._move_scope(job, outcome.location)
+            result, again = redirects.follow(job, outcome, self._rows, self.graph)
+        elif job.roles == Role.GUESS and not outcome.sitemap and outcome.status != 304:
+            result = unless_guessed(job.roles, result)
+        elif result.state == State.SAVED and outcome.status != 304:
+            self._take_in(job, outcome)
+            return result
+        elif outcome.requests:  # from an errback
+            self.graph.add_links(job, outcome)
+        elif outcome.status == 304 and job.roles & Role.ENTRY:
+            self._add_sitemaps(job)
+        if site.given_up and outcome.status in (401, 403):
+            return None
+        self._rows.record(job, outcome, result)
+        self.release(job)
+        if again:
+            self.graph.requeue(again)
+        return result
+
+    def _take_in(self, job: Job, outcome: Outcome) -> None:
+        if counts_as_page(job, outcome):
+            self._walled.clear()
+            if job.validators is None:
+                self._pages_left -= 1
+                self.graph.full = self._pages_left <= 0
+        barren = outcome.blocks is not None and self._traps.observe(
+            job, outcome.blocks, self.graph.unknown(outcome.links.get(Role.LINK, ()), job.depth + 1)
+        )
+        job.barren = job.barren + 1 if barren else 0
+        self.graph.add_links(job, outcome)
+        if job.roles & Role.ENTRY and not outcome.sitemap:
+            self._add_sitemaps(job)
+
+    def _add_sitemaps(self, entry: Job) -> None:
+        if self._read_sitemaps:
+            origin = origin_of(entry.url)
+            self.graph.add(Job(0, f"{origin}/sitemap.xml", 0, Role.GUESS), entry.id)
+            for url in resolve_all(f"{origin}/robots.txt", self.robots.sitemaps(origin)):
+                self.graph.add(Job(0, url, UNLINKED, Role.SITEMAP), entry.id)
+
+    def _move_scope(self, job: Job, target: str) -> None:
+        if not self._scope.holds_site(target):
+            self._notify(f"{job.url} redirects to {target.partition('?')[0]}, so the crawl goes on there.")
+        self._scope.follow(job.url, target)
+        self._rows.database.set("landings", self._scope.landings)
+        self._rows.database.set("scope_moved", len(self._settings.urls) > 1 or job.validators is not None)
+
+    def _is_walled(self, job: Job, outcome: Outcome) -> bool:
+        if job.roles & Role.ENTRY and outcome.content_type in HTML_TYPES and not outcome.location:
+            elsewhere = site_of(job.url) not in self._entry_sites
+            if elsewhere and (looks_like_login(job.url) or (outcome.login_form and path_of(job.url) != "/")):
+                return True
+        return job.roles != Role.GUESS and self._wall.stands_before(job, outcome)
+
+    def _session_is_over(self, job: Job, outcome: Outcome) -> bool:
+        """If so, halt. A URL that hits the wall again after the next login is closed to us on its own account."""
+        if not self._wall.signed_in or self._rows.get(job.id).reason == Reason.LOGIN_REQUIRED:
+            return False
+        self._walled.append(job.id)
+        if len(self._walled) < self._wall.patience and not job.roles & Role.ENTRY:
+            return False
+        for id in self._walled:
+            self._rows.set_state(id, Result(State.QUEUED, Reason.LOGIN_REQUIRED))
+        self.distrusted += self._wall.first_shown_by(outcome)
+        self.halted = f"the login has lapsed, or did not work: {job.url} now leads to a login page"
+        return True

@@ -1,0 +1,160 @@
+"""The seen set: every URL met, how it was met, and its depth by the fewest clicks.
+
+Answers arrive in any order, so a URL may be met first by a long path. When a shorter one turns up, the new
+depth spreads along the saved links, and whatever had been too deep is queued.
+"""
+
+from collections import deque
+from collections.abc import Iterable, Iterator
+
+from crawler.frontier.schedule import Schedule
+from crawler.model import UNLINKED, Call, Job, Outcome, Reason, Result, Role, State
+from crawler.policy.scope import Scope
+from crawler.store.rows import Row, Rows
+from crawler.urls import request_key, site_of, url_key
+
+_CACHED = 30_000
+_QUEUED = Result(State.QUEUED)
+# Decided when the URL's turn came, or by its answer: meeting it again changes nothing.
+_SETTLED = (Reason.ROBOTS, Reason.MAX_FILE_SIZE, Reason.STREAM, Reason.PRIVATE_ADDRESS)
+
+Known = tuple[int, int, int]  # id, depth, roles
+
+
+class Graph:
+    def __init__(self, rows: Rows, scope: Scope, schedule: Schedule) -> None:
+        self.full = False  # max_pages is reached
+        self._rows = rows
+        self._scope = scope
+        self._schedule = schedule
+        self._recent: dict[str, Known] = {}
+
+    def add_links(self, job: Job, outcome: Outcome) -> None:
+        targets: list[int] = []
+        # Logout links come first, so that the same URLs are never queued as plain links.
+        for role, urls in sorted(outcome.links.items(), reverse=True):
+            depth = _depth_from(job, role)
+            ids = self._add_all(urls, role, depth, job)
+            if role == Role.LINK:
+                targets += ids
+            elif role in (Role.ASSET, Role.FRAME):
+                targets += [-id for id in ids]
+        for url, call in outcome.requests:
+            targets.append(self.add(Job(0, url, job.depth + 1, Role.LINK, call=call), job.id)[0])
+        if targets or job.validators is not None:
+            self._rows.set_links(job.id, targets)
+
+    def _add_all(self, urls: list[str], role: int, depth: int, source: Job) -> list[int]:
+        recent = self._recent
+        if len(recent) > _CACHED:
+            recent.clear()
+        ids = []
+        for url in urls:
+            known = recent.get(url)
+            if known is None or known[1] > depth or not known[2] & role:
+                known = recent[url] = self.add(Job(0, url, depth, role, barren=source.barren), source.id)
+            ids.append(known[0])
+        return ids
+
+    def unknown(self, urls: Iterable[str], depth: int) -> Iterator[str]:
+        """Those of `urls` that links at `depth` would add to the queue."""
+        for url in urls:
+            new = url not in self._recent and not self._rows.find(url_key(url))
+            if new and not self._scope.refusal(url, Role.LINK, depth):
+                yield url
+
+    def add_entries(self, entries: Iterable[tuple[str, Call | None]]) -> None:
+        for url, call in entries:
+            self.add(Job(0, url, 0, Role.ENTRY, call=call), None)
+
+    def add(self, job: Job, referrer: int | None) -> Known:
+        key = request_key(job.url, job.call)
+        if row := self._rows.find(key):
+            return self._improve(row, job.roles, job.depth, referrer)
+        site = site_of(job.url)
+        refusal = self._refusal(job.url, job.roles, job.depth)
+        job.id = self._rows.add(key, site, job, referrer, refusal)
+        if refusal is None:
+            self._schedule.offer(job, site)
+        return job.id, job.depth, job.roles
+
+    def _refusal(self, url: str, roles: int, depth: int) -> Result | None:
+        refusal = self._scope.refusal(url, roles, depth)
+        if refusal is None and self.full and not roles & (Role.ASSET | Role.FRAME):
+            refusal = Result(State.SKIPPED, Reason.MAX_PAGES)
+        return unless_guessed(roles, refusal) if refusal else None
+
+    def _improve(self, first: Row, roles: int, depth: int, referrer: int | None) -> Known:
+        known = (first.id, min(first.depth, depth), first.roles | roles)
+        pending = deque([(first, roles, depth, referrer)])
+        while pending:
+            row, roles, depth, referrer = pending.popleft()
+            row = row if row is first else self._rows.get(row.id)  # it may have improved while it waited
+            roles, depth = row.roles | roles, min(row.depth, depth)
+            if (roles, depth) == (row.roles, row.depth):
+                continue
+            self._rows.improve(row.id, roles, depth, referrer)
+            self._reconsider(row, roles, depth)
+            if depth < row.depth or row.state == State.REDIRECTED:
+                passed_on = roles if row.state == State.REDIRECTED else 0
+                for target in self._rows.links(row.id):
+                    next_row = self._rows.get(abs(target))
+                    next_depth = depth + (target > 0)
+                    if next_depth < next_row.depth or passed_on & ~next_row.roles:
+                        pending.append((next_row, passed_on, next_depth, row.id))
+        return known
+
+    def _reconsider(self, row: Row, roles: int, depth: int) -> None:
+        schedule = self._schedule
+        if held := schedule.held.get(row.id):
+            held.roles, held.depth = roles, depth
+            site = schedule.site(site_of(row.url))
+            if depth < row.depth and row.id in site.waiting:
+                schedule.put(site, held)
+        elif row.state == State.QUEUED:
+            if depth < row.depth:
+                schedule.offer(self._rows.job(row.id), site_of(row.url))
+        elif row.state in (State.SKIPPED, State.ABSENT) and row.reason not in _SETTLED:
+            refusal = self._refusal(row.url, roles, depth)
+            self._rows.set_state(row.id, refusal or _QUEUED)
+            if refusal is None:
+                self.requeue(row.id)
+
+    def requeue(self, id: int) -> None:
+        self._rows.requeue(id)
+        job = self._rows.job(id)
+        self._schedule.offer(job, site_of(job.url))
+
+    def review(self, *, settings_changed: bool) -> None:
+        """Judge again what was skipped, as the scope has changed; new settings also prune the queue."""
+        more = (State.SET_ASIDE, State.QUEUED, State.ABSENT) if settings_changed else ()
+        for row in self._rows.in_states(State.SKIPPED, *more):
+            if row.state == State.SET_ASIDE and not self._scope.released(row.url):
+                continue
+            if (row.reason in _SETTLED and not settings_changed) or (row.state == State.ABSENT and not row.reason):
+                continue
+            # A queued row may have a copy already, so max_pages is left for its turn.
+            judge = self._scope.refusal if row.state == State.QUEUED else self._refusal
+            verdict = judge(row.url, row.roles, row.depth) or _QUEUED
+            if verdict.state != row.state or (verdict is not _QUEUED and verdict.reason != row.reason):
+                self._rows.set_state(row.id, verdict)
+
+
+def unless_guessed(roles: int, result: Result) -> Result:
+    """A guess that came to nothing is no error of the site's."""
+    if roles != Role.GUESS:
+        return result
+    return Result(State.ABSENT, result.reason if result.state == State.SKIPPED else "")
+
+
+def _depth_from(source: Job, role: int) -> int:
+    if role in (Role.LINK, Role.LOGOUT):
+        return source.depth + 1
+    if role in (Role.ASSET, Role.FRAME):
+        return source.depth
+    if role == Role.NOFOLLOW:
+        return 2 * UNLINKED
+    # A sitemap's contents have a depth only if the sitemap is the entry, or is listed by one that is.
+    if source.depth == 0 and not source.roles & Role.GUESS:
+        return 0 if role == Role.SITEMAP else 1
+    return UNLINKED

@@ -1,0 +1,24 @@
+"""The fixed limits. docs/limits.md explains each one."""
+
+KB = 1000
+MB = 1000 * KB
+
+URL_LENGTH = 8192
+REDIRECTS = 20
+HEADER_BYTES = 256 * KB
+HEADER_COUNT = 1000
+CONTENT_CODINGS = 4
+EXPANSION = 200  # decompressed bytes for each byte received...
+EXPANSION_FROM = 64 * MB  # ...once a body is this large
+HTML_BYTES = 32 * MB
+HTML_NESTING = 20_000
+CSS_BYTES = 16 * MB
+SITEMAP_BYTES = 53 * MB  # the protocol's 50 MiB
+ROBOTS_BYTES = 1 * MB
+ROBOTS_REDIRECTS = 5
+ROBOTS_SECONDS = 24 * 3600
+ERROR_BODY_BYTES = 1 * MB
+STREAM_SECONDS = 10  # for audio and video of no declared length
+STREAM_BYTES = 200 * MB
+WAIT_SECONDS = 15 * 60  # the longest Retry-After or Crawl-delay that is waited out
+OUTAGE_SECONDS = 60

@@ -1,0 +1,5 @@
+"""Bytes to links. Nothing here does I/O."""
+
+
+class OverLimit(Exception):
+    """The document is past one of `crawler.limits`; the message says which."""

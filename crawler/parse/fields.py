@@ -1,0 +1,82 @@
+"""The small grammars inside attributes and headers. None of these raises, and each takes linear time."""
+
+import re
+from collections.abc import Iterator
+from datetime import UTC
+from email.utils import parsedate_to_datetime
+
+_SRCSET_URL = re.compile(r"[^ \t\n\f\r,][^ \t\n\f\r]*")
+_SRCSET_DESCRIPTORS = re.compile(r"(?:[^,(]+|\([^)]*\)?)*")
+_REFRESH = re.compile(r"\s*+[\d.]++(?=[\s;,])\s*+[;,]?\s*+(?:url\s*+=\s*+)?", re.I)
+_LINK = re.compile(r'<([^<>]*+)>((?:[^,"<]++|"(?:[^"\\]|\\.)*+"?)*+)')
+_LINK_PARAMETER = re.compile(r';\s*+([^\s=;]*+)\s*+(?:=\s*+(?:"((?:[^"\\]|\\.)*+)"?|([^\s;]*+)))?')
+_ROBOTS_DIRECTIVES_WITH_VALUES = (
+    "unavailable_after",
+    "max-snippet",
+    "max-image-preview",
+    "max-video-preview",
+)
+
+Span = tuple[int, int]
+
+
+def srcset_spans(value: str) -> Iterator[Span]:
+    """Where the URLs are in a srcset. A comma ends a URL only at the URL's very end."""
+    position = 0
+    while match := _SRCSET_URL.search(value, position):
+        url = match[0].rstrip(",")
+        yield match.start(), match.start() + len(url)
+        position = match.end()
+        if url == match[0] and (descriptors := _SRCSET_DESCRIPTORS.match(value, position)):
+            position = descriptors.end()
+
+
+def refresh_spans(value: str) -> Iterator[Span]:
+    """Where the URL is, if anywhere, in a Refresh such as `5; url='next.html'`."""
+    if not (match := _REFRESH.match(value)):
+        return
+    start, end = match.end(), len(value)
+    if (quote := value[start : start + 1]) in ("'", '"'):
+        start += 1
+        end = start + len(value[start:].partition(quote)[0])
+    if start < end:
+        yield start, end
+
+
+def link_header(value: str) -> Iterator[tuple[str, str]]:
+    """Each (URL, rel) of a Link header."""
+    for url, parameters in _LINK.findall(value):
+        found = _LINK_PARAMETER.findall(parameters)
+        yield url, next((quoted or bare for name, quoted, bare in found if name.lower() == "rel"), "")
+
+
+def retry_after(value: str, date: str, now: float) -> float | None:
+    """Seconds to wait. A date is measured from the server's own Date, since clocks differ."""
+    if re.fullmatch(r"[0-9]+(\.[0-9]+)?", value := value.strip()):
+        return min(float(value), 1e9)
+    if (until := _timestamp(value)) is None:
+        return None
+    return max(0.0, until - (_timestamp(date) or now))
+
+
+def _timestamp(value: str) -> float | None:
+    try:
+        moment = parsedate_to_datetime(value)
+        return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+    except (ValueError, OverflowError, IndexError):
+        return None
+
+
+def says_nofollow(value: str, token: str) -> bool:
+    """Whether a robots meta tag or X-Robots-Tag tells the crawler called `token` not to follow links."""
+    for line in value.lower().split("\n"):  # one for each header
+        for_us = True
+        for directive in line.split(","):
+            name, colon, rest = (part.strip() for part in directive.partition(":"))
+            if colon and name in _ROBOTS_DIRECTIVES_WITH_VALUES:
+                continue
+            if colon:
+                for_us = name == token.lower()
+            if for_us and {"nofollow", "none"} & set((rest if colon else name).split()):
+                return True
+    return False

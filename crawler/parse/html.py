@@ -1,0 +1,230 @@
+"""An HTML page, and every place in it where a URL hides."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from enum import Enum, auto
+from typing import NamedTuple
+
+from selectolax.lexbor import LexborHTMLParser, LexborNode
+from w3lib.encoding import html_to_unicode
+
+from crawler import limits
+from crawler.model import Role
+from crawler.parse import OverLimit, css, fields
+from crawler.urls import resolve, resolve_all
+
+
+class Syntax(Enum):
+    URL = auto()
+    SRCSET = auto()
+    REFRESH = auto()
+    CSS = auto()
+    HTML = auto()  # an iframe's srcdoc
+
+
+class Reference(NamedTuple):
+    """An attribute that holds URLs. For a <style> element's text, `attribute` is empty."""
+
+    node: LexborNode
+    attribute: str
+    value: str
+    syntax: Syntax
+    role: int
+
+    def hrefs(self) -> list[str]:
+        if self.syntax is Syntax.URL:
+            return [self.value]
+        if self.syntax is Syntax.CSS:
+            return css.urls(self.value)
+        if self.syntax is Syntax.HTML:
+            inner = Document("", self.value).references()
+            return [href for each in inner if each.syntax is not Syntax.HTML for href in each.hrefs()]
+        spans = fields.srcset_spans if self.syntax is Syntax.SRCSET else fields.refresh_spans
+        return [self.value[start:end] for start, end in spans(self.value)]
+
+
+_MEDIA = {"img", "source", "video", "audio", "track", "script", "embed", "input", "iframe", "frame"}
+_SVG = {"use", "image", "feImage", "feimage", "script"}
+# attribute: (its syntax, the elements on which it counts; None for all)
+_ATTRIBUTES: dict[str, tuple[Syntax, set[str] | None]] = {
+    "href": (Syntax.URL, {"a", "area", "link"} | _SVG),
+    "xlink:href": (Syntax.URL, {"a"} | _SVG),
+    "src": (Syntax.URL, _MEDIA),
+    "data-src": (Syntax.URL, _MEDIA),
+    "data-lazy-src": (Syntax.URL, _MEDIA),
+    "data-original": (Syntax.URL, {"img"}),
+    "poster": (Syntax.URL, {"video"}),
+    "data": (Syntax.URL, {"object"}),
+    "background": (Syntax.URL, {"body", "table", "tr", "td", "th"}),
+    "srcset": (Syntax.SRCSET, _MEDIA),
+    "data-srcset": (Syntax.SRCSET, _MEDIA),
+    "imagesrcset": (Syntax.SRCSET, {"link"}),
+    "srcdoc": (Syntax.HTML, {"iframe"}),
+    "style": (Syntax.CSS, None),
+}
+_ROLES = {"a": Role.LINK, "area": Role.LINK, "iframe": Role.FRAME, "frame": Role.FRAME}
+_ELEMENTS = {"area", "link", "object", "style", "meta", "base", "title", "template"} | _MEDIA | _SVG
+_NOTABLE = ",".join([*sorted(_ELEMENTS), '[style*="("]', "[background]"])
+_ASSET_RELS = re.compile(r"stylesheet|icon|preload|manifest|startup-image")
+_NO_DOCUMENT_RELS = re.compile(r"preconnect|dns-prefetch|pingback|webmention")
+
+_TAG = re.compile(r"<(/?[a-zA-Z][^\s/<>]{0,40})")
+_NEVER_NESTS = frozenset(
+    [
+        "a",
+        "area",
+        "base",
+        "br",
+        "col",
+        "dd",
+        "dt",
+        "embed",
+        "hr",
+        "img",
+        "input",
+        "li",
+        "link",
+        "meta",
+        "option",
+        "p",
+        "param",
+        "source",
+        "td",
+        "th",
+        "tr",
+        "track",
+        "wbr",
+        "circle",
+        "ellipse",
+        "line",
+        "path",
+        "polygon",
+        "polyline",
+        "rect",
+        "stop",
+        "use",
+    ]
+)
+_SELF_CLOSED = re.compile(r"<(script|title|textarea|style|iframe)(\s[^<>]*)?/>")
+
+
+def role_of_rel(rel: str) -> int:
+    """The role of a <link> or a Link header; 0 if it names no document."""
+    rel = rel.lower()
+    if _ASSET_RELS.search(rel):
+        return Role.ASSET
+    return 0 if _NO_DOCUMENT_RELS.search(rel) else Role.LINK
+
+
+def check_nesting(text: str) -> None:
+    """The parser takes quadratic time in the depth, and cannot be interrupted, so count before parsing."""
+    if len(text) < 3 * limits.HTML_NESTING or text.count("<") - text.count("</") < limits.HTML_NESTING:
+        return
+    open_tags: dict[str, int] = {}
+    step = 10_000
+    for start in range(0, len(text), step):
+        counts = Counter(_TAG.findall(text[start : start + step].lower()))
+        for name in {tag.lstrip("/") for tag in counts} - _NEVER_NESTS:
+            if depth := max(0, open_tags.pop(name, 0) + counts[name] - counts["/" + name]):
+                open_tags[name] = depth
+        if sum(open_tags.values()) > limits.HTML_NESTING:
+            raise OverLimit(f"tags are nested more than {limits.HTML_NESTING:,} deep")
+
+
+class Document:
+    """A parsed page. Raises OverLimit."""
+
+    def __init__(self, url: str, text: str, encoding: str = "utf-8") -> None:
+        check_nesting(text)
+        self.url = url
+        self.text = text
+        self.encoding = encoding
+        self.tree = LexborHTMLParser(text)
+        self.anchors = self.tree.tags("a")
+        self.elements: dict[str, list[LexborNode]] = defaultdict(list)
+        self._index(self.tree.css(_NOTABLE))
+        for template in self.elements["template"]:  # grows as inner templates are found
+            for content in template.template_fragments():
+                self.anchors += content.css("a")
+                self._index(content.css(_NOTABLE))
+
+    @classmethod
+    def from_bytes(cls, url: str, body: bytes, content_type: str) -> "Document":
+        """`content_type` is the whole header, charset and all."""
+        if len(body) > limits.HTML_BYTES:
+            raise OverLimit(f"the page is larger than {limits.HTML_BYTES // limits.MB} MB")
+        encoding, text = html_to_unicode(content_type, body)
+        if "xhtml" in content_type.lower():  # to an HTML parser, <script/> swallows the rest of the page
+            text = _SELF_CLOSED.sub(r"<\1\2></\1>", text)
+        return cls(url, text, encoding)
+
+    def _index(self, nodes: list[LexborNode]) -> None:
+        previous = 0
+        for node in nodes:
+            if node.mem_id != previous:  # a node comes once for each selector that it matches
+                self.elements[node.tag or ""].append(node)
+                previous = node.mem_id
+
+    @property
+    def base(self) -> str:
+        for node in self.elements.get("base", ()):
+            if "href" in node.attrs:
+                return resolve(self.url, node.attrs.sget("href") or "", self.encoding) or self.url
+        return self.url
+
+    @property
+    def title(self) -> str:
+        titles = self.elements.get("title")
+        return " ".join(titles[0].text()[:2000].split())[:500] if titles else ""
+
+    def meta(self, *names: str) -> str:
+        """The contents of the <meta> elements with one of these lower-case names."""
+        found = (node.attributes for node in self.elements.get("meta", ()))
+        return ",".join(each.get("content") or "" for each in found if (each.get("name") or "").lower() in names)
+
+    def references(self) -> Iterator[Reference]:
+        """Every attribute that holds a URL, and every <style>."""
+        styled = {node.mem_id for node in self.elements.get("a", ())}
+        for node in self.anchors:
+            if node.mem_id not in styled:
+                yield from _references_of(node, "a")
+        yield from self._references_outside_anchors()
+
+    def _references_outside_anchors(self) -> Iterator[Reference]:
+        for tag, nodes in self.elements.items():
+            for node in nodes:
+                yield from _references_of(node, tag)
+
+    def links(self) -> dict[int, list[str]]:
+        """The URLs that `references` lead to, by role. Most are in plain anchors, which take a short cut."""
+        hrefs: dict[int, list[str]] = defaultdict(list)
+        hrefs[Role.LINK] = [
+            href for node in self.anchors if (href := node.attrs.get("href") or node.attrs.get("xlink:href"))
+        ]
+        for reference in self._references_outside_anchors():
+            hrefs[reference.role] += reference.hrefs()
+        base = self.base
+        return {role: resolve_all(base, found, self.encoding) for role, found in hrefs.items() if found}
+
+
+def _references_of(node: LexborNode, tag: str) -> Iterator[Reference]:
+    attributes = node.attributes
+    if tag == "style":
+        yield Reference(node, "", node.text(), Syntax.CSS, Role.ASSET)
+    elif tag == "meta" and (attributes.get("http-equiv") or "").strip().lower() == "refresh":
+        yield Reference(node, "content", attributes.get("content") or "", Syntax.REFRESH, Role.LINK)
+    for name, value in attributes.items():
+        if name not in _ATTRIBUTES or not value:
+            continue
+        syntax, tags = _ATTRIBUTES[name]
+        if tags is not None and tag not in tags:
+            continue
+        if syntax is not Syntax.URL:
+            role: int = Role.ASSET
+        elif tag == "link":
+            role = role_of_rel(attributes.get("rel") or "")
+        else:
+            role = _ROLES.get(tag, Role.ASSET)
+        if role == Role.LINK or (role and value.strip()[:1] not in ("", "#")):
+            yield Reference(node, name, value, syntax, role)

@@ -1,0 +1,126 @@
+"""What a page's content gives away: an empty shell, a login form, a way to log out, nothing new."""
+
+import hashlib
+import re
+import zlib
+from urllib.parse import unquote_plus
+
+from selectolax.lexbor import LexborNode
+
+from crawler.model import Role
+from crawler.parse.html import Document
+from crawler.urls import resolve_all, url_key
+
+_INVISIBLE = ["script", "style", "noscript", "template"]
+_MOUNT_POINTS = "#root, #app, #__next, #__nuxt, #___gatsby, app-root, [ng-view], [data-reactroot]"
+_LOGOUT_TEXT = re.compile(r"\W*(log|sign)[ -]?(out|off)\W*(\(.*\))?", re.I)
+_WORD = re.compile(r"\d+(?:[.,:]\d+)+|[^\W_]+")
+_DATE_OR_COUNT = re.compile(r"\d{1,4}(?:st|nd|rd|th)?|\d\d?:\d\d(?::\d\d)?|\d\d?\.\d\d?\.\d{4}|\w*\d\w{12,}")
+_CALENDAR_WORDS = frozenset(
+    [
+        "january",
+        "february",
+        "march",
+        "april",
+        "may",
+        "june",
+        "july",
+        "august",
+        "september",
+        "october",
+        "november",
+        "december",
+        "jan",
+        "feb",
+        "mar",
+        "apr",
+        "jun",
+        "jul",
+        "aug",
+        "sep",
+        "oct",
+        "nov",
+        "dec",
+        "monday",
+        "tuesday",
+        "wednesday",
+        "thursday",
+        "friday",
+        "saturday",
+        "sunday",
+        "mon",
+        "tue",
+        "wed",
+        "thu",
+        "fri",
+        "sat",
+        "sun",
+    ]
+)
+
+
+def visible_runs(document: Document) -> list[str]:
+    """The page's runs of visible text. Works on a copy, as the caller may still need the scripts."""
+    tree = document.tree.clone()
+    tree.strip_tags(_INVISIBLE, recursive=True)
+    return [run for run in tree.text(separator="\0", strip=True).split("\0") if run]
+
+
+def is_shell(document: Document) -> bool:
+    """Whether the page waits for its scripts to give it content."""
+    if "script" not in document.elements or len(document.anchors) > 30:
+        return False
+    if all("json" in (node.attrs.get("type") or "") for node in document.elements["script"]):
+        return False
+    if any(len(node.text(strip=True)) < 20 and not node.css_first("a") for node in document.tree.css(_MOUNT_POINTS)):
+        return True
+    return not document.anchors and sum(map(len, visible_runs(document))) < 100
+
+
+def password_forms(document: Document) -> list[LexborNode]:
+    """The forms that ask for exactly one password. Those with more register, or change it."""
+    if not any(_is_password(node) for node in document.elements.get("input", ())):
+        return []
+    return [form for form in document.tree.tags("form") if sum(map(_is_password, form.css("input"))) == 1]
+
+
+def _is_password(node: LexborNode) -> bool:
+    return (node.attrs.get("type") or "").lower() == "password"
+
+
+def form_signature(form: LexborNode) -> str:
+    """The names of the fields that a person fills in. Hidden ones vary with where the form is shown."""
+    typed = (node.attrs for node in form.css("input") if (node.attrs.get("type") or "").lower() != "hidden")
+    return " ".join(sorted({each.get("name") or "?" for each in typed}))
+
+
+def logout_links(document: Document) -> list[str]:
+    hrefs = (
+        node.attrs.get("href") or "#" for node in document.anchors if _LOGOUT_TEXT.fullmatch(node.text()[:80].strip())
+    )
+    return resolve_all(document.base, (href for href in hrefs if href[0] != "#"), document.encoding)
+
+
+def text_blocks(document: Document) -> list[int]:
+    """A checksum of each run of text, less what only echoes the URL or the date.
+
+    So next month's empty calendar, or another filter over the same products, has no block of its own.
+    """
+    echoes = set(_WORD.findall(unquote_plus(document.url).lower())) | _CALENDAR_WORDS
+    blocks = set()
+    for run in set(visible_runs(document)):
+        words = [w for w in _WORD.findall(run.lower()) if w not in echoes and not _DATE_OR_COUNT.fullmatch(w)]
+        blocks.add(zlib.crc32(" ".join(words).encode()))
+    return sorted(blocks)
+
+
+def content_digest(document: Document) -> bytes:
+    """Equal for two versions of a page with the same text and links, whatever else their markup holds."""
+    words = " ".join(visible_runs(document)).split()
+    # An asset's query is usually a cache-busting token; a change to the asset is listed under its own URL.
+    links = {
+        url.partition("?")[0] if role == Role.ASSET else url_key(url)
+        for role, urls in document.links().items()
+        for url in urls
+    }
+    return hashlib.sha1(" ".join([*words, *sorted(links)]).encode()).digest()

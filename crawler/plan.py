@@ -1,0 +1,200 @@
+"""From what the user gave and what the folder remembers, to the settings of one run."""
+
+import hashlib
+import json
+import os
+import re
+import shlex
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from crawler.config import DEFINITIONS, Given, Keep, Settings, check
+from crawler.config.files import read_urls
+from crawler.config.settings import flag_of, merge
+from crawler.errors import ConfigError, FolderError
+from crawler.extras import require
+from crawler.fetch.credentials import Credentials
+from crawler.model import Call
+from crawler.store import lock
+from crawler.store.database import NAME
+from crawler.store.folder import CrawlFolder
+from crawler.urls import parse_typed, request_key, site_of
+
+_SECRET_ARGUMENT = re.compile(r"pass|pwd|token|secret|key|auth|cookie|session|credential", re.I)
+_IDENTITY = ("auth", "headers", "login", "user_agent", "proxy")
+
+
+@dataclass(frozen=True)
+class Plan:
+    settings: Settings  # `urls` are normalised, and `spider` is an instance
+    folder: Path | None  # None to keep nothing
+    entries: list[tuple[str, Call | None]]
+    domains: list[str]  # a spider's allowed_domains
+    credentials: Credentials
+    kept: dict[str, Any]  # the settings that the folder may remember
+    needs: dict[str, str]  # what must be given again, each with how to type it
+
+    @property
+    def signed_in(self) -> bool:
+        return bool(self.credentials.headers or self.credentials.passwords or {"login", "cookies"} & set(self.needs))
+
+    @property
+    def entry_keys(self) -> list[str]:
+        return [request_key(url, call) for url, call in self.entries]
+
+    def identity(self, salt: bytes) -> str:
+        """Changes when who we are does. Slow to compute if it holds a secret, so that it cannot be guessed back."""
+        who = [getattr(self.settings, key) for key in _IDENTITY]
+        material = json.dumps([who, self.credentials.passwords], sort_keys=True).encode()
+        if self.signed_in or "proxy" in self.needs:
+            return hashlib.scrypt(material, salt=salt, n=2**14, r=8, p=1, dklen=2).hex()
+        return hashlib.sha256(material).hexdigest()
+
+
+def make_plan(given: Given, *, existing: bool = False) -> Plan:
+    """`existing` requires that `output` holds a crawl. Raises ConfigError or FolderError, and changes nothing."""
+    output = given.get("output")
+    saved, needs = _remembered(output, required=existing)
+    _check_needs(needs, given, output)
+    entries: list[tuple[str, Call | None]] = []
+    domains: list[str] = []
+    typed = [*given.get("urls", ()), *(read_urls(given["urls_file"]) if given.get("urls_file") else ())]
+    merged = merge(saved, given)
+    if given.get("spider"):
+        from crawler.spider.loading import load
+
+        loaded = load(given["spider"], merged.get("spider_args", {}), typed or saved.get("urls", []), bool(typed))
+        merged = merge(merge(saved, loaded.settings), given) | {"spider": loaded.spider}
+        typed, calls, domains = (
+            [url for url, _ in loaded.start],
+            [call for _, call in loaded.start],
+            loaded.domains,
+        )
+    else:
+        typed = typed or saved.get("urls", [])
+        calls = [None] * len(typed)
+    if not typed:
+        raise ConfigError("no entry URL: give one as an argument, or as `urls` in the config")
+
+    settings = Settings(**merged)
+    passwords: dict[str, str] = {}
+    for text, call in zip(typed, calls, strict=True):
+        url, password = _entry(text, settings, saved.get("urls", []))
+        entries.append((url, call))
+        if password := password or settings.auth:
+            passwords[site_of(url)] = password if ":" in password else f"{password}:"
+    urls = list(dict.fromkeys(url for url, _ in entries))
+    if not settings.output:  # only now is the folder's name known, and with it what the folder remembers
+        return make_plan(given | {"output": re.sub(r"[^\w.-]", "_", urls[0].split("/")[2])})
+    if saved and _same_crawl_key(urls) != _same_crawl_key(saved["urls"]):
+        raise FolderError(f"{output} holds a different crawl, of {saved['urls'][0]}; choose another folder with -o")
+
+    settings = replace(settings, urls=urls, login=_login(settings, urls[0]))
+    _check_extras(settings)
+    folder = None if settings.output == "-" else Path(settings.output or "")
+    kept, now_needs = _split_secrets(settings, merged, given, bool(passwords))
+    if "cookies" in needs and "cookies" not in given:
+        now_needs["cookies"] = needs["cookies"]
+    return Plan(settings, folder, entries, domains, Credentials(urls, settings.headers, passwords), kept, now_needs)
+
+
+def _remembered(output: str | None, *, required: bool) -> tuple[Given, dict[str, str]]:
+    if not output or not (required or (output != "-" and lock.has_crawl(Path(output)))):
+        return {}, {}
+    with CrawlFolder(output, untouched=True) as folder:
+        # The folder is data: it may not name code, a secret's variable, or anything else that is not kept.
+        safe = {
+            key: value
+            for key, value in folder.settings.items()
+            if key in DEFINITIONS and DEFINITIONS[key].keep is Keep.VALUE and not _names_variable(key, value)
+        }
+        ca_file = safe.pop("ca_file", None)  # checked only if it is used: a new one may be given
+        saved = check(safe, os.path.join(output, NAME)) | ({"ca_file": str(ca_file)} if ca_file else {})
+        return saved, folder.database.get("needs", {})
+
+
+def _names_variable(key: str, value: Any) -> bool:
+    if key == "spider_args":
+        return isinstance(value, dict) and any(isinstance(each, dict) for each in value.values())
+    return isinstance(value, dict)
+
+
+def _check_needs(needs: dict[str, str], given: Given, output: str | None) -> None:
+    def met(need: str) -> bool:
+        key, _, name = need.partition(".")
+        if key == "cookies":
+            return key in given or os.path.exists(os.path.join(output or "", "cookies.txt"))
+        if key == "auth" and any("@" in url for url in given.get("urls", ())):
+            return True
+        if "spider" in given and key in ("headers", "auth", "login", "proxy") and needs[need] == "":
+            return True  # the spider sets it
+        return name in given.get(key, {}) if name else key in given
+
+    if missing := [how for need, how in needs.items() if not met(need) and how]:
+        raise ConfigError(
+            "this crawl needs what its folder does not keep (secrets, and code to run). Continue it with:\n"
+            f"  crawler resume {shlex.quote(output or '')} {' '.join(missing)}"
+        )
+
+
+def _entry(text: str, settings: Settings, saved: list[str]) -> tuple[str, str | None]:
+    """With no scheme typed, http reaches most sites, by redirect if need be; but no secret may go that way."""
+    has_secret = settings.auth or settings.headers or settings.login or settings.cookies or "@" in text
+    try:
+        plain, password = parse_typed(text)
+        secure = parse_typed(text, "https")[0]
+    except ValueError as error:
+        raise ConfigError(str(error)) from None
+    if plain == secure:
+        return plain, password
+    is_local = re.match(r"http://(localhost|127\.[\d.]+|\[::1\])[:/]", plain)
+    wants_tls = (has_secret and not is_local) or plain.split("/")[2].endswith(":443")
+    return secure if secure in saved or (wants_tls and plain not in saved) else plain, password
+
+
+def _same_crawl_key(urls: list[str]) -> set[str]:
+    return {request_key(url, None) for url in urls}
+
+
+def _login(settings: Settings, entry: str) -> dict[str, Any] | None:
+    if not settings.login:
+        return None
+    url = settings.login["url"]
+    try:
+        return settings.login | {
+            "url": parse_typed(entry[: entry.index("/", 8)] + url if url[:1] == "/" else url, "https")[0]
+        }
+    except ValueError as error:
+        raise ConfigError(f"login: url {error}") from None
+
+
+def _check_extras(settings: Settings) -> None:
+    if settings.render != "never":
+        require("playwright", "browser", "--render")
+    if settings.ray:
+        require("ray", "ray", "--ray")
+
+
+def _split_secrets(
+    settings: Settings, merged: Given, given: Given, has_password: bool
+) -> tuple[dict[str, Any], dict[str, str]]:
+    kept = {key: getattr(settings, key) for key in (*merged, "urls") if DEFINITIONS[key].keep is Keep.VALUE}
+    needs = {}
+    if spider := given.get("spider"):
+        needs["spider"] = f"--spider {shlex.quote(os.path.relpath(spider)) if isinstance(spider, str) else 'FILE'}"
+    for name in filter(_SECRET_ARGUMENT.search, settings.spider_args):
+        kept["spider_args"] = {key: value for key, value in kept["spider_args"].items() if key != name}
+        needs[f"spider_args.{name}"] = f"-a {shlex.quote(name + '=VALUE')}"
+    for name in filter(settings.headers.get, settings.headers):
+        needs[f"headers.{name}"] = (
+            f"--header {shlex.quote(name + ': VALUE')}" if name in given.get("headers", {}) else ""
+        )
+    secrets = {"auth": has_password, "proxy": "@" in (settings.proxy or ""), "login": settings.login}
+    for key in filter(secrets.get, secrets):
+        kept.pop(key, None)
+        how = "-c CONFIG_WITH_LOGIN" if key == "login" else f"{flag_of(key)} {DEFINITIONS[key].metavar}"
+        needs[key] = how if key in given or not spider else ""
+    if settings.cookies:
+        needs["cookies"] = "--cookies FILE"
+    return kept, needs

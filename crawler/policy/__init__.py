@@ -1,0 +1,1 @@
+"""Decisions. Nothing here does I/O, and time is an argument."""

@@ -1,0 +1,150 @@
+"""Which URLs belong to the crawl."""
+
+import ipaddress
+import re
+from collections import defaultdict
+from collections.abc import Collection
+from functools import cache
+from typing import Any
+
+from crawler import limits
+from crawler.config import Settings
+from crawler.model import UNLINKED, Reason, Result, Role, State
+from crawler.urls import folder_of, host_of, matches, origin_of, path_of, site_of, url_key
+
+_LOGOUT = r"(?:user[-_]?)?(?:log|sign)[-_]?(?:out|off)"
+_LOGOUT_URL = re.compile(
+    rf"[/:]{_LOGOUT}(?:\.(?:php|aspx?|jsp|do|action|cgi|cfm|(?P<static>html?)))?/?(?:[?;]|$)"
+    rf"|[?&](?:(?:action|act|do|mode|op|cmd|task|title|route)=(?:\w+[./:])?)?{_LOGOUT}(?:[=&]|$)",
+    re.I,
+)
+_FOLLOWED = Role.ENTRY | Role.LINK | Role.LISTED
+
+
+def _skip(reason: Reason, detail: str = "") -> Result:
+    return Result(State.SKIPPED, reason, detail)
+
+
+class Scope:
+    def __init__(
+        self, settings: Settings, landings: dict[str, str], *, signed_in: bool, domains: Collection[str] = ()
+    ) -> None:
+        """`landings` maps each entry URL that redirected to where it has got so far."""
+        self.landings = landings
+        self.origins: set[str] = set()
+        self._settings = settings
+        self._signed_in = signed_in
+        self._domains = {domain.lower().strip(".") for domain in domains}
+        self._prefixes: dict[str, set[str]] = defaultdict(set)  # by site
+        for entry in settings.urls:
+            self._add(entry)
+
+    def follow(self, source: str, target: str) -> None:
+        """An entry URL, or where it led, has redirected."""
+        entries = [entry for entry, landing in self.landings.items() if landing == source]
+        for entry in entries or [source]:
+            if self._settings.scope == "prefix" and site_of(target) == site_of(source):
+                self._prefixes[site_of(source)].discard(_prefix_of(source))
+            self.landings[entry] = target
+            self._add(entry)
+
+    def _add(self, entry: str) -> None:
+        landing = self.landings.get(entry, entry)
+        self.origins |= {origin_of(entry), origin_of(landing)}
+        if self._settings.scope == "prefix":
+            if site_of(landing) == site_of(entry) and landing.startswith(folder_of(entry)):
+                # A folder that redirects to its own first page is still the folder that was meant.
+                landing = landing if not entry.endswith("/") else entry
+            self._prefixes[site_of(landing)].add(_prefix_of(landing))
+            return
+        self._prefixes[site_of(entry)].add("/")
+        self._prefixes[site_of(landing)].add(_prefix_of(landing))
+        if self._settings.scope == "domain":
+            self._domains.add(_registered_domain(host_of(entry)))
+
+    def holds_site(self, url: str) -> bool:
+        return site_of(url) in self._prefixes or self._in_domains(url)
+
+    def _in_domains(self, url: str) -> bool:
+        if not self._domains:
+            return False
+        labels = host_of(url).split(".")
+        tails = [site_of(url), *(".".join(labels[start:]) for start in range(len(labels)))]
+        return not self._domains.isdisjoint(tails)
+
+    def released(self, url: str) -> bool:
+        return any(matches(pattern, url) for pattern in self._settings.release)
+
+    def refusal(self, url: str, roles: int, depth: int) -> Result | None:
+        """Why this URL is not to be fetched, or None."""
+        settings = self._settings
+        if len(url) > limits.URL_LENGTH:
+            return _skip(Reason.URL_TOO_LONG)
+        for pattern in settings.exclude:
+            if matches(pattern, url):
+                return _skip(Reason.EXCLUDED, pattern)
+        if roles & Role.ENTRY:
+            return None
+        if (roles & Role.LOGOUT or self._looks_like_logout(url)) and not self.released(url):
+            return _skip(Reason.LOGOUT)
+        if roles & Role.SUPPORT:
+            refusal = self._support_refusal(url, roles, depth)
+            if refusal is None or not roles & _FOLLOWED:
+                return refusal
+            return refusal if refusal.reason == Reason.OFF_SITE_ASSET else self._page_refusal(url, roles, depth)
+        return self._page_refusal(url, roles, depth)
+
+    def _support_refusal(self, url: str, roles: int, depth: int) -> Result | None:
+        if roles & Role.SUPPORT == Role.ASSET and not self._settings.assets:
+            return _skip(Reason.ASSETS_OFF)
+        if self.holds_site(url):
+            unwanted = self._settings.max_depth is not None and not roles & (Role.ASSET | Role.FRAME)
+            if unwanted and (depth >= UNLINKED or roles == Role.GUESS):  # all that it lists would be too deep
+                return _skip(Reason.MAX_DEPTH, str(self._settings.max_depth))
+            return None
+        if not roles & Role.ASSET:
+            return _skip(Reason.OFF_SITE)
+        return None if self._settings.external_assets else _skip(Reason.OFF_SITE_ASSET)
+
+    def _page_refusal(self, url: str, roles: int, depth: int) -> Result | None:
+        settings = self._settings
+        prefixes = self._prefixes.get(site_of(url), ())
+        if "/" not in prefixes and not self._in_domains(url):
+            if not prefixes:
+                return _skip(Reason.OFF_SITE)
+            if not (path_of(url_key(url)) + "/").startswith(tuple(prefixes)):
+                return _skip(Reason.OUTSIDE_PREFIX, ", ".join(sorted(prefixes)[:5]))
+        if settings.include and not any(matches(pattern, url) for pattern in settings.include):
+            return _skip(Reason.NOT_INCLUDED)
+        if not roles & _FOLLOWED and roles & Role.NOFOLLOW and not settings.ignore_robots:
+            return _skip(Reason.NOFOLLOW)
+        if settings.max_depth is not None and depth > settings.max_depth:
+            return _skip(Reason.MAX_DEPTH, str(settings.max_depth))
+        return None
+
+    def _looks_like_logout(self, url: str) -> bool:
+        match = _LOGOUT_URL.search(url, url.index("/", 8))
+        # With no session to lose, logout.html is more likely a page of a manual.
+        return match is not None and (self._signed_in or not match["static"])
+
+
+def _prefix_of(url: str) -> str:
+    """The folder of `url`. /docs counts as a folder, as the whole host was clearly not meant."""
+    path = path_of(url_key(url))
+    folder = path[: path.rindex("/") + 1]
+    return path + "/" if folder == "/" and path != "/" and "." not in path else folder
+
+
+def _registered_domain(host: str) -> str:
+    try:
+        ipaddress.ip_address(host)
+    except ValueError:
+        return str(_public_suffixes().privatesuffix(host) or host)
+    return host
+
+
+@cache
+def _public_suffixes() -> Any:
+    from publicsuffixlist import PublicSuffixList
+
+    return PublicSuffixList()

@@ -1,0 +1,136 @@
+"""Endless URL spaces.
+
+A URL's looks alone never condemn it, short of absurd repetition. It is set aside only when it belongs to a
+suspect family, that family's recent pages were all barren (no new text, no new links), and the page that
+linked to it was barren too. So an archive or a forum that keeps saying new things is never cut short.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+from functools import lru_cache
+from typing import NamedTuple
+from urllib.parse import unquote
+
+from crawler.model import UNLINKED, Job, Reason, Result, State
+from crawler.urls import origin_of
+
+_CALENDAR = re.compile(
+    r"(?<!\d)[12]\d{3}(?:[-/_.]|%2F)(?:0?[1-9]|1[0-2]|W\d\d|jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)"
+    r"[a-z]*(?!\d)"
+    r"|[?&;/][\w-]*(?:date|year|month|week|day)[=/]-?\d|[?&;](?:y|yr|ym)=-?\d{3}"
+    r"|\b(?:cal|[ck]alend\w+|agenda|events?|schedule)\b[^\d]{0,40}\d",
+    re.I,
+)
+_DATE_PART = re.compile(r"-?\d+|(?<=[/=-])(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\b", re.I)
+_TOKEN = re.compile(r"(?<==)(?=[a-z_-]*+\d)[\w-]{16,}|(?<=/)(?=[a-z]*+\d)[a-z0-9]{24,}(?=/)", re.I)
+_FILTER_SEGMENTS = re.compile(r"(?:/[a-z]++[-_=:,][^/]++){3,}/?$", re.I)
+_PIECES = re.compile(r"[/?&;]+")
+_HAS_DATE_OR_QUERY = re.compile(r"[\d?;]").search
+
+_REPEATS = 4  # of one piece of a URL, to be suspect
+_ABSURD_REPEATS = 12
+_ABSURD_PIECES = 100
+_DEEP = 50  # from here on every page is examined
+_LONGEST_BARREN_CHAIN = 5000
+_REMEMBERED = 100_000
+
+
+class Family(NamedTuple):
+    kind: str
+    pattern: str  # matches its members, as `release` and `exclude` read it
+    patience: int  # barren pages in a row
+
+
+@lru_cache(maxsize=4096)
+def family_of(url: str) -> Family | None:
+    origin = origin_of(url)
+    target = url[len(origin) :]
+    path, _, query = target.partition("?")
+    if growing := _growing(origin, target):
+        return growing
+    if _HAS_DATE_OR_QUERY(target):
+        if _TOKEN.search(target):
+            return Family("session id", origin + _TOKEN.sub("*", target), 5)
+        if _CALENDAR.search(target):
+            return Family("calendar", origin + _DATE_PART.sub("*", target), 150)
+        if len(_choices(query)) >= 3:
+            return Family("filter combinations", f"{origin}{path}?*", 200)
+    if path.count("/") >= 3 and (filters := _FILTER_SEGMENTS.search(path[:500])):
+        return Family("filter combinations", f"{origin}{path[: filters.start()]}/*", 500)
+    return None
+
+
+def _growing(origin: str, target: str) -> Family | None:
+    plain = re.sub(r"%(?:25)+", "%", target) if "%" in target else target  # a URL nested in its own query
+    pieces = _PIECES.split(unquote(plain))[1:]
+    if len(pieces) - len(set(pieces)) < _REPEATS - 1 and len(pieces) < _ABSURD_PIECES:
+        return None
+    piece, count = Counter(pieces).most_common(1)[0]
+    pattern = f"{origin}{target[: max(1, target.find(piece))]}*"
+    if len(pieces) >= _ABSURD_PIECES or (count >= _ABSURD_REPEATS and len(piece) > 2):
+        return Family("growing URL", pattern, 0)
+    # Short pieces repeat honestly, in paths such as /0/1/0/0/1.
+    return Family("growing URL", pattern, 5 if len(piece) > 2 else 2000) if count >= _REPEATS else None
+
+
+def _choices(query: str) -> list[str]:
+    """Each name=value of a query; `colour=red,blue` holds two."""
+    pairs = (pair.partition("=") for pair in query.split("&") if pair)
+    return [f"{name}={value}" for name, _, values in pairs for value in re.split(r",|\||%2C|%7C", values)]
+
+
+def worth_examining(job: Job) -> bool:
+    """Reading a page's text costs as much as parsing it, so it is done only where a trap is possible."""
+    return job.call is None and ("?" in job.url or job.depth % UNLINKED > _DEEP or bool(family_of(job.url)))
+
+
+class Traps:
+    """What this run has seen. Forgetting only makes pages look new, which errs toward crawling."""
+
+    def __init__(self) -> None:
+        self._blocks: set[int] = set()
+        self._choices: set[int] = set()
+        self._barren: dict[str, int] = {}  # pages in a row, by family
+
+    def observe(self, job: Job, blocks: list[int], new_urls: Iterable[str]) -> bool:
+        """Learn from a fetched page. True if it was barren."""
+        for memory in (self._blocks, self._choices, self._barren):
+            if len(memory) > _REMEMBERED:
+                memory.clear()
+        family = family_of(job.url)
+        fruitful = not self._blocks.issuperset(blocks) or any(
+            self._is_promising(family_of(url), family, job.url, url) for url in new_urls
+        )
+        self._blocks.update(blocks)
+        self._choices.update(_choice_keys(job.url))
+        if family:
+            self._barren[family.pattern] = 0 if fruitful else self._barren.get(family.pattern, 0) + 1
+        return not fruitful
+
+    def _is_promising(self, theirs: Family | None, ours: Family | None, page: str, link: str) -> bool:
+        if theirs is None:  # but not more of the same, such as the next page number
+            same_path = link.partition("?")[0] == page.partition("?")[0]
+            return not same_path and _DATE_PART.sub("", link) != _DATE_PART.sub("", page)
+        # A family promises nothing until one of its pages has shown something.
+        return theirs != ours and self._barren.get(theirs.pattern) == 0
+
+    def refusal(self, job: Job) -> Result | None:
+        if job.barren >= _LONGEST_BARREN_CHAIN:
+            origin = origin_of(job.url)
+            family = Family("endless chain", origin + _DATE_PART.sub("*", job.url[len(origin) :]), 0)
+        elif (found := family_of(job.url)) is None:
+            return None
+        else:
+            family = found
+        if family.patience:
+            if not job.barren or self._barren.get(family.pattern, 0) < family.patience:
+                return None
+            if family.kind == "filter combinations" and not self._choices.issuperset(_choice_keys(job.url)):
+                return None  # a value never tried, such as the next page number
+        return Result(State.SET_ASIDE, f"{Reason.TRAP}: {family.kind}", family.pattern)
+
+
+def _choice_keys(url: str) -> list[int]:
+    path, _, query = url.partition("?")
+    return [hash((path, choice)) for choice in _choices(query)]

@@ -1,0 +1,1 @@
+"""The crawl folder: crawl.db and the page files. All SQL is in this package."""

@@ -1,0 +1,129 @@
+"""Creating and opening crawl.db, and refusing one that cannot be trusted."""
+
+import contextlib
+import json
+import os
+import sqlite3
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from crawler.errors import FolderError
+
+NAME = "crawl.db"
+DRAFT = "crawl.db.new"
+FORMAT = 1
+_APPLICATION_ID = int.from_bytes(b"crwl")
+_CHECKED_WHOLE = 100_000_000  # bytes; a larger file would delay the start, so damage shows when it is reached
+
+
+class Database:
+    """A connection. Changes gather in one open transaction until `commit`."""
+
+    def __init__(self, folder: Path, *, read_only: bool = False, untouched: bool = False) -> None:
+        """A reader tidies the write-ahead log away when it closes, unless the folder must stay `untouched`."""
+        self.folder = folder
+        check_header(folder)
+        with translating_errors(folder):
+            hands_off = untouched or (read_only and not os.access(folder, os.W_OK))
+            self.connection = _connect(folder, _hands_off(folder) if hands_off else "mode=rw")
+            self.execute = self.connection.execute
+            try:
+                self.execute("PRAGMA trusted_schema = OFF")
+                self.execute("PRAGMA temp_store = " + ("FILE" if read_only else "MEMORY"))
+                self.execute("PRAGMA cache_size = -8000")
+                if read_only:
+                    self.execute("PRAGMA query_only = ON")
+                else:
+                    self.execute("PRAGMA synchronous = NORMAL")  # in WAL mode, a power cut loses only the tail
+                    self.execute("PRAGMA wal_autocheckpoint = 4000")
+                _check_format(folder, self.value("PRAGMA user_version"))
+            except BaseException:
+                self.connection.close()
+                raise
+
+    def value(self, query: str, *parameters: Any) -> Any:
+        row = self.execute(query, parameters).fetchone()
+        return row[0] if row else None
+
+    def get(self, name: str, default: Any = None) -> Any:
+        value = self.value("SELECT value FROM meta WHERE name = ?", name)
+        return default if value is None else json.loads(value)
+
+    def set(self, name: str, value: Any) -> None:
+        self.execute("REPLACE INTO meta VALUES (?, ?)", (name, json.dumps(value)))
+
+    def commit(self) -> None:
+        self.connection.commit()
+
+    def close(self) -> None:
+        self.connection.close()
+
+
+def _connect(folder: Path, mode: str) -> sqlite3.Connection:
+    return sqlite3.connect(f"{(folder / NAME).absolute().as_uri()}?{mode}", uri=True, timeout=10)
+
+
+def _hands_off(folder: Path) -> str:
+    """Even read-only, SQLite creates the log's files if they are not there."""
+    return "mode=ro" if (folder / f"{NAME}-wal").exists() else "immutable=1"
+
+
+def create(folder: Path, meta: Mapping[str, Any]) -> None:
+    """Built under another name, so that a crawl.db is whole from the moment it exists."""
+    draft = folder / DRAFT
+    draft.unlink(missing_ok=True)
+    with translating_errors(folder):
+        with contextlib.closing(sqlite3.connect(":memory:")) as connection:
+            connection.executescript(Path(__file__).with_name("schema.sql").read_text())
+            connection.execute(f"PRAGMA application_id = {_APPLICATION_ID}")
+            connection.execute(f"PRAGMA user_version = {FORMAT}")
+            connection.executemany("INSERT INTO meta VALUES (?, ?)", [(k, json.dumps(v)) for k, v in meta.items()])
+            connection.commit()
+            with contextlib.closing(sqlite3.connect(draft)) as copy:
+                connection.backup(copy)
+                copy.execute("PRAGMA journal_mode = WAL")
+        draft.replace(folder / NAME)
+
+
+def check_header(folder: Path) -> None:
+    """Without SQLite, which may write to a file that it opens."""
+    try:
+        with open(folder / NAME, "rb") as file:
+            header = file.read(100)
+    except (FileNotFoundError, NotADirectoryError):
+        raise FolderError(f"{folder} is not a crawl folder: it has no {NAME}") from None
+    except OSError as error:
+        raise FolderError(f"cannot read {folder / NAME}: {error.strerror}") from None
+    if not header.startswith(b"SQLite format 3\0") or int.from_bytes(header[68:72]) != _APPLICATION_ID:
+        raise FolderError(f"{folder / NAME} is damaged, or is not a crawl's database")
+    _check_format(folder, int.from_bytes(header[60:64]))
+
+
+def _check_format(folder: Path, found: int) -> None:
+    if found > FORMAT:
+        raise FolderError(f"{folder / NAME} has a newer format ({found}) than this crawler reads ({FORMAT}); upgrade")
+
+
+def check_pages(folder: Path) -> None:
+    """Refuse a damaged database before anything is written to it."""
+    if (folder / NAME).stat().st_size > _CHECKED_WHOLE:
+        return
+    with translating_errors(folder), contextlib.closing(_connect(folder, _hands_off(folder))) as connection:
+        if connection.execute("PRAGMA quick_check(1)").fetchone()[0] != "ok":
+            raise FolderError(f"{folder / NAME} is damaged")
+
+
+@contextlib.contextmanager
+def translating_errors(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except sqlite3.Error as error:
+        name = getattr(error, "sqlite_errorname", "")
+        if name.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_ERROR")):
+            raise FolderError(f"{folder / NAME} is damaged: {error}") from None
+        raise FolderError(f"cannot write to {folder / NAME}: {error}. Is the disk full?") from None
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise FolderError(f"cannot use {error.filename or folder}: {error.strerror or error}") from None

@@ -1,0 +1,86 @@
+"""The files under pages/ and rendered/. These calls block, so the event loop makes them through aiofiles."""
+
+import hashlib
+import os
+import shutil
+from functools import lru_cache
+from pathlib import Path
+
+from crawler.errors import FolderError
+
+PAGES = "pages"
+RENDERED = "rendered"
+_INCOMING = "incoming"
+_WRITE = os.O_WRONLY | os.O_CREAT | os.O_TRUNC | getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_BINARY", 0)
+
+
+class Files:
+    def __init__(self, folder: Path) -> None:
+        self.root = os.path.realpath(folder)
+        self.incoming = os.path.join(self.root, _INCOMING)  # downloads and replacements, until they are whole
+        self._inside = lru_cache(maxsize=4096)(self._check_inside)
+        self._made = lru_cache(maxsize=4096)(self._make)
+
+    def path(self, name: str, tree: str = PAGES) -> str:
+        """For reading. A folder from someone else may name anything, or link anywhere."""
+        folder, _, file = f"{tree}/{name}".rpartition("/")
+        path = os.path.join(self._inside(folder), file)
+        if file in ("", ".", "..") or "\\" in name or "\0" in name or os.path.islink(path):
+            raise FolderError(f"{self.root} names a file outside itself: {name!r}")
+        return path
+
+    def _check_inside(self, folder: str) -> str:
+        path = os.path.join(self.root, *folder.split("/"))
+        if "\0" in folder or os.path.normcase(os.path.realpath(path)) != os.path.normcase(path):
+            raise FolderError(f"{self.root} names a folder outside itself: {folder!r}")
+        return path
+
+    def _make(self, folder: str) -> str:
+        os.makedirs(path := self._inside(folder), exist_ok=True)
+        return path
+
+    def clear_incoming(self) -> None:
+        shutil.rmtree(self._inside(_INCOMING), ignore_errors=True)
+
+    def write(self, name: str, body: bytes, spool: str = "", *, tree: str = PAGES, replace: bool = False) -> None:
+        """Put `body`, or the file `spool`, in place. A replacement is on disk, whole, before the old one goes."""
+        folder, _, file = f"{tree}/{name}".rpartition("/")
+        path = f"{self._made(folder)}/{file}"
+        if not spool:
+            spool = os.path.join(self.incoming, "replacement") if replace else ""
+            descriptor = os.open(spool or path, _WRITE, 0o666)
+            try:
+                written = os.write(descriptor, body)
+                while written < len(body):
+                    written += os.write(descriptor, body[written:])
+            finally:
+                os.close(descriptor)
+        if replace:
+            with open(spool, "rb+") as whole:
+                os.fsync(whole.fileno())
+        if spool:
+            os.replace(spool, path)
+
+    def read(self, name: str, tree: str = PAGES) -> bytes:
+        with open(self.path(name, tree), "rb") as file:
+            return file.read()
+
+    def digest(self, name: str, tree: str = PAGES) -> bytes | None:
+        try:
+            with open(self.path(name, tree), "rb", buffering=0) as file:
+                digest = hashlib.sha1()
+                while piece := file.read(1 << 18):
+                    digest.update(piece)
+                return digest.digest()
+        except OSError:
+            return None
+
+    def size(self, name: str) -> int | None:
+        try:
+            return os.stat(self.path(name)).st_size
+        except OSError:
+            return None
+
+    def remove(self, name: str, trees: tuple[str, ...] = (PAGES, RENDERED)) -> None:
+        for tree in trees:
+            Path(self.path(name, tree)).unlink(missing_ok=True)

@@ -1,0 +1,237 @@
+"""Reading a crawl folder, finished or not. Everything that is made from a crawl starts here."""
+
+import contextlib
+from collections import Counter
+from collections.abc import Iterator
+from functools import cached_property
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+import msgspec
+
+from crawler.errors import FolderError
+from crawler.model import HTML_TYPES, UNLINKED, Call, Reason, State
+from crawler.store import lock
+from crawler.store.database import Database, translating_errors
+from crawler.store.files import PAGES, RENDERED, Files
+from crawler.store.rows import UNSAVED
+
+if TYPE_CHECKING:
+    from crawler.parse.html import Document
+
+
+class Record(msgspec.Struct, gc=False):
+    """All that is known of one URL. From `file` on, the fields describe its last good copy, if it has one."""
+
+    id: int
+    url: str
+    state: str
+    reason: str
+    detail: str
+    roles: int
+    depth: int | None  # None if no clicks lead to it
+    referrer: int | None
+    status: int | None  # of the latest answer; 304 after a refresh
+    location: str | None
+    elapsed: float | None
+    fetched_at: float | None
+    change: str | None
+    raw_call: bytes | None
+    file: str | None  # under pages/
+    saved_status: int | None
+    raw_headers: bytes | None
+    content_type: str | None
+    size: int | None
+    digest: bytes | None
+    rendered: bool | None
+    title: str | None
+    saved_at: float | None
+    gone: bool | None
+
+    @property
+    def headers(self) -> dict[str, str]:
+        """As served, by lower-case name. Content-Encoding and Content-Length describe the wire, not the file."""
+        return msgspec.json.decode(self.raw_headers or b"{}", type=dict[str, str])
+
+    @property
+    def call(self) -> Call | None:
+        return msgspec.json.decode(self.raw_call, type=Call) if self.raw_call else None
+
+    @property
+    def has_copy(self) -> bool:
+        """Whether its file stands for the URL today. A later failure leaves it standing; 404 or a move does not."""
+        return bool(self.file) and not self.gone and self.state != State.REDIRECTED
+
+    @property
+    def is_html(self) -> bool:
+        return self.has_copy and self.content_type in HTML_TYPES
+
+
+class Status(msgspec.Struct):
+    """A crawl in numbers."""
+
+    state: str  # running; complete; incomplete (ran to the end, but missed some); or stopped
+    urls: list[str]
+    counts: dict[str, int]  # by state
+    reasons: dict[str, dict[str, int]]  # by state, then reason
+    pages: int
+    files: int
+    bytes: int
+    shells: int  # pages that show nothing without scripts, and were not rendered
+    stopped_because: str
+
+
+_RECORD = f"""
+    SELECT urls.id, url, state, reason, detail, roles, iif(depth < {UNLINKED}, depth, NULL), referrer, urls.status,
+           location, elapsed, fetched_at, change, call, file, copies.status, headers, content_type, size, digest,
+           rendered_digest IS NOT NULL, title, saved_at, gone
+    FROM urls LEFT JOIN copies ON copies.id = urls.id AND NOT damaged WHERE state != 'absent'"""
+_ITEMS = "FROM items LEFT JOIN copies ON copies.id = items.page WHERE NOT coalesce(gone, 0)"
+
+
+class CrawlFolder:
+    """A crawl folder, open for reading. Inside `with`, the view stays the same although a crawl runs."""
+
+    def __init__(self, path: str | PathLike[str], database: Database | None = None, *, untouched: bool = False) -> None:
+        self.path = Path(path)
+        self.database = database or Database(self.path, read_only=True, untouched=untouched)
+        self._files = Files(self.path)
+
+    def __enter__(self) -> Self:
+        self.database.execute("BEGIN")
+        return self
+
+    def __exit__(self, _kind: object, error: BaseException | None, _traceback: object) -> None:
+        self.close()
+        if error is not None and type(error).__module__ == "sqlite3":
+            with translating_errors(self.path):
+                raise error
+
+    def close(self) -> None:
+        self.database.close()
+
+    @cached_property
+    def settings(self) -> dict[str, Any]:
+        """Those that were set and may be kept; `urls` is always there."""
+        return dict(self.database.get("settings"))
+
+    def select(self, condition: str = "1", *parameters: Any, order: str = "urls.id") -> Iterator[Record]:
+        """For the queries of this package."""
+        rows = self.database.execute(f"{_RECORD} AND ({condition}) ORDER BY {order}", parameters)
+        return (Record(*row) for row in rows)
+
+    def records(self) -> Iterator[Record]:
+        """Every URL met, in the order of meeting."""
+        return self.select()
+
+    def in_state(self, state: State) -> Iterator[Record]:
+        """For any state but queued and saved."""
+        return self.select(f"{UNSAVED} AND state = ?", state, order="reason")
+
+    def by_id(self, id: int) -> Record | None:
+        return next(self.select("urls.id = ?", id), None)
+
+    def by_key(self, key: str) -> Record | None:
+        return next(self.select("key = ?", key), None)
+
+    def find(self, url: str) -> Record | None:
+        """For a URL as `crawler.urls` gives them."""
+        from crawler.urls import url_key
+
+        return self.by_key(url_key(url))
+
+    def follow(self, record: Record) -> list[Record]:
+        """`record`, and each that its redirects lead to. A loop ends before its first repeat."""
+        chain = {record.id: record}
+        while record.state == State.REDIRECTED and (target := self.find(record.location or "")):
+            if target.id in chain:
+                break
+            chain[target.id] = record = target
+        return list(chain.values())
+
+    def entries(self) -> list[Record]:
+        """Where each entry URL ended up."""
+        found = (self.by_key(key) for key in self.database.get("entries", []))
+        return [self.follow(record)[-1] for record in found if record]
+
+    def changes(self) -> Iterator[Record]:
+        """What the latest refresh found new, changed or gone."""
+        return self.select("change IS NOT NULL", order="change DESC, url")
+
+    def file_path(self, record: Record, *, rendered: bool = False) -> str:
+        return self._files.path(record.file or "", RENDERED if rendered else PAGES)
+
+    def body(self, record: Record) -> bytes:
+        """As served."""
+        return self._read(record, PAGES)
+
+    def html(self, record: Record) -> tuple[bytes, str]:
+        """A page as a person sees it, rendered if it was, and the Content-Type to decode it by."""
+        if record.rendered:
+            return self._read(record, RENDERED), "text/html; charset=utf-8"
+        return self._read(record, PAGES), record.headers.get("content-type", "")
+
+    def document(self, record: Record) -> "Document":
+        from crawler.parse.html import Document
+
+        return Document.from_bytes(record.url, *self.html(record))
+
+    def _read(self, record: Record, tree: str) -> bytes:
+        try:
+            return self._files.read(record.file or "", tree)
+        except OSError as error:
+            raise FolderError(
+                f"cannot read {error.filename}: {error.strerror}. `crawler refresh` fetches it again"
+            ) from None
+
+    def robots_text(self, origin: str) -> str | None:
+        text: str | None = self.database.value("SELECT text FROM robots WHERE origin = ?", origin)
+        return text
+
+    def item_texts(self) -> Iterator[str]:
+        """Each item as JSON, page by page."""
+        return (row[0] for row in self.database.execute(f"SELECT json {_ITEMS} ORDER BY items.page, position"))
+
+    def item_count(self) -> int:
+        return int(self.database.value(f"SELECT count(*) {_ITEMS}"))
+
+    def status(self, *, running: bool | None = None) -> Status:
+        counts = {state.value: 0 for state in State if state != State.ABSENT}
+        reasons: dict[str, dict[str, int]] = {}
+        tally = "SELECT state, reason, count FROM tally WHERE count > 0 AND state != 'absent' ORDER BY count DESC"
+        for state, reason, count in self.database.execute(tally):
+            counts[state] += count
+            if reason:
+                reasons.setdefault(state, {})[reason] = count
+        files, pages, shells, size = self.database.execute("SELECT * FROM totals").fetchone()
+        because = self.database.get("stopped_because", "")
+        if lock.is_running(self.path) if running is None else running:
+            state = "running"
+        elif counts[State.QUEUED] or because or not self.database.get("finished"):
+            state = "stopped"
+        else:
+            state = "incomplete" if counts[State.FAILED] or counts[State.SET_ASIDE] else "complete"
+        return Status(state, self.settings["urls"], counts, reasons, pages, files, size, shells, because)
+
+    def trap_patterns(self) -> list[tuple[str, str, int]]:
+        """The (reason, pattern, count) of what was set aside."""
+        return self.database.execute(
+            f"""SELECT reason, detail, count(*) FROM urls WHERE {UNSAVED} AND state = 'set aside'
+                GROUP BY reason, detail ORDER BY count(*) DESC"""
+        ).fetchall()
+
+    def asset_hosts(self) -> Counter[str]:
+        """How many assets were left on each other host."""
+        query = f"SELECT site, count(*) FROM urls WHERE {UNSAVED} AND state = 'skipped' AND reason = ? GROUP BY site"
+        return Counter(dict(self.database.execute(query, (Reason.OFF_SITE_ASSET,))))
+
+    def unmatched(self, patterns: list[str]) -> list[str]:
+        """The patterns that no URL met holds."""
+        from crawler.urls import matches
+
+        with contextlib.closing(self.database.execute("SELECT url FROM urls")) as rows:
+            for (url,) in rows:
+                if not (patterns := [pattern for pattern in patterns if not matches(pattern, url)]):
+                    break
+        return patterns

@@ -1,0 +1,123 @@
+"""From a URL to a file name that is readable, its own, and legal on Linux, macOS and Windows."""
+
+import hashlib
+import re
+import unicodedata
+from functools import lru_cache
+from urllib.parse import unquote
+
+from crawler.store.database import Database
+
+_SEGMENT_BYTES = 120
+_FOLDER_BYTES = 600  # macOS allows 1,024 for a whole path
+_UNSAFE = re.compile(r'[<>:"/\\|?*\x00-\x1f\x7f]|[. ]$')
+_RESERVED = re.compile(r"(con|prn|aux|nul|com[\d¹²³]|lpt[\d¹²³]|conin\$|conout\$)(?= *(\.|$))", re.I)
+_PLAIN = re.compile(r"(?!(?i:con|prn|aux|nul|com|lpt))[\w.-]{0,100}[\w-]", re.A).fullmatch
+# A browser that opens these from disk goes by the ending. The first is added if none is there.
+_ENDINGS = {
+    "text/html": (".html", ".htm"),
+    "application/xhtml+xml": (".xhtml", ".html", ".htm"),
+    "text/css": (".css",),
+    "text/javascript": (".js", ".mjs"),
+    "application/javascript": (".js", ".mjs"),
+    "image/svg+xml": (".svg",),
+}
+_USUAL_ENDINGS = {"text/plain": ".txt", "image/jpeg": ".jpg"} | {
+    kind: "." + kind.partition("/")[2]
+    for kind in [
+        "image/png",
+        "image/gif",
+        "image/webp",
+        "application/pdf",
+        "application/json",
+        "application/xml",
+        "text/xml",
+    ]
+}
+
+
+def natural_name(url: str, content_type: str) -> tuple[str, str, str]:
+    """The (folder, stem, ending) that a URL gets if no other has them."""
+    address, _, query = url.partition("://")[2].partition("?")
+    folder, _, last = address.rpartition("/")
+    stem, dot, ending = last.rpartition(".")
+    if stem and 0 < len(ending) <= 8 and ending.isalnum():
+        ending = dot + ending
+    else:
+        stem, ending = last or "index", ""
+    if (needed := _ENDINGS.get(content_type)) and ending.lower() not in needed:
+        stem, ending = stem + ending, needed[0]
+    stem = _segment(f"{stem}@{query}" if query else stem)
+    return _folder(folder), stem, ending or _USUAL_ENDINGS.get(content_type, "")
+
+
+@lru_cache(maxsize=1024)
+def _folder(path: str) -> str:
+    host, *segments = path.split("/")
+    folder = "/".join(map(_segment, [host.replace(":", "_"), *segments]))
+    if len(folder.encode()) > _FOLDER_BYTES:
+        folder = f"{folder.encode()[:_FOLDER_BYTES].decode(errors='ignore')}~{_tag(path)}"
+    return folder
+
+
+def _segment(text: str) -> str:
+    if _PLAIN(text):
+        return text
+    try:
+        name = unicodedata.normalize("NFC", unquote(text, errors="strict"))
+    except UnicodeDecodeError:
+        name = text
+    name = _UNSAFE.sub("_", name if name.isprintable() else text) or "_"
+    if reserved := _RESERVED.match(name):
+        name = f"{reserved[0]}_{name[reserved.end() :]}"
+    if len(name.encode()) > _SEGMENT_BYTES:
+        name = f"{name.encode()[:_SEGMENT_BYTES].decode(errors='ignore')}~{_tag(text)}"
+    return name
+
+
+def _tag(text: str) -> str:
+    return hashlib.sha1(text.encode()).hexdigest()[:8]
+
+
+def _fold(name: str) -> str:
+    """Equal for names that some file system takes for one."""
+    return name.lower() if name.isascii() else unicodedata.normalize("NFD", name.upper().casefold())
+
+
+class Names:
+    """Hands out names: the first to ask gets the natural one, and any later rival a tagged one."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._claim_folder = lru_cache(maxsize=4096)(self._find_folder)
+        self.latest: int = database.value("SELECT max(seq) FROM names") or 0
+
+    def claim(self, owner: int, url: str, content_type: str) -> str:
+        folder, stem, ending = natural_name(url, content_type)
+        folder = self._claim_folder(folder)
+        name, tag = f"{folder}/{stem}{ending}", url
+        while not self._take(name, owner):
+            tag = _tag(f"{tag}{owner}" if tag != url else url)
+            name = f"{folder}/{stem}~{tag}{ending}"
+        return name
+
+    def renew(self, owner: int, name: str) -> None:
+        """The file is being written again, so it is again among those to verify after a crash."""
+        self.latest += 1
+        self._database.execute("REPLACE INTO names VALUES (?, ?, ?, ?)", (self.latest, _fold(name), name, owner))
+
+    def _take(self, name: str, owner: int | None) -> bool:
+        self.latest += 1
+        row = (self.latest, _fold(name), name, owner)
+        return self._database.execute("INSERT OR IGNORE INTO names VALUES (?, ?, ?, ?)", row).rowcount == 1
+
+    def _find_folder(self, wanted: str) -> str:
+        folder = ""
+        for segment in wanted.split("/"):
+            folder = f"{folder}/{segment}" if folder else segment
+            while not self._take(folder, None) and self._is_file(folder):
+                folder += "~"
+        return folder
+
+    def _is_file(self, name: str) -> bool:
+        return self._database.value("SELECT owner FROM names WHERE folded = ?", _fold(name)) is not None

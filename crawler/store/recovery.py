@@ -1,0 +1,86 @@
+"""Surviving a power cut without an fsync for every file.
+
+The disk is synced now and then, and `synced` notes how far through the `names` table that has reached.
+A new run checks every file written since against its digest.
+"""
+
+import os
+import threading
+from collections.abc import AsyncIterator
+from typing import Any
+
+import aiofiles.os
+
+from crawler.store.database import Database
+from crawler.store.files import RENDERED, Files
+
+_SYNC_SECONDS = 10
+_ALWAYS_CHECKED = 2000  # the latest files: disks have been known to report a sync before it is done
+
+
+class Syncer:
+    def __init__(self, database: Database) -> None:
+        self.enabled = False  # not until the last run's files have been checked
+        self._database = database
+        self._thread: threading.Thread | None = None
+        self._covers = 0
+        self._next_at: float | None = None
+
+    def written(self, seq: int, now: float) -> None:
+        """Every name up to `seq` has its file."""
+        if not self.enabled or not hasattr(os, "sync"):
+            return
+        self._next_at = self._next_at or now + _SYNC_SECONDS
+        if self._thread and not self._thread.is_alive():
+            self._database.set("synced", self._covers)
+            self._thread = None
+        if not self._thread and now >= self._next_at:
+            self._covers, self._next_at = seq, now + _SYNC_SECONDS
+            self._thread = threading.Thread(target=os.sync, daemon=True)  # a slow sync must not delay a stop
+            self._thread.start()
+
+
+class Recovery:
+    def __init__(self, database: Database, files: Files) -> None:
+        self._database = database
+        self._files = files
+        self._last = database.value("SELECT max(seq) FROM names") or 0
+        self._first = min(database.get("synced", 0), self._last - _ALWAYS_CHECKED)
+
+    def remove_uncommitted(self) -> None:
+        """Files whose results never reached the database. Their rows are still queued."""
+        orphans = self._database.execute(
+            """SELECT seq, name FROM names LEFT JOIN copies ON copies.id = owner
+               WHERE seq > ? AND owner IS NOT NULL AND file IS NOT name""",
+            (self._first,),
+        ).fetchall()
+        for seq, name in orphans:
+            self._files.remove(name)
+            self._database.execute("DELETE FROM names WHERE seq = ?", (seq,))
+        latest = self._database.value("SELECT max(seq) FROM names") or 0
+        self._last = latest
+        self._database.set("synced", min(self._database.get("synced", 0), latest))
+
+    async def damaged(self) -> AsyncIterator[int]:
+        """The ids of recent copies whose files are not what was served."""
+        for start in range(max(0, self._first), self._last, 500):
+            copies = self._database.execute(
+                """SELECT id, file, digest, rendered_digest FROM names JOIN copies ON copies.id = owner
+                   WHERE seq > ? AND seq <= ? AND NOT damaged""",
+                (start, min(start + 500, self._last)),
+            ).fetchall()
+            for id in await aiofiles.os.wrap(self._mismatches)(copies):
+                yield id
+
+    def _mismatches(self, copies: list[Any]) -> list[int]:
+        digest = self._files.digest
+        return [
+            id
+            for id, name, served, rendered in copies
+            if digest(name) != served or (rendered and digest(name, RENDERED) != rendered)
+        ]
+
+    def missing(self) -> list[int]:
+        """The ids of all copies whose files are gone or cut. A refresh must not take "not modified" for those."""
+        copies = self._database.execute("SELECT id, file, size FROM copies WHERE NOT damaged")
+        return [id for id, name, size in copies if self._files.size(name) != size]
