@@ -1,0 +1,96 @@
+"""Mapping a function over a folder's records, on several cores when the work repays starting them."""
+
+import multiprocessing
+import os
+import signal
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any, TypeVar
+
+from crawler.errors import CrawlerError
+from crawler.limits import MB
+from crawler.store.database import translating_errors
+from crawler.store.folder import CrawlFolder, Record
+
+T = TypeVar("T")
+Work = Callable[[CrawlFolder, Record], T]
+
+BATCH_RECORDS = 200
+BATCH_BYTES = 1 * MB
+SMALL_WORK = 8  # batches
+_MOST_WORKERS = 3  # each holds a parsed page, which is many times the size of its file
+_BATCHES_AHEAD = 4  # for each worker
+
+_worker: tuple[Work[Any], CrawlFolder]  # set in a worker process only
+
+
+def map_records(work: Work[T], folder: CrawlFolder, records: Iterable[Record]) -> Iterator[tuple[Record, T]]:
+    """Each record with `work(folder, record)`, in order, reading only a little ahead.
+
+    `work` and its results must pickle: use a module's function, a partial of one, or a callable object.
+    Each process gets one copy of `work`, which may so keep a cache, and opens the folder for itself.
+    """
+    batches = _batches(records)
+    first = list(islice(batches, SMALL_WORK + 1))
+    workers = min(_cores(), _MOST_WORKERS)
+    if len(first) <= SMALL_WORK or workers == 1:
+        for batch in chain(first, batches):
+            yield from ((record, work(folder, record)) for record in batch)
+        return
+    # Not forked: an SQLite connection must not cross a fork.
+    pool = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), _start_worker, (work, folder.path))
+    pending: deque[tuple[list[Record], Future[list[T]]]] = deque()
+    try:
+        for batch in chain(first, batches):
+            pending.append((batch, pool.submit(_run_batch, batch)))
+            if len(pending) >= workers * _BATCHES_AHEAD:
+                yield from _results(*pending.popleft())
+        while pending:
+            yield from _results(*pending.popleft())
+    except BrokenExecutor:
+        raise CrawlerError("a worker process died. Is the machine out of memory?") from None
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _results(batch: list[Record], future: Future[list[T]]) -> Iterator[tuple[Record, T]]:
+    return zip(batch, future.result(), strict=True)
+
+
+def _batches(records: Iterable[Record]) -> Iterator[list[Record]]:
+    batch, size = [], 0
+    for record in records:
+        batch.append(record)
+        size += record.size or 0
+        if len(batch) >= BATCH_RECORDS or size >= BATCH_BYTES:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _start_worker(work: Work[Any], path: Path) -> None:
+    global _worker
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
+    threading.Thread(target=_exit_with_parent, daemon=True).start()
+    _worker = work, CrawlFolder(path)
+
+
+def _exit_with_parent() -> None:
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)
+
+
+def _run_batch(batch: list[Record]) -> list[Any]:
+    work, folder = _worker
+    with translating_errors(folder.path):
+        return [work(folder, record) for record in batch]
