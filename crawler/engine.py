@@ -23,6 +23,7 @@ class Engine:
     saver: Saver
     cookies: Cookies
     concurrency: int
+    rendering: bool = False
     after_visit: Callable[[Job, Outcome], Awaitable[None]] | None = None  # pipelines
     listener: Listener | None = None  # a worker waits for it, so a slow one slows the crawl
 
@@ -79,6 +80,8 @@ class Engine:
 
     async def _do(self, job: Job) -> None:
         job.cookie = self.cookies.header_for(job.url)
+        if self.rendering:
+            job.jar = self.cookies.for_browser(job.url)
         outcome = await self.runner.visit(job)
         if outcome.cookies:
             self.cookies.learn(outcome.cookies)

@@ -120,6 +120,10 @@ class Job(Struct, array_like=True, gc=False):
     validators: dict[str, str] | None = None  # conditional headers; None unless there is a saved copy
     errand: Errand | None = None
     cookie: str = ""
+    # A browser makes requests of its own, so these three are filled when pages are rendered.
+    gap: float = 0  # the least seconds between requests to this site
+    robots: str = ""  # the origin's robots.txt
+    jar: list[dict[str, Any]] | None = None  # the host's cookies, as Playwright takes them
     linked: bool = True  # when it was started; `depth` may be lowered since
     started_at: float = 0
     failed_at: float = 0

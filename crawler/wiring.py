@@ -119,8 +119,9 @@ class Crawl:
             saver.syncer.enabled = True
 
         async with contextlib.AsyncExitStack() as stack:
-            runner = await stack.enter_async_context(open_runner(setup, self._cookies))
-            engine = Engine(frontier, runner, saver, self._cookies, settings.concurrency, listener=listener)
+            runner = await stack.enter_async_context(open_runner(setup))
+            rendering = settings.render != "never"
+            engine = Engine(frontier, runner, saver, self._cookies, settings.concurrency, rendering, listener=listener)
             if settings.spider or settings.extract:
                 from crawler.spider.pipelines import running_pipelines
 
@@ -170,6 +171,8 @@ class Crawl:
         selection = [[getattr(plan.settings, key) for key in _SELECTING], plan.domains]
         if meta.get("selection", selection) != selection:
             frontier.graph.review(settings_changed=True)
+        if meta.get("settings").get("render", "never") != plan.settings.render != "never":
+            rows.requeue_unrendered(shells_only=plan.settings.render == "auto")
         identity = plan.identity(bytes.fromhex(meta.get("salt")))
         if meta.get("identity", identity) != identity or plan.settings.cookies:
             self._retry_forbidden()

@@ -14,7 +14,7 @@ from urllib.request import Request
 from crawler.config.files import read_text
 from crawler.errors import ConfigError
 from crawler.fetch.credentials import Credentials
-from crawler.urls import origin_of
+from crawler.urls import host_of, origin_of
 
 
 def _new_jar() -> MozillaCookieJar:
@@ -66,6 +66,26 @@ class Cookies:
         request = Request(url)
         self._jar_for(url).add_cookie_header(request)
         return request.get_header("Cookie", "")
+
+    def for_browser(self, url: str) -> list[dict[str, Any]]:
+        """Every cookie that a page at `url` could send to its own host, whatever the path."""
+        host = host_of(url)
+        found = []
+        for cookie in self._jar_for(url):
+            shared = cookie.domain.startswith(".")
+            if cookie.domain in (host, f"{host}.local") or (shared and f".{host}".endswith(cookie.domain)):
+                found.append(
+                    {
+                        "name": cookie.name,
+                        "value": cookie.value or "",
+                        "domain": cookie.domain if shared else host,
+                        "path": cookie.path,
+                        "secure": cookie.secure,
+                        "httpOnly": any(map(cookie.has_nonstandard_attr, ("HttpOnly", "httponly", "HTTPOnly"))),
+                        "expires": cookie.expires or -1,
+                    }
+                )
+        return found
 
     def learn(self, set_cookies: Iterable[tuple[str, str]]) -> None:
         for url, value in set_cookies:

@@ -113,6 +113,9 @@ class Frontier:
             self._maybe_pages.add(job.id)
         if job.depth < UNLINKED:
             self.depth = job.depth
+        if self._settings.render != "never":
+            rules = self.robots.get(origin_of(job.url), now)
+            job.gap, job.robots = site.throttle.gap(now), rules.text if isinstance(rules, Robots) else ""
         return job
 
     def release(self, job: Job) -> None:

@@ -38,6 +38,11 @@ class Throttle:
         self.ready_at = max(self._paced_until, now + self.delay)
         self.why = f"slowed to {1 / gap:.3g} requests/s after refusals" if gap > self.delay else ""
 
+    def gap(self, now: float) -> float:
+        """The time to leave between requests, as things stand."""
+        rate = self._pace.rate_at(now)
+        return max(self.delay, 1 / rate if rate else 0)
+
     def pause(self, until: float, why: str) -> None:
         if until > self.ready_at:
             self.ready_at, self.why = until, why
@@ -99,7 +104,7 @@ class _Pace:
         self._accepted += 1
         if self._rate:
             self._starts.append(now)
-            if (rate := self._rate_at(now)) < _UNPACED:
+            if (rate := self.rate_at(now)) < _UNPACED:
                 return 1 / rate
             self._rate = 0
         return 0
@@ -113,7 +118,7 @@ class _Pace:
         if not self._round_over:
             self._round_over, self._refused_at = True, now
 
-    def _rate_at(self, now: float) -> float:
+    def rate_at(self, now: float) -> float:
         return float(self._rate * 2 ** min(30, max(0, now - self._climb_from) / self._doubling))
 
     def _estimate(self, now: float) -> None:
@@ -123,7 +128,7 @@ class _Pace:
             self._burst = (self._accepted, active)
             self.search(proven, now)
         elif self._refused_at > self._climb_from:  # we climbed into the limit
-            limit = min(max(proven, self._refill_rate()), self._rate_at(self._refused_at))
+            limit = min(max(proven, self._refill_rate()), self.rate_at(self._refused_at))
             confirmed = abs(limit - self._rate) < 0.15 * limit and self._doubling == _RETEST_DOUBLING
             self._hold = min(self._hold * 2, _LONGEST_HOLD) if confirmed else _HOLD
             self._settle(limit * _MARGIN, now)

@@ -175,6 +175,18 @@ class Rows:
         self._execute(f"{_REQUEUE} WHERE state NOT IN ('queued', 'skipped', 'set aside') AND roles != 0")
         self._execute(f"{_REQUEUE} WHERE {UNSAVED} AND state = 'skipped' AND reason = ?", (Reason.ROBOTS,))
 
+    def requeue_unrendered(self, *, shells_only: bool) -> None:
+        """Without validators, or "not modified" would leave them as they are."""
+        pages = "rendered_digest IS NULL AND (shell OR (page AND NOT ?))"
+        self._execute(
+            f"{_REQUEUE} WHERE state = 'saved' AND id IN (SELECT id FROM copies WHERE {pages})", (shells_only,)
+        )
+        self._execute(
+            f"""UPDATE copies SET headers = CAST(json_remove(CAST(headers AS TEXT), '$.etag', '$."last-modified"')
+                AS BLOB) WHERE {pages}""",
+            (shells_only,),
+        )
+
     def distrust_copy(self, id: int) -> None:
         """The file is not what was served. It stays where it is until a better one comes."""
         self._execute("UPDATE copies SET damaged = 1 WHERE id = ?", (id,))
