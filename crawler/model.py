@@ -56,6 +56,7 @@ class Reason(StrEnum):
     LOGIN_REQUIRED = "login required"
     RENDER_FAILED = "could not be rendered"
     USER_CODE = "error in your code"
+    WORKER_LOST = "its worker was lost"  # never stored: the job is handed out again
     INTERNAL = "internal error"
     DISK = "cannot write to disk"
 
@@ -78,6 +79,7 @@ class Role:
     LISTED: Final = 64  # in a sitemap
     NOFOLLOW: Final = 128  # linked from a nofollow page
     LOGOUT: Final = 256  # its link's text says so
+    PROBE: Final = 512  # only its status is wanted
 
     # Part of a page or of the site's plumbing: adds no depth, and is not counted by max_pages.
     SUPPORT: Final = ASSET | FRAME | SITEMAP | GUESS

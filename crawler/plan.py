@@ -16,6 +16,7 @@ from crawler.errors import ConfigError, FolderError
 from crawler.extras import require
 from crawler.fetch.credentials import Credentials
 from crawler.model import Call
+from crawler.policy.addresses import AddressGuard
 from crawler.store import lock
 from crawler.store.database import NAME
 from crawler.store.folder import CrawlFolder
@@ -34,6 +35,7 @@ class Plan:
     credentials: Credentials
     kept: dict[str, Any]  # the settings that the folder may remember
     needs: dict[str, str]  # what must be given again, each with how to type it
+    probing: AddressGuard | None = None  # set to ask only for the entries' statuses, under this guard
 
     @property
     def signed_in(self) -> bool:
@@ -55,7 +57,7 @@ class Plan:
 def make_plan(given: Given, *, existing: bool = False) -> Plan:
     """`existing` requires that `output` holds a crawl. Raises ConfigError or FolderError, and changes nothing."""
     output = given.get("output")
-    saved, needs = _remembered(output, required=existing)
+    saved, needs = remembered(output, required=existing)
     _check_needs(needs, given, output)
     entries: list[tuple[str, Call | None]] = []
     domains: list[str] = []
@@ -99,7 +101,7 @@ def make_plan(given: Given, *, existing: bool = False) -> Plan:
     return Plan(settings, folder, entries, domains, Credentials(urls, settings.headers, passwords), kept, now_needs)
 
 
-def _remembered(output: str | None, *, required: bool) -> tuple[Given, dict[str, str]]:
+def remembered(output: str | None, *, required: bool) -> tuple[Given, dict[str, str]]:
     if not output or not (required or (output != "-" and lock.has_crawl(Path(output)))):
         return {}, {}
     with CrawlFolder(output, untouched=True) as folder:
@@ -172,6 +174,8 @@ def _login(settings: Settings, entry: str) -> dict[str, Any] | None:
 def _check_extras(settings: Settings) -> None:
     if settings.render != "never":
         require("playwright", "browser", "--render")
+    elif settings.wait_for:
+        raise ConfigError("wait_for is for rendered pages: add --render auto or --render always")
     if settings.ray:
         require("ray", "ray", "--ray")
 

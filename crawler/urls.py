@@ -5,7 +5,7 @@ Past this module a URL is a str that is absolute, http or https, ASCII, and has 
 
 import hashlib
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import lru_cache
 from urllib.parse import quote, unquote
 
@@ -41,20 +41,23 @@ def resolve(base: str, href: str, encoding: str = "utf-8") -> str | None:
     return url[: limits.URL_LENGTH + 1]  # enough to be refused as too long
 
 
-def resolve_all(base: str, hrefs: Iterable[str], encoding: str = "utf-8") -> list[str]:
-    """The distinct URLs that `hrefs` lead to, in order. Pages of one folder share most of this work."""
-    root = origin_of(base) + "/"
-    folder = folder_of(base)
-    found: dict[str | None, None] = {}
-    for href in dict.fromkeys([href[: href.find("#") + 1 or None] for href in hrefs]):
+def resolver(base: str, encoding: str = "utf-8") -> Callable[[str], str | None]:
+    """`resolve` for the many links of one page. Pages of one folder share most of the work."""
+    root, folder = origin_of(base) + "/", folder_of(base)
+
+    def resolve_here(href: str) -> str | None:
+        href = href[: href.find("#") + 1 or None]
         if len(href) > limits.URL_LENGTH:  # data: URLs, mostly, which would fill the cache
-            url = resolve(base, href, encoding)
-        else:
-            url = _resolve_in(root if href[:1] == "/" else folder, href, encoding)
-            if url == _PLACEHOLDER:
-                url = resolve(base, href, encoding)
-        found[url] = None
-    return [url for url in found if url]
+            return resolve(base, href, encoding)
+        url = _resolve_in(root if href[:1] == "/" else folder, href, encoding)
+        return resolve(base, href, encoding) if url == _PLACEHOLDER else url
+
+    return resolve_here
+
+
+def resolve_all(base: str, hrefs: Iterable[str], encoding: str = "utf-8") -> list[str]:
+    """The distinct URLs that `hrefs` lead to, in order."""
+    return list(filter(None, dict.fromkeys(map(resolver(base, encoding), dict.fromkeys(hrefs)))))
 
 
 @lru_cache(maxsize=16_384)

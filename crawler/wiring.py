@@ -52,6 +52,10 @@ def open_crawl(plan: Plan, mode: Mode, notify: Callable[[str], None] = lambda te
     # Whatever the user must correct is found before the folder is touched.
     network.tls_context(settings)
     network.Proxies(settings.proxy)
+    if settings.render != "never" and not settings.ray:
+        from crawler.fetch.browser.chromium import find_chromium
+
+        find_chromium(settings)
     imported = read_cookie_file(settings.cookies) if settings.cookies else None
     with contextlib.ExitStack() as stack:
         folder = plan.folder or Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="crawler-")))
@@ -139,6 +143,8 @@ class Crawl:
 
     async def _guard(self) -> AddressGuard:
         """Which entry hosts are private is settled once, so that a later DNS answer cannot open the way in."""
+        if self.plan.probing:
+            return self.plan.probing
         urls = self.plan.settings.urls
         private = self._database.get("private_entries")
         if private is None or not self._rows.count(State.SAVED):
@@ -167,7 +173,7 @@ class Crawl:
         plan, meta, rows = self.plan, self._database, self._rows
         landings = self._retry_entries()
         scope = Scope(plan.settings, landings, signed_in=plan.signed_in, domains=plan.domains)
-        frontier = Frontier(rows, plan.settings, scope, wall, notify=self._notify)
+        frontier = Frontier(rows, plan.settings, scope, wall, notify=self._notify, probing=bool(plan.probing))
         selection = [[getattr(plan.settings, key) for key in _SELECTING], plan.domains]
         if meta.get("selection", selection) != selection:
             frontier.graph.review(settings_changed=True)

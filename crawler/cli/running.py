@@ -37,8 +37,7 @@ def run_crawl(given: Given, mode: Mode, arguments: Namespace) -> int:
         in_config = frozenset(read_config(arguments.config)) if arguments.config else frozenset()
         resume = summary.resume_command(crawl.folder, arguments.config, in_config) if plan.folder else None
         try:
-            with translating_errors(crawl.folder.path):
-                stopped_by = _in_a_fast_loop(_attend(crawl, arguments))
+            stopped_by = attend(crawl, arguments, streaming=plan.folder is None)
         except CrawlerError as error:
             if resume:
                 error.add_note(f"Nothing is lost. Once that is put right, continue with: {resume}")
@@ -58,6 +57,17 @@ def run_crawl(given: Given, mode: Mode, arguments: Namespace) -> int:
         sys.stdout.flush()
         os._exit(128 + stopped_by)  # a DNS lookup that hangs in a thread must not hold up the stop
     return code
+
+
+def attend(crawl: Crawl, arguments: Namespace, *, streaming: bool) -> int:
+    """Run the crawl with its display, and give the number of the signal that stopped it, or 0."""
+    handlers = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
+    with translating_errors(crawl.folder.path):
+        stopped_by = _in_a_fast_loop(_attend(crawl, arguments, streaming))
+    if not stopped_by:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
+    return stopped_by
 
 
 def _prefix_hint(crawl: Crawl) -> str:
@@ -86,10 +96,7 @@ def _in_a_fast_loop(work: Coroutine[Any, Any, int]) -> int:
     return loop.run_until_complete(work)
 
 
-async def _attend(crawl: Crawl, arguments: Namespace) -> int:
-    """Run the crawl, and give the number of the signal that stopped it, or 0."""
-    streaming = crawl.plan.folder is None
-
+async def _attend(crawl: Crawl, arguments: Namespace, streaming: bool) -> int:
     async def report(job: Job, outcome: Outcome, result: Result) -> None:
         if streaming and result.state == State.SAVED and outcome.content_type in HTML_TYPES and job.roles != Role.ASSET:
             print(job.url, flush=True)

@@ -15,7 +15,7 @@ from crawler.fetch import Problem, codings
 from crawler.fetch.body import BodyReader
 from crawler.fetch.credentials import Credentials
 from crawler.fetch.network import Sessions
-from crawler.model import Errand, Job, Outcome, Reason
+from crawler.model import Errand, Job, Outcome, Reason, Role
 from crawler.policy.retry import has_body_to_save
 from crawler.urls import on_the_wire, origin_of, resolve_header, site_of
 
@@ -103,7 +103,7 @@ class Http:
         elif job.errand == Errand.ROBOTS:
             async with asyncio.timeout(self._silence):
                 await self._bodies.read_start(response.content, outcome, limits.ROBOTS_BYTES)
-        elif job.errand is None:
+        elif job.errand is None and not job.roles & Role.PROBE:
             await self._bodies.read(response.content, outcome)
 
     async def close(self) -> None:

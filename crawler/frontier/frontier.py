@@ -35,6 +35,7 @@ class Frontier:
         wall: LoginWall,
         *,
         notify: Callable[[str], None],
+        probing: bool = False,
     ) -> None:
         self.halted = ""  # why nothing more may be fetched
         self.distrusted: list[int] = []  # rows whose copies turned out to be a login page
@@ -46,7 +47,8 @@ class Frontier:
         self._settings = settings
         self._scope = scope
         self._wall = wall
-        self._read_sitemaps = not settings.spider
+        self._read_sitemaps = not settings.spider and not probing
+        self._probing = probing
         self._notify = notify
         self._warden = Warden(rows, self.schedule, settings.retries)
         self._traps = Traps()
@@ -113,9 +115,13 @@ class Frontier:
             self._maybe_pages.add(job.id)
         if job.depth < UNLINKED:
             self.depth = job.depth
+        if self._probing:
+            job.roles |= Role.PROBE
         if self._settings.render != "never":
+            if job.validators and job.roles & ~Role.ASSET:  # it may need rendering, so "not modified" will not do
+                job.validators = {}
             rules = self.robots.get(origin_of(job.url), now)
-            job.gap, job.robots = site.throttle.gap(now), rules.text if isinstance(rules, Robots) else ""
+            job.gap, job.robots = site.throttle.gap(), rules.text if isinstance(rules, Robots) else ""
         return job
 
     def release(self, job: Job) -> None:
@@ -148,15 +154,20 @@ class Frontier:
         result = None
         if outcome.problem == Reason.DISK:
             self.halted = f"{Reason.DISK}: {outcome.detail}"
+        elif outcome.problem == Reason.WORKER_LOST:  # says nothing about the URL or its site
+            site.errand_sent &= not job.errand
+            if not job.errand:
+                self.schedule.put(site, job, first=True)
         elif job.errand:
             site.errand, site.errand_sent = None, False
             settle = self._settle_robots if job.errand == Errand.ROBOTS else self._warden.canary_answered
             settle(site, job, outcome, now)
         elif not retry.may_pass(outcome) or not self._warden.will_retry(site, job, outcome, now):
             result = self._conclude(site, job, outcome, now)
-        if site.one_at_a_time:  # the delay counts from when the request really left, however late that was
-            left_at = now if outcome.rendered else now - outcome.elapsed
-            site.throttle.pause(left_at + site.throttle.delay, "")
+        if site.one_at_a_time:  # counted from the answer's headers: the request may have left late
+            only_request = outcome.status and self._settings.render == "never"
+            answered_at = now - (outcome.elapsed - outcome.latency if only_request else 0)
+            site.throttle.pause(answered_at + site.throttle.delay, "")
         return result
 
     def _settle_robots(self, site: Site, job: Job, outcome: Outcome, now: float) -> None:
@@ -189,14 +200,14 @@ class Frontier:
             self._warden.answered(site, job, outcome, now)
         result = retry.conclude(job, outcome)
         again = None
-        if self._is_walled(job, outcome):
+        if not self._probing and self._is_walled(job, outcome):
             if self._session_is_over(job, outcome):
                 return None
             result = Result(
                 State.FAILED, Reason.LOGIN_REQUIRED, f"leads to a login page at {outcome.location or job.url}"
             )
         elif result.state == State.REDIRECTED:
-            if job.roles & Role.ENTRY:
+            if job.roles & Role.ENTRY and not self._probing:
                 self._move_scope(job, outcome.location)
             result, again = redirects.follow(job, outcome, self._rows, self.graph)
         elif job.roles == Role.GUESS and not outcome.sitemap and outcome.status != 304:
@@ -226,7 +237,8 @@ class Frontier:
             job, outcome.blocks, self.graph.unknown(outcome.links.get(Role.LINK, ()), job.depth + 1)
         )
         job.barren = job.barren + 1 if barren else 0
-        self.graph.add_links(job, outcome)
+        if not self._probing:
+            self.graph.add_links(job, outcome)
         if job.roles & Role.ENTRY and not outcome.sitemap:
             self._add_sitemaps(job)
 

@@ -8,11 +8,12 @@ quick climb to a second shows the rate at which it fills. We hold just under tha
 import math
 from collections import deque
 
-_MARGIN = 0.97  # of the estimated limit
-_SEARCH_DOUBLING = 0.5  # seconds in which the pace doubles while the limit is unknown...
-_RETEST_DOUBLING = 2.0  # ...and after it has been held for a while
+_MARGIN = 0.975  # of the estimated limit
+# How the pace climbs: the seconds in which it doubles, and the most that it grows with one request.
+_SEARCH = (0.35, 1.25)  # while the limit is unknown
+_RETEST = (2.0, 1.03)  # after it has been held for a while
 _HOLD = 10.0
-_LONGEST_HOLD = 60.0
+_MOST_HOLDS = 8
 _PAUSE = 0.5  # after a refusal that names no time
 _UNPACED = 20_000  # requests a second
 _SLOW_ANSWER = 1.0
@@ -34,13 +35,14 @@ class Throttle:
     def start(self, now: float) -> None:
         gap = self._pace.start(now)
         # A timer that fires late must not lower the pace, so a little lost time is made up.
-        self._paced_until = max(self._paced_until, now - 0.02) + gap
+        late = now - self._paced_until
+        self._paced_until = now + gap - (min(late, max(0.002, gap / 8)) if late < 0.1 else 0)
         self.ready_at = max(self._paced_until, now + self.delay)
         self.why = f"slowed to {1 / gap:.3g} requests/s after refusals" if gap > self.delay else ""
 
-    def gap(self, now: float) -> float:
+    def gap(self) -> float:
         """The time to leave between requests, as things stand."""
-        rate = self._pace.rate_at(now)
+        rate = self._pace.rate
         return max(self.delay, 1 / rate if rate else 0)
 
     def pause(self, until: float, why: str) -> None:
@@ -81,10 +83,11 @@ class _Pace:
     """The estimate of a rate limit. A round runs from one refusal to the next."""
 
     def __init__(self) -> None:
-        self._rate = 0.0  # zero while there is no sign of a limit
+        self.rate = 0.0  # zero while there is no sign of a limit
+        self._base = 0.0  # the rate at which this round began
+        self._searching = False
         self._climb_from = 0.0
-        self._doubling = _SEARCH_DOUBLING
-        self._hold = _HOLD
+        self._holds = 1
         self._cuts = 0
         self._burst = (0, 0.0)  # requests accepted before the first refusal, and in how long
         self._accepted = 0
@@ -94,7 +97,8 @@ class _Pace:
         self._round_over = False
 
     def search(self, rate: float, now: float) -> None:
-        self._rate, self._climb_from, self._doubling, self._cuts = rate, now, _SEARCH_DOUBLING, 0
+        self.rate = self._base = rate
+        self._climb_from, self._searching, self._cuts = now, True, 0
 
     def start(self, now: float) -> float:
         """Count a request, and give the gap to leave after it."""
@@ -102,12 +106,17 @@ class _Pace:
             self._estimate(now)
         self._round_began = self._round_began or now
         self._accepted += 1
-        if self._rate:
-            self._starts.append(now)
-            if (rate := self.rate_at(now)) < _UNPACED:
-                return 1 / rate
-            self._rate = 0
-        return 0
+        if not self.rate:
+            return 0
+        if self._starts and now > self._climb_from:
+            limit_is_gone = self.rate > 2 * self._base
+            doubling, step = _SEARCH if self._searching or limit_is_gone else _RETEST
+            self.rate *= min(step, 2 ** min(1, (now - self._starts[-1]) / doubling))
+        self._starts.append(now)
+        if self.rate > _UNPACED:
+            self.rate, self._accepted, self._round_began = 0, 0, now
+            return 0
+        return 1 / self.rate
 
     def refused(self, started: float, now: float) -> None:
         if started < self._round_began:
@@ -116,37 +125,45 @@ class _Pace:
         if self._starts:
             self._starts.pop()
         if not self._round_over:
-            self._round_over, self._refused_at = True, now
-
-    def rate_at(self, now: float) -> float:
-        return float(self._rate * 2 ** min(30, max(0, now - self._climb_from) / self._doubling))
+            self._round_over, self._refused_at = True, started
 
     def _estimate(self, now: float) -> None:
-        active = self._refused_at - self._round_began
         proven = max(1, self._accepted) / max(now - self._round_began, 0.01)  # pause included
-        if not self._rate:
-            self._burst = (self._accepted, active)
+        if not self.rate:
+            self._burst = (self._accepted, self._refused_at - self._round_began)
             self.search(proven, now)
-        elif self._refused_at > self._climb_from:  # we climbed into the limit
-            limit = min(max(proven, self._refill_rate()), self.rate_at(self._refused_at))
-            confirmed = abs(limit - self._rate) < 0.15 * limit and self._doubling == _RETEST_DOUBLING
-            self._hold = min(self._hold * 2, _LONGEST_HOLD) if confirmed else _HOLD
-            self._settle(limit * _MARGIN, now)
+            self.rate *= 1.5
+        elif self._searching or self._refused_at > self._climb_from:
+            self._settle(self._limit_climbed_into(proven), now)
             self._cuts = 0
-        elif self._cuts < 3:  # the estimate was too high
-            self._settle(max(proven * _MARGIN, self._rate * 0.6) if proven < self._rate else self._rate * 0.9, now)
+        elif self._cuts < 2:  # refused while holding: the estimate was too high
+            self._settle(min(0.95 * self.rate, max(proven, self._refill_rate(), 0.8 * self.rate)), now)
             self._cuts += 1
         else:  # slowing down does not help, so the refusals are not about our pace
-            self.search(self._rate, now)
+            self.search(2 * self.rate, now)
         self._accepted, self._round_began, self._round_over = 0, now, False
         self._starts.clear()
 
-    def _settle(self, rate: float, now: float) -> None:
-        self._rate, self._doubling = rate, max(_RETEST_DOUBLING, 5 / rate)
-        self._climb_from = now + max(self._hold, 30 / rate)
+    def _limit_climbed_into(self, proven: float) -> float:
+        refill = self._refill_rate()
+        if refill >= self._base or self._accepted < 0.9 * self._burst[0]:
+            return min(max(proven, refill), self.rate)
+        # No bucket explains this, so it is a quota for each window of time. We know a pace that was not
+        # refused and one that was.
+        return max(proven, self._base * (self.rate / self._base) ** (0 if self._searching else 0.25))
+
+    def _settle(self, limit: float, now: float) -> None:
+        """Each time that the limit is found where it was, it is left alone for longer."""
+        confirmed = not self._searching and abs(limit - self._base) < 0.15 * limit
+        self._holds = min(self._holds * 2, _MOST_HOLDS) if confirmed else 1
+        self.rate = self._base = limit * _MARGIN
+        self._searching = False
+        hold = max(_HOLD, 50 / limit, 8 * (now - self._refused_at))  # a retest costs a refusal and a pause
+        self._climb_from = now + self._holds * min(hold, 300)
 
     def _refill_rate(self) -> float:
         """Since the bucket was last full, we were given its size plus the refill. Any other span gives less."""
         size, seconds = self._burst
-        spans = ((count, self._refused_at - start) for count, start in enumerate(reversed(self._starts), 1))
-        return max(((count - size) / (span - seconds) for count, span in spans if span > seconds + 0.2), default=0)
+        starts = self._starts
+        spans = ((count, starts[-1] - start - seconds) for count, start in enumerate(reversed(starts), 1))
+        return max(((count - size) / span for count, span in spans if span > 0.05), default=0)

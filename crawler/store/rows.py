@@ -16,7 +16,8 @@ _decode_headers = msgspec.json.Decoder(dict[str, str]).decode
 
 UNSAVED = "state != 'queued' AND state != 'saved'"  # a query must say just this to use the `unsaved` index
 _ROW = "SELECT id, url, depth, roles, state, reason, detail, location FROM urls"
-_JOB = """SELECT id, url, depth, roles, attempts, hops, barren, call, headers, damaged
+_JOB = """SELECT id, url, depth, roles, attempts, hops, barren, call, headers,
+                 damaged OR rendered_digest IS NOT NULL
           FROM urls LEFT JOIN copies USING (id)"""
 _REQUEUE = "UPDATE urls SET state = 'queued', reason = '', detail = '', attempts = 0"
 _CONDITIONS = {"etag": "If-None-Match", "last-modified": "If-Modified-Since"}
@@ -35,11 +36,11 @@ class Row(NamedTuple):
 
 def _job(row: tuple[Any, ...]) -> Job:
     job = Job(*row[:7])
-    call, headers, damaged = row[7:]
+    call, headers, fetch_whole = row[7:]  # a page made by scripts can change behind a 304
     if call:
         job.call = _decode_call(call)
     if headers is not None:
-        saved = {} if damaged else _decode_headers(headers)
+        saved = {} if fetch_whole else _decode_headers(headers)
         job.validators = {ask: saved[had] for had, ask in _CONDITIONS.items() if had in saved}
     return job
 
@@ -176,16 +177,8 @@ class Rows:
         self._execute(f"{_REQUEUE} WHERE {UNSAVED} AND state = 'skipped' AND reason = ?", (Reason.ROBOTS,))
 
     def requeue_unrendered(self, *, shells_only: bool) -> None:
-        """Without validators, or "not modified" would leave them as they are."""
-        pages = "rendered_digest IS NULL AND (shell OR (page AND NOT ?))"
-        self._execute(
-            f"{_REQUEUE} WHERE state = 'saved' AND id IN (SELECT id FROM copies WHERE {pages})", (shells_only,)
-        )
-        self._execute(
-            f"""UPDATE copies SET headers = CAST(json_remove(CAST(headers AS TEXT), '$.etag', '$."last-modified"')
-                AS BLOB) WHERE {pages}""",
-            (shells_only,),
-        )
+        unrendered = "SELECT id FROM copies WHERE rendered_digest IS NULL AND (shell OR (page AND NOT ?))"
+        self._execute(f"{_REQUEUE} WHERE state = 'saved' AND id IN ({unrendered})", (shells_only,))
 
     def distrust_copy(self, id: int) -> None:
         """The file is not what was served. It stays where it is until a better one comes."""
