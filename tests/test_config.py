@@ -1,0 +1,131 @@
+"""Settings: the example file, checks on values, and the files that users write."""
+
+import re
+import tomllib
+from argparse import ArgumentParser
+from pathlib import Path
+
+import pytest
+
+from crawler.cli import crawl
+from crawler.cli.flags import given_settings
+from crawler.config import DEFINITIONS, Settings, check
+from crawler.config.files import read_config, read_urls
+from crawler.errors import ConfigError
+from crawler.plan import make_plan
+
+EXAMPLE = Path(__file__).parent.parent / "config.example.toml"
+
+
+@pytest.fixture
+def write(tmp_path):
+    def run(text, encoding="utf-8"):
+        (tmp_path / "mine").write_bytes(text.encode(encoding))
+        return str(tmp_path / "mine")
+
+    return run
+
+
+def typed(*words):
+    parser = ArgumentParser()
+    crawl.add_arguments(parser)
+    return given_settings(parser.parse_intermixed_args(words))
+
+
+def test_the_example_shows_every_setting_with_its_default_and_its_help():
+    text = EXAMPLE.read_text()
+    assert tomllib.loads(text) == {key: each.default for key, each in DEFINITIONS.items()}
+    comments = {key: comment for comment, key in re.findall(r"^# (.*)\n(\w+) = ", text, re.M)}
+    assert comments == {key: each.help for key, each in DEFINITIONS.items()}
+    assert Settings(**read_config(str(EXAMPLE))) == Settings()
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("concurency = 3", "'concurency'.*nearest valid key is 'concurrency'"),
+        ("max_depth = 1\nmax-depth = 2", "'max_depth' twice"),
+        ('concurrency = "many"', "concurrency must be a whole number"),
+        ("concurrency = true", "concurrency must be a whole number"),
+        ("concurrency = 0", "concurrency must be a whole number from 1"),
+        ("max_pages = 1.5", "max_pages must be a whole number"),
+        ("delay = -1", "delay must be a time"),
+        ("delay = nan", "delay must be a time"),
+        ('delay = "1,5s"', "delay must be a time"),
+        ("timeout = 0", "timeout must be more than zero"),
+        ('max_file_size = "3 pages"', "max_file_size must be a size"),
+        ('assets = "no"', "assets must be true or false"),
+        ('scope = "site"', "scope must be one of host, prefix, domain"),
+        ("exclude = [1]", "exclude must be text"),
+        ("output = false", "output must be text"),
+        ('user_agent = "a\\nb"', "user_agent must not hold a line break"),
+        ('cookies = "missing.txt"', "cookies names no file"),
+        ('[headers]\n"a b" = "c"', "headers has a name"),
+        ('[headers]\na = { env = "NO_SUCH_VARIABLE" }', "NO_SUCH_VARIABLE, which is not set"),
+        ("[extract]", "double brackets"),
+        ("\nscope = prefix", "not valid TOML.*line 2"),
+    ],
+)
+def test_a_mistake_names_the_file_and_the_key(write, line, message):
+    with pytest.raises(ConfigError, match=f"mine.*{message}"):
+        read_config(write(line))
+
+
+@pytest.mark.parametrize("key", DEFINITIONS)
+def test_no_value_of_any_type_gets_past_the_checks_as_a_crash(write, key):
+    for value in ("-1", "1e400", "true", '"\\u0000"', '"~nobody/%["', "[[1]]", "{ env = 1 }", "2024-01-01", "[{}]"):
+        try:
+            read_config(write(f"{key} = {value}"))
+        except ConfigError as error:
+            assert key in str(error)
+
+
+@pytest.mark.parametrize(
+    ("key", "written", "value"),
+    [
+        ("delay", "250ms", 0.25),
+        ("delay", 2, 2),
+        ("max_time", "8h", 28_800),
+        ("max_time", "1.5 min", 90),
+        ("max_file_size", "100MB", 100_000_000),
+        ("max_file_size", "1 KiB", 1024),
+        ("max_file_size", "none", None),
+        ("max_depth", 0, 0),
+        ("exclude", "/one", ["/one"]),
+    ],
+)
+def test_values_and_their_units(key, written, value):
+    assert check({key: written}, "") == {key: value}
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_files_saved_by_notepad(write, encoding):
+    assert read_config(write('exclude = ["é"]\r\nretries = 1\r\n', encoding)) == {"exclude": ["é"], "retries": 1}
+    assert read_urls(write("a.test/é#b\r\n\r\n# note\r\n b.test # note", encoding)) == ["a.test/é#b", "b.test"]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("a.test\nftp://b.test/", "line 2.*only http and https"),
+        ("URL\na.test", "line 1.*heading"),
+        ("http://a.test/\tHome", "line 1.*more than one value"),
+        ("http://a.test/,http://b.test/", "line 1.*more than one value"),
+        ("# nothing", "holds no URL"),
+    ],
+)
+def test_a_mistake_in_a_list_of_urls_names_its_line(write, text, message):
+    with pytest.raises(ConfigError, match=message):
+        read_urls(write(text))
+
+
+def test_flags_beat_the_file_and_the_file_beats_the_default(write):
+    config = write('urls = ["a.test"]\nconcurrency = 3\nmax_depth = 2\nassets = false\n[headers]\nA = "1"\nB = "1"')
+    settings = Settings(**typed("b.test", "-c", config, "--max-depth", "0", "--assets", "--header", "b: 2"))
+    assert settings == Settings(urls=["b.test"], concurrency=3, max_depth=0, headers={"A": "1", "B": "2"})
+
+
+def test_paths_in_a_config_are_relative_to_it(write, tmp_path):
+    (tmp_path / "urls.txt").write_text("a.test\nhttps://b.test/x\nA.test/")
+    plan = make_plan(read_config(write('urls_file = "urls.txt"\noutput = "copy"')))
+    assert (plan.settings.urls, plan.folder) == (["http://a.test/", "https://b.test/x"], tmp_path / "copy")
