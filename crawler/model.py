@@ -120,6 +120,7 @@ class Job(Struct, array_like=True, gc=False):
     barren: int = 0  # how many pages in a row, on the way here, showed nothing new
     call: Call | None = None
     validators: dict[str, str] | None = None  # conditional headers; None unless there is a saved copy
+    answered_before: bool = False
     errand: Errand | None = None
     cookie: str = ""
     # A browser makes requests of its own, so these three are filled when pages are rendered.

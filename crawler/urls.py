@@ -154,6 +154,8 @@ def site_of(url: str) -> str:
 def matches(pattern: str, url: str) -> bool:
     """Whether `pattern`, with * as its only wildcard, is a piece of `url`."""
     position = 0
+    if "%" in url:
+        url = _ESCAPE.sub(_normalise_escape, url)
     for piece in _pieces(pattern):
         position = url.find(piece, position)
         if position < 0:
@@ -164,4 +166,4 @@ def matches(pattern: str, url: str) -> bool:
 
 @lru_cache(maxsize=1024)
 def _pieces(pattern: str) -> list[str]:
-    return quote(pattern, safe=_ASCII.replace(" ", "")).split("*")
+    return _ESCAPE.sub(_normalise_escape, quote(pattern, safe=_ASCII.replace(" ", ""))).split("*")

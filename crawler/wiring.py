@@ -171,7 +171,7 @@ class Crawl:
     def _open_frontier(self, wall: LoginWall, recovery: Recovery) -> Frontier:
         """Bring the queue in line with this run's settings, in one transaction."""
         plan, meta, rows = self.plan, self._database, self._rows
-        landings = self._retry_entries()
+        retried, landings = self._retry_entries()
         scope = Scope(plan.settings, landings, signed_in=plan.signed_in, domains=plan.domains)
         frontier = Frontier(rows, plan.settings, scope, wall, notify=self._notify, probing=bool(plan.probing))
         selection = [[getattr(plan.settings, key) for key in _SELECTING], plan.domains]
@@ -184,7 +184,7 @@ class Crawl:
             self._retry_forbidden()
         if self._mode is Mode.RETRY_FAILED:
             rows.requeue_failed()
-        finished = meta.get("finished") and not rows.count(State.QUEUED)
+        finished = meta.get("finished") and rows.count(State.QUEUED) == retried
         unfinished_refresh = self.refreshing and not meta.get("finished")
         if (self._mode is Mode.REFRESH and not unfinished_refresh) or (self._mode is Mode.CRAWL and finished):
             self._notify(f"Refreshing {plan.folder}: fetching only what has changed.")
@@ -211,8 +211,9 @@ class Crawl:
         meta.commit()
         return frontier
 
-    def _retry_entries(self) -> dict[str, str]:
-        """An entry that came to nothing starts again from the top. Gives the landings of the others."""
+    def _retry_entries(self) -> tuple[int, dict[str, str]]:
+        """An entry that came to nothing starts again from the top. Gives their number, and the others' landings."""
+        retried = 0
         landings: dict[str, str] = self._database.get("landings", {})
         for entry in filter(None, map(self.folder.by_key, self._database.get("entries", []))):
             chain = self.folder.follow(entry)
@@ -221,7 +222,8 @@ class Crawl:
                 for hop in chain[1:]:
                     self._rows.forget(hop.id)
                 self._rows.requeue(entry.id)
-        return landings
+                retried += 1
+        return retried, landings
 
     def _retry_forbidden(self) -> None:
         self._rows.requeue_forbidden()

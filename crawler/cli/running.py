@@ -112,7 +112,7 @@ async def _attend(crawl: Crawl, arguments: Namespace, streaming: bool) -> int:
     def stop(number: int, _frame: object) -> None:
         if not signals:
             loop.call_soon_threadsafe(running.cancel)
-        elif number == signal.SIGINT:
+        elif number == signal.SIGINT and not running.done():
             terminal.say("Still stopping; press Ctrl-C once more to quit at once. That is safe too.")
             signal.signal(signal.SIGINT, signal.SIG_DFL)
         signals.append(number)

@@ -23,6 +23,7 @@ from crawler.store.rows import Rows
 from crawler.store.saver import counts_as_page
 from crawler.urls import origin_of, path_of, resolve_all, site_of
 
+_PAST_MAX_PAGES = Result(State.SKIPPED, Reason.MAX_PAGES)
 _SKIPS_AT_ONCE = 500  # then the event loop gets a turn
 
 
@@ -87,10 +88,11 @@ class Frontier:
             return None
         if job.depth >= UNLINKED and site.linked_in_flight:
             return None  # links that are about to be found come first
-        refusal = None
-        limited = job.validators is None and not job.roles & (Role.ASSET | Role.FRAME)
-        if limited and self.graph.full:
-            refusal = Result(State.SKIPPED, Reason.MAX_PAGES)
+        # Rows are queued again by many ways, and under other settings, so the scope has the last word here.
+        refusal = self._scope.refusal(job.url, job.roles, job.depth)
+        limited = not job.answered_before and not job.roles & (Role.ASSET | Role.FRAME)
+        if refusal or (limited and self.graph.full):
+            refusal = refusal or _PAST_MAX_PAGES
         elif limited and len(self._maybe_pages) >= self._pages_left:
             self._awaiting_pages.add(site)
             return None
@@ -190,8 +192,10 @@ class Frontier:
         if outcome.status:
             result = Result(State.FAILED, result.reason, "for robots.txt; nothing may be fetched until it answers")
         self.robots.unreachable(origin, result, now)
-        waiting = self.schedule.peek(site)
-        begun = origin in self._scope.origins and waiting and not waiting.roles & Role.ENTRY
+        # An entry that was never reached simply fails. A crawl that is under way keeps its queue.
+        begun = origin in self._scope.origins and any(
+            each.validators is not None or not each.roles & Role.ENTRY for each in site.waiting.values()
+        )
         if begun and not isinstance(self.robots.get(origin, now), Robots):
             self.schedule.give_up(site, f"{origin}/robots.txt: {result.reason}")
 
@@ -213,8 +217,12 @@ class Frontier:
         elif job.roles == Role.GUESS and not outcome.sitemap and outcome.status != 304:
             result = unless_guessed(job.roles, result)
         elif result.state == State.SAVED and outcome.status != 304:
-            self._take_in(job, outcome)
-            return result
+            is_new_page = job.validators is None and counts_as_page(job, outcome)
+            if not is_new_page or len(self._maybe_pages) < self._pages_left:
+                self._take_in(job, outcome)
+                return result
+            result = _PAST_MAX_PAGES  # it was no page when it last answered, so it went out uncounted
+            outcome.status = 0
         elif outcome.requests:  # from an errback
             self.graph.add_links(job, outcome)
         elif outcome.status == 304 and job.roles & Role.ENTRY:

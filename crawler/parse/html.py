@@ -189,9 +189,9 @@ class Document:
         for node in self.anchors:
             if node.mem_id not in styled:
                 yield from _references_of(node, "a")
-        yield from self._references_outside_anchors()
+        yield from self.references_outside_anchors()
 
-    def _references_outside_anchors(self) -> Iterator[Reference]:
+    def references_outside_anchors(self) -> Iterator[Reference]:
         for tag, nodes in self.elements.items():
             for node in nodes:
                 yield from _references_of(node, tag)
@@ -202,7 +202,7 @@ class Document:
         hrefs[Role.LINK] = [
             href for node in self.anchors if (href := node.attrs.get("href") or node.attrs.get("xlink:href"))
         ]
-        for reference in self._references_outside_anchors():
+        for reference in self.references_outside_anchors():
             hrefs[reference.role] += reference.hrefs()
         base = self.base
         return {role: resolve_all(base, found, self.encoding) for role, found in hrefs.items() if found}

@@ -16,7 +16,7 @@ _decode_headers = msgspec.json.Decoder(dict[str, str]).decode
 
 UNSAVED = "state != 'queued' AND state != 'saved'"  # a query must say just this to use the `unsaved` index
 _ROW = "SELECT id, url, depth, roles, state, reason, detail, location FROM urls"
-_JOB = """SELECT id, url, depth, roles, attempts, hops, barren, call, headers,
+_JOB = """SELECT id, url, depth, roles, attempts, hops, barren, call, headers, urls.status IS NOT NULL,
                  damaged OR rendered_digest IS NOT NULL
           FROM urls LEFT JOIN copies USING (id)"""
 _REQUEUE = "UPDATE urls SET state = 'queued', reason = '', detail = '', attempts = 0"
@@ -36,7 +36,8 @@ class Row(NamedTuple):
 
 def _job(row: tuple[Any, ...]) -> Job:
     job = Job(*row[:7])
-    call, headers, fetch_whole = row[7:]  # a page made by scripts can change behind a 304
+    call, headers, answered, fetch_whole = row[7:]  # a page made by scripts can change behind a 304
+    job.answered_before = bool(answered)
     if call:
         job.call = _decode_call(call)
     if headers is not None:
@@ -162,7 +163,7 @@ class Rows:
         self._execute("UPDATE urls SET state = 'absent', reason = '', roles = 0 WHERE id = ?", (id,))
 
     def requeue_failed(self) -> None:
-        self._execute(f"{_REQUEUE} WHERE {UNSAVED} AND state = 'failed'")
+        self._execute(f"{_REQUEUE}, hops = 0 WHERE {UNSAVED} AND state = 'failed'")
 
     def requeue_forbidden(self, site: str | None = None) -> None:
         self._execute(
@@ -173,8 +174,11 @@ class Rows:
 
     def requeue_for_refresh(self) -> None:
         self._execute("UPDATE urls SET change = NULL WHERE change IS NOT NULL")
-        self._execute(f"{_REQUEUE} WHERE state NOT IN ('queued', 'skipped', 'set aside') AND roles != 0")
-        self._execute(f"{_REQUEUE} WHERE {UNSAVED} AND state = 'skipped' AND reason = ?", (Reason.ROBOTS,))
+        self._execute(
+            f"""{_REQUEUE}, hops = 0 WHERE roles != 0 AND state != 'queued' AND state != 'set aside'
+                AND (state != 'skipped' OR reason = ? OR id IN (SELECT id FROM copies))""",
+            (Reason.ROBOTS,),
+        )
 
     def requeue_unrendered(self, *, shells_only: bool) -> None:
         unrendered = "SELECT id FROM copies WHERE rendered_digest IS NULL AND (shell OR (page AND NOT ?))"
