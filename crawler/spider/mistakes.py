@@ -1,0 +1,90 @@
+"""Telling users what went wrong in their own code, and where."""
+
+import contextlib
+import inspect
+import os
+import re
+import sysconfig
+import traceback
+from collections.abc import Iterator
+from typing import Any
+
+from crawler.errors import CrawlerError
+from crawler.model import Outcome, Reason
+
+# sys.exit() in a callback is that page's failure too: it must not tear down the event loop.
+USER_ERRORS = (Exception, SystemExit)
+
+_PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
+_LIBRARIES = tuple(sysconfig.get_path(name) + os.sep for name in ("stdlib", "purelib", "platlib"))
+_PLUMBING = re.compile(r"^<frozen |\.(pyx|pxi)$|contextlib\.py$")
+_LONGEST = 500
+
+
+class Mistake(Exception):
+    """Something that user code gave us cannot be used. The message says what to write instead."""
+
+    place = ""  # for when the user's code is no longer on the stack
+
+
+@contextlib.contextmanager
+def blaming(culprit: Any) -> Iterator[None]:
+    """Lay a Mistake at the door of a function, or of the line where a generator stands."""
+    try:
+        yield
+    except Mistake as mistake:
+        mistake.place = mistake.place or place_of(culprit)
+        raise
+
+
+def place_of(culprit: Any) -> str:
+    if frame := getattr(culprit, "gi_frame", None) or getattr(culprit, "ag_frame", None):
+        inner = getattr(culprit, "gi_yieldfrom", None)
+        return (inner and place_of(inner)) or _place(frame.f_code.co_filename, frame.f_lineno)
+    code = getattr(inspect.unwrap(culprit), "__code__", None)
+    return _place(code.co_filename, code.co_firstlineno) if code else ""
+
+
+def _place(file: str, line: int | None) -> str:
+    if file.startswith(_PACKAGE):
+        return ""
+    return f"{file.removeprefix(os.getcwd() + os.sep)}, line {line}"
+
+
+def describe(error: BaseException) -> str:
+    """One line, which begins with the innermost place that is the user's own."""
+    if isinstance(error, SyntaxError) and os.path.isfile(error.filename or ""):
+        return f"{_place(error.filename or '', error.lineno)}: SyntaxError: {error.msg}"
+    places = [(frame.f_code.co_filename, line) for frame, line in traceback.walk_tb(error.__traceback__)]
+    outside = [each for each in places if not each[0].startswith(_PACKAGE) and not _PLUMBING.search(each[0])]
+    own = [each for each in outside if not each[0].startswith(_LIBRARIES)]
+    place = _place(*own[-1]) if own else ""
+    if isinstance(error, Mistake):
+        place, text = place or error.place, str(error)
+    else:
+        text = traceback.format_exception_only(error)[0]
+        place = place or (_place(*outside[0]) if outside else "")  # an installed spider
+    text = " ".join(text[:_LONGEST].split()).encode(errors="backslashreplace").decode()
+    return f"{place}: {text}" if place else text
+
+
+def fail(outcome: Outcome, error: BaseException) -> None:
+    """The page fails as a whole: nothing that it yielded before the error counts."""
+    outcome.problem, outcome.detail = Reason.USER_CODE, describe(error)
+    outcome.items, outcome.scraped, outcome.requests = [], [], []
+
+
+@contextlib.contextmanager
+def stopping_with(kind: type[CrawlerError]) -> Iterator[None]:
+    """For user code that belongs to no page, so that its error ends the command."""
+    try:
+        yield
+    except CrawlerError:
+        raise
+    except USER_ERRORS as error:
+        raise kind(describe(error)) from error
+
+
+async def settled(value: Any) -> Any:
+    """User functions may be plain or async."""
+    return await value if inspect.isawaitable(value) else value

@@ -1,0 +1,111 @@
+"""What happens on the driver to each scraped page: its items go through the pipelines, and its errors are counted."""
+
+import contextlib
+import inspect
+from collections import Counter
+from collections.abc import AsyncIterator, Awaitable, Callable
+from functools import partial
+from typing import Any
+
+from crawler.config import Settings
+from crawler.errors import CrawlerError
+from crawler.model import Job, Outcome, Reason
+from crawler.spider import items
+from crawler.spider.base import Spider, logger
+from crawler.spider.mistakes import USER_ERRORS, Mistake, blaming, fail, settled, stopping_with
+
+_SAME_ERRORS = 20
+_SAME_SHARE = 0.9
+
+
+def check(spider: Spider) -> None:
+    for pipeline in spider.pipelines:
+        if not hasattr(pipeline, "process_item") and (isinstance(pipeline, type) or not callable(pipeline)):
+            raise Mistake(f"{pipeline!r} is no pipeline: write a function of the item, or a class with process_item")
+
+
+@contextlib.asynccontextmanager
+async def running_pipelines(settings: Settings) -> AsyncIterator[Callable[[Job, Outcome], Awaitable[None]] | None]:
+    spider: Spider | None = settings.spider
+    if spider is None:
+        yield None
+        return
+    async with contextlib.AsyncExitStack() as stack:
+        stack.push_async_exit(partial(_tell_closed, spider))
+        stages = []
+        for listed in spider.pipelines:
+            with stopping_with(CrawlerError):
+                pipeline = listed() if isinstance(listed, type) else listed
+            await _hook(pipeline, "open", spider)
+            stack.push_async_callback(_hook, pipeline, "close", spider)
+            stages.append(getattr(pipeline, "process_item", pipeline))
+        line = _Line(stages, spider)
+        yield line.process
+    if line.dropped:
+        logger.info(f"Items dropped by pipelines: {line.dropped:,}.")
+
+
+async def _hook(pipeline: Any, name: str, spider: Spider) -> None:
+    if hook := getattr(pipeline, name, None) or getattr(pipeline, f"{name}_spider", None):
+        with stopping_with(CrawlerError):
+            await settled(hook(*_spider_if_wanted(hook, 0, spider)))
+
+
+async def _tell_closed(spider: Spider, error_kind: type[BaseException] | None, *_: object) -> None:
+    if closed := getattr(spider, "closed", None):
+        with stopping_with(CrawlerError):
+            await settled(closed("shutdown" if error_kind else "finished"))
+
+
+def _spider_if_wanted(function: Callable[..., Any], others: int, spider: Spider) -> tuple[Spider, ...]:
+    """A pipeline's function may take the spider as one more argument."""
+    try:
+        names = list(inspect.signature(function).parameters.values())[others:]
+    except ValueError:  # a built-in
+        return ()
+    required = names and names[0].default is names[0].empty and names[0].kind <= names[0].POSITIONAL_OR_KEYWORD
+    return (spider,) if required or (names and names[0].name == "spider") else ()
+
+
+class _Line:
+    def __init__(self, stages: list[Callable[..., Any]], spider: Spider) -> None:
+        self.dropped = 0
+        self._stages = [(stage, _spider_if_wanted(stage, 1, spider)) for stage in stages]
+        self._pages: Counter[str] = Counter()  # by callback
+        self._errors: Counter[tuple[str, str]] = Counter()  # by callback and place
+
+    async def process(self, job: Job, outcome: Outcome) -> None:
+        try:
+            for item in outcome.scraped:
+                try:
+                    outcome.items.append(await self._pass(item))
+                except items.DropItem as why:
+                    self.dropped += 1
+                    logger.debug("Dropped an item of %s: %s", job.url, why)
+            outcome.scraped = []
+        except USER_ERRORS as error:
+            fail(outcome, error)
+        self._watch(job, outcome)
+
+    async def _pass(self, item: Any) -> bytes:
+        for stage, more in self._stages:
+            with blaming(stage):
+                item = await settled(stage(item, *more))
+                items.check(item, "a pipeline must raise DropItem or return the item")
+        with blaming(self._stages[-1][0]):
+            return items.encode(item)
+
+    def _watch(self, job: Job, outcome: Outcome) -> None:
+        """Stop once nearly all of one callback's pages have failed at one place: the rest would only do the same."""
+        failed = outcome.problem == Reason.USER_CODE
+        if job.errand or not (failed or outcome.status == 200):
+            return
+        callback = (job.call and job.call.callback) or "parse"
+        self._pages[callback] += 1
+        if failed:
+            self._errors[key := (callback, outcome.detail.partition(": ")[0])] += 1
+            if self._errors[key] >= max(_SAME_ERRORS, _SAME_SHARE * self._pages[callback]):
+                raise CrawlerError(
+                    f"stopped early, as {self._errors[key]} pages failed at the same place. {outcome.detail}\n"
+                    "After the fix, add --retry-failed to run those pages again."
+                )
