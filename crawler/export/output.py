@@ -13,7 +13,7 @@ from typing import BinaryIO
 from crawler.errors import CrawlerError
 
 STDOUT = "-"
-_HEAD_BYTES = 16_384
+_HEAD_BYTES = 65_536
 
 Recogniser = Callable[[bytes], bool]
 

@@ -1,0 +1,42 @@
+"""A spreadsheet row for each URL met."""
+
+import codecs
+import csv
+import re
+from collections.abc import Iterable, Sequence
+from typing import BinaryIO
+
+import msgspec
+
+from crawler.export.output import STDOUT, write_file
+from crawler.export.rows import COLUMNS, rows
+from crawler.export.source import Source, Summary
+
+_FORMULA = re.compile(r"[\t\r]|\s*+[=+\-@＝＋－＠]").match
+_NUMBER = re.compile(r"-[0-9]+(\.[0-9]+)?").fullmatch
+
+
+def export(source: Source, path: str) -> Summary:
+    header = codecs.BOM_UTF8 + ",".join(COLUMNS).encode() + b"\r\n"
+    with write_file(path, lambda head: head.startswith(header)) as file:
+        count = write_table(file, COLUMNS, map(msgspec.structs.astuple, rows(source)), bom=path != STDOUT)
+    return Summary(count, "URL")
+
+
+def write_table(file: BinaryIO, columns: Sequence[str], table: Iterable[Iterable[object]], *, bom: bool) -> int:
+    """Without a byte order mark, Excel does not read UTF-8; in a pipe, one would spoil the first column's name."""
+    writer = csv.writer(codecs.getwriter("utf-8-sig" if bom else "utf-8")(file))
+    writer.writerow(map(_cell, columns))
+    count = 0
+    for row in table:
+        writer.writerow(map(_cell, row))
+        count += 1
+    return count
+
+
+def _cell(value: object) -> object:
+    if isinstance(value, bool | list | dict):
+        return msgspec.json.encode(value).decode()
+    if isinstance(value, str) and _FORMULA(value) and not _NUMBER(value):
+        return "'" + value
+    return value

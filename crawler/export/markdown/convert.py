@@ -1,0 +1,76 @@
+"""From a page to Markdown."""
+
+import re
+from html import escape
+
+import html_to_markdown
+from selectolax.lexbor import LexborNode
+
+from crawler.export.markdown.content import main_content
+from crawler.parse import OverLimit
+from crawler.parse.html import Document
+
+_LANGUAGE = re.compile(r"(?:^|\s)(?:language-|lang-|highlight-(?:source-)?|brush: ?)(?!default|none)([\w+#-]+)")
+_LINK_TITLE = re.compile(r'(<a href="[^"]*") title="[^"]*"')
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+_MARKUP = re.compile(r"[\\`*\[\]<]|(?<![^\W_])_|&(?=#?\w+;)")
+
+
+def to_markdown(page: Document) -> tuple[str, str]:
+    """The page's title and its main content, with absolute links. Spoils `page`. Raises OverLimit."""
+    title, base = page.title, page.base
+    content = ""
+    if main := main_content(page.tree):
+        if heading := main.css_first("h1"):
+            text = " ".join(heading.text().split())
+            if text == (title := title or text):
+                heading.remove(recursive=False)
+        _simplify_code(main)
+        _tabulate_grids(main)
+        _load_lazy_images(main)
+        content = _convert(_LINK_TITLE.sub(r"\1", main.inner_html or ""), base)
+    return _CONTROL.sub("", _MARKUP.sub(r"\\\g<0>", title or page.url)), content
+
+
+def _convert(markup: str, base: str) -> str:
+    options = html_to_markdown.ConversionOptions(
+        base_url=base,
+        extract_metadata=False,
+        compact_tables=True,
+        escape_asterisks=True,
+        hidden_content="reachable",
+        inline_data_media="alt_text_only",
+        preprocessing=html_to_markdown.PreprocessingOptions(enabled=False),
+    )
+    try:
+        return _CONTROL.sub("", html_to_markdown.convert(markup, options).content or "").strip()
+    except (html_to_markdown.ConversionError, ValueError, RuntimeError) as error:
+        raise OverLimit(f"it cannot be converted ({error})") from None
+
+
+def _simplify_code(main: LexborNode) -> None:
+    """A code block becomes its plain text, with its language where the converter looks for it."""
+    for block in reversed(main.css("pre")):
+        wrapper = block.parent
+        around = [block.css_first("code"), block, wrapper, wrapper and wrapper.parent]
+        language = _LANGUAGE.search(" ".join(node.attrs.get("class") or "" for node in around if node))
+        for line_break in block.css("br"):
+            line_break.replace_with("\n")
+        attribute = f' class="language-{language[1]}"' if language else ""
+        block.inner_html = f"<code{attribute}>{escape(block.text())}</code>"
+
+
+def _tabulate_grids(main: LexborNode) -> None:
+    """Javadoc lays its tables out as one run of <div> cells, the headers first."""
+    for grid in reversed(main.css("div.summary-table")):
+        cells = list(grid.iter())
+        if width := sum("table-header" in (cell.attrs.get("class") or "") for cell in cells):
+            tags = ["th"] * width + ["td"] * (len(cells) - width)
+            markup = [f"<{tag}>{cell.inner_html}</{tag}>" for tag, cell in zip(tags, cells, strict=True)]
+            rows = ("".join(markup[start : start + width]) for start in range(0, len(markup), width))
+            grid.inner_html = f"<table><tr>{'</tr><tr>'.join(rows)}</tr></table>"
+
+
+def _load_lazy_images(main: LexborNode) -> None:
+    for image in main.css("img[data-src]"):
+        image.attrs["src"] = image.attrs.get("data-src") or image.attrs.get("src") or ""

@@ -1,0 +1,106 @@
+"""Where a link leads in the mirror: to a file, or else to the live site."""
+
+from functools import lru_cache
+from typing import NamedTuple
+from urllib.parse import quote
+
+from crawler.export.source import is_get
+from crawler.export.tree import free_name
+from crawler.model import State
+from crawler.store.folder import CrawlFolder, Record
+from crawler.urls import resolve_all
+
+_REMEMBERED = 30_000
+_SPACE = "".join(map(chr, range(33)))  # what a browser trims from a URL
+
+
+class Place(NamedTuple):
+    name: str = ""  # of its file; empty if the mirror lacks it...
+    why: str = ""  # ...for this reason
+    id: int = 0
+
+
+class Places:
+    """The file of each URL. `wanted` has a flag for each record's id."""
+
+    def __init__(self, wanted: bytearray) -> None:
+        self._wanted = wanted
+        self._found: dict[str, Place] = {}
+
+    def holds(self, record: Record) -> bool:
+        is_wanted = record.id < len(self._wanted) and self._wanted[record.id]  # a running crawl adds records
+        return bool(is_wanted) and record.has_copy and is_get(record)
+
+    def name_of(self, folder: CrawlFolder, record: Record) -> str:
+        name = record.file or ""
+        if record.is_html and name.lower().endswith(".xhtml"):  # it is written as HTML, which is not valid XML
+            return free_name(folder, name, ".html")
+        return name
+
+    def find(self, folder: CrawlFolder, url: str) -> Place:
+        if (place := self._found.get(url)) is None:
+            if len(self._found) >= _REMEMBERED:
+                self._found.clear()
+            place = self._found[url] = self._look_up(folder, url)
+        return place
+
+    def _look_up(self, folder: CrawlFolder, url: str) -> Place:
+        if (record := folder.find(url)) is None:
+            return Place(why="never asked for")
+        record = folder.follow(record)[-1]
+        if self.holds(record):
+            return Place(self.name_of(folder, record), id=record.id)
+        if record.has_copy:
+            return Place(why="left out of this export")
+        return Place(why=record.state if record.state == State.FAILED else record.reason or record.state)
+
+
+class Linker:
+    """Rewrites the links of the file `name`, and notes the assets that it lacks."""
+
+    def __init__(self, places: Places, folder: CrawlFolder, name: str) -> None:
+        self.folder = folder
+        self.lacking: dict[str, str] = {}
+        self._places = places
+        self._directory = name.rpartition("/")[0]
+        self._base, self._encoding, self._is_own_base = "", "", True
+        self._known: dict[str, tuple[str, str, Place]] = {}
+
+    def resolve_from(self, base: str, encoding: str, *, is_own: bool = True) -> None:
+        """`is_own` is whether `base` is the file's own URL."""
+        self._base, self._encoding, self._is_own_base = base, encoding, is_own
+        self._known = {}
+
+    def href(self, href: str, is_asset: bool) -> str:
+        address, hash_sign, fragment = href.partition("#")
+        if not address and (self._is_own_base or is_asset):
+            return href
+        new, url, place = self._known.get(address) or self._learn(address)
+        if is_asset and place.why:
+            self.lacking[url] = place.why
+        return new + hash_sign + fragment
+
+    def place(self, href: str) -> Place:
+        address = href.partition("#")[0]
+        return (self._known.get(address) or self._learn(address))[2]
+
+    def _learn(self, address: str) -> tuple[str, str, Place]:
+        new, url, place = address, "", Place()
+        for url in resolve_all(self._base, [address], self._encoding):  # none for mailto:, data: and the like
+            place = self._places.find(self.folder, url)
+            if place.name:
+                new = relative_href(self._directory, place.name)
+            elif not address.lstrip(_SPACE).startswith(("http://", "https://")):
+                new = url
+        self._known[address] = new, url, place
+        return new, url, place
+
+
+@lru_cache(maxsize=_REMEMBERED)
+def relative_href(directory: str, name: str) -> str:
+    """Escaped so that it means the same in an attribute, a srcset, a refresh and a stylesheet."""
+    here, there = directory.split("/") if directory else [], name.split("/")
+    shared = 0
+    while shared < min(len(here), len(there) - 1) and here[shared] == there[shared]:
+        shared += 1
+    return "../" * (len(here) - shared) + quote("/".join(there[shared:]), safe="/@=$+")

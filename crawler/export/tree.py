@@ -1,0 +1,169 @@
+"""Writing a folder of files, among which there may be someone else's.
+
+Files are drafted in a hidden folder and moved into place once all are whole. A manifest holds the digest of each, so
+a later export of the same crawl knows which files it may replace or remove: those that nobody has changed since.
+"""
+
+import contextlib
+import hashlib
+import os
+import shutil
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from typing import NamedTuple, TextIO
+
+from filelock import FileLock, Timeout
+
+from crawler.export.output import OutputError, explaining_errors, not_ours
+from crawler.store import lookup
+from crawler.store.folder import CrawlFolder
+
+_DRAFTS = ".crawler-export.part"
+
+
+class Draft(NamedTuple):
+    id: int
+    digest: str
+
+
+@dataclass(frozen=True)
+class Drafts:
+    """Where files wait, by number. Any process may write here."""
+
+    folder: Path
+
+    def path(self, id: int) -> str:
+        return f"{self.folder}/{id}"
+
+    def write(self, id: int, content: bytes) -> Draft:
+        with open(self.path(id), "wb") as file:
+            file.write(content)
+        return Draft(id, hashlib.sha1(content).hexdigest())
+
+    def copy(self, id: int, original: str) -> Draft:
+        shutil.copyfile(original, self.path(id))
+        return Draft(id, _digest_of(self.path(id)))
+
+
+class Tree:
+    def __init__(self, root: Path, manifest: Path, plan: TextIO) -> None:
+        self.drafts = Drafts(root / _DRAFTS)
+        self._root = root
+        self._manifest = manifest
+        self._plan = plan
+        # Hashes in place of the text, which would take several times the memory.
+        self._earlier = {hash(entry) for entry in self._earlier_entries()}
+        self._kept: set[int] = set()
+        self._check_folder = lru_cache(maxsize=4096)(self._check_folder_is_free)
+
+    def add(self, name: str, draft: Draft) -> None:
+        """Have `draft` become the file `name`. Raises OutputError if someone else's file is in the way."""
+        if not _is_plain(name):
+            raise OutputError(f"the crawl folder names a file outside itself: {name!r}")
+        self._check_folder(name.rpartition("/")[0])
+        if os.path.lexists(f"{self._root}/{name}"):
+            if not self._is_ours(name):
+                raise not_ours(self._root / name)
+            self._kept.add(hash(name))
+        self._plan.write(f"{draft.id} {draft.digest} {name}\n")
+
+    def _check_folder_is_free(self, name: str) -> None:
+        if name:
+            self._check_folder(name.rpartition("/")[0])
+            path = self._root / name
+            if path.is_symlink() or (path.exists() and not path.is_dir() and not self._is_ours(name)):
+                raise not_ours(path)
+
+    def _is_ours(self, name: str) -> bool:
+        path = f"{self._root}/{name}"
+        is_real_file = os.path.isfile(path) and os.path.realpath(path) == os.path.normpath(path)
+        return is_real_file and hash((_digest_of(path), name)) in self._earlier
+
+    def _earlier_entries(self) -> Iterator[tuple[str, str]]:
+        with contextlib.suppress(FileNotFoundError), open(self._manifest, encoding="utf-8", errors="replace") as file:
+            for line in file:
+                digest, _, name = line.rstrip("\n").partition(" ")
+                if _is_plain(name):
+                    yield digest, name
+
+    def _planned(self) -> Iterator[list[str]]:
+        self._plan.seek(0)
+        return (line.rstrip("\n").split(" ", 2) for line in self._plan)
+
+    def commit(self) -> None:
+        for _, name in self._earlier_entries():
+            if hash(name) not in self._kept and self._is_ours(name):
+                self._remove(name)
+        self._write_manifest(with_earlier=True)  # if the moves are cut short, both versions of a file are known
+        make_folder = lru_cache(maxsize=4096)(lambda folder: os.makedirs(folder, exist_ok=True))
+        for id, _, name in self._planned():
+            path = f"{self._root}/{name}"
+            make_folder(os.path.dirname(path))
+            os.replace(self.drafts.path(int(id)), path)
+        self._write_manifest(with_earlier=False)
+
+    def _remove(self, name: str) -> None:
+        (self._root / name).unlink()
+        with contextlib.suppress(OSError):  # at the first folder that is not empty
+            for folder in Path(name).parents[:-1]:
+                (self._root / folder).rmdir()
+
+    def _write_manifest(self, *, with_earlier: bool) -> None:
+        draft = self.drafts.folder / "manifest"
+        with open(draft, "w", encoding="utf-8", newline="\n") as file:
+            if with_earlier:
+                file.writelines(f"{digest} {name}\n" for digest, name in self._earlier_entries())
+            file.writelines(f"{digest} {name}\n" for _, digest, name in self._planned())
+        draft.replace(self._manifest)
+
+
+@contextlib.contextmanager
+def write_tree(path: str, kind: str, crawl: CrawlFolder) -> Iterator[Tree]:
+    """A tree whose files appear under `path` only if the block ends well."""
+    root = Path(os.path.realpath(path))
+    drafts = root / _DRAFTS
+    crawl_tag = hashlib.sha1(" ".join(sorted(crawl.settings["urls"])).encode()).hexdigest()[:8]
+    with explaining_errors(path), contextlib.ExitStack() as stack:
+        if not root.exists():
+            stack.callback(_remove_if_empty, root)
+        elif not root.is_dir():
+            raise OutputError(f"{path} is a file; name a folder to write")
+        if drafts.is_symlink():
+            raise not_ours(drafts)
+        drafts.mkdir(parents=True, exist_ok=True)
+        try:
+            lock = FileLock(drafts / "lock", timeout=0)
+            lock.acquire()
+        except Timeout:
+            raise OutputError(f"another export is writing to {path}") from None
+        stack.callback(shutil.rmtree, drafts, ignore_errors=True)
+        stack.callback(lock.release)
+        for leftover in drafts.iterdir():  # of an export that was killed
+            if leftover.name != "lock":
+                leftover.unlink()
+        plan = stack.enter_context(open(drafts / "plan", "w+", encoding="utf-8", newline="\n"))
+        yield (tree := Tree(root, root / f".crawler-{kind}-{crawl_tag}", plan))
+        tree.commit()
+
+
+def free_name(crawl: CrawlFolder, stem: str, ending: str) -> str:
+    """A name for a converted file that none of the crawl's own files or folders has."""
+    while lookup.is_name_taken(crawl, stem + ending):
+        stem += "~"
+    return stem + ending
+
+
+def _remove_if_empty(folder: Path) -> None:
+    with contextlib.suppress(OSError):
+        folder.rmdir()
+
+
+def _is_plain(name: str) -> bool:
+    return {"", ".", ".."}.isdisjoint(name.split("/")) and not any(character in name for character in "\\:\0\r\n")
+
+
+def _digest_of(path: str) -> str:
+    with open(path, "rb") as file:
+        return hashlib.file_digest(file, "sha1").hexdigest()

@@ -1,0 +1,105 @@
+"""A WARC 1.1 archive: a response record for each saved body and each redirect."""
+
+import contextlib
+import gzip
+import io
+import os
+import re
+import zlib
+from functools import partial
+from http.client import responses
+from typing import Any, BinaryIO
+
+from warcio.recordbuilder import RecordBuilder
+from warcio.statusandheaders import StatusAndHeaders
+from warcio.warcwriter import WARCWriter
+
+from crawler.export.output import write_file
+from crawler.export.parallel import BATCH_BYTES, map_records
+from crawler.export.rows import timestamp
+from crawler.export.source import NothingToExport, Source, Summary, file_of, is_get
+from crawler.model import State
+from crawler.store.folder import CrawlFolder, Record
+from crawler.version import __version__
+
+_SOFTWARE = "SiteCrawler"
+_GZIP_LEVEL = 4  # warcio's own 9 takes several times as long, to save a few per cent
+_OF_THE_WIRE = {"content-length", "content-encoding", "transfer-encoding"}
+_OF_THE_CODED_BODY = {"content-md5", "digest", "content-digest", "repr-digest", "content-range"}
+_LINE_BREAK = re.compile(r"[\r\n]+")
+_BUILDER = RecordBuilder(warc_version="1.1")
+
+
+def export(source: Source, path: str) -> Summary:
+    compress = path.lower().endswith(".gz")
+    wanted = source.with_assets()
+    records = (record for record in source.every_record() if wanted[record.id] and _is_archived(record))
+    count = 0
+    with write_file(path, _is_ours) as file:
+        about = {"software": f"{_SOFTWARE}/{__version__}", "format": "WARC File Format 1.1"}
+        name = os.path.basename(path).encode(errors="replace").decode()
+        _write(file, _BUILDER.create_warcinfo_record(_LINE_BREAK.sub(" ", name), about), compress)
+        for record, packed in map_records(partial(_pack, compress), source.folder, records):
+            if packed is None:
+                _write_response(file, source.folder, record, compress)
+            else:
+                file.write(packed)
+            count += 1
+        if not count:
+            raise NothingToExport
+    return Summary(count, "response")
+
+
+def _is_archived(record: Record) -> bool:
+    return (record.has_copy or (record.state == State.REDIRECTED and bool(record.location))) and is_get(record)
+
+
+def _is_ours(head: bytes) -> bool:
+    with contextlib.suppress(zlib.error):
+        head = zlib.decompressobj(wbits=31).decompress(head, 2000)
+    return head.startswith(b"WARC/1.1\r\n") and f"\r\n\r\nsoftware: {_SOFTWARE}/".encode() in head[:2000]
+
+
+def _pack(compress: bool, folder: CrawlFolder, record: Record) -> bytes | None:
+    """None for a body too large to hold in memory."""
+    if (record.size or 0) > 4 * BATCH_BYTES:
+        return None
+    _write_response(packed := io.BytesIO(), folder, record, compress)
+    return packed.getvalue()
+
+
+def _write_response(file: BinaryIO, folder: CrawlFolder, record: Record, compress: bool) -> None:
+    if record.has_copy:
+        status, headers, moment = record.saved_status, _headers_of_copy(record), record.saved_at
+    else:  # of a redirect, only this much is kept
+        status, headers, moment = record.status, [("location", record.location or "")], record.fetched_at
+    with open(file_of(folder, record), "rb") if record.has_copy else io.BytesIO() as body:
+        size = body.seek(0, os.SEEK_END)
+        body.seek(0)
+        status_line = f"{status} {responses.get(status or 0, 'Unknown')}"
+        response = _BUILDER.create_warc_record(
+            record.url,
+            "response",
+            payload=body,
+            length=size,
+            http_headers=StatusAndHeaders(status_line, [*headers, ("content-length", str(size))], "HTTP/1.1"),
+            warc_headers_dict={"WARC-Date": timestamp(moment or 0)},
+        )
+        _write(file, response, compress)
+
+
+def _headers_of_copy(record: Record) -> list[tuple[str, str]]:
+    """The body is stored decoded, so the headers that describe it on the wire are kept under other names."""
+    headers = record.headers
+    untrue = _OF_THE_WIRE | _OF_THE_CODED_BODY if "content-encoding" in headers else _OF_THE_WIRE
+    return [
+        (f"x-crawler-{name}" if name in untrue else name, line)
+        for name, value in headers.items()
+        for line in _LINE_BREAK.split(value)
+    ]
+
+
+def _write(file: BinaryIO, record: Any, compress: bool) -> None:
+    """Each record is a gzip member of its own, so that a reader can seek to it."""
+    with gzip.GzipFile("", "wb", _GZIP_LEVEL, file, mtime=0) if compress else contextlib.nullcontext(file) as stream:
+        WARCWriter(stream, gzip=False).write_record(record)

@@ -1,0 +1,32 @@
+"""The queries that exports need beyond those of CrawlFolder."""
+
+from collections.abc import Iterator
+
+from crawler.store.folder import _ITEMS, CrawlFolder
+from crawler.store.names import _fold
+from crawler.store.rows import Rows
+
+
+def last_id(folder: CrawlFolder) -> int:
+    return int(folder.database.value("SELECT coalesce(max(id), 0) FROM urls"))
+
+
+def url_of(folder: CrawlFolder, id: int | None) -> str | None:
+    url: str | None = folder.database.value("SELECT url FROM urls WHERE id = ?", id)
+    return url
+
+
+def parts_of(folder: CrawlFolder, id: int) -> list[int]:
+    """What a URL leads to without a click: its assets and frames, or where it redirects."""
+    return [-target for target in Rows(folder.database).links(id) if target < 0]
+
+
+def is_name_taken(folder: CrawlFolder, name: str) -> bool:
+    """Whether a file or folder under pages/ has this name, on any file system."""
+    return bool(folder.database.value("SELECT 1 FROM names WHERE folded = ?", _fold(name)))
+
+
+def items_with_urls(folder: CrawlFolder) -> Iterator[tuple[str, str]]:
+    """Those of `CrawlFolder.item_texts`, each after the URL of its page."""
+    url = "SELECT url FROM urls WHERE urls.id = items.page"
+    return folder.database.execute(f"SELECT ({url}), json {_ITEMS} ORDER BY items.page, position")
