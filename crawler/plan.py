@@ -23,6 +23,7 @@ from crawler.store.folder import CrawlFolder
 from crawler.urls import parse_typed, request_key, site_of
 
 _SECRET_ARGUMENT = re.compile(r"pass|pwd|token|secret|key|auth|cookie|session|credential", re.I)
+_HARMLESS_HEADER = re.compile(r"Accept|Referer|From|Dnt|Sec-|Cache-Control|Pragma|User-Agent")
 _IDENTITY = ("auth", "headers", "login", "user_agent", "proxy")
 
 
@@ -39,7 +40,8 @@ class Plan:
 
     @property
     def signed_in(self) -> bool:
-        return bool(self.credentials.headers or self.credentials.passwords or {"login", "cookies"} & set(self.needs))
+        has_token = any(not _HARMLESS_HEADER.match(name) for name in self.credentials.headers)
+        return has_token or bool(self.credentials.passwords or {"login", "cookies"} & set(self.needs))
 
     @property
     def entry_keys(self) -> list[str]:

@@ -15,7 +15,7 @@ from yarl import URL
 from crawler import limits
 from crawler.model import Call
 
-_HAS_SCHEME = re.compile(r"[a-z][a-z0-9+.-]*:(?!\d+(?:[/?#]|$))", re.I)  # "host:8000" has none
+_HAS_SCHEME = re.compile(r"tel:|[a-z][a-z0-9+.-]*:(?!\d+(?:[/?#]|$))", re.I)  # "host:8000" has none
 _ESCAPE = re.compile(r"%[0-9a-fA-F]{2}")
 _UNRESERVED = re.compile(r"[A-Za-z0-9._~-]")
 _SESSION_NAME = r"(?:jsessionid|phpsessid|aspsessionid\w*|oscsid|zenid|cftoken|cfid)"
@@ -92,7 +92,8 @@ def parse_typed(text: str, scheme: str = "http") -> tuple[str, str | None]:
     """A URL as a person types it, and the `user:password` in it, if any. Raises ValueError."""
     text = text.strip()
     authority = re.split(r"[/?#]", text, maxsplit=1)[0]
-    if not _HAS_SCHEME.match(authority.rpartition("@")[2] if "://" not in text else text):
+    maybe_password = "://" not in text and not text.lower().startswith(("mailto:", "xmpp:", "sip:", "javascript:"))
+    if not _HAS_SCHEME.match(authority.rpartition("@")[2] if maybe_password else text) or text.startswith("//"):
         text = f"{scheme}://{text.removeprefix('//')}"
     shown = re.sub(r"(?<=//).*@", "", text)
     if not text.lower().startswith(("http:", "https:")):

@@ -64,9 +64,9 @@ def open_crawl(plan: Plan, mode: Mode, notify: Callable[[str], None] = lambda te
             raise ConfigError(f"{settings.cookies} holds no live cookie for {settings.urls[0]}")
         stack.enter_context(lock.claim(folder))
         stack.enter_context(database.translating_errors(folder))
-        cookies.save()
         if not lock.has_crawl(folder):
             database.create(folder, {"settings": plan.kept, "needs": plan.needs, "salt": os.urandom(16).hex()})
+        cookies.save()
         connection = stack.enter_context(contextlib.closing(database.Database(folder)))
         yield Crawl(plan, mode, connection, cookies, notify)
 
@@ -220,7 +220,11 @@ class Crawl:
             if chain[-1].state not in (State.SAVED, State.EMPTY, State.QUEUED):
                 landings.pop(entry.url, None)
                 for hop in chain[1:]:
-                    self._rows.forget(hop.id)
+                    if not hop.file:
+                        self._rows.forget(hop.id)
+                    else:
+                        self._rows.requeue(hop.id)
+                        retried += 1
                 self._rows.requeue(entry.id)
                 retried += 1
         return retried, landings
@@ -234,7 +238,7 @@ class Crawl:
             self._rows.requeue(id)
 
     def _record_ending(self, frontier: Frontier) -> None:
-        for id in frontier.distrusted:
+        for id in frontier.session.distrusted:
             self._rows.distrust_copy(id)
         because = frontier.halted or "; ".join(frontier.sites_given_up[:5])
         if not because and not self.out_of_time:

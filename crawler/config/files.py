@@ -54,5 +54,5 @@ def _check_line(url: str) -> None:
     parse_typed(url)
     if re.fullmatch(r"[\w-]+", url) and url.lower() != "localhost":
         raise ValueError(f"{url!r} looks like a heading; remove it, or write http://{url}/ if it is a host")
-    if re.search(r"\t|\shttps?://", url):
+    if re.search(r"\t|\shttps?://|^[^?]*[,;]https?://", url):
         raise ValueError("holds more than one value; put one URL on each line")

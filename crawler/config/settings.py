@@ -42,7 +42,7 @@ class Settings:
     urls_file: str | None = _setting(
         "none", v.optional(v.existing_file), "FILE", "a file of entry URLs, one to a line", Keep.NOTHING)
     output: str | None = _setting(
-        "", lambda value: v.path(value or "") or None, "DIR",
+        "", lambda value: None if value in (None, "") else v.path(value), "DIR",
         "the crawl folder, by default the entry host's name; - prints URLs and keeps nothing", Keep.NOTHING)
 
     concurrency: int = _setting(

@@ -60,7 +60,7 @@ class BodyReader:
         """Raises Problem."""
         headers = outcome.headers
         declared = headers.get("content-length", "")
-        if outcome.content_type in _NEVER_END or (not declared and "icy-name" in headers):
+        if not declared and (outcome.content_type in _NEVER_END or "icy-name" in headers):
             raise Problem(Reason.STREAM, outcome.content_type)
         if stream.is_eof() and "content-encoding" not in headers:  # the usual case: it came with the headers
             set_content(outcome, stream.read_nowait())

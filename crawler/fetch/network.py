@@ -81,7 +81,7 @@ async def private_hosts(urls: Iterable[str], proxies: Proxies, resolver: Abstrac
                 found = await resolver.resolve(host, 0, socket.AF_UNSPEC)
         except (OSError, UnicodeError):
             return False
-        return any(is_private(each["host"]) for each in found)
+        return bool(found) and all(is_private(each["host"]) for each in found)
 
     hosts = {host_of(url): url for url in urls}
     answers = await asyncio.gather(*(private(host, url) for host, url in hosts.items()))

@@ -12,16 +12,17 @@ from crawler.frontier import redirects
 from crawler.frontier.graph import Graph, unless_guessed
 from crawler.frontier.robots_cache import RobotsCache
 from crawler.frontier.schedule import Schedule, Site
+from crawler.frontier.session import Session
 from crawler.frontier.warden import Warden
-from crawler.model import HTML_TYPES, UNLINKED, Errand, Job, Outcome, Reason, Result, Role, State
+from crawler.model import UNLINKED, Errand, Job, Outcome, Reason, Result, Role, State
 from crawler.policy import retry
-from crawler.policy.logins import LoginWall, looks_like_login
+from crawler.policy.logins import LoginWall
 from crawler.policy.robots import Robots, token_of
 from crawler.policy.scope import Scope
 from crawler.policy.traps import Traps
 from crawler.store.rows import Rows
 from crawler.store.saver import counts_as_page
-from crawler.urls import origin_of, path_of, resolve_all, site_of
+from crawler.urls import origin_of, resolve_all
 
 _PAST_MAX_PAGES = Result(State.SKIPPED, Reason.MAX_PAGES)
 _SKIPS_AT_ONCE = 500  # then the event loop gets a turn
@@ -38,8 +39,6 @@ class Frontier:
         notify: Callable[[str], None],
         probing: bool = False,
     ) -> None:
-        self.halted = ""  # why nothing more may be fetched
-        self.distrusted: list[int] = []  # rows whose copies turned out to be a login page
         self.depth = 0
         self.schedule = Schedule(rows, settings.concurrency, settings.delay, remote=bool(settings.ray))
         self.graph = Graph(rows, scope, self.schedule)
@@ -47,18 +46,22 @@ class Frontier:
         self._rows = rows
         self._settings = settings
         self._scope = scope
-        self._wall = wall
         self._read_sitemaps = not settings.spider and not probing
         self._probing = probing
         self._notify = notify
         self._warden = Warden(rows, self.schedule, settings.retries)
         self._traps = Traps()
-        self._entry_sites = {site_of(url) for url in settings.urls}
-        self._walled: list[int] = []
+        self.session = Session(wall, settings.urls, rows, self._warden)
+        self._disk_error = ""
         self._pages_left = (settings.max_pages or math.inf) - rows.pages_saved()
         self._maybe_pages: set[int] = set()  # in flight, and counted against max_pages until they answer
         self._awaiting_pages: set[Site] = set()
         self.graph.full = self._pages_left <= 0
+
+    @property
+    def halted(self) -> str:
+        """Why nothing more may be fetched."""
+        return self._disk_error or self.session.lapsed
 
     # Handing out
 
@@ -155,15 +158,18 @@ class Frontier:
             self.schedule.touch(self._awaiting_pages.pop())
         result = None
         if outcome.problem == Reason.DISK:
-            self.halted = f"{Reason.DISK}: {outcome.detail}"
+            self._disk_error = f"{Reason.DISK}: {outcome.detail}"
         elif outcome.problem == Reason.WORKER_LOST:  # says nothing about the URL or its site
             site.errand_sent &= not job.errand
             if not job.errand:
                 self.schedule.put(site, job, first=True)
         elif job.errand:
             site.errand, site.errand_sent = None, False
-            settle = self._settle_robots if job.errand == Errand.ROBOTS else self._warden.canary_answered
-            settle(site, job, outcome, now)
+            if job.errand == Errand.ROBOTS:
+                self._settle_robots(site, job, outcome, now)
+            else:
+                self.session.canary_answered(job, outcome)
+                self._warden.canary_answered(site, job, outcome, now)
         elif not retry.may_pass(outcome) or not self._warden.will_retry(site, job, outcome, now):
             result = self._conclude(site, job, outcome, now)
         if site.one_at_a_time:  # counted from the answer's headers: the request may have left late
@@ -175,6 +181,8 @@ class Frontier:
     def _settle_robots(self, site: Site, job: Job, outcome: Outcome, now: float) -> None:
         origin = origin_of(job.url)
         if not outcome.problem and not retry.may_pass(outcome):
+            if outcome.status not in (401, 403):
+                site.health.robots_url = job.url
             delay = self.robots.answered(origin, outcome, now).delay
             if delay > limits.WAIT_SECONDS:
                 self._warden.too_long(site, "asks in its robots.txt for a Crawl-delay", delay)
@@ -204,12 +212,10 @@ class Frontier:
             self._warden.answered(site, job, outcome, now)
         result = retry.conclude(job, outcome)
         again = None
-        if not self._probing and self._is_walled(job, outcome):
-            if self._session_is_over(job, outcome):
+        if not self._probing and self.session.is_walled(job, outcome):
+            if (walled := self.session.hit_wall(site, job, outcome)) is None:
                 return None
-            result = Result(
-                State.FAILED, Reason.LOGIN_REQUIRED, f"leads to a login page at {outcome.location or job.url}"
-            )
+            result = walled
         elif result.state == State.REDIRECTED:
             if job.roles & Role.ENTRY and not self._probing:
                 self._move_scope(job, outcome.location)
@@ -219,7 +225,7 @@ class Frontier:
         elif result.state == State.SAVED and outcome.status != 304:
             is_new_page = job.validators is None and counts_as_page(job, outcome)
             if not is_new_page or len(self._maybe_pages) < self._pages_left:
-                self._take_in(job, outcome)
+                self._take_in(site, job, outcome)
                 return result
             result = _PAST_MAX_PAGES  # it was no page when it last answered, so it went out uncounted
             outcome.status = 0
@@ -235,16 +241,14 @@ class Frontier:
             self.graph.requeue(again)
         return result
 
-    def _take_in(self, job: Job, outcome: Outcome) -> None:
+    def _take_in(self, site: Site, job: Job, outcome: Outcome) -> None:
         if counts_as_page(job, outcome):
-            self._walled.clear()
+            self.session.got_page(site)
             if job.validators is None:
                 self._pages_left -= 1
                 self.graph.full = self._pages_left <= 0
-        barren = outcome.blocks is not None and self._traps.observe(
-            job, outcome.blocks, self.graph.unknown(outcome.links.get(Role.LINK, ()), job.depth + 1)
-        )
-        job.barren = job.barren + 1 if barren else 0
+        new_links = self.graph.unknown(outcome.links.get(Role.LINK, ()), job.depth + 1)
+        job.barren = self._traps.observe(job, outcome, new_links)
         if not self._probing:
             self.graph.add_links(job, outcome)
         if job.roles & Role.ENTRY and not outcome.sitemap:
@@ -263,23 +267,3 @@ class Frontier:
         self._scope.follow(job.url, target)
         self._rows.database.set("landings", self._scope.landings)
         self._rows.database.set("scope_moved", len(self._settings.urls) > 1 or job.validators is not None)
-
-    def _is_walled(self, job: Job, outcome: Outcome) -> bool:
-        if job.roles & Role.ENTRY and outcome.content_type in HTML_TYPES and not outcome.location:
-            elsewhere = site_of(job.url) not in self._entry_sites
-            if elsewhere and (looks_like_login(job.url) or (outcome.login_form and path_of(job.url) != "/")):
-                return True
-        return job.roles != Role.GUESS and self._wall.stands_before(job, outcome)
-
-    def _session_is_over(self, job: Job, outcome: Outcome) -> bool:
-        """If so, halt. A URL that hits the wall again after the next login is closed to us on its own account."""
-        if not self._wall.signed_in or self._rows.get(job.id).reason == Reason.LOGIN_REQUIRED:
-            return False
-        self._walled.append(job.id)
-        if len(self._walled) < self._wall.patience and not job.roles & Role.ENTRY:
-            return False
-        for id in self._walled:
-            self._rows.set_state(id, Result(State.QUEUED, Reason.LOGIN_REQUIRED))
-        self.distrusted += self._wall.first_shown_by(outcome)
-        self.halted = f"the login has lapsed, or did not work: {job.url} now leads to a login page"
-        return True

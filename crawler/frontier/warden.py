@@ -4,7 +4,7 @@ import time
 
 from crawler import limits
 from crawler.frontier.schedule import Schedule, Site
-from crawler.model import Errand, Job, Outcome, Reason
+from crawler.model import HTML_TYPES, Errand, Job, Outcome, Reason, Role
 from crawler.parse.fields import retry_after
 from crawler.policy import retry
 from crawler.store.rows import Rows
@@ -33,9 +33,20 @@ class Warden:
         if outcome.status in (401, 403):
             if health.forbidden(job):
                 self.send_canary(site)
+            else:
+                self._check_if_alone(site)
         elif outcome.status in (200, 304) and not (outcome.problem or (job.call and job.call.method != "GET")):
-            health.good_url = job.url
-            health.refused.clear()
+            is_page = not job.roles & Role.SUPPORT and (outcome.content_type in HTML_TYPES or outcome.status == 304)
+            if is_page and not outcome.login_form:  # a firewall may go on serving static files
+                health.good_url = job.url
+            if is_page or job.call:
+                health.refused.clear()
+
+    def _check_if_alone(self, site: Site) -> None:
+        """Where URLs come one by one, as in a chain of pages, no others can show whether the site is well."""
+        health = site.health
+        if health.good_url and not site.in_flight and not site.has_work:
+            site.errand = Job(0, health.robots_url or health.good_url, errand=Errand.CANARY, failed_at=1)
 
     def will_retry(self, site: Site, job: Job, outcome: Outcome, now: float) -> bool:
         """For a failure that may pass: arrange another try, unless the URL has had its last."""
@@ -43,6 +54,7 @@ class Warden:
         wait = self.wait_asked(site, job, outcome, now)
         if outcome.status != 202:
             health.failed(job, outcome, trouble_of(outcome), now)
+        site_may_be_down = health.is_news(job) and outcome.status not in (202, 206, 500)
         job.failed_at = now
         if site.given_up:
             return True
@@ -57,6 +69,8 @@ class Warden:
             return False
         job.attempts += 1
         self._rows.set_attempts(job)
+        if job.attempts == self._retries and site_may_be_down:
+            self._check_if_alone(site)
         self._schedule.retry(job, now + (wait or retry.backoff(job.attempts)))
         return True
 
@@ -98,6 +112,7 @@ class Warden:
             )
         elif outcome.problem == Reason.TLS or retry.may_pass(outcome):
             health.refused.clear()
+            health.went_down(now)
             self._canary_failed(site, now)
         else:
             health.cleared()

@@ -1,6 +1,7 @@
 """What a page's content gives away: an empty shell, a login form, a way to log out, nothing new."""
 
 import hashlib
+import itertools
 import re
 import zlib
 from urllib.parse import unquote_plus
@@ -9,13 +10,18 @@ from selectolax.lexbor import LexborNode
 
 from crawler.model import Role
 from crawler.parse.html import Document
+from crawler.policy import traps
 from crawler.urls import resolve_all, url_key
 
 _INVISIBLE = ["script", "style", "noscript", "template"]
 _MOUNT_POINTS = "#root, #app, #__next, #__nuxt, #___gatsby, app-root, [ng-view], [data-reactroot]"
 _LOGOUT_TEXT = re.compile(r"\W*(log|sign)[ -]?(out|off)\W*(\(.*\))?", re.I)
 _WORD = re.compile(r"\d+(?:[.,:]\d+)+|[^\W_]+")
-_DATE_OR_COUNT = re.compile(r"\d{1,4}(?:st|nd|rd|th)?|\d\d?:\d\d(?::\d\d)?|\d\d?\.\d\d?\.\d{4}|\w*\d\w{12,}")
+_DATE_PART = re.compile(
+    r"(?:[0-5]?\d|[0-3]\d{3})(?:st|nd|rd|th)?|\d\d?:\d\d[\d:.]*|\d\d?\.\d\d?\.\d{4}|(?=.*\d)\w{13,}|\d\dt[\d:.]*"
+)
+_NUMBER = re.compile(r".*\d.*")
+_COUNTER = re.compile(r"generated|rendered|served|loaded|took|\bsec|\d ?ms\b|queries|visit|views|hits|online|request")
 _CALENDAR_WORDS = frozenset(
     [
         "january",
@@ -102,16 +108,27 @@ def logout_links(document: Document) -> list[str]:
 
 
 def text_blocks(document: Document) -> list[int]:
-    """A checksum of each run of text, less what only echoes the URL or the date.
+    """A checksum of each run of text, less what only echoes the URL, the date or the server's stopwatch.
 
     So next month's empty calendar, or another filter over the same products, has no block of its own.
     """
     echoes = set(_WORD.findall(unquote_plus(document.url).lower())) | _CALENDAR_WORDS
+    family = traps.family_of(document.url)
+    filtered = family is not None and family.kind == traps.FILTERS
     blocks = set()
-    for run in set(visible_runs(document)):
-        words = [w for w in _WORD.findall(run.lower()) if w not in echoes and not _DATE_OR_COUNT.fullmatch(w)]
-        blocks.add(zlib.crc32(" ".join(words).encode()))
-    return sorted(blocks)
+    figures: list[int] = []
+    for run in visible_runs(document):
+        words = _WORD.findall(run := run.lower())
+        if all(word.isdecimal() and len(word) < 10 for word in words):
+            figures += map(int, words)
+        noise = _NUMBER if filtered or _COUNTER.search(run) else _DATE_PART
+        words = [word for word in words if word not in echoes and not noise.fullmatch(word)]
+        # A heading such as "Red, Large, Cotton" is only a new order of old words.
+        blocks.update(words if filtered and len(words) <= 12 else [" ".join(words)])
+    steps = [later - earlier for earlier, later in itertools.pairwise(figures)]
+    if not filtered and len(steps) >= 3 and steps.count(1) < len(steps) / 2:  # a table, and no month's grid
+        blocks.add(str(figures))
+    return sorted({zlib.crc32(block.encode()) for block in blocks})
 
 
 def content_digest(document: Document) -> bytes:

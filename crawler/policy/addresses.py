@@ -17,6 +17,8 @@ def is_private(host: str) -> bool:
     except ValueError:
         return f".{host}".rstrip(".").endswith(".localhost")
     if isinstance(address, ipaddress.IPv6Address):
+        if address.is_site_local or 0 < int(address) < 2**32:
+            return True
         embedded = ipaddress.IPv4Address(int(address) & 0xFFFFFFFF) if address in _NAT64 else None
         address = address.ipv4_mapped or address.sixtofour or embedded or address
     return not address.is_global or address.is_multicast

@@ -21,6 +21,7 @@ class Health:
         self.probes = 0
         self.trouble = ""  # the latest failure, in words
         self.good_url = ""
+        self.robots_url = ""  # a canary that costs the site nothing, and fetches no page twice
         self.refused: list[int] = []  # ids that were answered 401 or 403 since the last good page
         self._failing: set[int] = set()
         self._failures_needed = _FAILURES
@@ -55,8 +56,13 @@ class Health:
             self._failing.add(job.id)
         vanished = outcome.problem in _NOTHING_LISTENS and self._answered_at > 0
         if self.down_since is None and (vanished or len(self._failing) >= self._failures_needed):
-            self.down_since, self.probes = now, 0
-            self._patience = _PAGE_BUG_SECONDS if outcome.status == 500 else limits.OUTAGE_SECONDS
+            self.went_down(now)
+            if outcome.status == 500:
+                self._patience = min(_PAGE_BUG_SECONDS, self._patience)
+
+    def went_down(self, now: float) -> None:
+        if self.down_since is None:
+            self.down_since, self.probes, self._patience = now, 0, limits.OUTAGE_SECONDS
 
     def overloaded(self) -> bool:
         """Count a 503 that names no wait. A lone one is noise; four answers in ten is a full server."""

@@ -12,8 +12,8 @@ from functools import lru_cache
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from crawler.model import UNLINKED, Job, Reason, Result, State
-from crawler.urls import origin_of
+from crawler.model import UNLINKED, Job, Outcome, Reason, Result, Role, State
+from crawler.urls import folder_of, origin_of
 
 _CALENDAR = re.compile(
     r"(?<!\d)[12]\d{3}(?:[-/_.]|%2F)(?:0?[1-9]|1[0-2]|W\d\d|jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)"
@@ -28,12 +28,16 @@ _FILTER_SEGMENTS = re.compile(r"(?:/[a-z]++[-_=:,][^/]++){3,}/?$", re.I)
 _PIECES = re.compile(r"[/?&;]+")
 _HAS_DATE_OR_QUERY = re.compile(r"[\d?;]").search
 
+GROWING = "growing URL"
+FILTERS = "filter combinations"
+
 _REPEATS = 4  # of one piece of a URL, to be suspect
 _ABSURD_REPEATS = 12
 _ABSURD_PIECES = 100
 _DEEP = 50  # from here on every page is examined
 _LONGEST_BARREN_CHAIN = 5000
 _REMEMBERED = 100_000
+_BODIES = 10_000
 
 
 class Family(NamedTuple):
@@ -55,9 +59,9 @@ def family_of(url: str) -> Family | None:
         if _CALENDAR.search(target):
             return Family("calendar", origin + _DATE_PART.sub("*", target), 150)
         if len(_choices(query)) >= 3:
-            return Family("filter combinations", f"{origin}{path}?*", 200)
+            return Family(FILTERS, f"{origin}{path}?*", 200)
     if path.count("/") >= 3 and (filters := _FILTER_SEGMENTS.search(path[:500])):
-        return Family("filter combinations", f"{origin}{path[: filters.start()]}/*", 500)
+        return Family(FILTERS, f"{origin}{path[: filters.start()]}/*", 500)
     return None
 
 
@@ -69,9 +73,9 @@ def _growing(origin: str, target: str) -> Family | None:
     piece, count = Counter(pieces).most_common(1)[0]
     pattern = f"{origin}{target[: max(1, target.find(piece))]}*"
     if len(pieces) >= _ABSURD_PIECES or (count >= _ABSURD_REPEATS and len(piece) > 2):
-        return Family("growing URL", pattern, 0)
+        return Family(GROWING, pattern, 0)
     # Short pieces repeat honestly, in paths such as /0/1/0/0/1.
-    return Family("growing URL", pattern, 5 if len(piece) > 2 else 2000) if count >= _REPEATS else None
+    return Family(GROWING, pattern, 5 if len(piece) > 2 else 2000) if count >= _REPEATS else None
 
 
 def _choices(query: str) -> list[str]:
@@ -92,13 +96,21 @@ class Traps:
         self._blocks: set[int] = set()
         self._choices: set[int] = set()
         self._barren: dict[str, int] = {}  # pages in a row, by family
+        self._levels: dict[bytes, int] = {}  # how deep in the path each body was first seen
 
-    def observe(self, job: Job, blocks: list[int], new_urls: Iterable[str]) -> bool:
-        """Learn from a fetched page. True if it was barren."""
+    def observe(self, job: Job, outcome: Outcome, new_urls: Iterable[str]) -> int:
+        """Learn from a fetched page, and give the `barren` count that its links inherit."""
+        if self._is_echo(job, outcome):
+            return job.barren + _LONGEST_BARREN_CHAIN // 2  # so two in a row end the chain
+        if outcome.blocks is None:
+            return 0
         for memory in (self._blocks, self._choices, self._barren):
             if len(memory) > _REMEMBERED:
                 memory.clear()
         family = family_of(job.url)
+        # A picture archive may say nothing but the date. An asset's query is left out: it may be a nonce.
+        shown = (url.partition("?")[0] for role in (Role.ASSET, Role.FRAME) for url in outcome.links.get(role, ()))
+        blocks = [*outcome.blocks, *(hash(url) for url in shown if not _has_session(url, job.url))]
         fruitful = not self._blocks.issuperset(blocks) or any(
             self._is_promising(family_of(url), family, job.url, url) for url in new_urls
         )
@@ -106,7 +118,16 @@ class Traps:
         self._choices.update(_choice_keys(job.url))
         if family:
             self._barren[family.pattern] = 0 if fruitful else self._barren.get(family.pattern, 0) + 1
-        return not fruitful
+        return 0 if fruitful else job.barren + 1
+
+    def _is_echo(self, job: Job, outcome: Outcome) -> bool:
+        """The very bytes of a page higher up. A server that answers any path so makes relative links multiply."""
+        if Role.LINK not in outcome.links:
+            return False
+        if len(self._levels) > _BODIES:
+            self._levels.clear()
+        level = job.url.count("/")
+        return level > self._levels.setdefault(outcome.digest, level)
 
     def _is_promising(self, theirs: Family | None, ours: Family | None, page: str, link: str) -> bool:
         if theirs is None:  # but not more of the same, such as the next page number
@@ -118,7 +139,8 @@ class Traps:
     def refusal(self, job: Job) -> Result | None:
         if job.barren >= _LONGEST_BARREN_CHAIN:
             origin = origin_of(job.url)
-            family = Family("endless chain", origin + _DATE_PART.sub("*", job.url[len(origin) :]), 0)
+            start = re.split(r"(?<=.)[/\d]", job.url[len(origin) :], maxsplit=1)[0]
+            family = Family("endless chain", f"{origin}{start}*", 0)
         elif (found := family_of(job.url)) is None:
             return None
         else:
@@ -126,9 +148,16 @@ class Traps:
         if family.patience:
             if not job.barren or self._barren.get(family.pattern, 0) < family.patience:
                 return None
-            if family.kind == "filter combinations" and not self._choices.issuperset(_choice_keys(job.url)):
+            if family.kind == FILTERS and not self._choices.issuperset(_choice_keys(job.url)):
                 return None  # a value never tried, such as the next page number
         return Result(State.SET_ASIDE, f"{Reason.TRAP}: {family.kind}", family.pattern)
+
+
+def _has_session(asset: str, page: str) -> bool:
+    """Whether the asset only looks new, because it carries a session id or is relative to a growing path."""
+    family = family_of(page)
+    grows = family is not None and family.kind == GROWING and asset.startswith(folder_of(page))
+    return grows or ";" in asset or bool(_TOKEN.search(asset))
 
 
 def _choice_keys(url: str) -> list[int]:

@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import re
 import sqlite3
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -13,6 +14,7 @@ from crawler.errors import FolderError
 NAME = "crawl.db"
 DRAFT = "crawl.db.new"
 FORMAT = 1
+_SCHEMA = Path(__file__).with_name("schema.sql")
 _APPLICATION_ID = int.from_bytes(b"crwl")
 _CHECKED_WHOLE = 100_000_000  # bytes; a larger file would delay the start, so damage shows when it is reached
 
@@ -38,9 +40,19 @@ class Database:
                     self.execute("PRAGMA synchronous = NORMAL")  # in WAL mode, a power cut loses only the tail
                     self.execute("PRAGMA wal_autocheckpoint = 4000")
                 _check_format(folder, self.value("PRAGMA user_version"))
+                self._check_contents()
             except BaseException:
                 self.connection.close()
                 raise
+
+    def _check_contents(self) -> None:
+        present = {name for (name,) in self.execute("SELECT name FROM sqlite_master")}
+        if missing := set(re.findall(r"CREATE \w+ (\w+)", _SCHEMA.read_text())) - present:
+            raise FolderError(f"{self.folder / NAME} is damaged: it lacks {min(missing)}")
+        meta = {name: self.get(name) for (name,) in self.execute("SELECT name FROM meta").fetchall()}
+        settings = meta.get("settings")
+        if not (isinstance(settings, dict) and settings.get("urls") and isinstance(meta.get("needs"), dict)):
+            raise FolderError(f"{self.folder / NAME} is damaged: its settings are missing")
 
     def value(self, query: str, *parameters: Any) -> Any:
         row = self.execute(query, parameters).fetchone()
@@ -48,7 +60,10 @@ class Database:
 
     def get(self, name: str, default: Any = None) -> Any:
         value = self.value("SELECT value FROM meta WHERE name = ?", name)
-        return default if value is None else json.loads(value)
+        try:
+            return default if value is None else json.loads(value)
+        except (ValueError, TypeError):
+            raise FolderError(f"{self.folder / NAME} is damaged: its {name} cannot be read") from None
 
     def set(self, name: str, value: Any) -> None:
         self.execute("REPLACE INTO meta VALUES (?, ?)", (name, json.dumps(value)))
@@ -72,10 +87,11 @@ def _hands_off(folder: Path) -> str:
 def create(folder: Path, meta: Mapping[str, Any]) -> None:
     """Built under another name, so that a crawl.db is whole from the moment it exists."""
     draft = folder / DRAFT
-    draft.unlink(missing_ok=True)
     with translating_errors(folder):
+        for leftover in folder.glob(f"{DRAFT}*"):
+            leftover.unlink()
         with contextlib.closing(sqlite3.connect(":memory:")) as connection:
-            connection.executescript(Path(__file__).with_name("schema.sql").read_text())
+            connection.executescript(_SCHEMA.read_text())
             connection.execute(f"PRAGMA application_id = {_APPLICATION_ID}")
             connection.execute(f"PRAGMA user_version = {FORMAT}")
             connection.executemany("INSERT INTO meta VALUES (?, ?)", [(k, json.dumps(v)) for k, v in meta.items()])

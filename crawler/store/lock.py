@@ -9,7 +9,8 @@ from crawler.errors import FolderError
 from crawler.store import database
 
 _LOCK = "crawl.lock"
-_SYSTEM_CLUTTER = ("lost+found", ".DS_Store")
+# What a system leaves in an empty folder, and what a crawl that was killed as it began does.
+_HARMLESS = {"lost+found", ".DS_Store", _LOCK, *(database.DRAFT + end for end in ("", "-journal", "-wal", "-shm"))}
 
 
 def has_crawl(folder: Path) -> bool:
@@ -28,7 +29,7 @@ def claim(folder: Path) -> Iterator[None]:
             raise FolderError(f"{folder} is a file, not a folder")
         else:
             folder.mkdir(parents=True, exist_ok=True)
-            if any(not name.startswith((_LOCK, database.DRAFT, *_SYSTEM_CLUTTER)) for name in os.listdir(folder)):
+            if not _HARMLESS.issuperset(os.listdir(folder)):
                 raise FolderError(f"{folder} holds other files and no {database.NAME}; choose another with -o")
         lock = FileLock(folder / _LOCK, thread_local=False)
         try:

@@ -4,6 +4,7 @@ The disk is synced now and then, and `synced` notes how far through the `names` 
 A new run checks every file written since against its digest.
 """
 
+import json
 import os
 import threading
 from collections.abc import AsyncIterator
@@ -57,9 +58,27 @@ class Recovery:
         for seq, name in orphans:
             self._files.remove(name)
             self._database.execute("DELETE FROM names WHERE seq = ?", (seq,))
+        self._adopt_replacements()
         latest = self._database.value("SELECT max(seq) FROM names") or 0
         self._last = latest
         self._database.set("synced", min(self._database.get("synced", 0), latest))
+
+    def _adopt_replacements(self) -> None:
+        """A file that was replaced just before the crash is a good copy all the same."""
+        for id, name, digest in self._database.execute(
+            """SELECT id, file, next_digest FROM names JOIN copies ON copies.id = owner
+               WHERE seq > ? AND next_digest IS NOT NULL""",
+            (self._first,),
+        ).fetchall():
+            if self._files.digest(name) == digest:
+                self._database.execute(
+                    "UPDATE copies SET digest = ?, size = ?, headers = ? WHERE id = ?",
+                    (digest, self._files.size(name), self._without_validators(id), id),
+                )
+
+    def _without_validators(self, id: int) -> bytes:
+        headers = json.loads(self._database.value("SELECT headers FROM copies WHERE id = ?", id))
+        return json.dumps({name: headers[name] for name in headers.keys() - {"etag", "last-modified"}}).encode()
 
     async def damaged(self) -> AsyncIterator[int]:
         """The ids of recent copies whose files are not what was served."""

@@ -110,7 +110,7 @@ class Rows:
             last = rows[-1][0]
 
     def a_saved_url(self, site: str) -> str:
-        query = "SELECT url FROM urls WHERE state = 'saved' AND site = ? AND call IS NULL LIMIT 1"
+        query = "SELECT url FROM urls JOIN copies USING (id) WHERE page AND site = ? AND call IS NULL LIMIT 1"
         return self.database.value(query, site) or ""
 
     def set_state(self, id: int, result: Result) -> None:

@@ -13,6 +13,7 @@ import hashlib
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 
 import aiofiles.os
 import msgspec
@@ -20,7 +21,7 @@ import msgspec
 from crawler.model import HTML_TYPES, Job, Outcome, Role
 from crawler.parse import OverLimit, signs
 from crawler.parse.html import Document
-from crawler.store.files import PAGES, RENDERED, Files
+from crawler.store.files import RENDERED, Files
 from crawler.store.names import Names
 from crawler.store.recovery import Syncer
 from crawler.store.rows import Rows
@@ -43,6 +44,7 @@ class _Pending:
     outcome: Outcome
     name: str = ""
     old_digest: bytes | None = None  # set if this replaces a copy
+    on_disk: bool = False  # the file already holds this body
     change: str | None = None
 
 
@@ -102,6 +104,10 @@ class Saver:
         batch, self._pending = self._pending, []
         for each in batch:
             self._name(each)
+        if replacements := [each for each in batch if each.old_digest is not None]:
+            await self._prepare(replacements)
+        if self._abandoned:
+            return
         self.before_commit()
         self._database.commit()
         if not batch:
@@ -117,6 +123,15 @@ class Saver:
             self._bytes -= _weight(each.outcome)
             self.on_saved(each.job)
         self._room.set()
+
+    async def _prepare(self, replacements: list[_Pending]) -> None:
+        """Note what has changed while the old copies are still there to compare with."""
+        assert self._files
+        await aiofiles.os.wrap(_compare_all)(self._files, replacements)
+        for each in replacements:
+            self._database.execute("UPDATE copies SET next_digest = ? WHERE id = ?", (each.outcome.digest, each.job.id))
+            if each.change and self._refreshing:
+                self._database.execute("UPDATE urls SET change = ? WHERE id = ?", (each.change, each.job.id))
 
     def _name(self, each: _Pending) -> None:
         job = each.job
@@ -149,7 +164,7 @@ class Saver:
                 self._rows.set_items(job.id, outcome.items)
         run = self._database.connection.executemany
         run("DELETE FROM copies WHERE id = ?", replaced)
-        run("INSERT INTO copies VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 0, 0)", copies)
+        run("INSERT INTO copies VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 0, 0, NULL)", copies)
         run(
             """UPDATE urls SET state = 'saved', reason = '', detail = '', location = NULL,
                status = ?, elapsed = ?, fetched_at = ?, change = coalesce(change, ?) WHERE id = ?""",
@@ -163,35 +178,35 @@ def _weight(outcome: Outcome) -> int:
 
 def _write_all(files: Files, batch: list[_Pending]) -> None:
     for each in batch:
-        outcome = each.outcome
-        if each.old_digest is not None:
-            _replace(files, each)
-            continue
-        files.write(each.name, outcome.body, outcome.spool)
+        outcome, replace = each.outcome, each.old_digest is not None
+        if not each.on_disk:
+            files.write(each.name, outcome.body, outcome.spool, replace=replace)
         if outcome.rendered:
-            files.write(each.name, outcome.rendered, tree=RENDERED)
+            files.write(each.name, outcome.rendered, tree=RENDERED, replace=replace)
+        elif replace:
+            files.remove(each.name, (RENDERED,))
 
 
-def _replace(files: Files, each: _Pending) -> None:
+def _compare_all(files: Files, replacements: list[_Pending]) -> None:
+    for each in replacements:
+        found = files.digest(each.name)
+        each.on_disk = found == each.outcome.digest
+        if not each.change and _has_changed(files, each, intact=found == each.old_digest):
+            each.change = "changed"
+
+
+def _has_changed(files: Files, each: _Pending, *, intact: bool) -> bool:
+    """A page whose text and links are the same has not changed, whatever else its markup does."""
     outcome = each.outcome
-    on_disk = files.digest(each.name)
-    differs = outcome.digest != each.old_digest
-    compare = outcome.content_type in HTML_TYPES and on_disk == each.old_digest and (differs or outcome.rendered)
-    tree = RENDERED if outcome.rendered and files.digest(each.name, RENDERED) else PAGES
-    before = _content(files, each, tree) if compare else None
-    if on_disk != outcome.digest:
-        files.write(each.name, outcome.body, outcome.spool, replace=True)
-    if outcome.rendered:
-        files.write(each.name, outcome.rendered, tree=RENDERED, replace=True)
+    if outcome.rendered and files.digest(each.name, RENDERED):
+        old, new, content_type = files.read(each.name, RENDERED), outcome.rendered, "text/html; charset=utf-8"
+    elif outcome.digest == each.old_digest or not intact or outcome.content_type not in HTML_TYPES:
+        return outcome.digest != each.old_digest
     else:
-        files.remove(each.name, (RENDERED,))
-    if (before != _content(files, each, tree)) if before else differs:
-        each.change = each.change or "changed"
-
-
-def _content(files: Files, each: _Pending, tree: str) -> bytes | None:
-    content_type = "text/html; charset=utf-8" if tree == RENDERED else each.outcome.headers.get("content-type", "")
+        old, new = files.read(each.name), Path(outcome.spool).read_bytes() if outcome.spool else outcome.body
+        content_type = outcome.headers.get("content-type", "")
     try:
-        return signs.content_digest(Document.from_bytes(each.job.url, files.read(each.name, tree), content_type))
+        before, after = (Document.from_bytes(each.job.url, body, content_type) for body in (old, new))
     except OverLimit:
-        return None
+        return True
+    return signs.content_digest(before) != signs.content_digest(after)

@@ -45,7 +45,8 @@ CREATE TABLE copies (
     shell INTEGER NOT NULL,
     saved_at REAL NOT NULL,
     damaged INTEGER NOT NULL DEFAULT 0,
-    gone INTEGER NOT NULL DEFAULT 0
+    gone INTEGER NOT NULL DEFAULT 0,
+    next_digest BLOB  -- of a replacement that may or may not have reached the disk
 );
 
 -- Who has which name under pages/, in the order of writing. A folder has no owner.
@@ -69,6 +70,9 @@ CREATE TRIGGER url_moved AFTER UPDATE OF state, reason ON urls BEGIN
 END;
 CREATE TRIGGER copy_added AFTER INSERT ON copies BEGIN
     UPDATE totals SET files = files + 1, pages = pages + new.page, shells = shells + new.shell, bytes = bytes + new.size;
+END;
+CREATE TRIGGER copy_resized AFTER UPDATE OF size ON copies BEGIN
+    UPDATE totals SET bytes = bytes + new.size - old.size;
 END;
 CREATE TRIGGER copy_removed AFTER DELETE ON copies BEGIN
     UPDATE totals SET files = files - 1, pages = pages - old.page, shells = shells - old.shell, bytes = bytes - old.size;

@@ -1,0 +1,55 @@
+"""Noticing that a login has lapsed, and telling that from a page that is closed to this user."""
+
+from crawler.frontier.schedule import Site
+from crawler.frontier.warden import Warden
+from crawler.model import HTML_TYPES, Job, Outcome, Reason, Result, Role, State
+from crawler.policy.logins import LoginWall, is_foreign_login
+from crawler.store.rows import Rows
+from crawler.urls import site_of
+
+_MOST_IN_A_ROW = 10  # then the canary is taken for a public page, which proves nothing
+
+
+class Session:
+    def __init__(self, wall: LoginWall, entries: list[str], rows: Rows, warden: Warden) -> None:
+        self.lapsed = ""
+        self.distrusted: list[int] = []  # rows whose copies turned out to be the login page
+        self._wall = wall
+        self._entry_sites = {site_of(url) for url in entries}
+        self._rows = rows
+        self._warden = warden
+        self._walled: dict[int, str] = {}  # since the last good page
+
+    def is_walled(self, job: Job, outcome: Outcome) -> bool:
+        landed = job.roles & Role.ENTRY and outcome.content_type in HTML_TYPES and not outcome.location
+        if landed and site_of(job.url) not in self._entry_sites and is_foreign_login(job.url, outcome):
+            return True
+        return job.roles != Role.GUESS and self._wall.stands_before(job, outcome)
+
+    def hit_wall(self, site: Site, job: Job, outcome: Outcome) -> Result | None:
+        """The URL's result; None if the session is over, and the URL stays queued."""
+        # A URL that hits the wall again after the next login is closed to us on its own account.
+        if self._wall.signed_in and self._rows.get(job.id).reason != Reason.LOGIN_REQUIRED:
+            self._walled[job.id] = job.url
+            # A canary has no body, so it cannot show a login form that is served in a page's place.
+            in_doubt = not outcome.login_form and not job.roles & Role.ENTRY and self._warden.send_canary(site)
+            if job.roles & Role.ENTRY or len(self._walled) >= (_MOST_IN_A_ROW if in_doubt else self._wall.patience):
+                self.distrusted += self._wall.first_shown_by(outcome)
+                self._lapse()
+                return None
+        where = outcome.location.partition("?")[0] or "its own address"
+        return Result(State.FAILED, Reason.LOGIN_REQUIRED, f"leads to a login at {where}")
+
+    def canary_answered(self, job: Job, outcome: Outcome) -> None:
+        if self._walled and self._wall.stands_before(job, outcome):
+            self._lapse()
+
+    def got_page(self, site: Site) -> None:
+        if site.errand is None:  # else it was in flight beside those that the canary is out for
+            self._walled.clear()
+
+    def _lapse(self) -> None:
+        for id in self._walled:
+            self._rows.set_state(id, Result(State.QUEUED, Reason.LOGIN_REQUIRED))
+        url = next(iter(self._walled.values()))
+        self.lapsed = f"the login has lapsed, or did not work: {url} leads to a login page"
