@@ -1,11 +1,14 @@
-"""One Job to one Outcome: fetch, then read. A visit touches neither the frontier nor the database."""
+"""One Job to one Outcome: fetch, perhaps render, then read. A visit touches neither frontier nor database."""
 
 import re
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from crawler import limits
 from crawler.config import Settings
+from crawler.errors import CrawlerError
+from crawler.extras import require
 from crawler.fetch import Fetch
 from crawler.fetch.body import content_of
 from crawler.fetch.credentials import Credentials
@@ -14,14 +17,19 @@ from crawler.fetch.network import Sessions
 from crawler.model import HTML_TYPES, Errand, Job, Outcome, Reason, Role
 from crawler.parse import OverLimit, css, fields, signs, sitemap
 from crawler.parse.html import Document, role_of_rel
+from crawler.parse.shell import is_shell
 from crawler.policy import traps
 from crawler.policy.addresses import AddressGuard
 from crawler.policy.retry import has_body_to_save
 from crawler.policy.robots import token_of
 from crawler.urls import resolve_all, resolve_header
 
+if TYPE_CHECKING:
+    from crawler.fetch.browser.renderer import Renderer
+
 Scrape = Callable[[Job, Outcome], Awaitable[None]]
 
+_NEVER_SHOWN = Role.ASSET | Role.SITEMAP | Role.GUESS  # a site may answer any path with its application's shell
 _UNKNOWN_TYPES = ("", "unknown/unknown", "application/unknown", "*/*")
 _HTML_START = re.compile(
     rb"(?:\xef\xbb\xbf)?\s*(?:<\?xml[^>]*>\s*)?<(?:!doctype html|!--|(?:html|head|body|script|iframe|title|meta"
@@ -47,6 +55,7 @@ class Visitor:
         self.http = Http(settings, setup.credentials, Sessions(settings, setup.guard), setup.spool_folder)
         self.fetch: Fetch = self.http.fetch
         self.scrape: Scrape | None = None
+        self._renderer = self._open_renderer(setup) if settings.render != "never" else None
         if settings.spider or settings.extract:
             from crawler.spider.scraper import Scraper
 
@@ -54,6 +63,17 @@ class Visitor:
             self.fetch, self.scrape = scraper.wrap(self.fetch), scraper.scrape
         self._setup = setup
         self._token = token_of(settings.user_agent)
+
+    def _open_renderer(self, setup: VisitSetup) -> "Renderer":
+        require("playwright", "browser", "--render")
+        from crawler.fetch.browser.downloads import Downloads
+        from crawler.fetch.browser.gateway import Rules
+        from crawler.fetch.browser.renderer import Renderer
+
+        downloads = Downloads(self.http.fetch, setup.settings.timeout)
+        self.fetch = downloads.for_frontier
+        rules = Rules(setup.settings, setup.credentials, self._fetch_robots, signed_in=setup.signed_in)
+        return Renderer(setup.settings, rules, downloads)
 
     async def visit(self, job: Job) -> Outcome:
         if job.errand == Errand.ROBOTS:
@@ -63,7 +83,9 @@ class Visitor:
         outcome = await self.fetch(job)
         if not outcome.problem and has_body_to_save(outcome.status):
             try:
-                self._read(job, outcome)
+                await self._read(job, outcome)
+            except CrawlerError:
+                raise
             except OverLimit as error:
                 outcome.problem, outcome.detail = Reason.OVER_LIMIT, str(error)
             except Exception as error:  # a fault of ours, which one odd page must not turn into a lost crawl
@@ -73,6 +95,8 @@ class Visitor:
         return outcome
 
     async def close(self) -> None:
+        if self._renderer:
+            await self._renderer.close()
         await self.http.close()
 
     async def _fetch_robots(self, job: Job) -> Outcome:
@@ -84,7 +108,7 @@ class Visitor:
             outcome = await self.http.fetch(Job(0, outcome.location, errand=Errand.ROBOTS))
         return outcome
 
-    def _read(self, job: Job, outcome: Outcome) -> None:
+    async def _read(self, job: Job, outcome: Outcome) -> None:
         if outcome.content_type in _UNKNOWN_TYPES and _HTML_START.match(content_of(outcome, 1000)):
             outcome.content_type = "text/html"
         kind = outcome.content_type
@@ -94,6 +118,11 @@ class Visitor:
         if kind in HTML_TYPES:
             body = content_of(outcome, limits.HTML_BYTES + 1)
             page = Document.from_bytes(job.url, body, outcome.headers.get("content-type", ""))
+            outcome.links, outcome.shell = page.links(), is_shell(page)
+            if self._renderer and self._is_to_render(job, outcome):
+                if not (rendered := await self._renderer.render(job, outcome, page.encoding)):
+                    return
+                page = rendered
             self._read_page(job, page, outcome)
             nofollow += "\n" + page.meta("robots", self._token.lower())
         elif kind == "text/css":
@@ -106,10 +135,12 @@ class Visitor:
         if obeyed and nofollow.strip() and fields.says_nofollow(nofollow, self._token):
             outcome.links[Role.NOFOLLOW] = outcome.links.pop(Role.LINK)
 
+    def _is_to_render(self, job: Job, outcome: Outcome) -> bool:
+        is_page = job.call is not None or bool(job.roles & ~_NEVER_SHOWN)
+        return is_page and (outcome.shell or self._setup.settings.render == "always")
+
     def _read_page(self, job: Job, page: Document, outcome: Outcome) -> None:
         outcome.title = page.title
-        outcome.links = page.links()
-        outcome.shell = signs.is_shell(page)
         if self._setup.signed_in:
             outcome.links[Role.LOGOUT] = signs.logout_links(page)
         if forms := signs.password_forms(page):

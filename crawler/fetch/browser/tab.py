@@ -1,0 +1,176 @@
+"""One tab, which shows one page after another.
+
+It is driven through the DevTools protocol. Playwright's own routing does not see a request that was redirected,
+and turns off the cache in which a tab keeps compiled scripts.
+"""
+
+import asyncio
+import contextlib
+import json
+import time
+from importlib.resources import files
+from typing import Any
+
+from playwright.async_api import Browser, CDPSession, Error, Page
+
+from crawler import limits
+from crawler.config import Settings
+from crawler.errors import ConfigError
+from crawler.fetch.browser import wire
+from crawler.fetch.browser.gateway import Gateway
+from crawler.fetch.browser.traffic import Traffic
+from crawler.model import Job, Outcome, Role
+from crawler.urls import resolve_all
+
+_SCRIPT = files(__package__).joinpath("page.js").read_text("utf-8")
+_PAGES_PER_TAB = 200  # then it is replaced, with whatever it has leaked
+_PATIENCE = 2.0  # seconds that a page has for its timers and changes, not counting its requests...
+_BLANK_PATIENCE = 10.0  # ...and while it shows nothing
+_LAST_ROUNDS = 20  # of requests, for a page that has used up that time
+_COMMAND_SECONDS = 60.0  # for what does not depend on the page
+
+
+class TabFailed(Exception):
+    """With `blameless`, it may have been the tab's last page that did it, or the whole browser."""
+
+    def __init__(self, detail: str, *, blameless: bool = False) -> None:
+        super().__init__(detail)
+        self.blameless = blameless
+
+
+class Tab:
+    def __init__(self, page: Page, session: CDPSession, settings: Settings) -> None:
+        self._page = page
+        self._session = session
+        self._settings = settings
+        self._shown = 0
+        self._traffic: Traffic | None = None
+        self._ended: asyncio.Future[str] = asyncio.get_running_loop().create_future()
+        page.on("crash", lambda _: self._end("it crashed its tab"))
+        page.on("close", lambda _: self._end("its tab was closed"))
+        session.on("Fetch.requestPaused", lambda event: self._traffic and self._traffic.paused(event))
+        session.on("Network.requestWillBeSent", lambda event: self._traffic and self._traffic.announced(event))
+        for ending in ("Network.loadingFinished", "Network.loadingFailed"):
+            session.on(ending, lambda event: self._traffic and self._traffic.received(event))
+
+    @classmethod
+    async def open(cls, browser: Browser, settings: Settings) -> "Tab":
+        """Each has a context of its own, and so its own cookies and its own process."""
+        async with asyncio.timeout(_COMMAND_SECONDS):
+            context = await browser.new_context(
+                user_agent=settings.user_agent, service_workers="block", accept_downloads=False
+            )
+            await context.add_init_script(_SCRIPT)
+            page = await context.new_page()
+            session = await context.new_cdp_session(page)
+            tab = cls(page, session, settings)
+            await session.send("Network.enable", {"maxTotalBufferSize": 0, "maxResourceBufferSize": 0})
+            await session.send("Fetch.enable")
+            if selector := settings.wait_for:
+                check = "css => { try { document.querySelector(css); return true } catch { return false } }"
+                if not await page.evaluate(check, selector):
+                    raise ConfigError(f"--wait-for {selector!r} is not a CSS selector")
+        return tab
+
+    @property
+    def worn_out(self) -> bool:
+        # A page that opened a window has left it open.
+        return self._shown >= _PAGES_PER_TAB or self._ended.done() or len(self._page.context.pages) > 1
+
+    async def close(self) -> None:
+        with contextlib.suppress(Error, TimeoutError):
+            await asyncio.wait_for(self._page.context.close(), _COMMAND_SECONDS)
+
+    def _end(self, why: str) -> None:
+        if not self._ended.done():
+            self._ended.set_result(why)
+
+    async def render(self, job: Job, served: Outcome, gateway: Gateway) -> str:
+        """The page after its scripts ran. Raises TabFailed, and the gateway's Incomplete."""
+        self._shown += 1
+        self._traffic = traffic = Traffic(self._session, served, gateway)
+        showing = asyncio.create_task(self._show(job, traffic, gateway))
+        try:
+            endings: list[asyncio.Future[Any]] = [showing, self._ended, traffic.failure]
+            await asyncio.wait(endings, return_when=asyncio.FIRST_COMPLETED)
+            if traffic.failure.done():
+                raise traffic.failure.result()
+            if showing.done() and not isinstance(showing.exception(), Error | TimeoutError):
+                return showing.result()
+            raise self._explain(showing, traffic)
+        finally:
+            self._traffic = None
+            showing.cancel()
+            await asyncio.gather(showing, traffic.stop(), return_exceptions=True)
+
+    def _explain(self, showing: asyncio.Task[str], traffic: Traffic) -> TabFailed:
+        if showing.done() and isinstance(showing.exception(), TimeoutError):
+            why = f"it hung its tab for {self._settings.timeout:g} s"
+            return TabFailed(why, blameless=self._shown > 1 and not traffic.begun)
+        return TabFailed(self._ended.result() if self._ended.done() else "the browser gave up on it", blameless=True)
+
+    async def _show(self, job: Job, traffic: Traffic, gateway: Gateway) -> str:
+        await self._set_cookies(job.jar or [])
+        # A new tab has its process to start, which is no fault of the page.
+        started = await self._send("Page.navigate", {"url": job.url}, _COMMAND_SECONDS if self._shown == 1 else None)
+        if "errorText" in started:
+            raise TabFailed(f"the browser would not show it ({started['errorText']})")
+        traffic.begun = True
+        await self._settle(traffic)
+        result = await self._call("finish")
+        for url in resolve_all(job.url, result["destinations"]):
+            gateway.note(url, Role.LINK)
+        if result["hasCookies"]:
+            cookies = (await self._send("Network.getCookies", {"urls": [job.url]}))["cookies"]
+            gateway.cookies += [(job.url, each) for each in wire.cookie_changes(job.jar or [], cookies)]
+        html: str = result["html"]
+        if len(html) > limits.HTML_BYTES:
+            raise TabFailed(f"it grows larger than {limits.HTML_BYTES // limits.MB} MB")
+        return html
+
+    async def _set_cookies(self, jar: list[wire.Message]) -> None:
+        if self._shown > 1:
+            await self._send("Network.clearBrowserCookies", {})
+        for cookie in jar:
+            with contextlib.suppress(Error):  # one that Chromium finds malformed must not cost the others
+                lasting = {key: value for key, value in cookie.items() if (key, value) != ("expires", -1)}
+                await self._send("Network.setCookie", lasting)
+
+    async def _settle(self, traffic: Traffic) -> None:
+        """Wait until the page has no request open, no short timer set, and has stopped changing."""
+        selector, timeout = self._settings.wait_for, self._settings.timeout
+        spent = since_load = 0.0
+        last_rounds = _LAST_ROUNDS
+        while last_rounds:
+            # With a selector to go by, a request that stays open must not keep us from looking.
+            await traffic.answered(0.5 if selector else None)
+            before, answering, began = traffic.events, traffic.is_answering, time.monotonic()
+            left = [round(1000 * (most - since_load)) for most in (_PATIENCE, _BLANK_PATIENCE)]
+            state = await self._call("step", *left, selector)
+            took = time.monotonic() - began
+            spent += 0 if answering else took
+            if state in ("loading", "unmatched"):
+                if spent > timeout:
+                    what = "it had not loaded" if state == "loading" else f"nothing matched {selector}"
+                    raise TabFailed(f"{what} after {timeout:g} s")
+                continue
+            since_load += took
+            if traffic.events != before or traffic.is_open:
+                if selector and answering and traffic.events == before:
+                    return
+                last_rounds -= since_load > _PATIENCE
+            elif state == "quiet" or since_load > (_BLANK_PATIENCE if state == "waiting" else _PATIENCE):
+                return
+
+    async def _call(self, function: str, *arguments: object) -> Any:
+        expression = f"__siteCrawler.{function}(...{json.dumps(arguments)})"
+        answer = await self._send(
+            "Runtime.evaluate", {"expression": expression, "awaitPromise": True, "returnByValue": True}
+        )
+        if "exceptionDetails" in answer:
+            raise TabFailed("its scripts keep it from being read")
+        return answer["result"].get("value")
+
+    async def _send(self, method: str, parameters: wire.Message, seconds: float | None = None) -> wire.Message:
+        async with asyncio.timeout(seconds or self._settings.timeout):
+            return await self._session.send(method, parameters)

@@ -1,0 +1,41 @@
+"""Telling a page that waits for its scripts from one that is only short. Every page is asked, so it exits early."""
+
+import re
+
+from selectolax.lexbor import LexborNode
+
+from crawler.parse.html import Document
+from crawler.parse.signs import visible_runs
+
+_MOUNT_POINTS = (
+    "#root, #app, #__next, #__nuxt, #___gatsby, #q-app, #svelte, #react-root, app-root, [ng-view], [ui-view],"
+    "[data-reactroot], main, [role=main], #main, #content"
+)
+_CONTENT = "a, img, video, iframe, form"
+_WRITES_THE_PAGE = re.compile(r"document\.write|\.innerHTML|\.insertAdjacentHTML|\.(?:html|append)\(|\bfetch\(")
+_LOADING = re.compile(r"(?:loading|please wait)\b", re.I)
+
+
+def is_shell(document: Document) -> bool:
+    """Whether the page waits for its scripts to give it content."""
+    if len(document.anchors) > 30:
+        return False
+    scripts = [node for node in document.elements.get("script", ()) if "json" not in (node.attrs.get("type") or "")]
+    if not scripts:
+        return False
+    if any(map(_is_empty, document.tree.css(_MOUNT_POINTS))):
+        return True
+    writes = any(_WRITES_THE_PAGE.search(node.text()) for node in scripts)
+    if len(document.anchors) > 5 and not writes and not document.tree.tags("noscript"):
+        return False
+    runs = visible_runs(document)
+    if sum(map(len, runs)) >= 300:
+        return False
+    if writes or (not document.anchors and sum(map(len, runs)) < 100):
+        return True
+    warned = any("javascript" in node.text().lower() for node in document.tree.tags("noscript"))
+    return warned or any(map(_LOADING.match, runs))
+
+
+def _is_empty(node: LexborNode) -> bool:
+    return not node.css_first(_CONTENT) and len(node.text(strip=True)) < 20
