@@ -159,6 +159,7 @@ class Outcome(Struct, array_like=True, gc=False):
 
     requests: list[tuple[str, Call]] = []
     items: list[bytes] = []  # JSON objects
+    scraped: list[Any] = []  # items as they were yielded, if pipelines await them; never stored
 
 
 class Result(Struct, gc=False):

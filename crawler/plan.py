@@ -15,14 +15,14 @@ from crawler.config.settings import flag_of, merge
 from crawler.errors import ConfigError, FolderError
 from crawler.extras import require
 from crawler.fetch.credentials import Credentials
-from crawler.model import Call
+from crawler.model import Call, State
 from crawler.policy.addresses import AddressGuard
 from crawler.store import lock
 from crawler.store.database import NAME
 from crawler.store.folder import CrawlFolder
 from crawler.urls import parse_typed, request_key, site_of
 
-_SECRET_ARGUMENT = re.compile(r"pass|pwd|token|secret|key|auth|cookie|session|credential", re.I)
+_SECRET_ARGUMENT = re.compile(r"pass|pwd|token|secret|key(?!word)|auth(?!or(?!iz))|cookie|session|credential", re.I)
 _HARMLESS_HEADER = re.compile(r"Accept|Referer|From|Dnt|Sec-|Cache-Control|Pragma|User-Agent")
 _IDENTITY = ("auth", "headers", "login", "user_agent", "proxy")
 
@@ -36,6 +36,7 @@ class Plan:
     credentials: Credentials
     kept: dict[str, Any]  # the settings that the folder may remember
     needs: dict[str, str]  # what must be given again, each with how to type it
+    afresh: bool = False  # the folder holds an attempt that got nothing, to be replaced
     probing: AddressGuard | None = None  # set to ask only for the entries' statuses, under this guard
 
     @property
@@ -56,14 +57,16 @@ class Plan:
         return hashlib.sha256(material).hexdigest()
 
 
-def make_plan(given: Given, *, existing: bool = False) -> Plan:
+def make_plan(given: Given, *, existing: bool = False, afresh: bool = False) -> Plan:
     """`existing` requires that `output` holds a crawl. Raises ConfigError or FolderError, and changes nothing."""
     output = given.get("output")
-    saved, needs = remembered(output, required=existing)
+    saved, needs = ({}, {}) if afresh else remembered(output, required=existing)
     _check_needs(needs, given, output)
     entries: list[tuple[str, Call | None]] = []
     domains: list[str] = []
-    typed = [*given.get("urls", ()), *(read_urls(given["urls_file"]) if given.get("urls_file") else ())]
+    if given.get("urls_file"):  # read once: it may be a pipe
+        given = given | {"urls": [*given.get("urls", ()), *read_urls(given["urls_file"])], "urls_file": None}
+    typed = given.get("urls", [])
     merged = merge(saved, given)
     if given.get("spider"):
         from crawler.spider.loading import load
@@ -92,15 +95,19 @@ def make_plan(given: Given, *, existing: bool = False) -> Plan:
     if not settings.output:  # only now is the folder's name known, and with it what the folder remembers
         return make_plan(given | {"output": re.sub(r"[^\w.-]", "_", urls[0].split("/")[2])})
     if saved and _same_crawl_key(urls) != _same_crawl_key(saved["urls"]):
+        if not existing and _came_to_nothing(settings.output):  # a mistyped URL must not block the corrected one
+            return make_plan(given, afresh=True)
         raise FolderError(f"{output} holds a different crawl, of {saved['urls'][0]}; choose another folder with -o")
 
     settings = replace(settings, urls=urls, login=_login(settings, urls[0]))
-    _check_extras(settings)
+    _check_features(settings)
     folder = None if settings.output == "-" else Path(settings.output or "")
     kept, now_needs = _split_secrets(settings, merged, given, bool(passwords))
     if "cookies" in needs and "cookies" not in given:
         now_needs["cookies"] = needs["cookies"]
-    return Plan(settings, folder, entries, domains, Credentials(urls, settings.headers, passwords), kept, now_needs)
+    return Plan(
+        settings, folder, entries, domains, Credentials(urls, settings.headers, passwords), kept, now_needs, afresh
+    )
 
 
 def remembered(output: str | None, *, required: bool) -> tuple[Given, dict[str, str]]:
@@ -116,6 +123,12 @@ def remembered(output: str | None, *, required: bool) -> tuple[Given, dict[str, 
         ca_file = safe.pop("ca_file", None)  # checked only if it is used: a new one may be given
         saved = check(safe, os.path.join(output, NAME)) | ({"ca_file": str(ca_file)} if ca_file else {})
         return saved, folder.database.get("needs", {})
+
+
+def _came_to_nothing(output: str) -> bool:
+    with CrawlFolder(output, untouched=True) as folder:
+        status = folder.status(running=False)
+    return bool(status.stopped_because) and not status.files and not status.counts[State.QUEUED]
 
 
 def _names_variable(key: str, value: Any) -> bool:
@@ -173,11 +186,15 @@ def _login(settings: Settings, entry: str) -> dict[str, Any] | None:
         raise ConfigError(f"login: url {error}") from None
 
 
-def _check_extras(settings: Settings) -> None:
+def _check_features(settings: Settings) -> None:
     if settings.render != "never":
         require("playwright", "browser", "--render")
     elif settings.wait_for:
         raise ConfigError("wait_for is for rendered pages: add --render auto or --render always")
+    if settings.extract:
+        from crawler.spider.rules import Rules
+
+        Rules(settings.extract)  # refuses a bad selector
     if settings.ray:
         require("ray", "ray", "--ray")
 

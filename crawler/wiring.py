@@ -31,6 +31,8 @@ from crawler.store.rows import Rows
 from crawler.store.saver import Saver
 from crawler.visit import VisitSetup
 
+OUT_OF_TIME = "max_time is up"
+
 # Settings that decide which URLs are fetched; when one changes, every waiting or skipped URL is judged again.
 _SELECTING = (
     *("scope", "include", "exclude", "assets", "external_assets", "ignore_robots", "release", "user_agent"),
@@ -53,7 +55,7 @@ def open_crawl(plan: Plan, mode: Mode, notify: Callable[[str], None] = lambda te
     network.tls_context(settings)
     network.Proxies(settings.proxy)
     if settings.render != "never" and not settings.ray:
-        from crawler.fetch.browser.chromium import find_chromium
+        from crawler.fetch.browser.finding import find_chromium
 
         find_chromium(settings)
     imported = read_cookie_file(settings.cookies) if settings.cookies else None
@@ -64,7 +66,7 @@ def open_crawl(plan: Plan, mode: Mode, notify: Callable[[str], None] = lambda te
             raise ConfigError(f"{settings.cookies} holds no live cookie for {settings.urls[0]}")
         stack.enter_context(lock.claim(folder))
         stack.enter_context(database.translating_errors(folder))
-        if not lock.has_crawl(folder):
+        if plan.afresh or not lock.has_crawl(folder):
             database.create(folder, {"settings": plan.kept, "needs": plan.needs, "salt": os.urandom(16).hex()})
         cookies.save()
         connection = stack.enter_context(contextlib.closing(database.Database(folder)))
@@ -84,7 +86,7 @@ class Crawl:
         self.folder = CrawlFolder(connection.folder, connection)
         self.frontier: Frontier | None = None
         self.refreshing = bool(connection.get("refreshing"))
-        self.out_of_time = False
+        self._out_of_time = False
         self._mode = mode
         self._database = connection
         self._rows = Rows(connection)
@@ -132,13 +134,20 @@ class Crawl:
                 engine.after_visit = await stack.enter_async_context(running_pipelines(settings))
             if settings.max_time:
                 stack.callback(asyncio.get_running_loop().call_later(settings.max_time, self._time_up, engine).cancel)
-            await engine.run(alongside=repair)
+            try:
+                await engine.run(alongside=repair)
+            except asyncio.CancelledError:
+                self._write_items()
+                raise
         self._record_ending(frontier)
-        if plan.folder and (settings.spider or settings.extract):
+        self._write_items()
+
+    def _write_items(self) -> None:
+        if self.plan.folder and (self.plan.settings.spider or self.plan.settings.extract):
             write_items_file(self.folder)
 
     def _time_up(self, engine: Engine) -> None:
-        self.out_of_time = True
+        self._out_of_time = True
         engine.stop()
 
     async def _guard(self) -> AddressGuard:
@@ -241,7 +250,9 @@ class Crawl:
         for id in frontier.session.distrusted:
             self._rows.distrust_copy(id)
         because = frontier.halted or "; ".join(frontier.sites_given_up[:5])
-        if not because and not self.out_of_time:
+        if not because and self._out_of_time and self._rows.count(State.QUEUED):
+            because = OUT_OF_TIME
+        elif not because:
             entries = self.folder.entries()
             if not any(entry.state in (State.SAVED, State.EMPTY) for entry in entries):
                 entry = entries[0]

@@ -137,6 +137,6 @@ class Site:
                 head = "\r\n".join([*lines, "", ""]).encode("latin-1")
                 self.wfile.write(head + (b"" if self.command == "HEAD" else answer.body))
 
-            do_GET = do_POST = do_HEAD = do_PUT = respond
+            do_GET = do_POST = do_HEAD = do_PUT = do_OPTIONS = respond
 
         return Handler

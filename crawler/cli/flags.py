@@ -15,6 +15,7 @@ _SEPARATORS = {"headers": ":", "spider_args": "="}
 
 def add_settings(parser: argparse.ArgumentParser, *, without: Collection[str] = (), only: Collection[str] = ()) -> None:
     parser.add_argument("-c", "--config", metavar="FILE", help="a TOML file of settings; flags beat it")
+    parser.set_defaults(config_keys=frozenset())
     group = parser.add_argument_group("settings")
     for key, definition in DEFINITIONS.items():
         default = definition.default
@@ -42,7 +43,9 @@ def given_settings(arguments: argparse.Namespace) -> Given:
     """What the config file and the flags set, checked."""
     raw = {key: value for key, value in vars(arguments).items() if key in DEFINITIONS and value not in (None, [])}
     for key, value in raw.items():
-        if key in _SEPARATORS:
+        if key == "urls_file" and value == "-":
+            raw[key] = "/dev/stdin"
+        elif key in _SEPARATORS:
             pairs = [each.partition(_SEPARATORS[key]) for each in value]
             if not all(separator for _, separator, _ in pairs):
                 raise ConfigError(f"{flag_of(key)} must be written {DEFINITIONS[key].metavar}")
@@ -55,6 +58,7 @@ def given_settings(arguments: argparse.Namespace) -> Given:
     from crawler.config.files import read_config
 
     config = read_config(arguments.config)
+    arguments.config_keys = frozenset(config)
     if "urls" in flags or "urls_file" in flags:
         config = {key: value for key, value in config.items() if key not in ("urls", "urls_file")}
     return merge(config, flags)

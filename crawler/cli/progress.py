@@ -1,6 +1,8 @@
 """Progress while a crawl runs: a live line on a terminal, a plain one now and then in a pipe."""
 
 import asyncio
+import os
+import stat
 import sys
 import time
 from collections import deque
@@ -83,4 +85,5 @@ class Progress:
 
 
 def wants_live(*, results_on_stdout: bool) -> bool:
-    return sys.stderr.isatty() and not (results_on_stdout and sys.stdout.isatty())
+    """Not if the results, or what a pipe's reader makes of them, may reach the same terminal."""
+    return sys.stderr.isatty() and (not results_on_stdout or stat.S_ISREG(os.fstat(sys.stdout.fileno()).st_mode))

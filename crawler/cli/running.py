@@ -11,31 +11,31 @@ import time
 from argparse import Namespace
 from collections import Counter
 from collections.abc import Coroutine
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from crawler.cli import summary, terminal
 from crawler.cli.progress import Progress, wants_live
 from crawler.config import Given
-from crawler.config.files import read_config
 from crawler.errors import CrawlerError
 from crawler.model import HTML_TYPES, Job, Outcome, Result, Role, State
 from crawler.plan import make_plan
 from crawler.store.database import translating_errors
 from crawler.urls import folder_of, path_of
-from crawler.wiring import Crawl, Mode, open_crawl
+from crawler.wiring import OUT_OF_TIME, Crawl, Mode, open_crawl
 
 __all__ = ["Mode", "run_crawl"]
 
 
 def run_crawl(given: Given, mode: Mode, arguments: Namespace) -> int:
+    terminal.show_log(verbose=arguments.verbose, quiet=arguments.quiet)
     plan = make_plan(given, existing=mode is not Mode.CRAWL)
     say = (lambda text: None) if arguments.quiet else terminal.say
     began = time.monotonic()
     with open_crawl(plan, mode, say) as crawl:
         if mode is Mode.CRAWL and (hint := _prefix_hint(crawl)):
             say(hint)
-        in_config = frozenset(read_config(arguments.config)) if arguments.config else frozenset()
-        resume = summary.resume_command(crawl.folder, arguments.config, in_config) if plan.folder else None
+        resume = summary.resume_command(crawl.folder, arguments.config, arguments.config_keys) if plan.folder else None
         try:
             stopped_by = attend(crawl, arguments, streaming=plan.folder is None)
         except CrawlerError as error:
@@ -43,11 +43,9 @@ def run_crawl(given: Given, mode: Mode, arguments: Namespace) -> int:
                 error.add_note(f"Nothing is lost. Once that is put right, continue with: {resume}")
             raise
         status = crawl.folder.status(running=False)
-        if crawl.out_of_time:
-            status.stopped_because = "max_time is up"
         if crawl.refreshing and not stopped_by:
             say(_list_changes(crawl, as_json=getattr(arguments, "json", False)))
-        code = 0 if crawl.out_of_time else {"complete": 0, "incomplete": 3}.get(status.state, 1)
+        code = 0 if status.stopped_because == OUT_OF_TIME else {"complete": 0, "incomplete": 3}.get(status.state, 1)
         took = f" in {terminal.duration(time.monotonic() - began)}"
         if not arguments.quiet:
             say("\n".join(summary.describe(crawl.folder, status, resume, took=took)))
@@ -99,13 +97,14 @@ def _in_a_fast_loop(work: Coroutine[Any, Any, int]) -> int:
 async def _attend(crawl: Crawl, arguments: Namespace, streaming: bool) -> int:
     async def report(job: Job, outcome: Outcome, result: Result) -> None:
         if streaming and result.state == State.SAVED and outcome.content_type in HTML_TYPES and job.roles != Role.ASSET:
-            print(job.url, flush=True)
+            await loop.run_in_executor(printer, _print_url, job.url)
         if arguments.verbose and result.state != State.ABSENT:
             terminal.say(
                 f"{outcome.status or '---'} {result.state:10} {job.url} {outcome.location or result.reason}".rstrip()
             )
 
     loop = asyncio.get_running_loop()
+    printer = ThreadPoolExecutor(1)  # a reader that stalls must not block the loop, which hears the signals
     running = asyncio.create_task(crawl.run(report if streaming or arguments.verbose else None))
     signals: list[int] = []
 
@@ -129,6 +128,17 @@ async def _attend(crawl: Crawl, arguments: Namespace, streaming: bool) -> int:
     if not running.cancelled():
         running.result()
     return signals[0] if signals else 0
+
+
+def _print_url(url: str) -> None:
+    line = f"{url}\n".encode()
+    try:
+        while line:
+            line = line[os.write(sys.stdout.fileno(), line) :]
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise CrawlerError(f"cannot write to stdout: {error.strerror}") from None
 
 
 def _list_changes(crawl: Crawl, *, as_json: bool) -> str:

@@ -7,6 +7,7 @@ from itertools import islice
 from crawler.cli.terminal import count, size
 from crawler.model import NO_SERVER, Reason, State
 from crawler.store.folder import CrawlFolder, Status
+from crawler.store.items import ITEMS_FILE
 
 _LISTED = 5
 _HELPS = {
@@ -35,6 +36,8 @@ def describe(folder: CrawlFolder, status: Status, resume: str | None, *, took: s
     what = count(status.pages, "page") + (f" and {count(others, 'other file')}" if others else "")
     where = f" to {folder.path}" if resume else ""
     yield f"{'Saved' if resume else 'Fetched'} {what} ({size(status.bytes)}){where}{took}."
+    if resume and status.state != "running" and (folder.path / ITEMS_FILE).exists():
+        yield f"Extracted {count(folder.item_count(), 'item')} to {folder.path / ITEMS_FILE}."
     yield from _counts(folder, status)
     yield from _advice(folder, status, resume)
     yield from _verdict(status, resume)
@@ -117,7 +120,7 @@ def _verdict(status: Status, resume: str | None) -> Iterator[str]:
         because = status.stopped_because or "it was stopped"
         yield f"Not complete: {because}." + (f" {count(queued, 'URL')} still queued." if queued else "")
         if resume:
-            yield f"To continue: {resume}"
+            yield f"{'To continue' if queued or not status.stopped_because else 'Once that is put right'}: {resume}"
     elif status.state == "incomplete":
         missed = [
             f"{count(number, 'URL')} {word}" for number, word in ((failed, "failed"), (aside, "set aside")) if number

@@ -1,7 +1,9 @@
 """Writing to a terminal, where a site's text must stay text."""
 
+import os
 import re
 import sys
+from typing import TextIO
 
 _CONTROL = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
@@ -12,8 +14,29 @@ def harmless(text: str) -> str:
 
 
 def say(text: str) -> None:
-    """Progress and errors go to stderr."""
-    print(harmless(text), file=sys.stderr, flush=True)
+    """Progress and errors go to stderr. A crawl does not stop because nobody reads them any more."""
+    try:
+        print(harmless(text), file=sys.stderr, flush=True)
+    except OSError:
+        silence(sys.stderr)
+
+
+def silence(stream: TextIO) -> None:
+    """Or Python would try once more to flush it, at exit."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+
+
+def show_log(*, verbose: bool, quiet: bool) -> None:
+    """What a spider logs."""
+    import logging
+
+    class Handler(logging.Handler):
+        def emit(self, record: logging.LogRecord) -> None:
+            say(self.format(record))
+
+    logger = logging.getLogger("crawler")
+    logger.handlers, logger.propagate = [Handler()], False
+    logger.setLevel(logging.DEBUG if verbose else logging.WARNING if quiet else logging.INFO)
 
 
 def show(text: str) -> None:

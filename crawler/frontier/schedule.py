@@ -8,7 +8,7 @@ import heapq
 import itertools
 from collections import OrderedDict
 
-from crawler.model import UNLINKED, Job
+from crawler.model import UNLINKED, Job, Role
 from crawler.policy.health import Health
 from crawler.policy.throttle import Throttle
 from crawler.store.rows import Rows
@@ -26,6 +26,7 @@ class Site:
         self.health = Health()
         self.in_flight = 0
         self.linked_in_flight = 0
+        self.alone_in_a_row = 0  # jobs that were all the work there was
         self.one_at_a_time = False
         self.errand: Job | None = None  # nothing else goes out until it is answered
         self.errand_sent = False
@@ -185,6 +186,8 @@ class Schedule:
     def started(self, site: Site, job: Job, now: float) -> None:
         job.started_at = now
         job.linked = job.depth < UNLINKED
+        if not job.errand and not job.failed_at and job.roles != Role.GUESS:
+            site.alone_in_a_row = 0 if site.in_flight or site.has_work else site.alone_in_a_row + 1
         self.in_flight += 1
         site.in_flight += 1
         site.linked_in_flight += job.linked
@@ -216,7 +219,7 @@ class Schedule:
         """Why the crawl is going slowly, if it is."""
         for site in self.sites.values():
             throttle = site.throttle
-            if site.has_work and throttle.why:
+            if throttle.why and (site.has_work or throttle.ready_at > now) and not site.given_up:
                 wait = throttle.ready_at - now
                 return f"{site.name}: {throttle.why}" + (f"; waiting {wait:.0f} s" if wait >= 1 else "")
             if site.has_work and throttle.narrowed:
@@ -224,5 +227,5 @@ class Schedule:
             if site.has_work and throttle.delay:
                 return f"{site.name}: waiting {throttle.delay:g} s between requests"
         if self._retries and not self.in_flight:
-            return f"waiting {max(0, self._retries[0][0] - now):.0f} s to retry {len(self._retries):,} URLs"
+            return f"waiting {max(0, self._retries[0][0] - now):.0f} s to try again"
         return ""

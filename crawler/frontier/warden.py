@@ -34,7 +34,7 @@ class Warden:
             if health.forbidden(job):
                 self.send_canary(site)
             else:
-                self._check_if_alone(site)
+                self._check_if_alone(site, outcome)
         elif outcome.status in (200, 304) and not (outcome.problem or (job.call and job.call.method != "GET")):
             is_page = not job.roles & Role.SUPPORT and (outcome.content_type in HTML_TYPES or outcome.status == 304)
             if is_page and not outcome.login_form:  # a firewall may go on serving static files
@@ -42,11 +42,15 @@ class Warden:
             if is_page or job.call:
                 health.refused.clear()
 
-    def _check_if_alone(self, site: Site) -> None:
-        """Where URLs come one by one, as in a chain of pages, no others can show whether the site is well."""
+    def _check_if_alone(self, site: Site, outcome: Outcome) -> None:
+        """With no other URL to ask for, nothing would show whether the site is well."""
         health = site.health
-        if health.good_url and not site.in_flight and not site.has_work:
-            site.errand = Job(0, health.robots_url or health.good_url, errand=Errand.CANARY, failed_at=1)
+        if not health.good_url or site.in_flight or site.has_work:
+            return
+        if site.alone_in_a_row >= 2:  # a chain of pages: all the rest of it hangs on this one
+            self.send_canary(site)
+        elif health.robots_url and outcome.status != 500:
+            site.errand = Job(0, health.robots_url, errand=Errand.CANARY, failed_at=1)
 
     def will_retry(self, site: Site, job: Job, outcome: Outcome, now: float) -> bool:
         """For a failure that may pass: arrange another try, unless the URL has had its last."""
@@ -54,7 +58,7 @@ class Warden:
         wait = self.wait_asked(site, job, outcome, now)
         if outcome.status != 202:
             health.failed(job, outcome, trouble_of(outcome), now)
-        site_may_be_down = health.is_news(job) and outcome.status not in (202, 206, 500)
+        site_may_be_down = health.is_news(job) and outcome.status not in (202, 206)
         job.failed_at = now
         if site.given_up:
             return True
@@ -70,7 +74,7 @@ class Warden:
         job.attempts += 1
         self._rows.set_attempts(job)
         if job.attempts == self._retries and site_may_be_down:
-            self._check_if_alone(site)
+            self._check_if_alone(site, outcome)
         self._schedule.retry(job, now + (wait or retry.backoff(job.attempts)))
         return True
 

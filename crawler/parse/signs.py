@@ -1,4 +1,4 @@
-"""What a page's content gives away: an empty shell, a login form, a way to log out, nothing new."""
+"""What a page's content gives away: a login form, a way to log out, nothing new."""
 
 import hashlib
 import itertools
@@ -14,7 +14,6 @@ from crawler.policy import traps
 from crawler.urls import resolve_all, url_key
 
 _INVISIBLE = ["script", "style", "noscript", "template"]
-_MOUNT_POINTS = "#root, #app, #__next, #__nuxt, #___gatsby, app-root, [ng-view], [data-reactroot]"
 _LOGOUT_TEXT = re.compile(r"\W*(log|sign)[ -]?(out|off)\W*(\(.*\))?", re.I)
 _WORD = re.compile(r"\d+(?:[.,:]\d+)+|[^\W_]+")
 _DATE_PART = re.compile(
@@ -70,17 +69,6 @@ def visible_runs(document: Document) -> list[str]:
     tree = document.tree.clone()
     tree.strip_tags(_INVISIBLE, recursive=True)
     return [run for run in tree.text(separator="\0", strip=True).split("\0") if run]
-
-
-def is_shell(document: Document) -> bool:
-    """Whether the page waits for its scripts to give it content."""
-    if "script" not in document.elements or len(document.anchors) > 30:
-        return False
-    if all("json" in (node.attrs.get("type") or "") for node in document.elements["script"]):
-        return False
-    if any(len(node.text(strip=True)) < 20 and not node.css_first("a") for node in document.tree.css(_MOUNT_POINTS)):
-        return True
-    return not document.anchors and sum(map(len, visible_runs(document))) < 100
 
 
 def password_forms(document: Document) -> list[LexborNode]:

@@ -8,6 +8,7 @@ linked to it was barren too. So an archive or a forum that keeps saying new thin
 import re
 from collections import Counter
 from collections.abc import Iterable
+from enum import Enum, auto
 from functools import lru_cache
 from typing import NamedTuple
 from urllib.parse import unquote
@@ -19,13 +20,15 @@ _CALENDAR = re.compile(
     r"(?<!\d)[12]\d{3}(?:[-/_.]|%2F)(?:0?[1-9]|1[0-2]|W\d\d|jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)"
     r"[a-z]*(?!\d)"
     r"|[?&;/][\w-]*(?:date|year|month|week|day)[=/]-?\d|[?&;](?:y|yr|ym)=-?\d{3}"
+    r"|[/=](?:(?:19|2\d)\d\d(?:0[1-9]|1[0-2])[0-3]\d|[1-4]\d{9}(?:000)?)(?![\w-])"  # 20240501, or Unix time
     r"|\b(?:cal|[ck]alend\w+|agenda|events?|schedule)\b[^\d]{0,40}\d",
     re.I,
 )
 _DATE_PART = re.compile(r"-?\d+|(?<=[/=-])(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\b", re.I)
 _TOKEN = re.compile(r"(?<==)(?=[a-z_-]*+\d)[\w-]{16,}|(?<=/)(?=[a-z]*+\d)[a-z0-9]{24,}(?=/)", re.I)
 _FILTER_SEGMENTS = re.compile(r"(?:/[a-z]++[-_=:,][^/]++){3,}/?$", re.I)
-_PIECES = re.compile(r"[/?&;]+")
+_DOWNLOAD = re.compile(r"\.(?:pdf|zip|gz|docx?|xlsx?|csv|txt|jpe?g|png|mp[34])$", re.I)
+_PIECES = re.compile(r"[/?&;+, ]+")
 _HAS_DATE_OR_QUERY = re.compile(r"[\d?;]").search
 
 GROWING = "growing URL"
@@ -38,6 +41,12 @@ _DEEP = 50  # from here on every page is examined
 _LONGEST_BARREN_CHAIN = 5000
 _REMEMBERED = 100_000
 _BODIES = 10_000
+
+
+class _Lead(Enum):
+    NONE = auto()
+    SUSPECT = auto()
+    SOUND = auto()
 
 
 class Family(NamedTuple):
@@ -68,14 +77,22 @@ def family_of(url: str) -> Family | None:
 def _growing(origin: str, target: str) -> Family | None:
     plain = re.sub(r"%(?:25)+", "%", target) if "%" in target else target  # a URL nested in its own query
     pieces = _PIECES.split(unquote(plain))[1:]
-    if len(pieces) - len(set(pieces)) < _REPEATS - 1 and len(pieces) < _ABSURD_PIECES:
+    if "////" in plain:
+        return Family(GROWING, f"{origin}{target.partition('////')[0]}////*", 5)
+    if len(pieces) == len(set(pieces)) and len(pieces) < _ABSURD_PIECES:
         return None
-    piece, count = Counter(pieces).most_common(1)[0]
-    pattern = f"{origin}{target[: max(1, target.find(piece))]}*"
-    if len(pieces) >= _ABSURD_PIECES or (count >= _ABSURD_REPEATS and len(piece) > 2):
-        return Family(GROWING, pattern, 0)
+    counts = Counter(piece for piece in pieces if piece).most_common()
     # Short pieces repeat honestly, in paths such as /0/1/0/0/1.
-    return Family(GROWING, pattern, 5 if len(piece) > 2 else 2000) if count >= _REPEATS else None
+    piece, count = next((each for each in counts if len(each[0]) > 2), ("", 0))
+    pattern = f"{origin}{target[: max(1, target.find(piece))]}*"
+    if len(pieces) >= _ABSURD_PIECES or count >= _ABSURD_REPEATS:
+        return Family(GROWING, pattern, 0)
+    if count >= _REPEATS:
+        return Family(GROWING, pattern, 5)
+    section = f"{origin}/{target.split('/')[1].partition('?')[0]}*"
+    if count > 1 and "?" not in target:
+        return Family(GROWING, section, 200)
+    return Family(GROWING, section, 2000) if counts and counts[0][1] >= _REPEATS and "?" not in target else None
 
 
 def _choices(query: str) -> list[str]:
@@ -111,14 +128,15 @@ class Traps:
         # A picture archive may say nothing but the date. An asset's query is left out: it may be a nonce.
         shown = (url.partition("?")[0] for role in (Role.ASSET, Role.FRAME) for url in outcome.links.get(role, ()))
         blocks = [*outcome.blocks, *(hash(url) for url in shown if not _has_session(url, job.url))]
-        fruitful = not self._blocks.issuperset(blocks) or any(
-            self._is_promising(family_of(url), family, job.url, url) for url in new_urls
-        )
+        is_new = not self._blocks.issuperset(blocks)
+        leads = set() if is_new else {self._lead(job.url, family, url) for url in new_urls}
         self._blocks.update(blocks)
         self._choices.update(_choice_keys(job.url))
         if family:
-            self._barren[family.pattern] = 0 if fruitful else self._barren.get(family.pattern, 0) + 1
-        return 0 if fruitful else job.barren + 1
+            # Families that only lead to each other must not keep each other alive.
+            count = self._barren.get(family.pattern, 0) + (_Lead.SUSPECT not in leads)
+            self._barren[family.pattern] = 0 if is_new or _Lead.SOUND in leads else max(1, count)
+        return 0 if is_new or leads - {_Lead.NONE} else job.barren + 1
 
     def _is_echo(self, job: Job, outcome: Outcome) -> bool:
         """The very bytes of a page higher up. A server that answers any path so makes relative links multiply."""
@@ -129,12 +147,17 @@ class Traps:
         level = job.url.count("/")
         return level > self._levels.setdefault(outcome.digest, level)
 
-    def _is_promising(self, theirs: Family | None, ours: Family | None, page: str, link: str) -> bool:
-        if theirs is None:  # but not more of the same, such as the next page number
-            same_path = link.partition("?")[0] == page.partition("?")[0]
-            return not same_path and _DATE_PART.sub("", link) != _DATE_PART.sub("", page)
-        # A family promises nothing until one of its pages has shown something.
-        return theirs != ours and self._barren.get(theirs.pattern) == 0
+    def _lead(self, page: str, ours: Family | None, link: str) -> _Lead:
+        """What a link that is new to the crawl promises."""
+        theirs = family_of(link)
+        path = link.partition("?")[0]
+        if _DOWNLOAD.search(path):
+            return _Lead.SOUND
+        if theirs is None:
+            more_of_the_same = path == page.partition("?")[0] or _DATE_PART.sub("", link) == _DATE_PART.sub("", page)
+            return _Lead.NONE if more_of_the_same else _Lead.SOUND
+        # A family promises nothing unless its latest page showed something.
+        return _Lead.SUSPECT if theirs != ours and self._barren.get(theirs.pattern) == 0 else _Lead.NONE
 
     def refusal(self, job: Job) -> Result | None:
         if job.barren >= _LONGEST_BARREN_CHAIN:

@@ -99,6 +99,8 @@ def create(folder: Path, meta: Mapping[str, Any]) -> None:
             with contextlib.closing(sqlite3.connect(draft)) as copy:
                 connection.backup(copy)
                 copy.execute("PRAGMA journal_mode = WAL")
+        for log in folder.glob(f"{NAME}-*"):  # of a database that this one replaces
+            log.unlink()
         draft.replace(folder / NAME)
 
 

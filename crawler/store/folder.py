@@ -87,7 +87,8 @@ _RECORD = f"""
            location, elapsed, fetched_at, change, call, file, copies.status, headers, content_type, size, digest,
            rendered_digest IS NOT NULL, title, saved_at, gone
     FROM urls LEFT JOIN copies ON copies.id = urls.id AND NOT damaged WHERE state != 'absent'"""
-_ITEMS = "FROM items LEFT JOIN copies ON copies.id = items.page WHERE NOT coalesce(gone, 0)"
+ITEMS = """FROM items LEFT JOIN copies ON copies.id = items.page
+    WHERE NOT coalesce(gone, 0) AND (SELECT state FROM urls WHERE urls.id = items.page) != 'redirected'"""
 
 
 class CrawlFolder:
@@ -191,10 +192,10 @@ class CrawlFolder:
 
     def item_texts(self) -> Iterator[str]:
         """Each item as JSON, page by page."""
-        return (row[0] for row in self.database.execute(f"SELECT json {_ITEMS} ORDER BY items.page, position"))
+        return (row[0] for row in self.database.execute(f"SELECT json {ITEMS} ORDER BY items.page, position"))
 
     def item_count(self) -> int:
-        return int(self.database.value(f"SELECT count(*) {_ITEMS}"))
+        return int(self.database.value(f"SELECT count(*) {ITEMS}"))
 
     def status(self, *, running: bool | None = None) -> Status:
         counts = {state.value: 0 for state in State if state != State.ABSENT}

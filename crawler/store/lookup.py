@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from crawler.store.folder import _ITEMS, CrawlFolder
-from crawler.store.names import _fold
+from crawler.store.folder import ITEMS, CrawlFolder
+from crawler.store.names import fold
 from crawler.store.rows import Rows
 
 
@@ -23,10 +23,10 @@ def parts_of(folder: CrawlFolder, id: int) -> list[int]:
 
 def is_name_taken(folder: CrawlFolder, name: str) -> bool:
     """Whether a file or folder under pages/ has this name, on any file system."""
-    return bool(folder.database.value("SELECT 1 FROM names WHERE folded = ?", _fold(name)))
+    return bool(folder.database.value("SELECT 1 FROM names WHERE folded = ?", fold(name)))
 
 
 def items_with_urls(folder: CrawlFolder) -> Iterator[tuple[str, str]]:
     """Those of `CrawlFolder.item_texts`, each after the URL of its page."""
     url = "SELECT url FROM urls WHERE urls.id = items.page"
-    return folder.database.execute(f"SELECT ({url}), json {_ITEMS} ORDER BY items.page, position")
+    return folder.database.execute(f"SELECT ({url}), json {ITEMS} ORDER BY items.page, position")

@@ -79,7 +79,7 @@ def _tag(text: str) -> str:
     return hashlib.sha1(text.encode()).hexdigest()[:8]
 
 
-def _fold(name: str) -> str:
+def fold(name: str) -> str:
     """Equal for names that some file system takes for one."""
     return name.lower() if name.isascii() else unicodedata.normalize("NFD", name.upper().casefold())
 
@@ -104,11 +104,11 @@ class Names:
     def renew(self, owner: int, name: str) -> None:
         """The file is being written again, so it is again among those to verify after a crash."""
         self.latest += 1
-        self._database.execute("REPLACE INTO names VALUES (?, ?, ?, ?)", (self.latest, _fold(name), name, owner))
+        self._database.execute("REPLACE INTO names VALUES (?, ?, ?, ?)", (self.latest, fold(name), name, owner))
 
     def _take(self, name: str, owner: int | None) -> bool:
         self.latest += 1
-        row = (self.latest, _fold(name), name, owner)
+        row = (self.latest, fold(name), name, owner)
         return self._database.execute("INSERT OR IGNORE INTO names VALUES (?, ?, ?, ?)", row).rowcount == 1
 
     def _find_folder(self, wanted: str) -> str:
@@ -120,4 +120,4 @@ class Names:
         return folder
 
     def _is_file(self, name: str) -> bool:
-        return self._database.value("SELECT owner FROM names WHERE folded = ?", _fold(name)) is not None
+        return self._database.value("SELECT owner FROM names WHERE folded = ?", fold(name)) is not None
