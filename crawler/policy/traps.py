@@ -119,8 +119,9 @@ class Traps:
         """Learn from a fetched page, and give the `barren` count that its links inherit."""
         if self._is_echo(job, outcome):
             return job.barren + _LONGEST_BARREN_CHAIN // 2  # so two in a row end the chain
-        if outcome.blocks is None:
-            return 0
+        if outcome.blocks is None:  # not examined; but /news/ that links to /news/news/ vouches for nothing
+            namesake = f"{job.url}{job.url[:-1].rpartition('/')[2]}/"
+            return int(job.url.endswith("/") and namesake in outcome.links.get(Role.LINK, ()))
         for memory in (self._blocks, self._choices, self._barren):
             if len(memory) > _REMEMBERED:
                 memory.clear()
@@ -140,7 +141,7 @@ class Traps:
 
     def _is_echo(self, job: Job, outcome: Outcome) -> bool:
         """The very bytes of a page higher up. A server that answers any path so makes relative links multiply."""
-        if Role.LINK not in outcome.links:
+        if Role.LINK not in outcome.links or outcome.rendered:  # an application serves one shell for all
             return False
         if len(self._levels) > _BODIES:
             self._levels.clear()
@@ -155,7 +156,8 @@ class Traps:
             return _Lead.SOUND
         if theirs is None:
             more_of_the_same = path == page.partition("?")[0] or _DATE_PART.sub("", link) == _DATE_PART.sub("", page)
-            return _Lead.NONE if more_of_the_same else _Lead.SOUND
+            grows = ours is not None and ours.kind == GROWING and link.startswith(folder_of(page))
+            return _Lead.NONE if more_of_the_same or grows else _Lead.SOUND
         # A family promises nothing unless its latest page showed something.
         return _Lead.SUSPECT if theirs != ours and self._barren.get(theirs.pattern) == 0 else _Lead.NONE
 
