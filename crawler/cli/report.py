@@ -19,13 +19,13 @@ def run(arguments: Namespace) -> int:
     path = arguments.output or os.path.join(arguments.folder, "report.html")
     if not arguments.output and os.path.islink(path):  # a folder from someone else may link anywhere
         raise not_ours(path)
-    formats = {"size": terminal.size, "count": terminal.count}
     with (
         CrawlFolder(arguments.folder) as folder,
         write_file(path, page.is_report) as file,
         check_links(folder, track) as check,
     ):
-        file.writelines(piece.encode(errors="replace") for piece in page.render(folder, check, formats))
+        pieces = page.render(folder, check, {"size": terminal.size, "count": terminal.count})
+        file.writelines(piece.encode(errors="replace") for piece in pieces)
     if path != STDOUT:
         terminal.say(f"Wrote {path}")
     return 0

@@ -16,7 +16,7 @@ from crawler.report.scan import Scanner, lacks
 from crawler.report.verdicts import Health, Verdict, judge
 from crawler.store import analysis
 from crawler.store.analysis import Holder, Ledger
-from crawler.store.folder import CrawlFolder
+from crawler.store.folder import CrawlFolder, Record
 from crawler.urls import matches, resolve_all, url_key
 
 Track = Callable[[Iterable[Any], int, str], Iterable[Any]]  # shows progress: (items, their number, a label)
@@ -142,14 +142,15 @@ class LinkCheck:
         """Why finding nothing would prove nothing, if that is so."""
         if not self.pages:
             return self._folder.status().stopped_because or "the crawl holds no page that can be read"
-        if self.shells == self.pages:
-            return "no page shows anything without scripts; crawl with --render auto"
         barred = [reason for reason in (Reason.ROBOTS, Reason.NOFOLLOW) if reason in self.unchecked]
-        if barred and self.pages <= len(self._folder.entries()) and not self._any_link_was_followed():
-            return f"no link could be followed ({barred[0]}); if the site is your own, crawl with --ignore-robots"
-        return ""
+        if self.shells == self.pages:
+            obstacle = "no page shows anything without scripts; crawl with --render auto"
+        elif barred:
+            obstacle = f"no link could be followed ({barred[0]}); if the site is your own, crawl with --ignore-robots"
+        else:
+            return ""
+        return "" if any(map(_was_followed_to, self._folder.records())) else obstacle
 
-    def _any_link_was_followed(self) -> bool:
-        return any(
-            each.status and each.roles & (Role.LINK | Role.ENTRY) == Role.LINK for each in self._folder.records()
-        )
+
+def _was_followed_to(record: Record) -> bool:
+    return bool(record.status and record.roles & (Role.LINK | Role.LISTED) and not record.roles & Role.ENTRY)

@@ -12,8 +12,9 @@ from selectolax.lexbor import LexborNode
 from crawler import limits
 from crawler.errors import FolderError
 from crawler.model import Role
-from crawler.parse import OverLimit, signs, sitemap
+from crawler.parse import OverLimit, sitemap
 from crawler.parse.html import Document, Reference, Syntax
+from crawler.parse.shell import is_shell
 from crawler.store import analysis
 from crawler.store.analysis import Holder
 from crawler.store.folder import CrawlFolder, Record
@@ -87,7 +88,7 @@ class Scanner:
                 forwards |= reference.syntax is Syntax.REFRESH
                 if (url := resolve(href)) and (key := url_key(url)) in self._keys:
                     scan.faults.setdefault(key, _holder_of(reference, page.url))
-        scan.shell = signs.is_shell(page)
+        scan.shell = is_shell(page)
         if self._check_anchors:
             # A page that scripts fill in, or that sends its reader on, may honour anchors that it does not show.
             self._note_anchors(page, None if scan.shell or forwards else _anchor_names(page), wanted, scan)
