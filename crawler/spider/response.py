@@ -84,7 +84,8 @@ class Response:
 
     def replace(self, **changes: Any) -> "Response":
         """A copy, with another `status`, `headers` or `body`."""
-        return Response(**{"url": self.url, "status": self.status, "headers": self.headers, "body": self.body} | changes)
+        same: dict[str, Any] = {"url": self.url, "status": self.status, "headers": self.headers, "body": self.body}
+        return Response(**same | changes)
 
     # The request
 

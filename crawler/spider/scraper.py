@@ -45,6 +45,10 @@ class Scraper:
         except USER_ERRORS as error:
             fail(outcome, error)
 
+    def has_rules_for(self, job: Job, outcome: Outcome) -> bool:
+        is_page = job.roles & ~(Role.ASSET | Role.SITEMAP | Role.GUESS)
+        return bool(is_page) and self._rules.apply_to(job.url, outcome.content_type)
+
     def _is_last_answer(self, job: Job, outcome: Outcome) -> bool:
         if outcome.problem in (Reason.USER_CODE, Reason.DISK):
             return False
@@ -53,7 +57,7 @@ class Scraper:
         return not outcome.location and outcome.status != 304
 
     async def _scrape_page(self, job: Job, outcome: Outcome, fetched_at: float) -> None:
-        ruled = job.roles != Role.ASSET and not outcome.sitemap and self._rules.apply_to(job.url, outcome.content_type)
+        ruled = self.has_rules_for(job, outcome)
         if not ruled and not job.call:
             return
         response = Response.of(job, outcome, self._spider)
@@ -81,7 +85,9 @@ class Scraper:
         callback = calls.method_of(self._spider, call.callback or "parse")
         await self._run(callback, response, calls.arguments_of(call), outcome)
 
-    async def _run(self, callback: Callable[..., Any], subject: Any, keywords: dict[str, Any], outcome: Outcome) -> None:
+    async def _run(
+        self, callback: Callable[..., Any], subject: Any, keywords: dict[str, Any], outcome: Outcome
+    ) -> None:
         results = callback(subject, **keywords)
         if inspect.isawaitable(results):
             results = await results

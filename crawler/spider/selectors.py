@@ -4,9 +4,8 @@ from functools import lru_cache
 from typing import Any, Self
 
 import parsel
-from lxml import etree
+from lxml import etree, html
 from parsel.csstranslator import css2xpath
-
 
 NAMESPACES = {"re": "http://exslt.org/regular-expressions", "set": "http://exslt.org/sets"}
 
@@ -14,10 +13,60 @@ NAMESPACES = {"re": "http://exslt.org/regular-expressions", "set": "http://exslt
 class Selector(parsel.Selector):
     __slots__ = ()
 
+    def css(self, query: str) -> parsel.SelectorList[Self]:
+        """For each call, parsel sorts and filters namespaces that plain CSS never uses."""
+        path = _compile(query) if self.type == "html" and isinstance(self.root, html.HtmlElement) else None
+        if path is None:
+            return super().css(query)
+        kind, namespaces, expression = type(self), self.namespaces, path[0]
+        try:
+            nodes = path[1](self.root)
+        except etree.XPathError:
+            return super().css(query)  # for its error message
+        found = [kind(root=node, type="html", namespaces=namespaces, _expr=expression) for node in nodes]
+        return parsel.SelectorList(found)
 
-def parse(text: str, url: str, kind: str) -> Selector:
-    """`kind` is html, xml or json."""
-    return Selector(text, type=kind, base_url=url)
+    def get(self) -> Any:
+        """parsel learns that a result is text by way of an exception."""
+        return self.root if type(self.root) is str else super().get()
+
+    extract = get
+
+
+@lru_cache(maxsize=1024)
+def _compile(query: str) -> tuple[str, Any] | None:
+    if "|" in query:  # it may name a namespace
+        return None
+    expression = css2xpath(query)
+    try:
+        return expression, etree.XPath(expression, regexp=False, smart_strings=False)
+    except etree.XPathError:
+        return None
+
+
+def _element_classes() -> Any:
+    """lxml.html's own classes, chosen in C: its lookup runs Python code for every element that is selected."""
+    default = etree.ElementDefaultClassLookup(
+        element=html.HtmlElement, comment=html.HtmlComment, pi=html.HtmlProcessingInstruction, entity=html.HtmlEntity
+    )
+    lookup = etree.ElementNamespaceClassLookup(default)
+    tags = ("form", "input", "label", "select", "textarea")
+    lookup.get_namespace(None).update({tag: type(html.Element(tag)) for tag in tags})
+    return lookup
+
+
+_CLASSES = _element_classes()
+
+
+def parse(text: str, url: str, syntax: str) -> Selector:
+    """`syntax` is html, xml or json."""
+    if syntax == "html":
+        parser = etree.HTMLParser(recover=True, encoding="utf-8", huge_tree=True)
+        parser.set_element_class_lookup(_CLASSES)
+        body = text.strip().replace("\0", "").encode(errors="replace")
+        if body and (root := etree.fromstring(body, parser, base_url=url)) is not None:
+            return Selector(root=root, type="html")
+    return Selector(text, type=syntax, base_url=url)
 
 
 def base_href(page: parsel.Selector) -> str | None:

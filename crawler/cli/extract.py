@@ -1,0 +1,41 @@
+import json
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from crawler.cli import flags, terminal
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.usage = "%(prog)s DIR [--spider FILE | -c FILE] [--url URL]"
+    parser.add_argument("folder", metavar="DIR", type=Path, help="the crawl folder")
+    parser.add_argument("--url", help="print this page's items, and change nothing")
+    flags.add_settings(parser, only=["spider", "spider_args"])
+
+
+def run(arguments: Namespace) -> int:
+    given = flags.given_settings(arguments)
+    import asyncio
+
+    from crawler import extraction
+    from crawler.store.items import ITEMS_FILE
+
+    if arguments.url:
+        items = asyncio.run(extraction.items_of_page(arguments.folder, given, arguments.url))
+        for item in items:
+            print(_harmless(item.decode()))
+        if not items:
+            terminal.say("That page gives no items.")
+        return 0
+    done = asyncio.run(extraction.replace_items(arguments.folder, given))
+    items_from_pages = f"{terminal.count(done.items, 'item')} from {terminal.count(done.pages, 'page')}"
+    terminal.say(f"Extracted {items_from_pages} to {arguments.folder / ITEMS_FILE}.")
+    if done.missing:
+        terminal.say(
+            f"The folder has no page for {terminal.count(done.missing, 'request')}, such as {done.first_missing}"
+        )
+    return 0
+
+
+def _harmless(item: str) -> str:
+    """Still JSON: what a terminal would act on is escaped in JSON's own way."""
+    return item if terminal.harmless(item) == item else json.dumps(json.loads(item), separators=(",", ":"))

@@ -1,0 +1,37 @@
+import re
+import shlex
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+from string import Template
+
+from crawler.cli import terminal
+from crawler.errors import ConfigError, FolderError
+
+_TEMPLATES = Path(__file__).with_name("templates")
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.usage = "%(prog)s NAME [URL]"
+    parser.add_argument("name", metavar="NAME", type=Path, help="the folder to make")
+    parser.add_argument("url", metavar="URL", nargs="?", default="https://example.com/", help="where the spider starts")
+
+
+def run(arguments: Namespace) -> int:
+    import json
+
+    from crawler.urls import parse_typed
+
+    folder: Path = arguments.name
+    try:
+        url = parse_typed(arguments.url)[0]
+    except ValueError as error:
+        raise ConfigError(str(error)) from None
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise FolderError(f"{folder} is there already, and is not an empty folder")
+    words = re.findall(r"[a-z][a-z0-9]*", folder.resolve().name.lower()) or ["site"]
+    values = {"name": "-".join(words), "Class": "".join(map(str.capitalize, words)) + "Spider", "url": json.dumps(url)}
+    folder.mkdir(parents=True, exist_ok=True)
+    for template in _TEMPLATES.glob("*.tmpl"):
+        (folder / template.stem).write_text(Template(template.read_text()).substitute(values))
+    terminal.say(f"Made {folder}. To run it:\n  crawler crawl -c {shlex.quote(str(folder.joinpath('crawler.toml')))}")
+    return 0

@@ -1,0 +1,189 @@
+"""Running rules or a spider over a folder's saved pages, with no network."""
+
+import contextlib
+from collections import deque
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from crawler.config import Given, Settings
+from crawler.config.settings import merge
+from crawler.errors import ConfigError, CrawlerError, FolderError
+from crawler.model import Call, Job, Outcome, Reason, State
+from crawler.plan import remembered
+from crawler.spider.loading import Loaded, load
+from crawler.spider.pipelines import running_pipelines
+from crawler.spider.scraper import Scraper
+from crawler.store import lock, replay
+from crawler.store.database import Database, translating_errors
+from crawler.store.folder import CrawlFolder, Record
+from crawler.store.items import Replacement, write_items_file
+from crawler.urls import parse_typed, request_key
+
+Visit = tuple[Record, Call | None]
+
+
+@dataclass
+class Extracted:
+    pages: int = 0
+    items: int = 0
+    missing: int = 0  # requests for which the folder has no page
+    first_missing: str = ""
+
+
+async def replace_items(path: Path, given: Given) -> Extracted:
+    """All or nothing: any error leaves the folder's items as they were."""
+    settings, loaded = _prepare(path, given)
+    with lock.claim(path), translating_errors(path), contextlib.closing(Database(path)) as database:
+        folder = CrawlFolder(path, database)
+        rerun = _Rerun(folder, settings, loaded)
+        replacement = Replacement(database)
+        async with running_pipelines(settings) as pipelines:
+            for record, call in rerun.visits():
+                if not record.has_copy:
+                    replacement.keep(record.id)
+                    continue
+                job, outcome = await rerun.scrape(record, call)
+                if pipelines:
+                    await pipelines(job, outcome)
+                _raise_if_failed(record, outcome)
+                replacement.add(record.id, outcome.items)
+        if not rerun.counts.pages:
+            raise CrawlerError(f"{path} has no saved page that the {'spider starts at' if loaded else 'rules match'}")
+        replacement.finish()
+        if "extract" in given:  # so that a refresh goes by the same rules
+            database.set("settings", folder.settings | {"extract": settings.extract})
+        database.commit()
+        write_items_file(folder)
+        return replace(rerun.counts, items=folder.item_count())
+
+
+async def items_of_page(path: Path, given: Given, typed: str) -> list[bytes]:
+    """Changes nothing. Pipelines are left out, as they may write somewhere."""
+    settings, loaded = _prepare(path, given)
+    if loaded:
+        loaded.spider.pipelines = ()
+    with CrawlFolder(path) as folder:
+        wanted = _find(folder, typed)
+        rerun = _Rerun(folder, settings, loaded)
+        call = wanted.call if loaded else None
+        if loaded and not (call and hasattr(loaded.spider, call.callback or "parse")):
+            call = await rerun.call_for(wanted)
+        _, outcome = await rerun.scrape(wanted, call)
+        _raise_if_failed(wanted, outcome)
+        return outcome.items
+
+
+def _prepare(path: Path, given: Given) -> tuple[Settings, Loaded | None]:
+    saved, needs = remembered(str(path), required=True)
+    merged, loaded = merge(saved, given), None
+    if given.get("spider"):
+        loaded = load(given["spider"], merged.get("spider_args", {}), saved["urls"], False)
+        merged = merge(merge(saved, loaded.settings), given) | {"spider": loaded.spider}
+    elif "spider" in needs and not given.get("extract"):
+        raise ConfigError(f"a folder does not keep the spider that made it; name it again: {needs['spider']}")
+    elif not merged.get("extract"):
+        raise ConfigError("nothing to extract with: give --spider FILE, or -c FILE with [[extract]] rules")
+    return Settings(**merged), loaded
+
+
+def _find(folder: CrawlFolder, typed: str) -> Record:
+    try:
+        found = [folder.find(parse_typed(typed, scheme)[0]) for scheme in ("https", "http")]
+    except ValueError as error:
+        raise ConfigError(str(error)) from None
+    for record in filter(None, found):
+        if (landing := folder.follow(record)[-1]).has_copy:
+            return landing
+    raise FolderError(f"{folder.path} has no saved page for {typed}; `crawler why` says what became of it")
+
+
+def _raise_if_failed(record: Record, outcome: Outcome) -> None:
+    if outcome.problem == Reason.USER_CODE:
+        raise CrawlerError(f"{record.url}: {outcome.detail}\nThe folder's items are as they were.")
+
+
+@dataclass
+class _Rerun:
+    """The crawl once more, answered from the folder. A changed spider may send a page to another callback."""
+
+    folder: CrawlFolder
+    settings: Settings
+    loaded: Loaded | None
+    counts: Extracted = field(default_factory=Extracted)
+
+    def __post_init__(self) -> None:
+        self._scraper = Scraper(self.settings)
+        self._queue: deque[tuple[int, Call | None]] = deque()
+        self._asked: set[str] = set()
+        self._reached: set[int] = set()
+
+    def visits(self) -> Iterator[Visit]:
+        """Goes on to what `scrape` finds meanwhile. A record with no copy is one that went to an errback."""
+        loaded = self.loaded
+        if loaded and all(call for _, call in loaded.start):
+            if loaded.borrowed_start and not any(entry.call for entry in self.folder.entries()):
+                # It names no start, and no spider made this crawl: it is meant for every page.
+                for record in filter(replay.is_page, self.folder.records()):
+                    self._reach(record, Call())
+            else:
+                for url, call in loaded.start:
+                    self._ask(self._start_url(url, call), call)
+        while self._queue:
+            id, call = self._queue.popleft()
+            if found := self.folder.by_id(id):
+                yield found, call
+        for record in self.folder.records():
+            if (
+                record.has_copy
+                and record.id not in self._reached
+                and self._scraper.has_rules_for(*replay.replayed(record))
+            ):
+                yield record, None
+
+    async def scrape(self, record: Record, call: Call | None) -> tuple[Job, Outcome]:
+        job, outcome = replay.replayed(record, self.folder)
+        job.call = call
+        await self._scraper.scrape(job, outcome, record.saved_at)
+        self.counts.pages += 1
+        for request in outcome.requests:
+            self._ask(*request)
+        return job, outcome
+
+    async def call_for(self, wanted: Record) -> Call:
+        """How the spider comes to a page; `parse` if it never does."""
+        for record, call in self.visits():
+            if record.id == wanted.id and call:
+                return call
+            if record.has_copy and call:
+                await self.scrape(record, call)
+        return Call()
+
+    def _start_url(self, typed: str, call: Call | None) -> str:
+        try:
+            secure, plain = (parse_typed(typed, scheme)[0] for scheme in ("https", "http"))
+        except ValueError as error:
+            raise ConfigError(str(error)) from None
+        return secure if self.folder.by_key(request_key(secure, call)) else plain
+
+    def _ask(self, url: str, call: Call | None) -> None:
+        if (key := request_key(url, call)) in self._asked:
+            return
+        self._asked.add(key)
+        record = self.folder.by_key(key)
+        if record:
+            record = replay.landing(self.folder, record)
+        if record and (record.has_copy or record.state in (State.ERROR, State.FAILED, State.EMPTY)):
+            self._reach(record, call)
+        if not record or (record.state in (State.QUEUED, State.FAILED) and not record.has_copy):
+            self.counts.missing += 1
+            self.counts.first_missing = self.counts.first_missing or url
+
+    def _reach(self, record: Record, call: Call | None) -> None:
+        if record.id in self._reached:
+            return
+        self._reached.add(record.id)
+        self._queue.append((record.id, call))
+        if not record.has_copy:  # an error's body is not saved, so what its errback did then must stand
+            for target in replay.targets(self.folder, record):
+                self._ask(target.url, target.call)

@@ -1,0 +1,46 @@
+import json
+import subprocess
+import sys
+import threading
+
+from sites import page
+
+SPIDER = """
+import crawler
+
+class Numbers(crawler.Spider):
+    pipelines = [lambda item: item]
+
+    def parse(self, response):
+        for number in response.css("b::text").getall():
+            yield {"n": int(number)}
+        yield from response.follow_all(css="a")
+"""
+
+
+def test_ten_kills_lose_no_item_and_double_none(serve, cli, tmp_path):
+    pages, each = 500, 10
+    allowance, used_up = threading.Semaphore(0), threading.Event()
+
+    def numbered(seen):
+        if not allowance.acquire(blocking=False):
+            used_up.set()
+        n = int(seen.path[1:] or 0)
+        onward = "".join(f"<a href=/{child}></a>" for child in range(3 * n + 1, min(3 * n + 4, pages)))
+        return page("".join(f"<b>{n * each + i}</b>" for i in range(each)) + onward, delay=0.02)
+
+    site = serve({}, fallback=numbered)
+    (tmp_path / "s.py").write_text(SPIDER)
+    words = ["crawl", site.url, "--spider", "s.py", "-o", "out", "-q"]
+    for kill in range(10):
+        allowance.release(25 + kill)
+        used_up.clear()
+        with subprocess.Popen([sys.executable, "-m", "crawler", *words], cwd=tmp_path) as process:
+            reached = used_up.wait(120)
+            process.kill()
+        assert reached and process.returncode == -9
+    before = len(site.paths)
+    cli(*words)
+    assert len(site.paths) - before < pages
+    lines = (tmp_path / "out/items.jsonl").read_text().splitlines()
+    assert sorted(json.loads(line)["n"] for line in lines) == list(range(pages * each))
