@@ -4,7 +4,7 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 _NEVER_CONTENT = [
     *("script", "style", "noscript", "template", "svg", "select", "dialog", "nav"),
-    *("[role=navigation]", "[role=search]", "[role=contentinfo]"),
+    *("[role=navigation]", "[role=search]", "[role=contentinfo]", "button[role=tab]"),
     *(".headerlink", ".hash-link", ".header-anchor", ".anchorjs-link"),  # the ¶ beside a heading
 ]
 # Where the page does not say what its main content is, these are the usual names of the rest.

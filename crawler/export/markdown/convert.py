@@ -11,7 +11,17 @@ from crawler.parse import OverLimit
 from crawler.parse.html import Document
 
 _LANGUAGE = re.compile(r"(?:^|\s)(?:language-|lang-|highlight-(?:source-)?|brush: ?)(?!default|none)([\w+#-]+)")
-_LINK_TITLE = re.compile(r'(<a href="[^"]*") title="[^"]*"')
+_TOOLTIP = re.compile(r'(<a [^<>]*?) title="[^"<>]*"')
+# Serialised HTML as runs that need no escaping, and single characters of prose that Markdown would take for markup,
+# such as the < of List<E>. The converter's own option for this also escapes every hyphen and full stop.
+_RUN_OR_MARKUP = re.compile(
+    r"""(?: [^<&_`\\\]]++ | <code\b.*?</code> | <kbd\b.*?</kbd> | <samp\b.*?</samp> | <tt\b.*?</tt> | <[^>]*+>
+          | &(?!lt;[A-Za-z/!?<]|amp;\#?\w++;) | (?<=[^\W_])_++(?=[^\W_]) | \](?!\()
+        ){1,500} | (.)""",
+    re.S | re.X,
+)
+# Noncharacters that stand in for backslashes, which the converter would escape by rules of its own.
+_ESCAPE, _BACKSLASH = "\ufdd0", "\ufdd1"
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _MARKUP = re.compile(r"[\\`*\[\]<]|(?<![^\W_])_|&(?=#?\w+;)")
 
@@ -21,15 +31,24 @@ def to_markdown(page: Document) -> tuple[str, str]:
     title, base = page.title, page.base
     content = ""
     if main := main_content(page.tree):
-        if heading := main.css_first("h1"):
+        if heading := main.css_first("h1, h2"):
             text = " ".join(heading.text().split())
             if text == (title := title or text):
                 heading.remove(recursive=False)
         _simplify_code(main)
         _tabulate_grids(main)
+        _unwrap_sections(main)
         _load_lazy_images(main)
-        content = _convert(_LINK_TITLE.sub(r"\1", main.inner_html or ""), base)
+        for link in main.css('a[href^="javascript:" i]'):
+            del link.attrs["href"]
+        content = _convert(main.inner_html or "", base)
     return _CONTROL.sub("", _MARKUP.sub(r"\\\g<0>", title or page.url)), content
+
+
+def _escape(match: re.Match[str]) -> str:
+    if match[1] == "\\":
+        return _BACKSLASH
+    return _ESCAPE + match[1] if match[1] else match[0]
 
 
 def _convert(markup: str, base: str) -> str:
@@ -42,10 +61,13 @@ def _convert(markup: str, base: str) -> str:
         inline_data_media="alt_text_only",
         preprocessing=html_to_markdown.PreprocessingOptions(enabled=False),
     )
+    markup = markup.replace(_ESCAPE, "").replace(_BACKSLASH, "")
+    markup = _RUN_OR_MARKUP.sub(_escape, _TOOLTIP.sub(lambda match: match[1], markup))
     try:
-        return _CONTROL.sub("", html_to_markdown.convert(markup, options).content or "").strip()
+        text = html_to_markdown.convert(markup, options).content or ""
     except (html_to_markdown.ConversionError, ValueError, RuntimeError) as error:
         raise OverLimit(f"it cannot be converted ({error})") from None
+    return _CONTROL.sub("", text).replace(_ESCAPE, "\\").replace(_BACKSLASH, "\\\\").strip()
 
 
 def _simplify_code(main: LexborNode) -> None:
@@ -69,6 +91,16 @@ def _tabulate_grids(main: LexborNode) -> None:
             markup = [f"<{tag}>{cell.inner_html}</{tag}>" for tag, cell in zip(tags, cells, strict=True)]
             rows = ("".join(markup[start : start + width]) for start in range(0, len(markup), width))
             grid.inner_html = f"<table><tr>{'</tr><tr>'.join(rows)}</tr></table>"
+
+
+def _unwrap_sections(main: LexborNode) -> None:
+    """A list of whole sections is layout; as a list, it would indent their headings, tables and code."""
+    items = {item.mem_id: item for section in main.css("ul > li > section") if (item := section.parent)}
+    lists = {parent.mem_id: parent for item in items.values() if (parent := item.parent)}
+    for parent in lists.values():
+        for item in list(parent.iter()):
+            item.unwrap(delete_empty=True)
+        parent.unwrap(delete_empty=True)
 
 
 def _load_lazy_images(main: LexborNode) -> None:

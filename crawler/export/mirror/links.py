@@ -1,5 +1,6 @@
 """Where a link leads in the mirror: to a file, or else to the live site."""
 
+from collections.abc import Callable
 from functools import lru_cache
 from typing import NamedTuple
 from urllib.parse import quote
@@ -8,7 +9,7 @@ from crawler.export.source import is_get
 from crawler.export.tree import free_name
 from crawler.model import State
 from crawler.store.folder import CrawlFolder, Record
-from crawler.urls import resolve_all
+from crawler.urls import resolver
 
 _REMEMBERED = 30_000
 _SPACE = "".join(map(chr, range(33)))  # what a browser trims from a URL
@@ -18,6 +19,9 @@ class Place(NamedTuple):
     name: str = ""  # of its file; empty if the mirror lacks it...
     why: str = ""  # ...for this reason
     id: int = 0
+
+
+_NOWHERE = Place()
 
 
 class Places:
@@ -63,12 +67,13 @@ class Linker:
         self.lacking: dict[str, str] = {}
         self._places = places
         self._directory = name.rpartition("/")[0]
-        self._base, self._encoding, self._is_own_base = "", "", True
+        self._resolve: Callable[[str], str | None] = lambda href: None
+        self._is_own_base = True
         self._known: dict[str, tuple[str, str, Place]] = {}
 
     def resolve_from(self, base: str, encoding: str, *, is_own: bool = True) -> None:
         """`is_own` is whether `base` is the file's own URL."""
-        self._base, self._encoding, self._is_own_base = base, encoding, is_own
+        self._resolve, self._is_own_base = resolver(base, encoding), is_own
         self._known = {}
 
     def href(self, href: str, is_asset: bool) -> str:
@@ -85,8 +90,8 @@ class Linker:
         return (self._known.get(address) or self._learn(address))[2]
 
     def _learn(self, address: str) -> tuple[str, str, Place]:
-        new, url, place = address, "", Place()
-        for url in resolve_all(self._base, [address], self._encoding):  # none for mailto:, data: and the like
+        new, place = address, _NOWHERE
+        if url := self._resolve(address) or "":  # none for mailto:, data: and the like
             place = self._places.find(self.folder, url)
             if place.name:
                 new = relative_href(self._directory, place.name)

@@ -14,7 +14,7 @@ from crawler.store.folder import CrawlFolder, Record
 _NEWLINE = re.compile(r"\r\n?|\f")
 # The whole of a string or an unquoted url(). tinycss2 gives only where a token starts, and its own
 # serialiser does not give back what it could not parse.
-_TOKEN = re.compile(r"""(?P<quote>["'])(?:\\.|(?!(?P=quote)).)*+["']?|(?:\\.|[^)])*+\)?""", re.S)
+_TOKEN = re.compile(r""" "(?:\\.|[^"\\]++)*"? | '(?:\\.|[^'\\]++)*'? | (?:\\.|[^)\\]++)*\)? """, re.S | re.X)
 _NOT_IN_STRING = re.compile(r'["\\<\n\r\f]')
 _CHARSET_RULE = re.compile(r'\A@charset "[^"]*";')
 
