@@ -5,6 +5,7 @@ import os
 import pty
 import subprocess
 import sys
+import time
 
 import pytest
 from sites import error, file, links, page, redirect
@@ -120,3 +121,35 @@ def test_a_terminal_shows_live_progress(serve, out):
                 shown += more
             process.kill()
     assert all(word in shown for word in (b"done", b"queued", b"failed", b"pages/s", b"depth", b"left", b"\x1b["))
+
+
+def test_a_reader_that_has_stalled_does_not_hold_up_a_stop(serve):
+    site = serve({"/": links(*(f"/{'x' * 4000}{number}" for number in range(300)))}, fallback=page())
+    with subprocess.Popen([*COMMAND, "crawl", site.url, "-o", "-", "-q"], stdout=subprocess.PIPE) as process:
+        asked = 0
+        while process.poll() is None and (asked < 10 or asked < len(site.seen)):  # until the pipe is full
+            asked = len(site.seen)
+            time.sleep(0.3)
+        process.terminate()
+        assert process.wait(15) == 143
+
+
+@pytest.mark.parametrize("stream", [1, 2])
+def test_a_crawl_needs_neither_stdout_nor_stderr(serve, cli, stream):
+    site = serve({"/": links("/a"), "/a": page()})
+    assert cli("crawl", site.url, "-v", preexec_fn=lambda: os.close(stream)).stdout == ""
+    assert site.paths == ["/", "/a"]
+
+
+def test_a_crawl_does_not_pass_for_done_because_its_log_was_closed(serve, out):
+    site = serve({"/": links("/a"), "/a": page()})
+    reading, writing = os.pipe()
+    os.close(reading)
+    code = subprocess.call([*COMMAND, "crawl", site.url, "-o", out, "-v"], stderr=writing)
+    os.close(writing)
+    assert (code, site.paths) == (0, ["/", "/a"])
+
+
+def test_entry_urls_can_come_from_a_pipe(serve, cli):
+    site = serve({"/": page()})
+    assert "Saved 1 page" in cli("crawl", "-i", "/dev/stdin", input=site.url).stderr

@@ -70,6 +70,20 @@ def test_a_different_crawl(site, refused):
     refused("different crawl", site.url, site.url + "a")
 
 
+@pytest.mark.parametrize("log_left", [False, True])
+def test_a_mistyped_entry_that_got_nothing_can_be_corrected(serve, crawl, out, log_left):
+    site = serve({"/docs": page()})
+    folder = crawl(site.url + "dcos")
+    crawl(mode=Mode.RESUME).close()
+    log = (out / "crawl.db-wal").read_bytes()  # it outlasts the run, as a reader has the folder open
+    folder.close()
+    if log_left:  # as after a kill
+        (out / "crawl.db-wal").write_bytes(log)
+    assert [(record.url, record.state) for record in crawl(site.url + "docs").records()] == [
+        (site.url + "docs", "saved")
+    ]
+
+
 def test_a_live_folder(site, refused, out):
     with open_crawl(make_plan({"output": str(out)}, existing=True), Mode.RESUME):
         before = {path: state for path, state in snapshot(out).items() if path.name != "crawl.db-shm"}

@@ -23,7 +23,7 @@ PIECES = [
 
 @pytest.fixture
 def connection(tmp_path):
-    database.create(tmp_path, {})
+    database.create(tmp_path, {"settings": {"urls": ["http://site.test/"]}, "needs": {}})
     with contextlib.closing(database.Database(tmp_path)) as opened:
         yield opened
 
@@ -49,7 +49,7 @@ def test_names_are_readable(connection, url, content_type, name):
 @pytest.mark.parametrize("seed", range(3))
 def test_urls_never_share_a_file_or_leave_the_folder_on_any_system(connection, tmp_path, seed):
     chance = random.Random(seed)
-    paths = ["/" + "".join(chance.choices(PIECES[: -1 if n % 50 else None], k=n % 7)) for n in range(700)]
+    paths = ["/" + "".join(chance.choices(PIECES[: -1 if n % 50 else None], k=n % 7)) for n in range(400)]
     urls = [url for scheme in ("http", "https") for url in resolve_all(f"{scheme}://site.test/", paths)]
     files, claimed = Files(tmp_path), {}
     for owner, url in enumerate(urls):

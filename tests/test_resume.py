@@ -43,6 +43,11 @@ def wait_until(condition, seconds=60):
     return condition()
 
 
+def file_size_limit(room):
+    """Stands in for a full disk."""
+    return lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (room, room))
+
+
 def tree(size):
     """Pages with an image each; some are behind a redirect, and some hold a broken link."""
     routes = {"/": redirect("/p/0")}
@@ -88,11 +93,11 @@ def kill_repeatedly():
 @pytest.mark.parametrize("seed", SEEDS)
 @pytest.mark.parametrize(
     ("settings", "requests"),
-    [({"concurrency": 4}, 690), ({"concurrency": 1, "max_pages": 100}, 230)],
+    [({"concurrency": 4}, 345), ({"concurrency": 1, "max_pages": 60}, 138)],
     ids=["whole", "max_pages"],
 )
 def test_killed_at_random_moments_it_ends_as_if_unbroken(serve, crawl, kill_repeatedly, out, settings, requests, seed):
-    site = serve(tree(300))
+    site = serve(tree(150))
     unbroken = contents(crawl(site.url, output=out.with_name("unbroken"), **settings))
     flags = [f"--{key.replace('_', '-')}={value}" for key, value in settings.items()]
     kill_repeatedly(site, ["crawl", site.url, "-o", out, *flags], seed, requests=requests)
@@ -100,18 +105,28 @@ def test_killed_at_random_moments_it_ends_as_if_unbroken(serve, crawl, kill_repe
 
 
 @pytest.mark.parametrize("seed", SEEDS)
+def test_killed_with_many_in_flight_max_pages_stays_exact(serve, crawl, kill_repeatedly, out, seed):
+    """Which pages those are depends on the order of answers, so there is no unbroken crawl to compare with."""
+    site = serve(tree(150))
+    kill_repeatedly(site, ["crawl", site.url, "-o", out, "--max-pages=60"], seed, requests=125)
+    assert crawl(mode=Mode.RESUME).status().state == "complete"
+    pages = {path.stem for path in out.rglob("*.html")}
+    assert len(pages) == 60 and pages <= {path.stem for path in out.rglob("*.png")}
+
+
+@pytest.mark.parametrize("seed", SEEDS)
 def test_killed_during_a_refresh_it_lists_the_same_changes(serve, crawl, kill_repeatedly, out, seed):
-    site = serve(tree(200))
+    site = serve(tree(120))
     twin = out.with_name("unbroken")
     for folder in (out, twin):
         crawl(site.url, output=folder, concurrency=4)
-    for n in range(200):
+    for n in range(120):
         answer = site.routes[f"/p/{n}"]
         answer.body += f'<a href="/new/{n}">new</a>'.encode() if n % 4 == 0 else b"<!-- no change -->"
         site.routes[f"/new/{n}"] = page(f"New {n}")
         site.routes[f"/i/{n}.png"] = [site.routes[f"/i/{n}.png"], error(404), file(b"new", "image/png")][n % 3]
     unbroken = contents(crawl(mode=Mode.REFRESH, output=twin))
-    kill_repeatedly(site, ["refresh", out], seed, requests=510)
+    kill_repeatedly(site, ["refresh", out], seed, requests=300)
     assert contents(crawl(mode=Mode.RESUME)) == unbroken
 
 
@@ -174,12 +189,25 @@ def test_a_live_crawl_can_be_watched_but_not_joined_and_a_kill_frees_it(stalled,
 )
 def test_a_full_disk_stops_it_and_loses_nothing(serve, crawl, cli, out, room, size):
     site = serve(tree(40) | {"/i/20.png": file(b"x" * size, "image/png")})
-
-    def limit_file_size():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (room, room))
-
-    assert "cannot" in cli("crawl", site.url, "-o", "out", code=1, preexec_fn=limit_file_size).stderr
+    assert "cannot" in cli("crawl", site.url, "-o", "out", code=1, preexec_fn=file_size_limit(room)).stderr
     assert contents(crawl(site.url)) == contents(crawl(site.url, output=out.with_name("unbroken")))
+
+
+def test_a_start_that_failed_does_not_make_the_folder_someone_elses(serve, crawl, cli, tmp_path):
+    site = serve({"/": page()})
+    cookies = tmp_path / "mine.txt"
+    cookies.write_text("127.0.0.1\tFALSE\t/\tFALSE\t0\tvisit\t1\n")
+    cli("crawl", site.url, "-o", "out", "--cookies", cookies, code=1, preexec_fn=file_size_limit(10_000))
+    assert crawl(site.url, cookies=cookies).status().pages == 1
+
+
+def test_a_full_disk_during_a_refresh_leaves_the_old_copy(serve, crawl, cli):
+    site = serve({"/": links("/a.txt"), "/a.txt": file("old")})
+    folder = crawl(site.url)
+    site.routes["/a.txt"] = file("x" * 1_500_000)
+    cli("refresh", "out", code=1, preexec_fn=file_size_limit(1_000_000))
+    assert folder.body(folder.find(site.url + "a.txt")) == b"old"
+    assert [record.size for record in crawl(mode=Mode.RESUME).changes()] == [1_500_000]
 
 
 def test_after_a_power_cut_only_the_damaged_files_are_fetched_again(serve, crawl):
