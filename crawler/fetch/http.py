@@ -136,11 +136,11 @@ def _explain(error: Exception, silence: float, *, answered: bool) -> tuple[Reaso
         return Reason.PROXY, f"the proxy answered {error.status}"
     if isinstance(error, aiohttp.ClientProxyConnectionError) or "socks" in type(error).__module__:
         return Reason.PROXY, "no connection through the proxy"
-    if isinstance(error, aiohttp.ClientConnectorCertificateError):
-        return Reason.TLS, getattr(error.certificate_error, "verify_message", "bad certificate")
+    cause = error.os_error if isinstance(error, aiohttp.ClientConnectorSSLError) else error.__cause__ or error
+    if isinstance(cause, ssl.SSLCertVerificationError):
+        return Reason.TLS, cause.verify_message
     if isinstance(error, aiohttp.ClientSSLError):
-        cause = error.os_error
-        return Reason.TLS, (cause.reason or "").lower().replace("_", " ") if isinstance(cause, ssl.SSLError) else ""
+        return Reason.TLS, (getattr(cause, "reason", "") or "").lower().replace("_", " ")
     if isinstance(error, aiohttp.ClientConnectorDNSError | UnicodeError | aiohttp.InvalidURL):
         return Reason.DNS, ""
     if isinstance(error, aiohttp.ClientConnectorError):

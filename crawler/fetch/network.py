@@ -1,6 +1,7 @@
 """The way to a server: direct or through a proxy, with TLS checked and private addresses guarded."""
 
 import asyncio
+import ipaddress
 import os
 import socket
 import ssl
@@ -47,7 +48,16 @@ class Proxies:
 
             if request.proxy_bypass_environment(authority, {"no": self._exceptions}):  # type: ignore[attr-defined]
                 return None
+            if any(_is_in(host_of(url), network.strip()) for network in self._exceptions.split(",") if "/" in network):
+                return None
         return self._by_scheme.get(scheme[:-1]) or self._by_scheme.get("all")
+
+
+def _is_in(host: str, network: str) -> bool:
+    try:
+        return ipaddress.ip_address(host) in ipaddress.ip_network(network, strict=False)
+    except ValueError:
+        return False
 
 
 class GuardedResolver(AbstractResolver):

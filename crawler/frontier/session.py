@@ -15,6 +15,7 @@ class Session:
         self.lapsed = ""
         self.distrusted: list[int] = []  # rows whose copies turned out to be the login page
         self._wall = wall
+        wall.forms_are_rare = bool(rows.count(State.QUEUED, Reason.LOGIN_REQUIRED))  # as the last run had found
         self._entry_sites = {site_of(url) for url in entries}
         self._rows = rows
         self._warden = warden
@@ -32,9 +33,10 @@ class Session:
         if self._wall.signed_in and self._rows.get(job.id).reason != Reason.LOGIN_REQUIRED:
             self._walled[job.id] = job.url
             # A canary has no body, so it cannot show a login form that is served in a page's place.
-            in_doubt = not outcome.login_form and not job.roles & Role.ENTRY and self._warden.send_canary(site)
-            if job.roles & Role.ENTRY or len(self._walled) >= (_MOST_IN_A_ROW if in_doubt else self._wall.patience):
-                self.distrusted += self._wall.first_shown_by(outcome)
+            in_doubt = (job.hops or not outcome.login_form) and self._warden.send_canary(site)
+            enough = len(self._walled) >= (_MOST_IN_A_ROW if in_doubt else self._wall.patience)
+            if enough or self._wall.is_everywhere or job.roles & Role.ENTRY:
+                self.distrusted += self._wall.shown_before_by(outcome) - self._walled.keys()
                 self._lapse()
                 return None
         where = outcome.location.partition("?")[0] or "its own address"
@@ -51,5 +53,8 @@ class Session:
     def _lapse(self) -> None:
         for id in self._walled:
             self._rows.set_state(id, Result(State.QUEUED, Reason.LOGIN_REQUIRED))
+        for row in self._rows.in_states(State.REDIRECTED):  # sent there before it was known for a login page
+            if self._wall.is_login_page(row.location or row.url):
+                self._rows.requeue(row.id)
         url = next(iter(self._walled.values()))
         self.lapsed = f"the login has lapsed, or did not work: {url} leads to a login page"

@@ -2,11 +2,12 @@
 
 import re
 
-from crawler.model import Job, Outcome, Role
+from crawler.model import HTML_TYPES, Job, Outcome, Role
 from crawler.urls import path_of, site_of
 
+_IN_A_ROW = 3
 _LOGIN_PATH = re.compile(
-    r"[/_:.-](?:user)?(?:log|sign)[-_]?(?:in|on)(?:\.\w+)?/?$|/(?:sso|authorize|sessions?/new|auth)/?$", re.I
+    r"[/_:.-](?:user)?(?:log|sign)[-_]?(?:in|on)(?:(?:/index)?\.\w+)?/?$|/(?:sso|authorize|sessions?/new|auth)/?$", re.I
 )
 
 
@@ -24,26 +25,37 @@ class LoginWall:
     def __init__(self, *, signed_in: bool, form_url: str = "", form: str = "") -> None:
         """`form_url` and `form` are the page and the signature of the form that we logged in with, if any."""
         self.signed_in = signed_in
-        self.patience = 1 if form_url else 3  # hits in a row that mean the session is over
-        self._form_url = form_url
+        self.patience = 1 if form_url else _IN_A_ROW  # hits that mean the session is over
+        self.forms_are_rare = False  # some page had no login form, so the site does not show one everywhere
         self._form = form
+        self._pages = {_address(form_url)} if form_url and path_of(form_url) != "/" else set()
         self._shown: dict[int, dict[str, int]] = {}  # by fingerprint: the row that showed it, by path
+        self._run: list[int] = []  # rows that showed a login form, since the last page without one
 
-    def _is_login_page(self, url: str) -> bool:
-        ours = self._form_url
-        if ours and site_of(url) == site_of(ours) and path_of(url) == path_of(ours) != "/":
-            return True
-        return looks_like_login(url)
+    def is_login_page(self, url: str) -> bool:
+        return _address(url) in self._pages or looks_like_login(url)
 
     def stands_before(self, job: Job, outcome: Outcome) -> bool:
-        if not (outcome.location or outcome.login_form or outcome.status == 401) or self._is_login_page(job.url):
+        if not (outcome.location or outcome.login_form or outcome.status == 401):
+            if outcome.status == 200 and outcome.content_type in HTML_TYPES and not job.errand:
+                self.forms_are_rare = True
+                self._run.clear()
+            return False
+        if self.is_login_page(job.url):
             return False
         if outcome.location:
-            return self.signed_in and self._is_login_page(outcome.location)
-        if self._form_url and (outcome.status == 401 or outcome.login_form == self._form):
+            return self.signed_in and self.is_login_page(outcome.location)
+        if self._form and (outcome.status == 401 or outcome.login_form == self._form):
             return True
         if not outcome.login_form or len(self._shown) > 10_000:
             return False
+        if self.signed_in and self.forms_are_rare:
+            if job.hops:  # a login page, whatever it is called
+                self._pages.add(_address(job.url))
+                return True
+            self._run.append(job.id)
+            if self.is_everywhere:
+                return True
         # Many sites put a login form on every page, and have a few names for one page.
         # Only the very same text at still more paths is a wall.
         paths = self._shown.setdefault(_fingerprint(outcome), {})
@@ -51,9 +63,17 @@ class LoginWall:
             paths[path_of(job.url)] = job.id
         return path_of(job.url) not in paths
 
-    def first_shown_by(self, outcome: Outcome) -> list[int]:
+    @property
+    def is_everywhere(self) -> bool:
+        return len(self._run) >= _IN_A_ROW
+
+    def shown_before_by(self, outcome: Outcome) -> set[int]:
         """The rows that got this login page when nothing yet showed that it was one."""
-        return list(self._shown.get(_fingerprint(outcome), {}).values())
+        return {*self._shown.get(_fingerprint(outcome), {}).values(), *self._run}
+
+
+def _address(url: str) -> str:
+    return site_of(url) + path_of(url)
 
 
 def _fingerprint(outcome: Outcome) -> int:

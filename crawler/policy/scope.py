@@ -14,7 +14,7 @@ from crawler.urls import folder_of, host_of, matches, origin_of, path_of, site_o
 
 _LOGOUT = r"(?:user[-_]?)?(?:log|sign)[-_]?(?:out|off)"
 _LOGOUT_URL = re.compile(
-    rf"[/:]{_LOGOUT}(?:\.(?:php|aspx?|jsp|do|action|cgi|cfm|(?P<static>html?)))?/?(?:[?;]|$)"
+    rf"[/:]{_LOGOUT}(?:\.(?:php|aspx?|jsp|do|action|cgi|cfm|(?P<static>html?))|/(?=[a-z]*\d)\w{{6,}})?/?(?:[?;]|$)"
     rf"|[?&](?:(?:action|act|do|mode|op|cmd|task|title|route)=(?:\w+[./:])?)?{_LOGOUT}(?:[=&]|$)",
     re.I,
 )

@@ -152,8 +152,9 @@ class Rows:
     def pages_saved(self) -> int:
         return int(self.database.value("SELECT pages FROM totals"))
 
-    def count(self, state: State) -> int:
-        return int(self.database.value("SELECT total(count) FROM tally WHERE state = ?", state))
+    def count(self, state: State, reason: str | None = None) -> int:
+        query = "SELECT total(count) FROM tally WHERE state = ? AND reason = coalesce(?, reason)"
+        return int(self.database.value(query, state, reason))
 
     def requeue(self, id: int) -> None:
         self._execute(f"{_REQUEUE} WHERE id = ?", (id,))
