@@ -118,7 +118,8 @@ class Visitor:
         if kind in HTML_TYPES:
             body = content_of(outcome, limits.HTML_BYTES + 1)
             page = Document.from_bytes(job.url, body, outcome.headers.get("content-type", ""))
-            outcome.links, outcome.shell = page.links(), is_shell(page)
+            outcome.links = {} if job.call else page.links()
+            outcome.shell = is_shell(page)
             if self._renderer and self._is_to_render(job, outcome):
                 if not (rendered := await self._renderer.render(job, outcome, page.encoding)):
                     return
@@ -137,7 +138,7 @@ class Visitor:
 
     def _is_to_render(self, job: Job, outcome: Outcome) -> bool:
         is_page = job.call is not None or bool(job.roles & ~_NEVER_SHOWN)
-        return is_page and (outcome.shell or self._setup.settings.render == "always")
+        return is_page and not job.roles & Role.PROBE and (outcome.shell or self._setup.settings.render == "always")
 
     def _read_page(self, job: Job, page: Document, outcome: Outcome) -> None:
         outcome.title = page.title

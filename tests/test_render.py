@@ -81,7 +81,8 @@ def test_a_site_of_scripts_is_crawled_as_a_person_sees_it(serve, crawl):
         "/pushes": app("history.pushState(0, '', '/by-history/'); show('<a href=relative>a</a>')"),
         "/legacy": file(
             b'<!DOCTYPE HTML PUBLIC "-//W3C//DTD HTML 4.01 Transitional//EN"><meta charset=latin1>'
-            b"<title>caf\xe9</title><style></style><script>document.styleSheets[0].insertRule('p { color: red }')</script>",
+            b"<title>caf\xe9</title><style></style>"
+            b"<script>document.styleSheets[0].insertRule('p { color: red }')</script>",
             "text/html",
         ),
         "/unsafe": app(
@@ -125,6 +126,12 @@ def test_auto_renders_shells_alone_and_refreshes_their_data(serve, crawl):
     folder = crawl(mode=Mode.RESUME, render="auto")
     assert [bool(folder.find(site.url + path).rendered) for path in ("", "shell", "first")] == [False, True, False]
     assert "second</a>" in shown(crawl(mode=Mode.REFRESH), site.url + "shell")
+
+
+def test_auto_follows_routes_that_are_all_served_the_same_bytes(serve, crawl):
+    shell = app("const n = +location.pathname.slice(6); show(`Part ${n} <a href=/list/${Math.min(n + 1, 4)}>next</a>`)")
+    site = serve({}, fallback=shell)
+    assert "Part 4" in shown(crawl(site.url, render="auto", concurrency=1), site.url + "list/4")
 
 
 def test_the_browser_reaches_no_other_host(serve, crawl):

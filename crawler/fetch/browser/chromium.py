@@ -15,6 +15,14 @@ from crawler.fetch.browser.finding import find_chromium
 from crawler.fetch.browser.tab import Tab
 
 _MOST_TABS = 16
+_FEATURES_OFF = (
+    # Playwright turns these off too, but our flag replaces its own.
+    "HttpsUpgrades,HttpsFirstBalancedModeAutoEnable,PaintHolding,DestroyProfileOnBrowserClose,MediaRouter,Translate,"
+    "OptimizationHints,LensOverlay,NetworkTimeServiceQuerying,AimEnabled,AvoidUnnecessaryBeforeUnloadCheckSync,"
+    "AvoidCorsURLLoaderRestartOnRedirect,"
+    # A process for each window's address bar; a spare one that tabs keep taking from each other; a frame a page.
+    "WebUIOmniboxPopup,WebUIOmniboxAimPopup,InitialWebUI,SpareRendererForSitePerProcess,RenderDocument"
+)
 _FLAGS = [
     # No name resolves, and no address literal either, so whatever is not intercepted goes nowhere.
     "--host-resolver-rules=MAP * ~NOTFOUND",
@@ -24,6 +32,7 @@ _FLAGS = [
     "--webrtc-ip-handling-policy=disable_non_proxied_udp",
     "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",
     "--disable-gpu",
+    f"--disable-features={_FEATURES_OFF}",
 ]
 
 

@@ -50,7 +50,7 @@ class Downloads:
         self._underway: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
     async def for_frontier(self, job: Job) -> Outcome:
-        if job.roles & Role.ASSET and job.call is None:
+        if job.roles & Role.ASSET and not job.roles & Role.PROBE and job.call is None:
             return await self._once(job, for_page=False)
         return await self._in_turn(job, None)
 
