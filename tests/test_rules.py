@@ -66,7 +66,7 @@ def test_a_crawl_applies_each_rule_to_its_pages(serve, crawl):
             "/p/big": page("<p>filler" * 20_000 + "<h1>Big</h1>"),
             "/p/text": file("<h1>Not a page</h1>"),
             "/about": page("<h1>About</h1>"),
-            "/feed": file("<rss><Title>Feed</Title></rss>", "application/rss+xml"),
+            "/feed": file("<rss xmlns='urn:x'><Title>Feed</Title></rss>", "application/rss+xml"),
         }
     )
     rules = [{"url": "/p/*", "fields": {"name": "h1"}}, {"url": "/feed", "fields": {"name": "Title"}}]

@@ -326,3 +326,16 @@ def test_a_bad_spider_is_explained_before_a_folder_is_made(crawl, out, tmp_path,
     with pytest.raises(crawler.ConfigError, match=re.escape(message)):
         crawl(spider=tmp_path / "s.py")
     assert not out.exists()
+
+
+def test_exit_and_cancellation_in_a_callback_fail_only_its_page(serve, crawl):
+    site = serve({"/": links("/exit", "/cancel", "/a")}, fallback=page("<h1>A</h1>"))
+
+    class Abrupt(Headings):
+        def parse(self, response):
+            if error := {"exit": SystemExit, "cancel": asyncio.CancelledError}.get(response.url.rpartition("/")[2]):
+                raise error
+            return super().parse(response)
+
+    folder = crawl(site.url, spider=Abrupt)
+    assert set(failures(folder)) == {"/exit", "/cancel"} and len(items_of(folder)) == 1

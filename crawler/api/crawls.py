@@ -19,7 +19,7 @@ from crawler.fetch.body import content_of
 from crawler.model import HTML_TYPES, Job, Outcome, Result, Role, State
 from crawler.plan import Plan, make_plan
 from crawler.store.folder import Status
-from crawler.wiring import Mode, open_crawl
+from crawler.wiring import OUT_OF_TIME, Mode, open_crawl
 
 Config = str | os.PathLike[str] | None
 
@@ -131,7 +131,7 @@ async def _run(plan: Plan, mode: Mode, listener: Listener | None, report: Callab
             await running.run(listener)
         finally:
             report(status := running.folder.status(running=False))
-    if status.stopped_because and not running.out_of_time:
+    if status.stopped_because not in ("", OUT_OF_TIME):
         raise CrawlerError(status.stopped_because)
 
 

@@ -19,6 +19,7 @@ def run(arguments: Namespace) -> int:
     from crawler import extraction
     from crawler.store.items import ITEMS_FILE
 
+    terminal.show_log(verbose=False, quiet=False)
     if arguments.url:
         items = asyncio.run(extraction.items_of_page(arguments.folder, given, arguments.url))
         for item in items:

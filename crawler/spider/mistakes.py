@@ -1,5 +1,6 @@
 """Telling users what went wrong in their own code, and where."""
 
+import asyncio
 import contextlib
 import inspect
 import os
@@ -12,8 +13,8 @@ from typing import Any
 from crawler.errors import CrawlerError
 from crawler.model import Outcome, Reason
 
-# sys.exit() in a callback is that page's failure too: it must not tear down the event loop.
-USER_ERRORS = (Exception, SystemExit)
+# sys.exit() in a callback, or a task of its own that was cancelled, must not take a worker with it.
+USER_ERRORS = (Exception, SystemExit, asyncio.CancelledError)
 
 _PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
 _LIBRARIES = tuple(sysconfig.get_path(name) + os.sep for name in ("stdlib", "purelib", "platlib"))
@@ -70,6 +71,8 @@ def describe(error: BaseException) -> str:
 
 def fail(outcome: Outcome, error: BaseException) -> None:
     """The page fails as a whole: nothing that it yielded before the error counts."""
+    if isinstance(error, asyncio.CancelledError) and (task := asyncio.current_task()) and task.cancelling():
+        raise error  # the crawl itself is stopping
     outcome.problem, outcome.detail = Reason.USER_CODE, describe(error)
     outcome.items, outcome.scraped, outcome.requests = [], [], []
 
@@ -81,7 +84,7 @@ def stopping_with(kind: type[CrawlerError]) -> Iterator[None]:
         yield
     except CrawlerError:
         raise
-    except USER_ERRORS as error:
+    except (Exception, SystemExit) as error:
         raise kind(describe(error)) from error
 
 

@@ -1,7 +1,7 @@
 """A response as user code sees it. Nothing is decoded or parsed until it is asked for."""
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 from urllib.parse import urljoin
@@ -17,7 +17,7 @@ from crawler.spider.calls import to_request
 from crawler.spider.headers import Headers
 from crawler.spider.mistakes import Mistake
 from crawler.spider.request import Callback, Request
-from crawler.urls import resolve
+from crawler.urls import resolve, resolver
 
 if TYPE_CHECKING:
     from parsel import Selector, SelectorList
@@ -109,9 +109,13 @@ class Response:
         return Document(self.url, self.text, self.encoding).tree
 
     @property
+    def is_parsed(self) -> bool:
+        return "_selector" in vars(self)
+
+    @property
     def selector(self) -> "Selector":
         # Not a cached_property: before Python 3.12 those share one lock, and big pages are parsed in threads.
-        if "_selector" not in vars(self):
+        if not self.is_parsed:
             from crawler.spider.selectors import parse
 
             kind = media_type(self._content_type)
@@ -137,6 +141,10 @@ class Response:
         href = base_href(self.selector) if self._outcome.content_type in ("", *HTML_TYPES) else None
         return (href and resolve(self.url, href, self.encoding)) or self.url
 
+    @cached_property
+    def _resolve(self) -> Callable[[str], str | None]:
+        return resolver(resolve("about:blank", self._base) or self._base, self.encoding)
+
     def urljoin(self, href: str | None) -> str:
         """`href` made absolute, with its fragment and its spelling kept."""
         try:
@@ -150,7 +158,7 @@ class Response:
         if href is None:
             raise Mistake(f"follow needs a link, not {url!r:.100}")
         # What is no web address gets a scheme that says so, and is passed over when it is yielded.
-        return Request(resolve(self._base, href, self.encoding) or f"unusable:{href}", callback, **options)
+        return Request(self._resolve(href) or f"unusable:{href}", callback, **options)
 
     def follow_all(
         self,
@@ -166,8 +174,7 @@ class Response:
             raise Mistake("follow_all takes one of: a list of links, css=, xpath=")
         if urls is None:
             urls = self.css(css) if css is not None else self.xpath(xpath or "")
-        base, encoding = self._base, self.encoding
-        found = (resolve(base, href, encoding) for href in map(_href_of, urls) if href is not None)
+        found = (self._resolve(href) for href in map(_href_of, urls) if href is not None)
         return [Request(url, callback, **options) for url in found if url]
 
 

@@ -9,14 +9,16 @@ from typing import Any
 import msgspec
 from cssselect import SelectorError
 from lxml import etree
-from parsel.csstranslator import css2xpath
+from parsel.csstranslator import GenericTranslator, HTMLTranslator
 
 from crawler.errors import ConfigError
 from crawler.model import HTML_TYPES
 from crawler.spider.mistakes import Mistake
 from crawler.spider.response import Response
-from crawler.spider.selectors import NAMESPACES
+from crawler.spider.selectors import NAMESPACES, parse
 from crawler.urls import matches
+
+Translator = HTMLTranslator | GenericTranslator
 
 _JSON_TYPE = re.compile(r"\s*(application|text)/([\w.-]+\+)?json\s*(;|$)", re.I)
 _WRAPPING = re.compile(r"\A\s*(?:<!--|(?://|/\*)?\s*<!\[CDATA\[(?:\s*\*/)?)|(?:-->|(?://|/\*)?\]\]>(?:\*/)?|;)\Z")
@@ -26,36 +28,39 @@ _SHOWN_TEXT = etree.XPath("descendant::text()[not(parent::script or parent::styl
 class Rules:
     def __init__(self, tables: list[dict[str, Any]]) -> None:
         """Raises ConfigError for a bad selector."""
-        self._rules = [_Rule(table) for table in tables]
+        self._for_html = [_Rule(table, HTMLTranslator()) for table in tables]
+        # XML only where it is asked for by URL: a site's feeds and drawings are not its pages.
+        self._for_xml = [_Rule(table, GenericTranslator()) for table in tables if table["url"]]
 
-    def apply_to(self, url: str, content_type: str) -> bool:
-        return any(rule.applies_to(url, content_type) for rule in self._rules)
+    def matching(self, url: str, content_type: str) -> list["_Rule"]:
+        is_xml = content_type.endswith(("/xml", "+xml"))
+        rules = self._for_html if content_type in HTML_TYPES else self._for_xml if is_xml else []
+        return [rule for rule in rules if matches(rule.url, url)]
 
     def items(self, response: Response, content_type: str, fetched_at: float) -> Iterator[dict[str, Any]]:
         when = datetime.fromtimestamp(int(fetched_at), UTC).isoformat().replace("+00:00", "Z")
         source = {"url": response.url, "fetched_at": when}
-        for rule in self._rules:
-            if rule.applies_to(response.url, content_type):
-                yield from (source | fields for fields in rule.blocks(response.selector.root))
+        if content_type in HTML_TYPES:
+            document = response.selector
+        else:  # a rule has no way to declare a namespace
+            document = parse(response.text, response.url, "xml")
+            document.remove_namespaces()
+        for rule in self.matching(response.url, content_type):
+            yield from (source | fields for fields in rule.blocks(document.root))
 
 
 class _Rule:
-    def __init__(self, table: dict[str, Any]) -> None:
+    def __init__(self, table: dict[str, Any], css: Translator) -> None:
         if not table["fields"]:
             raise ConfigError("extract: a rule needs at least one field")
         if taken := table["fields"].keys() & {"url", "fetched_at"}:
             raise ConfigError(f"extract: every item has its page's {min(taken)!r}; give that field another name")
-        self._url = table["url"]
-        self._each = _compile(table["each"], "each") if table["each"] else None
+        self.url = table["url"]
+        self._each = _compile(table["each"], "each", css) if table["each"] else None
         self._fields = [
-            (name, _compile(query[0] if isinstance(query, list) else query, name), isinstance(query, list))
+            (name, _compile(query[0] if isinstance(query, list) else query, name, css), isinstance(query, list))
             for name, query in table["fields"].items()
         ]
-
-    def applies_to(self, url: str, content_type: str) -> bool:
-        """XML only where it is asked for by URL: a site's feeds and drawings are not its pages."""
-        readable = content_type in HTML_TYPES or bool(self._url and content_type.endswith(("/xml", "+xml")))
-        return readable and matches(self._url, url)
 
     def blocks(self, root: Any) -> Iterator[dict[str, Any]]:
         for block in _run(self._each, root) if self._each else [root]:
@@ -69,10 +74,10 @@ class _Rule:
                 yield fields
 
 
-def _compile(query: str, name: str) -> Any:
+def _compile(query: str, name: str, css: Translator) -> Any:
     """CSS if it can be read as that, and otherwise XPath."""
     try:
-        path, why = css2xpath(query), ""
+        path, why = css.css_to_xpath(query), ""
     except (SelectorError, RecursionError) as error:
         path, why = query, f" (as CSS: {error})"
     try:

@@ -6,8 +6,10 @@ import inspect
 import re
 import time
 from collections.abc import AsyncIterable, Callable, Iterable
+from functools import lru_cache
 from typing import Any
 
+from crawler import limits
 from crawler.config import Settings
 from crawler.errors import ConfigError
 from crawler.fetch import Fetch
@@ -25,11 +27,18 @@ _WORTH_A_THREAD = 50_000  # bytes
 _HAS_SCHEME = re.compile(r"\s*[a-z][a-z0-9+.-]*:(?!\d)", re.I)
 
 
+@lru_cache(maxsize=4096)
+def _normalised(url: str) -> str | None:
+    """Most pages of a site ask for the same few."""
+    return resolve("about:blank", url)
+
+
 class Scraper:
     def __init__(self, settings: Settings) -> None:
         self._spider: Spider = settings.spider or Spider()
         self._rules = Rules(settings.extract)
         self._retries = settings.retries
+        self._selecting: set[str] = set()  # callbacks that have been seen to use selectors
 
     def wrap(self, fetch: Fetch) -> Fetch:
         with stopping_with(ConfigError):
@@ -47,7 +56,7 @@ class Scraper:
 
     def has_rules_for(self, job: Job, outcome: Outcome) -> bool:
         is_page = job.roles & ~(Role.ASSET | Role.SITEMAP | Role.GUESS)
-        return bool(is_page) and self._rules.apply_to(job.url, outcome.content_type)
+        return bool(is_page and self._rules.matching(job.url, outcome.content_type))
 
     def _is_last_answer(self, job: Job, outcome: Outcome) -> bool:
         if outcome.problem in (Reason.USER_CODE, Reason.DISK):
@@ -61,13 +70,16 @@ class Scraper:
         if not ruled and not job.call:
             return
         response = Response.of(job, outcome, self._spider)
-        if outcome.size > _WORTH_A_THREAD and outcome.content_type in HTML_TYPES:
+        will_select = ruled or (job.call and job.call.callback in self._selecting)
+        if will_select and outcome.size > _WORTH_A_THREAD and outcome.content_type in HTML_TYPES:
             await asyncio.to_thread(getattr, response, "selector")  # lxml lets go of the GIL while it parses
         if ruled:
             for item in self._rules.items(response, outcome.content_type, fetched_at):
                 self._take(item, outcome)
         if job.call:
             await self._call_back(job.call, response, outcome)
+            if response.is_parsed:
+                self._selecting.add(job.call.callback)
 
     async def _scrape_other(self, job: Job, call: Call, outcome: Outcome) -> None:
         response = Response.of(job, outcome, self._spider)
@@ -117,7 +129,7 @@ class Scraper:
                 "To use this page in another callback, write `yield from self.other(response)`"
             )
         call = calls.to_call(request, self._spider)
-        if url := resolve("about:blank", request.url):
+        if url := _normalised(request.url[: limits.URL_LENGTH + 1]):
             outcome.requests.append((url, call))
         elif not _HAS_SCHEME.match(request.url):  # mailto: and the like are the site's doing, and lead nowhere
             raise Mistake(f"{request.url!r:.200} is not an absolute URL; use response.follow for a link")
