@@ -55,6 +55,9 @@ class Session:
             self._rows.set_state(id, Result(State.QUEUED, Reason.LOGIN_REQUIRED))
         for row in self._rows.in_states(State.REDIRECTED):  # sent there before it was known for a login page
             if self._wall.is_login_page(row.location or row.url):
-                self._rows.requeue(row.id)
+                self._rows.set_state(row.id, Result(State.QUEUED, Reason.LOGIN_REQUIRED))
+                for target in self._rows.links(row.id):
+                    if self._rows.get(-target).state != State.SAVED:
+                        self._rows.forget(-target)
         url = next(iter(self._walled.values()))
         self.lapsed = f"the login has lapsed, or did not work: {url} leads to a login page"

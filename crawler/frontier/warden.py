@@ -31,7 +31,7 @@ class Warden:
                 site.throttle.recovered(now)
             self._unpark(site)
         if outcome.status in (401, 403):
-            if health.forbidden(job):
+            if health.forbidden(job, now):
                 self.send_canary(site)
             else:
                 self._check_if_alone(site, outcome)
@@ -39,7 +39,7 @@ class Warden:
             is_page = not job.roles & Role.SUPPORT and (outcome.content_type in HTML_TYPES or outcome.status == 304)
             if is_page and not outcome.login_form:  # a firewall may go on serving static files
                 health.good_url = job.url
-            if is_page or job.call:
+            if (is_page or job.call) and job.started_at > health.refused_since:
                 health.refused.clear()
 
     def _check_if_alone(self, site: Site, outcome: Outcome) -> None:
@@ -47,7 +47,7 @@ class Warden:
         health = site.health
         if not health.good_url or site.in_flight or site.has_work:
             return
-        if site.alone_in_a_row >= 2:  # a chain of pages: all the rest of it hangs on this one
+        if site.alone_in_a_row >= 2 or len(health.refused) >= 3:  # a chain of pages all hangs on this one
             self.send_canary(site)
         elif health.robots_url and outcome.status != 500:
             site.errand = Job(0, health.robots_url, errand=Errand.CANARY, failed_at=1)

@@ -23,6 +23,7 @@ class Health:
         self.good_url = ""
         self.robots_url = ""  # a canary that costs the site nothing, and fetches no page twice
         self.refused: list[int] = []  # ids that were answered 401 or 403 since the last good page
+        self.refused_since = 0.0
         self._failing: set[int] = set()
         self._failures_needed = _FAILURES
         self._refusals_needed = _REFUSALS
@@ -81,8 +82,10 @@ class Health:
         self._patience = limits.OUTAGE_SECONDS
         return self.wants_canary(now)
 
-    def forbidden(self, job: Job) -> bool:
+    def forbidden(self, job: Job, now: float) -> bool:
         """Count a 401 or 403. True when there have been enough in a row to suspect a ban."""
+        if not self.refused:
+            self.refused_since = now
         self.refused.append(job.id)
         return len(self.refused) >= self._refusals_needed
 

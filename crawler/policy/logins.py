@@ -42,7 +42,7 @@ class LoginWall:
                 self._run.clear()
             return False
         if self.is_login_page(job.url):
-            return False
+            return self.signed_in and job.hops > 0 and bool(outcome.login_form)
         if outcome.location:
             return self.signed_in and self.is_login_page(outcome.location)
         if self._form and (outcome.status == 401 or outcome.login_form == self._form):
