@@ -127,6 +127,11 @@ def test_after_a_refresh_only_todays_links_count(serve, crawl):
     assert set(found(crawl(mode=Mode.REFRESH))) == {"/a"}
 
 
+def test_a_big_page_is_read_too(serve, crawl):
+    folder = crawl(serve({"/": links("/big#end", "/big#no"), "/big": page("x" * 2_000_000 + "<p id=end>")}).url)
+    assert set(found(folder)) == {"/big#no"}
+
+
 def test_a_deleted_file_does_not_hide_its_broken_links(serve, crawl):
     folder = crawl(serve({"/": links("/a#x"), "/a": links("/gone")}).url)
     os.remove(folder.file_path(next(each for each in folder.records() if each.url.endswith("/a"))))

@@ -72,7 +72,7 @@ class Ledger:
         self._connection = connection
         connection.executescript(
             """PRAGMA journal_mode = OFF;
-               PRAGMA cache_size = -16000;
+               PRAGMA cache_size = -8000;
                CREATE TABLE anchors (page INTEGER PRIMARY KEY, names BLOB);
                CREATE TABLE anchor_links (target TEXT, page TEXT, texts BLOB);
                CREATE TABLE faults (target TEXT, fragment TEXT, page TEXT, kind TEXT, text TEXT);
