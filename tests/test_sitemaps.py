@@ -1,0 +1,83 @@
+"""Finding and reading sitemaps."""
+
+import gzip
+
+import pytest
+from sites import error, file, links, page, redirect
+
+from crawler.model import State
+from crawler.parse import sitemap
+
+URLS = ["http://site.test/a?x=1&y=2", "http://site.test/b"]
+
+
+def urlset(*urls):
+    return "<urlset>" + "".join(f"<url><loc>{url}</loc></url>" for url in urls) + "</urlset>"
+
+
+def index(*urls):
+    return "<sitemapindex>" + "".join(f"<sitemap><loc>{url}</loc></sitemap>" for url in urls) + "</sitemapindex>"
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        urlset(*URLS).encode("utf-16"),
+        urlset(*URLS).replace("&", "&#38;").encode("utf-8-sig"),
+        urlset(*URLS).replace("<", "<s:").replace("<s:/", "</s:").encode(),
+        urlset(*URLS).replace("</url>", "<image:loc>/i</image:loc></url><!-- <loc>/no</loc> -->").encode(),
+        b"<!-- not a <sitemapindex > -->" + urlset(*URLS).encode(),
+        "\r\n\r\n".join(URLS).encode("utf-8-sig"),
+        b"".join(gzip.compress(f"{url}\n".encode()) for url in URLS),
+    ],
+    ids=["utf-16", "references", "prefix", "images", "comment", "text", "two gzip members"],
+)
+def test_forms(body):
+    assert sitemap.parse(body) == sitemap.Sitemap(pages=URLS)
+
+
+def test_nested_indexes_are_read_once_and_stay_on_the_site(serve, crawl):
+    other, site = serve({}), serve({"/": page()}, fallback=page())
+    here = site.url
+    site.routes |= {
+        "/robots.txt": file("sitemap: /maps/top\nUser-agent: *\nDisallow: /vault"),
+        "/maps/top": file(index(here + "maps/inner", other.url + "map"), "application/octet-stream"),
+        "/maps/inner": file(index(here + "maps/top", here + "maps/packed", here + "maps/plain"), "text/html"),
+        "/maps/packed": file(
+            gzip.compress(urlset(here + "one", here + "vault", other.url).encode()), "application/gzip"
+        ),
+        "/maps/plain": file(here + "two"),
+    }
+    crawl(site.url)
+    assert sorted(site.paths) == ["/", "/maps/inner", "/maps/packed", "/maps/plain", "/maps/top", "/one", "/two"]
+    assert not other.seen
+
+
+def test_the_usual_address_may_redirect(serve, crawl):
+    site = serve({"/": page(), "/sitemap.xml": redirect("/all.xml"), "/all.xml": file(urlset("/orphan"), "text/xml")})
+    crawl(site.url)
+    assert "/orphan" in site.paths
+
+
+@pytest.mark.parametrize("answer", [error(404), error(403), error(500), links("/bait"), redirect("/")])
+def test_a_site_without_one_is_not_at_fault(serve, crawl, answer):
+    status = crawl(serve({"/": page(), "/sitemap.xml": answer}).url).status()
+    assert (status.state, status.files, status.reasons) == ("complete", 1, {})
+
+
+def test_a_sitemap_can_be_the_entry(serve, crawl):
+    site = serve({"/map.gz": file(gzip.compress(urlset("/a").encode())), "/a": links("/b"), "/b": page()})
+    assert crawl(site.url + "map.gz").status().pages == 2
+
+
+@pytest.mark.parametrize(("max_depth", "expected"), [(None, ["/", "/a", "/b", "/orphan"]), (5, ["/", "/a", "/b"])])
+def test_listed_pages_come_after_linked_ones_and_not_under_max_depth(serve, crawl, max_depth, expected):
+    site = serve({"/": links("/a"), "/a": links("/b", delay=0.1), "/sitemap.xml": file(urlset("/orphan", "/b"))})
+    crawl(site.url, max_depth=max_depth)
+    assert site.paths == expected
+
+
+def test_a_cut_off_sitemap_is_reported(serve, crawl):
+    packed = gzip.compress(urlset(*(f"/{n}" for n in range(20))).encode())
+    site = serve({"/": page(), "/robots.txt": file("Sitemap: /map.gz"), "/map.gz": file(packed[:-20])})
+    assert [record.url for record in crawl(site.url).in_state(State.FAILED)] == [site.url + "map.gz"]
