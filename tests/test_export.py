@@ -208,6 +208,7 @@ def test_flags_that_make_no_sense(site, export, words):
 def test_workers_give_the_same_result_and_pass_errors_on(site, export, out, monkeypatch):
     alone = export("a.md").read_bytes()
     monkeypatch.setattr(parallel, "BATCH_RECORDS", 1)
+    monkeypatch.setattr(parallel, "BATCH_BYTES", 150)  # so that the home page counts as large
     monkeypatch.setattr(parallel, "SMALL_WORK", 1)
     monkeypatch.setattr(parallel, "_cores", lambda: 2)
     assert export("a.md").read_bytes() == alone

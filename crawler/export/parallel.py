@@ -6,7 +6,8 @@ import signal
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
+from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
+from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any, TypeVar
@@ -43,10 +44,13 @@ def map_records(work: Work[T], folder: CrawlFolder, records: Iterable[Record]) -
         return
     # Not forked: an SQLite connection must not cross a fork.
     pool = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), _start_worker, (work, folder.path))
-    pending: deque[tuple[list[Record], Future[list[T]]]] = deque()
+    pending: deque[tuple[list[Record], Callable[[], list[T]]]] = deque()
     try:
         for batch in chain(first, batches):
-            pending.append((batch, pool.submit(_run_batch, batch)))
+            if _is_large(batch[0]):  # here and in its turn, so that only one process grows to hold such pages
+                pending.append((batch, partial(_apply, work, folder, batch)))
+            else:
+                pending.append((batch, pool.submit(_run_batch, batch).result))
             if len(pending) >= workers * _BATCHES_AHEAD:
                 yield from _results(*pending.popleft())
         while pending:
@@ -57,13 +61,17 @@ def map_records(work: Work[T], folder: CrawlFolder, records: Iterable[Record]) -
         pool.shutdown(cancel_futures=True)
 
 
-def _results(batch: list[Record], future: Future[list[T]]) -> Iterator[tuple[Record, T]]:
-    return zip(batch, future.result(), strict=True)
+def _results(batch: list[Record], wait: Callable[[], list[T]]) -> Iterator[tuple[Record, T]]:
+    return zip(batch, wait(), strict=True)
 
 
 def _batches(records: Iterable[Record]) -> Iterator[list[Record]]:
-    batch, size = [], 0
+    batch: list[Record] = []
+    size = 0
     for record in records:
+        if batch and _is_large(record):
+            yield batch
+            batch, size = [], 0
         batch.append(record)
         size += record.size or 0
         if len(batch) >= BATCH_RECORDS or size >= BATCH_BYTES:
@@ -71,6 +79,14 @@ def _batches(records: Iterable[Record]) -> Iterator[list[Record]]:
             batch, size = [], 0
     if batch:
         yield batch
+
+
+def _is_large(record: Record) -> bool:
+    return record.is_html and (record.size or 0) >= BATCH_BYTES
+
+
+def _apply(work: Work[T], folder: CrawlFolder, batch: list[Record]) -> list[T]:
+    return [work(folder, record) for record in batch]
 
 
 def _cores() -> int:
@@ -93,4 +109,4 @@ def _exit_with_parent() -> None:
 def _run_batch(batch: list[Record]) -> list[Any]:
     work, folder = _worker
     with translating_errors(folder.path):
-        return [work(folder, record) for record in batch]
+        return _apply(work, folder, batch)

@@ -28,21 +28,28 @@ _MARKUP = re.compile(r"[\\`*\[\]<]|(?<![^\W_])_|&(?=#?\w+;)")
 
 def to_markdown(page: Document) -> tuple[str, str]:
     """The page's title and its main content, with absolute links. Spoils `page`. Raises OverLimit."""
-    title, base = page.title, page.base
-    content = ""
-    if main := main_content(page.tree):
-        if heading := main.css_first("h1, h2"):
-            text = " ".join(heading.text().split())
-            if text == (title := title or text):
-                heading.remove(recursive=False)
-        _simplify_code(main)
-        _tabulate_grids(main)
-        _unwrap_sections(main)
-        _load_lazy_images(main)
-        for link in main.css('a[href^="javascript:" i]'):
-            del link.attrs["href"]
-        content = _convert(main.inner_html or "", base)
-    return _CONTROL.sub("", _MARKUP.sub(r"\\\g<0>", title or page.url)), content
+    base = page.base
+    title, markup = _prepare(page)
+    del page  # the converter builds a tree of its own, so free this one first
+    return _CONTROL.sub("", _MARKUP.sub(r"\\\g<0>", title)), _convert(markup, base)
+
+
+def _prepare(page: Document) -> tuple[str, str]:
+    """The title, and the main content as HTML that converts well."""
+    title = page.title
+    if (main := main_content(page.tree)) is None:
+        return title or page.url, ""
+    if heading := main.css_first("h1, h2"):
+        text = " ".join(heading.text().split())
+        if text == (title := title or text):
+            heading.remove(recursive=False)
+    _simplify_code(main)
+    _tabulate_grids(main)
+    _unwrap_sections(main)
+    _load_lazy_images(main)
+    for link in main.css('a[href^="javascript:" i]'):
+        del link.attrs["href"]
+    return title or page.url, main.inner_html or ""
 
 
 def _escape(match: re.Match[str]) -> str:
