@@ -87,6 +87,14 @@ def test_a_ban_that_spares_static_files_is_a_ban(serve, crawl):
     assert "banned" in crawl(site.url).status().stopped_because
 
 
+def test_a_late_good_answer_does_not_hide_a_ban(serve, crawl):
+    """It was asked for before the ban began."""
+    site = serve({"/": in_turn(wide(7)["/"], error(403)), "/robots.txt": in_turn(error(404), error(403))})
+    site.routes["/doc/0"] = in_turn(page(delay=0.5), error(403))
+    site.fallback = error(403)
+    assert "banned" in crawl(site.url).status().stopped_because
+
+
 def test_a_ban_exits_1_and_says_how_to_go_on(serve, cli):
     said = cli("crawl", Trouble(serve, wide(), error(403)).site.url, "-o", "out", code=1).stderr
     assert "Not complete" in said and "crawler resume out" in said

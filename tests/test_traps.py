@@ -227,6 +227,8 @@ def readings(n):
 REAL = {
     "daily posts": (lambda n: f"/blog/{day(n):%Y/%m/%d}/", story),
     "daily pictures": (lambda n: f"/strip/{day(n)}", lambda n: f'<h1>{day(n)}</h1><img src="/art/{n}.png">'),
+    "pictures by query": (lambda n: f"/strip/{day(n)}", lambda n: f'<img src="/image.php?id={n}">'),
+    "pictures by hash": (lambda n: f"/strip/{day(n)}", lambda n: f'<img src="/media/{token(n)}/full.png">'),
     "daily figures": (lambda n: f"/rain?date={day(n)}", readings),
     "daily downloads": (lambda n: f"/gazette?date={day(n)}", lambda n: f'<a href="/pdf/{day(n)}.pdf">PDF</a>'),
     "numbered minutes": (lambda n: f"/events/{n}", lambda n: f"Minutes of meeting {n}: {story(n)}"),
@@ -240,7 +242,7 @@ REAL = {
 @pytest.mark.parametrize("kind", REAL)
 def test_a_long_real_chain_is_crawled_whole(serve, crawl, kind):
     path, content = REAL[kind]
-    length = 230
+    length = 230 if kind in ("forum", "sorted list") else 170  # past the patience for its looks
     pages = {path(n): page(content(n) + anchors(path(min(n + 1, length - 1)))) for n in range(length)}
     site = serve({"/": links(path(0))} | pages, fallback=lambda seen: file(seen.path, "application/octet-stream"))
     folder = crawl(site.url)
