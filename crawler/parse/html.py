@@ -1,7 +1,7 @@
 """An HTML page, and every place in it where a URL hides."""
 
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator
 from enum import Enum, auto
 from typing import NamedTuple
@@ -12,6 +12,7 @@ from w3lib.encoding import html_to_unicode
 from crawler import limits
 from crawler.model import Role
 from crawler.parse import OverLimit, css, fields
+from crawler.parse.nesting import check_nesting
 from crawler.urls import resolve, resolve_all
 
 
@@ -69,43 +70,6 @@ _NOTABLE = ",".join([*sorted(_ELEMENTS), '[style*="("]', "[background]"])
 _ASSET_RELS = re.compile(r"stylesheet|icon|preload|manifest|startup-image")
 _NO_DOCUMENT_RELS = re.compile(r"preconnect|dns-prefetch|pingback|webmention")
 
-_TAG = re.compile(r"<(/?[a-zA-Z][^\s/<>]{0,40})")
-_NEVER_NESTS = frozenset(
-    [
-        "a",
-        "area",
-        "base",
-        "br",
-        "col",
-        "dd",
-        "dt",
-        "embed",
-        "hr",
-        "img",
-        "input",
-        "li",
-        "link",
-        "meta",
-        "option",
-        "p",
-        "param",
-        "source",
-        "td",
-        "th",
-        "tr",
-        "track",
-        "wbr",
-        "circle",
-        "ellipse",
-        "line",
-        "path",
-        "polygon",
-        "polyline",
-        "rect",
-        "stop",
-        "use",
-    ]
-)
 _SELF_CLOSED = re.compile(r"<(script|title|textarea|style|iframe)(\s[^<>]*)?/>")
 
 
@@ -115,21 +79,6 @@ def role_of_rel(rel: str) -> int:
     if _ASSET_RELS.search(rel):
         return Role.ASSET
     return 0 if _NO_DOCUMENT_RELS.search(rel) else Role.LINK
-
-
-def check_nesting(text: str) -> None:
-    """The parser takes quadratic time in the depth, and cannot be interrupted, so count before parsing."""
-    if len(text) < 3 * limits.HTML_NESTING or text.count("<") - text.count("</") < limits.HTML_NESTING:
-        return
-    open_tags: dict[str, int] = {}
-    step = 10_000
-    for start in range(0, len(text), step):
-        counts = Counter(_TAG.findall(text[start : start + step].lower()))
-        for name in {tag.lstrip("/") for tag in counts} - _NEVER_NESTS:
-            if depth := max(0, open_tags.pop(name, 0) + counts[name] - counts["/" + name]):
-                open_tags[name] = depth
-        if sum(open_tags.values()) > limits.HTML_NESTING:
-            raise OverLimit(f"tags are nested more than {limits.HTML_NESTING:,} deep")
 
 
 class Document:

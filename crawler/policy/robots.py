@@ -6,6 +6,7 @@ from protego import Protego
 
 OUR_TOKEN = "SiteCrawler"
 _AGENT_LINE = re.compile(r"^[ \t]*user[- ]?agent[ \t]*[: \t][ \t]*(\*(?!\S)|[\w-]*).*", re.I | re.M)
+_KNOWN_LINE = re.compile(r"\s*(user|allow|di[as]|crawl|site-?map)", re.I)
 _DISALLOW_LINE = re.compile(r"\s*dis\w+\s*[:\s]\s*([^#\s]+)", re.I)
 
 
@@ -15,13 +16,19 @@ def token_of(user_agent: str) -> str:
     return OUR_TOKEN if token.lower() in ("", "mozilla") else token
 
 
+def _directive(line: str) -> str:
+    """Protego would let a line that it does not know, or the remains of a BOM, split a group."""
+    line = line.partition("#")[0].lstrip("\ufffd")
+    return line if _KNOWN_LINE.match(line) else ""
+
+
 class Robots:
     def __init__(self, text: str, token: str) -> None:
         self.text = text
         self._token = token
         self._lines = re.split(r"\r\n?|\n", text)
         # Protego would let "User-agent: site" capture SiteCrawler, so it never sees other agents' names.
-        self._ours = _AGENT_LINE.sub(self._agent_line, "\n".join(line.partition("#")[0] for line in self._lines))
+        self._ours = _AGENT_LINE.sub(self._agent_line, "\n".join(map(_directive, self._lines)))
         self._rules = Protego.parse(self._ours)
         self.sitemaps = list(self._rules.sitemaps)
         self.delay = self._rules.crawl_delay(token) or 0.0
