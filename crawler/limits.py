@@ -11,6 +11,7 @@ CONTENT_CODINGS = 4
 EXPANSION = 200  # decompressed bytes for each byte received...
 EXPANSION_FROM = 64 * MB  # ...once a body is this large
 HTML_BYTES = 32 * MB
+HTML_TAGS = 1_500_000
 HTML_NESTING = 20_000
 CSS_BYTES = 16 * MB
 SITEMAP_BYTES = 53 * MB  # the protocol's 50 MiB

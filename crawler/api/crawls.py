@@ -11,8 +11,7 @@ import msgspec
 from crawler.api.background import Background, Give
 from crawler.api.folders import Folder, Page
 from crawler.config import Given, check
-from crawler.config.files import read_config
-from crawler.config.settings import merge
+from crawler.config.files import over_config, read_config
 from crawler.engine import Listener
 from crawler.errors import ConfigError, CrawlerError
 from crawler.fetch.body import content_of
@@ -119,10 +118,7 @@ def _given(source: str, urls: tuple[Any, ...], config: Config, settings: dict[st
         several = (each if isinstance(each, Iterable) and not isinstance(each, str) else [each] for each in urls)
         settings = settings | {"urls": [str(url) for each in several for url in each]}
     given = check(settings, source)
-    from_file = read_config(os.fspath(config)) if config else {}
-    if given.keys() & {"urls", "urls_file"}:
-        from_file = {key: value for key, value in from_file.items() if key not in ("urls", "urls_file")}
-    return merge(from_file, given)
+    return over_config(read_config(os.fspath(config)), given) if config else given
 
 
 async def _run(plan: Plan, mode: Mode, listener: Listener | None, report: Callable[[Status], None]) -> None:

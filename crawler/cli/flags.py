@@ -6,7 +6,7 @@ from collections.abc import Collection
 from typing import Any
 
 from crawler.config import DEFINITIONS, Given, check
-from crawler.config.settings import flag_of, merge
+from crawler.config.settings import flag_of
 from crawler.errors import ConfigError
 
 _SHORT = {"output": ["-o"], "spider_args": ["-a"], "urls_file": ["-i"]}
@@ -55,10 +55,8 @@ def given_settings(arguments: argparse.Namespace) -> Given:
     flags = check(raw, None)
     if not arguments.config:
         return flags
-    from crawler.config.files import read_config
+    from crawler.config.files import over_config, read_config
 
     config = read_config(arguments.config)
     arguments.config_keys = frozenset(config)
-    if "urls" in flags or "urls_file" in flags:
-        config = {key: value for key, value in config.items() if key not in ("urls", "urls_file")}
-    return merge(config, flags)
+    return over_config(config, flags)

@@ -7,10 +7,11 @@ from pathlib import Path
 
 from w3lib.encoding import html_to_unicode
 
-from crawler.config.settings import Given, check
+from crawler.config.settings import Given, check, merge
 from crawler.errors import ConfigError
 from crawler.urls import parse_typed
 
+_ENTRY_KEYS = {"urls", "urls_file"}
 _PATH_KEYS = ("urls_file", "output", "cookies", "ca_file", "spider", "chromium")
 
 
@@ -56,3 +57,10 @@ def _check_line(url: str) -> None:
         raise ValueError(f"{url!r} looks like a heading; remove it, or write http://{url}/ if it is a host")
     if re.search(r"\t|\shttps?://|^[^?]*[,;]https?://", url):
         raise ValueError("holds more than one value; put one URL on each line")
+
+
+def over_config(config: Given, given: Given) -> Given:
+    """What was typed beats the file, and typed entry URLs replace all of the file's."""
+    if given.keys() & _ENTRY_KEYS:
+        config = {key: value for key, value in config.items() if key not in _ENTRY_KEYS}
+    return merge(config, given)

@@ -14,7 +14,7 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 from crawler.model import UNLINKED, Job, Outcome, Reason, Result, Role, State
-from crawler.urls import folder_of, origin_of
+from crawler.urls import folder_of, origin_of, url_key
 
 _CALENDAR = re.compile(
     r"(?<!\d)[12]\d{3}(?:[-/_.]|%2F)(?:0?[1-9]|1[0-2]|W\d\d|jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)"
@@ -28,6 +28,8 @@ _DATE_PART = re.compile(r"-?\d+|(?<=[/=-])(?:jan|feb|mar|apr|may|jun|jul|aug|sep
 _TOKEN = re.compile(r"(?<==)(?=[a-z_-]*+\d)[\w-]{16,}|(?<=/)(?=[a-z]*+\d)[a-z0-9]{24,}(?=/)", re.I)
 _FILTER_SEGMENTS = re.compile(r"(?:/[a-z]++[-_=:,][^/]++){3,}/?$", re.I)
 _DOWNLOAD = re.compile(r"\.(?:pdf|zip|gz|docx?|xlsx?|csv|txt|jpe?g|png|mp[34])$", re.I)
+_STATIC = re.compile(r"\.(?:css|js|png|jpe?g|gif|webp|svg|ico|woff2?)$", re.I)
+_IMAGE_ID = re.compile(r"(?:^|&)\w*(?:id|file|name|img|image|photo|date|src|url)=", re.I)
 _PIECES = re.compile(r"[/?&;+, ]+")
 _HAS_DATE_OR_QUERY = re.compile(r"[\d?;]").search
 
@@ -36,7 +38,9 @@ FILTERS = "filter combinations"
 
 _REPEATS = 4  # of one piece of a URL, to be suspect
 _ABSURD_REPEATS = 12
-_ABSURD_PIECES = 100
+_ABSURD_STATIC = re.compile(r"\.(?:css|js|png|jpe?g|gif|webp|svg|ico|woff2?)$", re.I)
+_IMAGE_ID = re.compile(r"(?:^|&)\w*(?:id|file|name|img|image|photo|date|src|url)=", re.I)
+_PIECES = 100
 _DEEP = 50  # from here on every page is examined
 _LONGEST_BARREN_CHAIN = 5000
 _REMEMBERED = 100_000
@@ -126,9 +130,8 @@ class Traps:
             if len(memory) > _REMEMBERED:
                 memory.clear()
         family = family_of(job.url)
-        # A picture archive may say nothing but the date. An asset's query is left out: it may be a nonce.
-        shown = (url.partition("?")[0] for role in (Role.ASSET, Role.FRAME) for url in outcome.links.get(role, ()))
-        blocks = [*outcome.blocks, *(hash(url) for url in shown if not _has_session(url, job.url))]
+        shown = (url for role in (Role.ASSET, Role.FRAME) for url in outcome.links.get(role, ()))
+        blocks = [*outcome.blocks, *(hash(_picture(url, job.url, family)) for url in shown)]
         is_new = not self._blocks.issuperset(blocks)
         leads = set() if is_new else {self._lead(job.url, family, url) for url in new_urls}
         self._blocks.update(blocks)
@@ -178,11 +181,18 @@ class Traps:
         return Result(State.SET_ASIDE, f"{Reason.TRAP}: {family.kind}", family.pattern)
 
 
-def _has_session(asset: str, page: str) -> bool:
-    """Whether the asset only looks new, because it carries a session id or is relative to a growing path."""
-    family = family_of(page)
-    grows = family is not None and family.kind == GROWING and asset.startswith(folder_of(page))
-    return grows or ";" in asset or bool(_TOKEN.search(asset))
+def _picture(asset: str, page: str, family: Family | None) -> str:
+    """An archive of pictures may say nothing but the date. This is an asset, less what only makes it look new."""
+    if family and family.kind == GROWING and asset.startswith(folder_of(page)):
+        return ""
+    path, _, query = url_key(asset).partition("?")
+    if (
+        _STATIC.search(path) or not _IMAGE_ID.search(query) or "sid=" in query.lower()
+    ):  # the query is a version or a nonce
+        query = ""
+    if (session := _TOKEN.search(page)) and page[session.end() : session.end() + 1] == "/":  # relative, under it
+        path = path.replace(session[0], "")
+    return f"{path}?{query}"
 
 
 def _choice_keys(url: str) -> list[int]:

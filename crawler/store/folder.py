@@ -59,9 +59,14 @@ class Record(msgspec.Struct, gc=False):
         return msgspec.json.decode(self.raw_call, type=Call) if self.raw_call else None
 
     @property
+    def redirects(self) -> bool:
+        """Also while a refresh has it queued again."""
+        return bool(self.location) and self.state in (State.REDIRECTED, State.QUEUED)
+
+    @property
     def has_copy(self) -> bool:
         """Whether its file stands for the URL today. A later failure leaves it standing; 404 or a move does not."""
-        return bool(self.file) and not self.gone and self.state != State.REDIRECTED
+        return bool(self.file) and not self.gone and not self.redirects
 
     @property
     def is_html(self) -> bool:
@@ -145,7 +150,7 @@ class CrawlFolder:
     def follow(self, record: Record) -> list[Record]:
         """`record`, and each that its redirects lead to. A loop ends before its first repeat."""
         chain = {record.id: record}
-        while record.state == State.REDIRECTED and (target := self.find(record.location or "")):
+        while record.redirects and (target := self.find(record.location or "")):
             if target.id in chain:
                 break
             chain[target.id] = record = target
