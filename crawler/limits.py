@@ -14,6 +14,7 @@ HTML_BYTES = 32 * MB
 HTML_TAGS = 1_500_000
 HTML_NESTING = 20_000
 CSS_BYTES = 16 * MB
+SVG_BYTES = 1 * MB  # a larger one is saved, but not read for links
 SITEMAP_BYTES = 53 * MB  # the protocol's 50 MiB
 ROBOTS_BYTES = 1 * MB
 ROBOTS_REDIRECTS = 5

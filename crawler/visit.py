@@ -30,6 +30,7 @@ if TYPE_CHECKING:
 Scrape = Callable[[Job, Outcome], Awaitable[None]]
 
 _NEVER_SHOWN = Role.ASSET | Role.SITEMAP | Role.GUESS  # a site may answer any path with its application's shell
+_HEAD_BYTES = 8000
 _UNKNOWN_TYPES = ("", "unknown/unknown", "application/unknown", "*/*")
 _HTML_START = re.compile(
     rb"(?:\xef\xbb\xbf)?\s*(?:<\?xml[^>]*>\s*)?<(?:!doctype html|!--|(?:html|head|body|script|iframe|title|meta"
@@ -61,6 +62,7 @@ class Visitor:
 
             scraper = Scraper(settings)
             self.fetch, self.scrape = scraper.wrap(self.fetch), scraper.scrape
+        self._spider_alone = not self._renderer and not setup.signed_in
         self._setup = setup
         self._token = token_of(settings.user_agent)
 
@@ -115,7 +117,10 @@ class Visitor:
         nofollow = outcome.headers.get("x-robots-tag", "")
         if job.call is None and _may_be_sitemap(job, outcome) and _read_sitemap(job, outcome):
             return
-        if kind in HTML_TYPES:
+        if kind in HTML_TYPES and job.call and outcome.size > _HEAD_BYTES and self._spider_alone:
+            head = content_of(outcome, _HEAD_BYTES)[:_HEAD_BYTES]  # the spider parses the page for itself
+            outcome.title = Document.from_bytes(job.url, head, outcome.headers.get("content-type", "")).title
+        elif kind in HTML_TYPES:
             body = content_of(outcome, limits.HTML_BYTES + 1)
             page = Document.from_bytes(job.url, body, outcome.headers.get("content-type", ""))
             outcome.links = {} if job.call else page.links()
@@ -128,6 +133,8 @@ class Visitor:
             nofollow += "\n" + page.meta("robots", self._token.lower())
         elif kind == "text/css":
             _read_stylesheet(job, outcome)
+        elif kind == "image/svg+xml" and outcome.size <= limits.SVG_BYTES:
+            outcome.links = Document.from_bytes(job.url, content_of(outcome), "").links()
         if job.call:  # a spider chooses its own links
             outcome.links = {}
             return

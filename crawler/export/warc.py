@@ -18,7 +18,6 @@ from crawler.export.output import write_file
 from crawler.export.parallel import BATCH_BYTES, map_records
 from crawler.export.rows import timestamp
 from crawler.export.source import NothingToExport, Source, Summary, file_of, is_get
-from crawler.model import State
 from crawler.store.folder import CrawlFolder, Record
 from crawler.version import __version__
 
@@ -51,7 +50,7 @@ def export(source: Source, path: str) -> Summary:
 
 
 def _is_archived(record: Record) -> bool:
-    return (record.has_copy or (record.state == State.REDIRECTED and bool(record.location))) and is_get(record)
+    return (record.has_copy or record.redirects) and is_get(record)
 
 
 def _is_ours(head: bytes) -> bool:

@@ -38,9 +38,7 @@ FILTERS = "filter combinations"
 
 _REPEATS = 4  # of one piece of a URL, to be suspect
 _ABSURD_REPEATS = 12
-_ABSURD_STATIC = re.compile(r"\.(?:css|js|png|jpe?g|gif|webp|svg|ico|woff2?)$", re.I)
-_IMAGE_ID = re.compile(r"(?:^|&)\w*(?:id|file|name|img|image|photo|date|src|url)=", re.I)
-_PIECES = 100
+_ABSURD_PIECES = 100
 _DEEP = 50  # from here on every page is examined
 _LONGEST_BARREN_CHAIN = 5000
 _REMEMBERED = 100_000
