@@ -59,6 +59,7 @@ def test_max_file_size(verdict, answer, expected):
         ({}, file("x", headers={"Content-Encoding": "gzip," * 5})),
         ({"HTML_BYTES": 5000}, page("x" * 5000)),
         ({"HTML_BYTES": 5000}, file("<html>" + "x" * 5000, None)),
+        ({"HTML_TAGS": 1000}, page("<p>a" * 30_000)),
         ({"CSS_BYTES": 5000}, file(" " * 5001, "text/css")),
         ({"SITEMAP_BYTES": 5000}, file("<urlset>" + " " * 5000, "text/xml")),
         ({}, file('<!DOCTYPE urlset [<!ENTITY a "b">]><urlset><loc>/&a;</loc></urlset>', "text/xml")),
@@ -66,7 +67,7 @@ def test_max_file_size(verdict, answer, expected):
         ({}, page(headers={"X-Big": "x" * 2 * limits.HEADER_BYTES})),
         ({}, page(headers={"X-Many": ["x"] * 2 * limits.HEADER_COUNT})),
     ],
-    ids=["expansion", "codings", "page", "untyped page", "css", "sitemap", "entities", "nesting", "header", "headers"],
+    ids=["expansion", "codings", "page", "untyped", "tags", "css", "sitemap", "entities", "deep", "header", "headers"],
 )
 def test_over_a_limit(verdict, monkeypatch, lowered, answer):
     for name, value in lowered.items():
