@@ -9,6 +9,8 @@ from crawler.parse.fields import retry_after
 from crawler.policy import retry
 from crawler.store.rows import Rows
 
+_FEW = 20
+
 
 def trouble_of(outcome: Outcome) -> str:
     return outcome.problem or retry.status_line(outcome.status)
@@ -66,7 +68,10 @@ class Warden:
             site.parked.append(job)
             health.probes += job.started_at > health.down_since
             site.throttle.pause(now + health.probe_gap, f"seems to be down ({health.trouble})")
-            if health.wants_canary(now) and not self.send_canary(site):
+            only_a_few = len(site.parked) < _FEW and not site.waiting and not site.backlog
+            if health.wants_canary(now, suspect_pages=only_a_few or outcome.status == 500) and not self.send_canary(
+                site
+            ):
                 self._canary_failed(site, now)
             return True
         if job.attempts >= self._retries:

@@ -16,8 +16,10 @@ _STEP = 20_000  # characters
 def check_nesting(text: str) -> None:
     """Unclosed tags are counted, which is quick but takes many a flat page for deep. The parser settles those."""
     limit = limits.HTML_NESTING
-    if len(text) < 3 * limit or text.count("<") < 1.5 * limit:
+    if len(text) < 3 * limit or (tag_count := text.count("<")) < limit or tag_count - text.count("</") < limit:
         return
+    if tag_count > limits.HTML_TAGS:
+        raise OverLimit(f"the page has more than {limits.HTML_TAGS:,} tags")
     unclosed: Counter[str] = Counter()
     look_at = limit
     for start in range(0, len(text), _STEP):

@@ -12,7 +12,7 @@ from crawler.model import Job, Outcome, Reason
 _FAILURES = 5
 _REFUSALS = 8
 _NOTHING_LISTENS = (Reason.REFUSED, Reason.DNS, Reason.UNREACHABLE, Reason.PROXY)
-_PAGE_BUG_SECONDS = 15  # a plain 500 is more often the page's own fault, so the canary is asked sooner
+_PAGE_BUG_SECONDS = 15
 
 
 class Health:
@@ -30,7 +30,7 @@ class Health:
         self._answered_at = 0.0
         self._answers = 0
         self._overloads: deque[int] = deque(maxlen=4)
-        self._patience: float = limits.OUTAGE_SECONDS
+        self._canary_failed = False
 
     def answered(self, started: float, now: float) -> bool:
         """The site gave a proper answer. True if that ends an outage."""
@@ -58,12 +58,10 @@ class Health:
         vanished = outcome.problem in _NOTHING_LISTENS and self._answered_at > 0
         if self.down_since is None and (vanished or len(self._failing) >= self._failures_needed):
             self.went_down(now)
-            if outcome.status == 500:
-                self._patience = min(_PAGE_BUG_SECONDS, self._patience)
 
     def went_down(self, now: float) -> None:
         if self.down_since is None:
-            self.down_since, self.probes, self._patience = now, 0, limits.OUTAGE_SECONDS
+            self.down_since, self.probes, self._canary_failed = now, 0, False
 
     def overloaded(self) -> bool:
         """Count a 503 that names no wait. A lone one is noise; four answers in ten is a full server."""
@@ -74,13 +72,17 @@ class Health:
     def probe_gap(self) -> float:
         return min(0.25 * 2.0 ** min(self.probes, 5), 5.0)
 
-    def wants_canary(self, now: float) -> bool:
-        return self.down_since is not None and self.probes >= 3 and now - self.down_since >= self._patience
+    def wants_canary(self, now: float, *, suspect_pages: bool) -> bool:
+        """Sooner if it may well be the pages themselves that are broken."""
+        patience: float = limits.OUTAGE_SECONDS
+        if suspect_pages and not self._canary_failed:
+            patience = min(patience, _PAGE_BUG_SECONDS)
+        return self.down_since is not None and self.probes >= 3 and now - self.down_since >= patience
 
     def stays_down(self, now: float) -> bool:
         """The canary failed too. True once the outage has outlasted our patience."""
-        self._patience = limits.OUTAGE_SECONDS
-        return self.wants_canary(now)
+        self._canary_failed = True
+        return self.wants_canary(now, suspect_pages=False)
 
     def forbidden(self, job: Job, now: float) -> bool:
         """Count a 401 or 403. True when there have been enough in a row to suspect a ban."""
