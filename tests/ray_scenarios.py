@@ -25,7 +25,7 @@ from crawler.store.folder import CrawlFolder
 
 assert ray_sandbox.is_inside(), __doc__
 
-PAGES = 80
+PAGES = 200
 SPIDER = """
 import dataclasses, os, sqlite3, sys
 from crawler import Spider
@@ -186,11 +186,11 @@ class Shop:
 
     def trickle_until_worked_on(self, nodes, out):
         """Ever more slowly, so that pages are left however long a worker takes to start."""
-        pause = 0.05
+        pause = 0.1
         while not {node.node_id for node in nodes} <= contents(out)[2]:
-            assert pause < 20
-            self.gate += 1
-            time.sleep(pause := pause * 1.3)
+            assert pause < 50
+            self.gate += 8
+            time.sleep(pause := pause * 2)
 
 
 def contents(path):

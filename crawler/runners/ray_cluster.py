@@ -1,7 +1,6 @@
 """Joining an existing Ray cluster, and leaving it. Nothing here can start one."""
 
 import asyncio
-import atexit
 import concurrent.futures
 import contextlib
 import logging
@@ -100,12 +99,11 @@ class Connection:
         self._joined.discard(self)
         if not Connection._ours or self._joined:
             return
-        import ray
-
-        if not self._lock.acquire(blocking=False):  # a call hangs, and so would this one, now or at exit
-            atexit.unregister(ray.shutdown)
+        if not self._lock.acquire(blocking=False):  # a call hangs, and so would this one; Ray disconnects at exit
             return
         try:
+            import ray
+
             Connection._ours = False
             ray.shutdown()
         finally:
