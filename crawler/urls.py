@@ -21,7 +21,9 @@ _UNRESERVED = re.compile(r"[A-Za-z0-9._~-]")
 _SESSION_NAME = r"(?:jsessionid|phpsessid|aspsessionid\w*|oscsid|zenid|cftoken|cfid)"
 _SESSION_ID = re.compile(rf";{_SESSION_NAME}=[^/?;]*|(?<=[?&]){_SESSION_NAME}=[^&]*&?|/\(S\(\w+\)\)", re.I)
 _MAY_NEED_KEY = re.compile(r"[%?;(]").search
-_PLACEHOLDER = "~the-page-itself~"
+_THE_PAGE = "~the-page-itself~"
+_PLAIN_PATH = re.compile(r"(/|(?:\.\./)*+)([\w-][\w.-]*+(?:/[\w-][\w.-]*+)*+/?)#?", re.A).fullmatch
+_LINKS_OF_A_FOLDER = 4000
 _ASCII = "".join(map(chr, range(128)))
 
 
@@ -43,27 +45,50 @@ def resolve(base: str, href: str, encoding: str = "utf-8") -> str | None:
 
 def resolver(base: str, encoding: str = "utf-8") -> Callable[[str], str | None]:
     """`resolve` for the many links of one page. Pages of one folder share most of the work."""
-    root, folder = origin_of(base) + "/", folder_of(base)
+    known = _links_in(folder_of(base), encoding)
 
     def resolve_here(href: str) -> str | None:
-        href = href[: href.find("#") + 1 or None]
-        if len(href) > limits.URL_LENGTH:  # data: URLs, mostly, which would fill the cache
-            return resolve(base, href, encoding)
-        url = _resolve_in(root if href[:1] == "/" else folder, href, encoding)
-        return resolve(base, href, encoding) if url == _PLACEHOLDER else url
+        url = known[href[: href.find("#") + 1 or None]]
+        return resolve(base, href, encoding) if url is _THE_PAGE else url
 
     return resolve_here
 
 
 def resolve_all(base: str, hrefs: Iterable[str], encoding: str = "utf-8") -> list[str]:
     """The distinct URLs that `hrefs` lead to, in order."""
-    return list(filter(None, dict.fromkeys(map(resolver(base, encoding), dict.fromkeys(hrefs)))))
+    known = _links_in(folder_of(base), encoding)
+    distinct = dict.fromkeys([href[: href.find("#") + 1 or None] for href in dict.fromkeys(hrefs)])
+    urls = [resolve(base, href, encoding) if (url := known[href]) is _THE_PAGE else url for href in distinct]
+    return list(filter(None, dict.fromkeys(urls)))
 
 
-@lru_cache(maxsize=16_384)
-def _resolve_in(folder: str, href: str, encoding: str) -> str | None:
-    url = resolve(folder + _PLACEHOLDER, href, encoding)
-    return _PLACEHOLDER if url and _PLACEHOLDER in url else url
+class _Links(dict[str, str | None]):
+    """Where each href leads from one folder; `_THE_PAGE` if that depends on the page, as `?a=1` does."""
+
+    def __init__(self, folder: str, encoding: str) -> None:
+        self._folder = folder
+        self._encoding = encoding
+        self._root = origin_of(folder) + "/"
+
+    def __missing__(self, href: str) -> str | None:
+        url: str | None
+        if href[:1] == "/" and self._folder != self._root:
+            url = _links_in(self._root, self._encoding)[href]
+        elif plain := _PLAIN_PATH(href):  # nothing to escape or tidy, so ada is not needed
+            ups = len(plain[1]) // 3
+            folder = self._folder.rsplit("/", min(ups, self._folder.count("/") - 3) + 1)[0]
+            url = f"{folder}/{plain[2]}"[: limits.URL_LENGTH + 1]
+        else:
+            url = resolve(self._folder + _THE_PAGE, href, self._encoding)
+            url = _THE_PAGE if url and _THE_PAGE in url else url
+        if len(self) > _LINKS_OF_A_FOLDER:
+            self.clear()
+        if len(href) < 500:  # not data: URLs, which would fill the memory
+            self[href] = url
+        return url
+
+
+_links_in = lru_cache(maxsize=24)(_Links)
 
 
 def _encode_query(href: str, encoding: str) -> str:

@@ -1,8 +1,6 @@
 """Running a crawl from the command line: signals, display and exit code."""
 
 import asyncio
-import contextlib
-import gc
 import json
 import os
 import signal
@@ -20,7 +18,10 @@ from crawler.config import Given
 from crawler.errors import CrawlerError
 from crawler.model import HTML_TYPES, Job, Outcome, Result, Role, State
 from crawler.plan import make_plan
+from crawler.runners.choice import uses_two_cores
+from crawler.runners.second_process import fork_ahead
 from crawler.store.database import translating_errors
+from crawler.tuning import tune_process
 from crawler.urls import folder_of, path_of
 from crawler.wiring import OUT_OF_TIME, Crawl, Mode, open_crawl
 
@@ -30,6 +31,8 @@ __all__ = ["Mode", "run_crawl"]
 def run_crawl(given: Given, mode: Mode, arguments: Namespace) -> int:
     terminal.show_log(verbose=arguments.verbose, quiet=arguments.quiet)
     plan = make_plan(given, existing=mode is not Mode.CRAWL)
+    if uses_two_cores(plan.settings):
+        fork_ahead()
     say = (lambda text: None) if arguments.quiet else terminal.say
     began = time.monotonic()
     with open_crawl(plan, mode, say) as crawl:
@@ -78,18 +81,11 @@ def _prefix_hint(crawl: Crawl) -> str:
 
 
 def _in_a_fast_loop(work: Coroutine[Any, Any, int]) -> int:
-    # The process is ours, so its globals may be tuned. A crawl makes many short-lived objects and few cycles.
-    gc.freeze()
-    gc.set_threshold(50_000, 10, 10)
+    tune_process()
     if sys.platform == "win32":
         return asyncio.run(work)
-    import resource
-
     import uvloop
 
-    with contextlib.suppress(ValueError, OSError):  # each request in flight needs a descriptor
-        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(10_240, hard if hard > 0 else 10_240)), hard))
     loop = uvloop.new_event_loop()
     return loop.run_until_complete(work)
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from enum import Enum, auto
 from typing import NamedTuple
 
-from selectolax.lexbor import LexborHTMLParser, LexborNode
+from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNode
 from w3lib.encoding import html_to_unicode
 
 from crawler import limits
@@ -66,7 +66,9 @@ _ATTRIBUTES: dict[str, tuple[Syntax, set[str] | None]] = {
 }
 _ROLES = {"a": Role.LINK, "area": Role.LINK, "iframe": Role.FRAME, "frame": Role.FRAME}
 _ELEMENTS = {"area", "link", "object", "style", "meta", "base", "title", "template"} | _MEDIA | _SVG
-_NOTABLE = ",".join([*sorted(_ELEMENTS), '[style*="("]', "[background]"])
+# Each selector costs time on every node that it is tried on, so the commonest tags are turned away first.
+_COMMON = "span,a,div,code,li,td,p,dd,dt,tr,ul,section,em,h3,h2,dl,wbr,br,b,strong,i,pre,th"
+_NOTABLE = f':not({_COMMON}):is({",".join(sorted(_ELEMENTS))}), [style*="("], [background]'
 _ASSET_RELS = re.compile(r"stylesheet|icon|preload|manifest|startup-image")
 _NO_DOCUMENT_RELS = re.compile(r"preconnect|dns-prefetch|pingback|webmention")
 
@@ -89,7 +91,7 @@ class Document:
         self.url = url
         self.text = text
         self.encoding = encoding
-        self.tree = LexborHTMLParser(text)
+        self.tree = LexborHTMLParser(text, options=LexborDocumentOptions.WO_EVENTS)
         self.anchors = self.tree.tags("a")
         self.elements: dict[str, list[LexborNode]] = defaultdict(list)
         self._index(self.tree.css(_NOTABLE))
@@ -149,7 +151,7 @@ class Document:
         """The URLs that `references` lead to, by role. Most are in plain anchors, which take a short cut."""
         hrefs: dict[int, list[str]] = defaultdict(list)
         hrefs[Role.LINK] = [
-            href for node in self.anchors if (href := node.attrs.get("href") or node.attrs.get("xlink:href"))
+            href for node in self.anchors if (href := node.attrs.sget("href") or node.attrs.sget("xlink:href"))
         ]
         for reference in self.references_outside_anchors():
             hrefs[reference.role] += reference.hrefs()

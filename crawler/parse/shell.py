@@ -28,13 +28,20 @@ def is_shell(document: Document) -> bool:
     writes = any(_WRITES_THE_PAGE.search(node.text()) for node in scripts)
     if len(document.anchors) > 5 and not writes and not document.tree.tags("noscript"):
         return False
-    runs = visible_runs(document)
-    if sum(map(len, runs)) >= 300:
+    if (length := _visible_length(document)) >= 300:
         return False
-    if writes or (not document.anchors and sum(map(len, runs)) < 100):
+    if writes or (not document.anchors and length < 100):
         return True
     warned = any("javascript" in node.text().lower() for node in document.tree.tags("noscript"))
-    return warned or any(map(_LOADING.match, runs))
+    return warned or any(map(_LOADING.match, visible_runs(document)))
+
+
+def _visible_length(document: Document) -> int:
+    """Without the copy of the tree that `visible_runs` makes."""
+    if (body := document.tree.body) is None:
+        return 0
+    hidden = body.css("script, style, noscript")
+    return len(body.text(strip=True)) - sum(len(node.text(strip=True)) for node in hidden)
 
 
 def _is_empty(node: LexborNode) -> bool:

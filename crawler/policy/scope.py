@@ -123,6 +123,8 @@ class Scope:
         return None
 
     def _looks_like_logout(self, url: str) -> bool:
+        if "out" not in (lowered := url.lower()) and "off" not in lowered:
+            return False
         match = _LOGOUT_URL.search(url, url.index("/", 8))
         # With no session to lose, logout.html is more likely a page of a manual.
         return match is not None and (self._signed_in or not match["static"])

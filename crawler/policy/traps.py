@@ -39,6 +39,7 @@ FILTERS = "filter combinations"
 _REPEATS = 4  # of one piece of a URL, to be suspect
 _ABSURD_REPEATS = 12
 _ABSURD_PIECES = 100
+_SHORT = 100  # characters; only a longer URL is refused for its looks alone
 _DEEP = 50  # from here on every page is examined
 _LONGEST_BARREN_CHAIN = 5000
 _REMEMBERED = 100_000
@@ -77,9 +78,9 @@ def family_of(url: str) -> Family | None:
 
 
 def _growing(origin: str, target: str) -> Family | None:
-    plain = re.sub(r"%(?:25)+", "%", target) if "%" in target else target  # a URL nested in its own query
-    pieces = _PIECES.split(unquote(plain))[1:]
-    if "////" in plain:
+    plain = unquote(re.sub(r"%(?:25)+", "%", target)) if "%" in target else target  # a URL nested in its own query
+    pieces = _PIECES.split(plain)[1:]
+    if "////" in target:
         return Family(GROWING, f"{origin}{target.partition('////')[0]}////*", 5)
     if len(pieces) == len(set(pieces)) and len(pieces) < _ABSURD_PIECES:
         return None
@@ -167,7 +168,7 @@ class Traps:
             origin = origin_of(job.url)
             start = re.split(r"(?<=.)[/\d]", job.url[len(origin) :], maxsplit=1)[0]
             family = Family("endless chain", f"{origin}{start}*", 0)
-        elif (found := family_of(job.url)) is None:
+        elif (not job.barren and len(job.url) < _SHORT) or (found := family_of(job.url)) is None:
             return None
         else:
             family = found

@@ -5,15 +5,22 @@ import struct
 from collections.abc import Callable
 
 _HEAD = struct.Struct("<II")  # number, length
+_BUFFER_BYTES = 1 << 20
 
 
-class Channel(asyncio.Protocol):
+class Channel(asyncio.BufferedProtocol):
     def __init__(self, on_message: Callable[[int, memoryview], None]) -> None:
         """The view given to `on_message` is good only until it returns."""
+        self._batch = 1
         self.closed = asyncio.get_running_loop().create_future()
         self._on_message = on_message
-        self._unread = bytearray()
+        self._buffer = bytearray(_BUFFER_BYTES)
+        self._filled = 0
         self._unsent: list[bytes] = []
+
+    def expect(self, concurrency: int) -> None:
+        """Messages share a system call, but only so many that the other side is never left waiting."""
+        self._batch = max(1, concurrency // 8)
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self._transport: asyncio.Transport = transport  # type: ignore[assignment]
@@ -23,28 +30,36 @@ class Channel(asyncio.Protocol):
             self.closed.set_result(None)
 
     def send(self, number: int, message: bytes) -> None:
-        if not self._unsent:  # one system call for all that this turn of the loop sends
-            asyncio.get_running_loop().call_soon(self._flush)
         self._unsent += (_HEAD.pack(number, len(message)), message)
+        if len(self._unsent) >= 2 * self._batch:
+            self._flush()
+        elif len(self._unsent) == 2:
+            asyncio.get_running_loop().call_soon(self._flush)
 
     def _flush(self) -> None:
         unsent, self._unsent = self._unsent, []
-        if not self._transport.is_closing():
+        if unsent and not self._transport.is_closing():
             self._transport.writelines(unsent)
 
-    def data_received(self, data: bytes) -> None:
-        self._unread += data
-        position = 0
-        with memoryview(self._unread) as unread:
-            while len(unread) - position >= _HEAD.size:
-                number, length = _HEAD.unpack_from(unread, position)
-                start = position + _HEAD.size
-                if start + length > len(unread):
-                    break
-                position = start + length
-                with unread[start:position] as message:
-                    self._on_message(number, message)
-        del self._unread[:position]
+    def get_buffer(self, sizehint: int) -> memoryview:
+        return memoryview(self._buffer)[self._filled :]
+
+    def buffer_updated(self, nbytes: int) -> None:
+        self._filled += nbytes
+        buffer, position, wanted = memoryview(self._buffer), 0, 0
+        while self._filled - position >= _HEAD.size:
+            number, length = _HEAD.unpack_from(buffer, position)
+            wanted = _HEAD.size + length
+            if position + wanted > self._filled:
+                break
+            self._on_message(number, buffer[position + _HEAD.size : position + wanted])
+            position, wanted = position + wanted, 0
+        if (size := max(_BUFFER_BYTES, wanted)) != len(buffer):
+            self._buffer = bytearray(size)
+        elif not position:
+            return
+        self._filled -= position
+        memoryview(self._buffer)[: self._filled] = buffer[position : position + self._filled]
 
     def close(self) -> None:
         self._transport.abort()

@@ -5,6 +5,7 @@ import os
 import sys
 from collections.abc import AsyncIterator
 
+from crawler.config import Settings
 from crawler.runners import Runner
 from crawler.runners.two_cores import TwoCores
 from crawler.visit import Visitor, VisitSetup
@@ -22,14 +23,15 @@ async def open_runner(setup: VisitSetup) -> AsyncIterator[Runner]:
             stack.push_async_callback(runner.close)
             await cluster.start()
         else:
-            # A spider may keep state in itself, and a browser has processes of its own.
-            divisible = not settings.spider and settings.render == "never" and settings.concurrency > 1
-            runner = TwoCores(setup) if divisible and _has_spare_core() else Visitor(setup)
+            runner = TwoCores(setup) if uses_two_cores(settings) else Visitor(setup)
             stack.push_async_callback(runner.close)
         yield runner
 
 
-def _has_spare_core() -> bool:
+def uses_two_cores(settings: Settings) -> bool:
+    # A spider may keep state in itself, and a browser has processes of its own.
+    if settings.ray or settings.spider or settings.render != "never" or settings.concurrency == 1:
+        return False
     if sys.platform == "linux":
         return len(os.sched_getaffinity(0)) > 1
     return sys.platform != "win32" and (os.cpu_count() or 1) > 1  # Windows cannot hand a socket to a child

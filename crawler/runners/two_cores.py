@@ -5,23 +5,19 @@ One extra process is enough: with it, the limit is this one's frontier and disk 
 
 import asyncio
 import contextlib
-import os
 import pickle
-import socket
-import subprocess
-import sys
 import time
 
 import msgspec
 
 from crawler.model import Job, Outcome
+from crawler.runners import second_process
 from crawler.runners.channel import Channel
 from crawler.visit import Visitor, VisitSetup
 
-_LOOK_SECONDS = 0.05
+_LOOK_SECONDS = 0.03
 _BUSY = 0.5  # of a core
-_SHARE = 0.7  # of the visits in flight; this process has the frontier to run as well
-_BUFFER_BYTES = 4_000_000
+_SHARE = 0.85  # of the visits in flight; this process has the frontier to run as well
 
 _encode = msgspec.msgpack.Encoder().encode
 _decode = msgspec.msgpack.Decoder(Outcome).decode
@@ -66,22 +62,9 @@ class TwoCores:
     async def _keep_second_process(self) -> None:
         """If it cannot start, or dies, the crawl goes on here."""
         await self._until_busy()
-        ours, theirs = socket.socketpair()
+        connection, end = second_process.start()
         with contextlib.ExitStack() as stack:
-            stack.enter_context(ours)
-            with theirs:
-                theirs.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, _BUFFER_BYTES)
-                process = subprocess.Popen(
-                    [sys.executable, "-P", "-m", "crawler.runners.second_process", str(theirs.fileno())],
-                    env=os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
-                    pass_fds=[theirs.fileno()],
-                    stdin=subprocess.DEVNULL,
-                    stdout=subprocess.DEVNULL,
-                    stderr=subprocess.DEVNULL,
-                    start_new_session=True,  # Ctrl-C is for this process to act on
-                )
-            stack.callback(process.wait)
-            stack.callback(process.kill)
+            stack.callback(end)
 
             def receive(number: int, message: memoryview) -> None:
                 if not number:
@@ -92,7 +75,8 @@ class TwoCores:
                     answer.set_result(outcome)
 
             channel = Channel(receive)
-            await asyncio.get_running_loop().create_connection(lambda: channel, sock=ours.dup())
+            channel.expect(self._setup.settings.concurrency)
+            await asyncio.get_running_loop().create_connection(lambda: channel, sock=connection)
             stack.callback(channel.close)
             stack.callback(self._take_back)
             channel.send(0, pickle.dumps(self._setup))
