@@ -68,7 +68,7 @@ class Engine:
         self._awaited += 1
         await work()
         self._awaited -= 1
-        self._wake_one()
+        self.wake()
 
     async def _work(self) -> None:
         try:
@@ -110,10 +110,11 @@ class Engine:
                 self.stop()
             self._idle.append(turn := asyncio.get_running_loop().create_future())
             await turn
-        self._wake_one()  # there may be more; if so, that worker wakes the next
+        self.wake()  # there may be more; if so, that worker wakes the next
         return job
 
-    def _wake_one(self) -> None:
+    def wake(self) -> None:
+        """Have an idle worker look for work."""
         if self._idle and not (turn := self._idle.popleft()).done():
             turn.set_result(None)
 
@@ -127,4 +128,4 @@ class Engine:
 
     def _ring(self) -> None:
         self._timer = None
-        self._wake_one()
+        self.wake()

@@ -5,7 +5,6 @@ import contextlib
 import os
 import tempfile
 from collections.abc import Callable, Iterator
-from enum import Enum, auto
 from pathlib import Path
 
 import aiohttp
@@ -19,8 +18,8 @@ from crawler.frontier import Frontier
 from crawler.model import State
 from crawler.plan import Plan
 from crawler.policy.addresses import AddressGuard
-from crawler.policy.logins import LoginWall, looks_like_login
-from crawler.policy.scope import Scope
+from crawler.policy.logins import LoginWall
+from crawler.reopening import Mode, Reopening
 from crawler.runners.choice import open_runner
 from crawler.store import database, lock
 from crawler.store.files import Files
@@ -31,20 +30,9 @@ from crawler.store.rows import Rows
 from crawler.store.saver import Saver
 from crawler.visit import VisitSetup
 
+__all__ = ["OUT_OF_TIME", "Crawl", "Mode", "open_crawl"]
+
 OUT_OF_TIME = "max_time is up"
-
-# Settings that decide which URLs are fetched; when one changes, every waiting or skipped URL is judged again.
-_SELECTING = (
-    *("scope", "include", "exclude", "assets", "external_assets", "ignore_robots", "release", "user_agent"),
-    *("max_depth", "max_pages", "max_file_size"),
-)
-
-
-class Mode(Enum):
-    CRAWL = auto()  # start, continue, or refresh what is finished
-    RESUME = auto()
-    RETRY_FAILED = auto()
-    REFRESH = auto()
 
 
 @contextlib.contextmanager
@@ -85,7 +73,7 @@ class Crawl:
         self.plan = plan
         self.folder = CrawlFolder(connection.folder, connection)
         self.frontier: Frontier | None = None
-        self.refreshing = bool(connection.get("refreshing"))
+        self.refreshing = False
         self._out_of_time = False
         self._mode = mode
         self._database = connection
@@ -114,14 +102,13 @@ class Crawl:
         setup = VisitSetup(settings, plan.credentials, await self._guard(), self._files.incoming, plan.signed_in)
         recovery = Recovery(self._database, self._files)
         recovery.remove_uncommitted()
-        self.frontier = frontier = self._open_frontier(await self._log_in(setup), recovery)
+        reopening = Reopening(plan, self._mode, self.folder, recovery, await self._log_in(setup), self._notify)
+        self.frontier = frontier = reopening.frontier
+        self.refreshing = reopening.refreshing
         saver = Saver(self._rows, self._files if plan.folder else None, refreshing=self.refreshing)
 
         async def repair() -> None:
-            async for id in recovery.damaged():
-                self._rows.distrust_copy(id)
-                if id not in frontier.schedule.held:
-                    frontier.graph.requeue(id)
+            await reopening.finish(engine.wake)
             saver.syncer.enabled = True
 
         async with contextlib.AsyncExitStack() as stack:
@@ -176,75 +163,6 @@ class Crawl:
             stack.push_async_callback(http.close)
             form = await Login(http.fetch, self._cookies, url, settings.urls).submit(settings.login["fields"])
         return LoginWall(signed_in=True, form_url=url, form=form)
-
-    def _open_frontier(self, wall: LoginWall, recovery: Recovery) -> Frontier:
-        """Bring the queue in line with this run's settings, in one transaction."""
-        plan, meta, rows = self.plan, self._database, self._rows
-        retried, landings = self._retry_entries()
-        scope = Scope(plan.settings, landings, signed_in=plan.signed_in, domains=plan.domains)
-        frontier = Frontier(rows, plan.settings, scope, wall, notify=self._notify, probing=bool(plan.probing))
-        selection = [[getattr(plan.settings, key) for key in _SELECTING], plan.domains]
-        if meta.get("selection", selection) != selection:
-            frontier.graph.review(settings_changed=True)
-        if meta.get("settings").get("render", "never") != plan.settings.render != "never":
-            rows.requeue_unrendered(shells_only=plan.settings.render == "auto")
-        identity = plan.identity(bytes.fromhex(meta.get("salt")))
-        if meta.get("identity", identity) != identity or plan.settings.cookies:
-            self._retry_forbidden()
-        if self._mode is Mode.RETRY_FAILED:
-            rows.requeue_failed()
-        finished = meta.get("finished") and rows.count(State.QUEUED) == retried
-        unfinished_refresh = self.refreshing and not meta.get("finished")
-        if (self._mode is Mode.REFRESH and not unfinished_refresh) or (self._mode is Mode.CRAWL and finished):
-            self._notify(f"Refreshing {plan.folder}: fetching only what has changed.")
-            for id in recovery.missing():
-                rows.distrust_copy(id)
-            rows.requeue_for_refresh()
-            self.refreshing = True
-        else:
-            self.refreshing = unfinished_refresh
-        frontier.graph.add_entries(plan.entries)
-        frontier.schedule.load()
-        for name, value in {
-            "settings": plan.kept,
-            "needs": plan.needs,
-            "entries": plan.entry_keys,
-            "landings": landings,
-            "selection": selection,
-            "identity": identity,
-            "refreshing": self.refreshing,
-            "finished": False,
-            "stopped_because": "",
-        }.items():
-            meta.set(name, value)
-        meta.commit()
-        return frontier
-
-    def _retry_entries(self) -> tuple[int, dict[str, str]]:
-        """An entry that came to nothing starts again from the top. Gives their number, and the others' landings."""
-        retried = 0
-        landings: dict[str, str] = self._database.get("landings", {})
-        for entry in filter(None, map(self.folder.by_key, self._database.get("entries", []))):
-            chain = self.folder.follow(entry)
-            if chain[-1].state not in (State.SAVED, State.EMPTY, State.QUEUED):
-                landings.pop(entry.url, None)
-                for hop in chain[1:]:
-                    if not hop.file:
-                        self._rows.forget(hop.id)
-                    else:
-                        self._rows.requeue(hop.id)
-                        retried += 1
-                self._rows.requeue(entry.id)
-                retried += 1
-        return retried, landings
-
-    def _retry_forbidden(self) -> None:
-        self._rows.requeue_forbidden()
-        sent_to_login = [
-            each.id for each in self.folder.in_state(State.REDIRECTED) if looks_like_login(each.location or "")
-        ]
-        for id in sent_to_login:
-            self._rows.requeue(id)
 
     def _record_ending(self, frontier: Frontier) -> None:
         for id in frontier.session.distrusted:

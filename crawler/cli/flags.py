@@ -1,7 +1,9 @@
 """The settings as flags."""
 
 import argparse
+import os
 import re
+import sys
 from collections.abc import Collection
 from typing import Any
 
@@ -52,11 +54,13 @@ def given_settings(arguments: argparse.Namespace) -> Given:
             raw[key] = {name.strip(): text for name, _, text in pairs}
         elif DEFINITIONS[key].metavar == "N" and re.fullmatch(r"-?[0-9][0-9_]{0,30}(?<!_)", value):
             raw[key] = int(value.replace("_", ""))
-    flags = check(raw, None)
-    if not arguments.config:
-        return flags
-    from crawler.config.files import over_config, read_config
+    given = check(raw, None)
+    if arguments.config:
+        from crawler.config.files import over_config, read_config
 
-    config = read_config(arguments.config)
-    arguments.config_keys = frozenset(config)
-    return over_config(config, flags)
+        config = read_config(arguments.config)
+        arguments.config_keys = frozenset(config)
+        given = over_config(config, given)
+    if given.get("spider"):  # as for a script: a callback may import the file's neighbours
+        sys.path.append(os.path.dirname(given["spider"]))
+    return given

@@ -4,7 +4,8 @@ Politeness is decided here, where work is handed out, so no worker ever sleeps w
 """
 
 import math
-from collections.abc import Callable
+from collections import deque
+from collections.abc import Callable, Iterator
 
 from crawler import limits
 from crawler.config import Settings
@@ -133,12 +134,15 @@ class Frontier:
         """The job's result is in the database."""
         self.schedule.held.pop(job.id, None)
 
+    def revive_pages(self) -> Iterator[None]:
+        return self.graph.revive_pages(self._pages_left)
+
     def find_more(self) -> bool:
         """With nothing left to do: is there anything that was put off until now?"""
         if self._rows.database.get("scope_moved"):
             self._rows.database.set("scope_moved", False)
-            self.graph.review(settings_changed=False)
-            self.schedule.load()
+            deque(self.graph.review(settings_changed=False), maxlen=0)
+        deque(self.revive_pages(), maxlen=0)
         for site in self.schedule.sites.values():
             if len(site.health.refused) >= 3 and not site.given_up:  # a ban may have come just before the end
                 self._warden.send_canary(site)

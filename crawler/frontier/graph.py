@@ -6,6 +6,7 @@ depth spreads along the saved links, and whatever had been too deep is queued.
 
 from collections import deque
 from collections.abc import Iterable, Iterator
+from itertools import islice
 
 from crawler.frontier.schedule import Schedule
 from crawler.model import UNLINKED, Call, Job, Outcome, Reason, Result, Role, State
@@ -14,7 +15,7 @@ from crawler.store.rows import Row, Rows
 from crawler.urls import request_key, site_of, url_key
 
 _CACHED = 30_000
-_QUEUED = Result(State.QUEUED)
+_REVIVABLE = (State.SKIPPED, State.ABSENT)
 # Decided when the URL's turn came, or by its answer: meeting it again changes nothing.
 _SETTLED = (Reason.ROBOTS, Reason.MAX_FILE_SIZE, Reason.STREAM, Reason.PRIVATE_ADDRESS)
 
@@ -114,30 +115,47 @@ class Graph:
         elif row.state == State.QUEUED:
             if depth < row.depth:
                 schedule.offer(self._rows.job(row.id), site_of(row.url))
-        elif row.state in (State.SKIPPED, State.ABSENT) and row.reason not in _SETTLED:
-            refusal = self._refusal(row.url, roles, depth)
-            self._rows.set_state(row.id, refusal or _QUEUED)
-            if refusal is None:
-                self.requeue(row.id)
+        elif row.state in _REVIVABLE and row.reason not in _SETTLED:
+            self._judge_again(row, roles, depth)
 
     def requeue(self, id: int) -> None:
         self._rows.requeue(id)
         job = self._rows.job(id)
         self._schedule.offer(job, site_of(job.url))
 
-    def review(self, *, settings_changed: bool) -> None:
-        """Judge again what was skipped, as the scope has changed; new settings also prune the queue."""
+    def review(self, *, settings_changed: bool) -> Iterator[None]:
+        """Judge again what was skipped, as the scope has changed; new settings also prune the queue.
+
+        Yields after each row, so that the caller can spread a million of them over the crawl.
+        """
         more = (State.SET_ASIDE, State.QUEUED, State.ABSENT) if settings_changed else ()
-        for row in self._rows.in_states(State.SKIPPED, *more):
-            if row.state == State.SET_ASIDE and not self._scope.released(row.url):
-                continue
-            if (row.reason in _SETTLED and not settings_changed) or (row.state == State.ABSENT and not row.reason):
-                continue
-            # A queued row may have a copy already, so max_pages is left for its turn.
-            judge = self._scope.refusal if row.state == State.QUEUED else self._refusal
-            verdict = judge(row.url, row.roles, row.depth) or _QUEUED
-            if verdict.state != row.state or (verdict is not _QUEUED and verdict.reason != row.reason):
-                self._rows.set_state(row.id, verdict)
+        for id in self._rows.ids_to_review(State.SKIPPED, *more):
+            yield
+            row = self._rows.get(id)
+            if row.state == State.QUEUED:
+                if id not in self._schedule.held and (refusal := self._scope.refusal(row.url, row.roles, row.depth)):
+                    self._rows.set_state(id, unless_guessed(row.roles, refusal))
+            elif row.state == State.SET_ASIDE:
+                if self._scope.released(row.url):
+                    self._judge_again(row, row.roles, row.depth)
+            elif row.state in _REVIVABLE and row.reason and (settings_changed or row.reason not in _SETTLED):
+                self._judge_again(row, row.roles, row.depth)
+
+    def revive_pages(self, pages_left: float) -> Iterator[None]:
+        """Queue again what was past max_pages, but not far more than there is room for now."""
+        most = int(min(2 * pages_left + 1000, UNLINKED)) if pages_left > 0 else 0
+        for id in islice(self._rows.ids_past_max_pages(), most):
+            yield
+            if self.full:
+                return
+            if (row := self._rows.get(id)).state == State.SKIPPED:
+                self._judge_again(row, row.roles, row.depth)
+
+    def _judge_again(self, row: Row, roles: int, depth: int) -> None:
+        if (refusal := self._refusal(row.url, roles, depth)) is None:
+            self.requeue(row.id)
+        elif (refusal.state, refusal.reason) != (row.state, row.reason):
+            self._rows.set_state(row.id, refusal)
 
 
 def unless_guessed(roles: int, result: Result) -> Result:

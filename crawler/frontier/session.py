@@ -29,6 +29,8 @@ class Session:
 
     def hit_wall(self, site: Site, job: Job, outcome: Outcome) -> Result | None:
         """The URL's result; None if the session is over, and the URL stays queued."""
+        if self.lapsed:
+            return None
         # A URL that hits the wall again after the next login is closed to us on its own account.
         if self._wall.signed_in and self._rows.get(job.id).reason != Reason.LOGIN_REQUIRED:
             self._walled[job.id] = job.url
@@ -51,9 +53,9 @@ class Session:
             self._walled.clear()
 
     def _lapse(self) -> None:
-        for id in self._walled:
+        for id in {*self._walled, *self._rows.ids_failed_for(Reason.LOGIN_REQUIRED)}:
             self._rows.set_state(id, Result(State.QUEUED, Reason.LOGIN_REQUIRED))
-        for row in self._rows.in_states(State.REDIRECTED):  # sent there before it was known for a login page
+        for row in self._rows.redirects():  # sent there before it was known for a login page
             if self._wall.is_login_page(row.location or row.url):
                 self._rows.set_state(row.id, Result(State.QUEUED, Reason.LOGIN_REQUIRED))
                 for target in self._rows.links(row.id):

@@ -110,7 +110,7 @@ def text_blocks(document: Document) -> list[int]:
     echoes = set(_WORD.findall(unquote_plus(document.url).lower())) | _CALENDAR_WORDS
     family = traps.family_of(document.url)
     filtered = family is not None and family.kind == traps.FILTERS
-    blocks = set()
+    blocks: set[str] = set()
     figures: list[int] = []
     for run in visible_runs(document):
         words = _WORD.findall(run := run.lower())

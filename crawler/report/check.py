@@ -3,7 +3,7 @@
 import contextlib
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import filterfalse, groupby
+from itertools import groupby
 from operator import itemgetter
 from typing import Any, NamedTuple
 
@@ -12,7 +12,7 @@ import msgspec
 from crawler.export.parallel import map_records
 from crawler.model import Reason, Role
 from crawler.policy.robots import OUR_TOKEN, Robots
-from crawler.report.scan import Scan, Scanner, lacks
+from crawler.report.scan import Scanner, lacks
 from crawler.report.verdicts import Health, Verdict, judge
 from crawler.store import analysis
 from crawler.store.analysis import Holder, Ledger
@@ -21,7 +21,6 @@ from crawler.urls import matches, resolve_all, url_key
 
 Track = Callable[[Iterable[Any], int, str], Iterable[Any]]  # shows progress: (items, their number, a label)
 
-_BIG_PAGE_BYTES = 1_500_000
 
 _decode_names = msgspec.json.Decoder(set[str]).decode
 _decode_texts = msgspec.json.Decoder(dict[str, str]).decode
@@ -93,7 +92,7 @@ class LinkCheck:
 
     def read_files(self, scanner: Scanner, track: Track) -> None:
         folder, ledger = self._folder, self._ledger
-        scans = _scan_all(folder, scanner)
+        scans = map_records(scanner, folder, analysis.copies(folder))
         for record, scan in track(scans, folder.status().files, "Checking links"):
             self.pages += record.is_html and not scan.unreadable
             self.shells += scan.shell
@@ -152,16 +151,6 @@ class LinkCheck:
         else:
             return ""
         return "" if any(map(_was_followed_to, self._folder.records())) else obstacle
-
-
-def _scan_all(folder: CrawlFolder, scanner: Scanner) -> Iterator[tuple[Record, Scan]]:
-    """A parsed page is some fifteen times its file, and a process keeps that memory. So big pages wait for this one."""
-
-    def is_big(record: Record) -> bool:
-        return record.is_html and (record.size or 0) > _BIG_PAGE_BYTES
-
-    yield from map_records(scanner, folder, filterfalse(is_big, analysis.copies(folder)))
-    yield from ((record, scanner(folder, record)) for record in filter(is_big, analysis.copies(folder)))
 
 
 def _was_followed_to(record: Record) -> bool:

@@ -38,7 +38,8 @@ class TwoCores:
         try:
             if self._channel and len(self._awaited) + 1 <= _SHARE * self._in_flight:
                 self._number = self._number % 2**31 + 1
-                answer = self._awaited[self._number] = asyncio.get_running_loop().create_future()
+                answer: asyncio.Future[Outcome | None] = asyncio.get_running_loop().create_future()
+                self._awaited[self._number] = answer
                 self._channel.send(self._number, _encode(job))
                 if outcome := await answer:
                     return outcome

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from crawler.model import Call, Job, Outcome, Reason, Result, State
+from crawler.model import UNLINKED, Call, Job, Outcome, Reason, Result, State
 from crawler.store.database import Database
 
 _encode = msgspec.json.Encoder().encode
@@ -101,13 +101,28 @@ class Rows:
         query = f"{_JOB} WHERE state = 'queued' AND site = ? ORDER BY depth DESC, id DESC LIMIT ?"
         return [_job(row) for row in self._execute(query, (site, count))]
 
-    def in_states(self, *states: State) -> Iterator[Row]:
+    def _ids(self, condition: str, *parameters: Any) -> Iterator[int]:
         """Read in slices, so the caller may change the rows as they come."""
-        query = f"{_ROW} WHERE id > ? AND state IN ({', '.join('?' * len(states))}) ORDER BY id LIMIT 1000"
+        query = f"SELECT id FROM urls WHERE id > ? AND {condition} ORDER BY id LIMIT 1000"
         last = 0
-        while rows := self._execute(query, (last, *states)).fetchall():
-            yield from map(Row._make, rows)
+        while rows := self._execute(query, (last, *parameters)).fetchall():
+            yield from (id for (id,) in rows)
             last = rows[-1][0]
+
+    def redirects(self) -> Iterator[Row]:
+        return map(self.get, self._ids("state = 'redirected'"))
+
+    def ids_failed_for(self, reason: Reason) -> Iterator[int]:
+        return self._ids(f"{UNSAVED} AND state = 'failed' AND reason = ?", reason)
+
+    def ids_to_review(self, *states: State) -> Iterator[int]:
+        marks = ", ".join("?" * len(states))
+        return self._ids(f"state IN ({marks}) AND NOT (state = 'skipped' AND reason = ?)", *states, Reason.MAX_PAGES)
+
+    def ids_past_max_pages(self) -> Iterator[int]:
+        """In the order of meeting, but those known only from a sitemap last."""
+        for depths in (f"depth < {UNLINKED}", f"depth >= {UNLINKED}"):
+            yield from self._ids(f"{UNSAVED} AND state = 'skipped' AND reason = ? AND {depths}", Reason.MAX_PAGES)
 
     def a_saved_url(self, site: str) -> str:
         query = "SELECT url FROM urls JOIN copies USING (id) WHERE page AND site = ? AND call IS NULL LIMIT 1"

@@ -48,10 +48,10 @@ class Tab:
         self._ended: asyncio.Future[str] = asyncio.get_running_loop().create_future()
         page.on("crash", lambda _: self._end("it crashed its tab"))
         page.on("close", lambda _: self._end("its tab was closed"))
-        session.on("Fetch.requestPaused", lambda event: self._traffic and self._traffic.paused(event))
-        session.on("Network.requestWillBeSent", lambda event: self._traffic and self._traffic.announced(event))
+        session.on("Fetch.requestPaused", lambda event: self._traffic.paused(event) if self._traffic else None)
+        session.on("Network.requestWillBeSent", lambda event: self._traffic.announced(event) if self._traffic else None)
         for ending in ("Network.loadingFinished", "Network.loadingFailed"):
-            session.on(ending, lambda event: self._traffic and self._traffic.received(event))
+            session.on(ending, lambda event: self._traffic.received(event) if self._traffic else None)
 
     @classmethod
     async def open(cls, browser: Browser, settings: Settings) -> "Tab":

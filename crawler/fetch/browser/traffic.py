@@ -128,4 +128,5 @@ def _url_of(event: wire.Message) -> str | None:
 def _is_for_a_script(event: wire.Message) -> bool:
     """A CORS preflight, or a worker's code. The rest of the kind "Other" are icons and prefetches."""
     accept = event["request"]["headers"].get("Accept", "")
-    return event["resourceType"] == "Preflight" or (event["resourceType"] == "Other" and accept == "*/*")
+    kind: str = event["resourceType"]
+    return kind == "Preflight" or (kind == "Other" and accept == "*/*")

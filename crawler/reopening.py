@@ -1,0 +1,134 @@
+"""Bringing a folder's queue in line with a new run: its mode, and settings that have changed."""
+
+import asyncio
+from collections.abc import Callable, Iterator
+from enum import Enum, auto
+from itertools import islice
+
+from crawler.frontier import Frontier
+from crawler.model import State
+from crawler.plan import Plan
+from crawler.policy.logins import LoginWall, looks_like_login
+from crawler.policy.scope import Scope
+from crawler.store.folder import CrawlFolder
+from crawler.store.recovery import Recovery
+from crawler.store.rows import Rows
+
+# Settings that decide which URLs are fetched; when one changes, every waiting or skipped URL is judged again.
+_SELECTING = (
+    *("scope", "include", "exclude", "assets", "external_assets", "ignore_robots", "release", "user_agent"),
+    *("max_depth", "max_pages", "max_file_size"),
+)
+_ROWS_BEFORE_STARTING = 10_000
+_ROWS_AT_ONCE = 1000
+
+
+class Mode(Enum):
+    CRAWL = auto()  # start, continue, or refresh what is finished
+    RESUME = auto()
+    RETRY_FAILED = auto()
+    REFRESH = auto()
+
+
+class Reopening:
+    """Creating one changes the queue, in one transaction. What would delay the first request is left to `finish`."""
+
+    def __init__(
+        self,
+        plan: Plan,
+        mode: Mode,
+        folder: CrawlFolder,
+        recovery: Recovery,
+        wall: LoginWall,
+        notify: Callable[[str], None],
+    ) -> None:
+        self._plan = plan
+        self._folder = folder
+        self._recovery = recovery
+        self._meta = meta = folder.database
+        self._rows = rows = Rows(meta)
+        retried, landings = self._retry_entries()
+        scope = Scope(plan.settings, landings, signed_in=plan.signed_in, domains=plan.domains)
+        self.frontier = Frontier(rows, plan.settings, scope, wall, notify=notify, probing=bool(plan.probing))
+        self._apply_changed_settings()
+        if mode is Mode.RETRY_FAILED:
+            rows.requeue_failed()
+        self._review = self._reviewing()
+        reviewed = self._review_some(_ROWS_BEFORE_STARTING)
+        finished = meta.get("finished") and reviewed and rows.count(State.QUEUED) == retried
+        self.refreshing = bool(meta.get("refreshing")) and not meta.get("finished")
+        if (mode is Mode.REFRESH and not self.refreshing) or (mode is Mode.CRAWL and finished):
+            notify(f"Refreshing {plan.folder}: fetching only what has changed.")
+            self._begin_refresh()
+        self.frontier.graph.add_entries(plan.entries)
+        self.frontier.schedule.load()
+        for name, value in {
+            "settings": plan.kept,
+            "needs": plan.needs,
+            "entries": plan.entry_keys,
+            "landings": landings,
+            "refreshing": self.refreshing,
+            "finished": False,
+            "stopped_because": "",
+        }.items():
+            meta.set(name, value)
+        meta.commit()
+
+    async def finish(self, wake: Callable[[], None]) -> None:
+        """Beside the crawl: judge the rest of the rows, and queue those whose files are damaged."""
+        while not self._review_some(_ROWS_AT_ONCE):
+            wake()
+            await asyncio.sleep(0)
+        async for id in self._recovery.damaged():
+            self._rows.distrust_copy(id)
+            if id not in self.frontier.schedule.held:
+                self.frontier.graph.requeue(id)
+
+    def _review_some(self, count: int) -> bool:
+        """True once there are none left."""
+        return len(list(islice(self._review, count))) < count
+
+    def _reviewing(self) -> Iterator[None]:
+        selection = [[getattr(self._plan.settings, key) for key in _SELECTING], self._plan.domains]
+        changed = self._meta.get("selection", selection) != selection
+        if changed:
+            self._meta.set("selection", None)  # if this run is cut short, the next reviews, whatever its settings
+        yield from self.frontier.revive_pages()
+        if changed:
+            yield from self.frontier.graph.review(settings_changed=True)
+        self._meta.set("selection", selection)
+
+    def _retry_entries(self) -> tuple[int, dict[str, str]]:
+        """An entry that came to nothing starts again from the top. Gives the rows queued, and the others' landings."""
+        retried = 0
+        landings: dict[str, str] = self._meta.get("landings", {})
+        for entry in filter(None, map(self._folder.by_key, self._meta.get("entries", []))):
+            chain = self._folder.follow(entry)
+            if chain[-1].state in (State.SAVED, State.EMPTY, State.QUEUED):
+                continue
+            landings.pop(entry.url, None)
+            for hop in chain:
+                if hop is entry or hop.file:
+                    self._rows.requeue(hop.id)
+                    retried += 1
+                else:
+                    self._rows.forget(hop.id)
+        return retried, landings
+
+    def _apply_changed_settings(self) -> None:
+        settings, meta, rows = self._plan.settings, self._meta, self._rows
+        if settings.render not in ("never", meta.get("settings").get("render")):
+            rows.requeue_unrendered(shells_only=settings.render == "auto")
+        identity = self._plan.identity(bytes.fromhex(meta.get("salt")))
+        if meta.get("identity", identity) != identity or settings.cookies:
+            rows.requeue_forbidden()
+            for row in rows.redirects():
+                if looks_like_login(row.location or row.url):
+                    rows.requeue(row.id)
+        meta.set("identity", identity)
+
+    def _begin_refresh(self) -> None:
+        for id in self._recovery.missing():
+            self._rows.distrust_copy(id)
+        self._rows.requeue_for_refresh()
+        self.refreshing = True
