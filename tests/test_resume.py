@@ -266,3 +266,15 @@ def test_max_time_is_a_clean_stop(serve, crawl, cli):
     assert "max_time" in said and "crawler resume out" in said
     site.routes["/"] = page()
     assert crawl(mode=Mode.RESUME, max_time="none").status().state == "complete"
+
+
+@pytest.mark.parametrize("change", [{"max_pages": "none"}, {"max_pages": 30, "exclude": ["/nothing"]}])
+def test_rows_too_many_to_judge_up_front_are_judged_beside_the_crawl(serve, crawl, monkeypatch, change):
+    monkeypatch.setattr("crawler.reopening._ROWS_BEFORE_STARTING", 2)
+    monkeypatch.setattr("crawler.reopening._ROWS_AT_ONCE", 3)
+    paths = [f"/{kind}/{number}" for kind in ("kept", "left") for number in range(20)]
+    site = serve({"/": links(*paths)}, fallback=lambda seen: page())
+    crawl(site.url, max_pages=3, exclude=["/left/"])
+    status = crawl(**{"exclude": []} | change).status()
+    assert (status.state, status.pages) == ("complete", 30 if change["max_pages"] == 30 else 41)
+    assert len(site.paths) == status.pages
