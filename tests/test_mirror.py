@@ -65,8 +65,12 @@ def test_looks_like_the_site_with_the_server_off(serve, crawl, copy):
     def look(tab, url):
         tab.goto(url, wait_until="commit")
         tab.wait_for_selector("#next")
-        tab.wait_for_load_state()
-        first = tab.evaluate("document.compatMode"), tab.screenshot()
+        tab.wait_for_load_state("networkidle")
+        shots = [None, tab.screenshot()]
+        while shots[-1] != shots[-2]:  # images are painted some time after they have loaded
+            tab.wait_for_timeout(200)
+            shots.append(tab.screenshot())
+        first = tab.evaluate("document.compatMode"), shots[-1]
         tab.click("#next")
         tab.wait_for_url(lambda url: "/new/" in url and url.endswith("#end"))
         return first, tab.inner_text("body").strip(), tab.evaluate("document.querySelector('div').textContent")
