@@ -9,11 +9,13 @@ import threading
 import pytest
 from sites import Answer, error, file, links, page, redirect
 
+from crawler import Spider
 from crawler.errors import ConfigError
 from crawler.export import parallel
 from crawler.external_links import plan_probe
 from crawler.report.check import check_links
 from crawler.report.verdicts import Health
+from crawler.report.why import explain
 from crawler.wiring import Mode, open_crawl
 
 
@@ -256,3 +258,15 @@ def test_a_stopped_check_removes_its_folder_and_does_not_pass(serve, tmp_path):
     finished.set()
     assert process.returncode == 143
     assert os.listdir(tmp_path) == []
+
+
+def test_owns_up_to_what_a_spider_did_not_ask_for(serve, crawl):
+    class Choosy(Spider):
+        def parse(self, response):
+            yield response.follow("/wanted")
+
+    site = serve({"/": links("/wanted", "/other", "/other#a"), "/wanted": file('<img src="/i.png">', "text/html")})
+    folder = crawl(site.url, spider=Choosy)
+    with check_links(folder, untracked) as check:
+        assert check.unchecked == {"not asked for by the spider": 2}
+    assert "never met: not asked for by the spider" in "".join(explain(folder, "/other"))

@@ -25,6 +25,9 @@ def convert(markup):
         '<div class="sidebar"><p>The text</p></div><footer>c</footer>',
         "<article><header>The text</header></article><footer><nav><nav>x</nav></nav></footer>",
         "<form><h1>T</h1><p>The text</p><script>code()</script></form>",
+        '<div id="hd"><h1>Site</h1></div><p>The text</p><div id="ft">legal</div>',
+        "<header><h1>Site</h1><p>Hi</p></header><p>The text</p>",
+        '<header><h1><a href="/">T</a></h1><p>motto</p></header><p>The text</p>',
         "<main hidden>a longer, hidden text</main><main>The text</main>",
     ],
 )
@@ -70,3 +73,8 @@ def test_each_distinct_page_gets_a_file_or_a_section(serve, crawl, tmp_path):
     markdown.export(source, str(tmp_path / "all.md"))
     whole = (tmp_path / "all.md").read_text()
     assert all(text in whole for text in written.values()) and whole.count("Source: ") == 5
+
+
+def test_a_header_with_the_pages_own_title_keeps_its_summary():
+    markup = '<div id="header"><h1>T</h1><p>Summary</p></div><p>The much longer text</p>'
+    assert convert(markup) == "Summary\n\nThe much longer text"

@@ -80,3 +80,12 @@ def test_a_sites_text_cannot_drive_the_terminal(serve, crawl, cli, out):
     site = serve({"/": page('<a href="/a">\x1b[2Jwiped</a>')})
     crawl(site.url)
     assert '"\\x1b[2Jwiped"' in cli("why", out, "/a").stdout
+
+
+def test_takes_a_path_without_its_first_slash(serve, crawl):
+    site = serve({"/docs/": links("a.html"), "/docs/a.html": page()})
+    folder = crawl(site.url + "docs/")
+    for typed in ("a.html", "docs/a.html"):
+        assert "State: saved" in why(folder, typed)
+    assert why(folder, "b.html").startswith(f"{site.url}docs/b.html")
+    assert why(folder, "example.org/b.html").startswith("http://example.org/b.html")

@@ -12,6 +12,8 @@ from crawler.urls import matches
 
 Track = Callable[[Iterable[Any], int], Iterator[Any]]  # passes a known number of things through a progress bar
 
+LEFT_BY_SPIDER = "not asked for by the spider"
+
 
 @dataclass
 class Summary:
@@ -24,7 +26,7 @@ class NothingToExport(CrawlerError):
     """Raised before an earlier export is replaced by an empty one."""
 
     def __init__(self) -> None:
-        super().__init__("nothing to export: no saved page is of use to this format and passes --include and --exclude")
+        super().__init__("nothing to export: no saved page suits this format, or --include and --exclude leave none")
 
 
 @dataclass
@@ -61,6 +63,11 @@ class Source:
                     parts = (part for part in lookup.parts_of(self.folder, id) if part < len(flags) and not flags[part])
                     pending += [part for part in parts if not self._excludes(lookup.url_of(self.folder, part) or "")]
         return flags
+
+
+def had_spider(folder: CrawlFolder) -> bool:
+    """Whether a spider chose the requests, so that the pages may hold URLs that the crawl knows nothing of."""
+    return "spider" in folder.database.get("needs", {})
 
 
 def is_get(record: Record) -> bool:

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import msgspec
 
 from crawler.export.parallel import map_records
+from crawler.export.source import LEFT_BY_SPIDER, had_spider
 from crawler.model import Reason, Role
 from crawler.policy.robots import OUR_TOKEN, Robots
 from crawler.report.scan import Scanner, lacks
@@ -55,7 +56,7 @@ def check_links(
     with analysis.open_ledger() as ledger:
         check = LinkCheck(folder, ledger, exclude)
         suspects = check.judge_urls(external)
-        check.read_files(Scanner(suspects, anchors=anchors), track)
+        check.read_files(Scanner(suspects, anchors=anchors, list_keys=had_spider(folder)), track)
         check.match_anchors()
         check.add_starting_points()
         yield check
@@ -93,15 +94,18 @@ class LinkCheck:
     def read_files(self, scanner: Scanner, track: Track) -> None:
         folder, ledger = self._folder, self._ledger
         scans = map_records(scanner, folder, analysis.copies(folder))
+        keys: set[str] = set()
         for record, scan in track(scans, folder.status().files, "Checking links"):
             self.pages += record.is_html and not scan.unreadable
             self.shells += scan.shell
+            keys |= scan.keys
             self.unreadable += scan.unreadable
             for key, holder in scan.faults.items():
                 ledger.add_fault(key, "", holder)
             ledger.add_anchor_links(scan.anchor_links)
             if scan.anchors is not None:
                 ledger.add_anchors(record.id, scan.anchors)
+        self.unchecked += Counter(LEFT_BY_SPIDER for key in keys if not folder.by_key(key))
 
     def match_anchors(self) -> None:
         folder, ledger = self._folder, self._ledger

@@ -35,16 +35,18 @@ class Scan:
     faults: dict[str, Holder] = field(default_factory=dict)  # by a suspect's key, or an href that is no valid URL
     anchors: bytes | None = None  # a list of names; None if they cannot be known
     anchor_links: list[tuple[str, str, bytes]] = field(default_factory=list)  # (key, this page, {fragment: text})
+    keys: set[str] = field(default_factory=set)  # of all that it refers to, if that was asked for
     unreadable: bool = False
     shell: bool = False
 
 
 class Scanner:
-    def __init__(self, suspects: dict[int, str], *, anchors: bool) -> None:
+    def __init__(self, suspects: dict[int, str], *, anchors: bool, list_keys: bool) -> None:
         """`suspects` holds the key of each URL whose holders are wanted, by id."""
         self._suspects = suspects
         self._keys = set(suspects.values())
         self._check_anchors = anchors
+        self._list_keys = list_keys
 
     def __call__(self, folder: CrawlFolder, record: Record) -> Scan:
         scan = Scan()
@@ -71,9 +73,10 @@ class Scanner:
     def _read_page(self, page: Document, scan: Scan) -> None:
         resolve = resolver(page.base, page.encoding)
         wanted: dict[str, dict[str, LexborNode]] = defaultdict(dict)
+        keys = scan.keys if self._list_keys else set()
         for address, links in _links_by_address(page).items():
             if url := resolve(address):
-                key = url_key(url)
+                keys.add(key := url_key(url))
             elif _MEANT_FOR_THE_WEB(address):
                 key = address.strip()[: limits.URL_LENGTH]
             else:
@@ -86,8 +89,10 @@ class Scanner:
         for reference in page.references_outside_anchors():
             for href in reference.hrefs():
                 forwards |= reference.syntax is Syntax.REFRESH
-                if (url := resolve(href)) and (key := url_key(url)) in self._keys:
-                    scan.faults.setdefault(key, _holder_of(reference, page.url))
+                if url := resolve(href):
+                    keys.add(key := url_key(url))
+                    if key in self._keys:
+                        scan.faults.setdefault(key, _holder_of(reference, page.url))
         scan.shell = is_shell(page)
         if self._check_anchors:
             # A page that scripts fill in, or that sends its reader on, may honour anchors that it does not show.

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from itertools import islice, pairwise, product
 
 from crawler.errors import ConfigError, FolderError
+from crawler.export.source import LEFT_BY_SPIDER, had_spider
 from crawler.model import Reason, Role, State
 from crawler.parse import OverLimit
 from crawler.policy.robots import Robots, token_of
@@ -14,6 +15,7 @@ from crawler.store import analysis
 from crawler.store.folder import CrawlFolder, Record
 from crawler.urls import origin_of, parse_typed, resolve, site_of
 
+_LIKE_A_HOST = re.compile(r"[^/]*[.:][^/]*(?<!\.html)(?<!\.htm)(?<!\.php)(/|$)").match
 _LISTED = 5
 _STEPS_WITH_TEXT = 50  # each takes the parsing of a page
 # The setting behind a skip, and the flag that undoes it.
@@ -62,6 +64,9 @@ def _readings(folder: CrawlFolder, typed: str) -> list[str]:
             urls = [parse_typed(typed, scheme)[0] for scheme in (entries[0].partition(":")[0], "https", "http")]
         except ValueError as error:
             raise ConfigError(str(error)) from None
+        if "//" not in typed and site_of(urls[0] or "") not in map(site_of, entries):  # docs/a.html names no host
+            paths = [resolve(entries[0], typed), resolve(entries[0], f"/{typed}")]
+            urls = urls + paths if _LIKE_A_HOST(typed) else paths + urls
     if not any(urls):
         raise ConfigError(f"{typed!r} is not a valid URL")
     return list(filter(None, urls))
@@ -146,7 +151,8 @@ def _other_sources(folder: CrawlFolder, record: Record) -> Iterator[str]:
 
 def _never_met(folder: CrawlFolder, url: str) -> Iterator[str]:
     yield url
-    yield _line("State", "never met: nothing links to it in the pages saved, and no sitemap lists it")
+    cause = LEFT_BY_SPIDER if had_spider(folder) else "nothing links to it in the pages saved, and no sitemap lists it"
+    yield _line("State", f"never met: {cause}")
     if not folder.settings.get("ignore_robots") and (rule := _robots_rule(folder, url)):
         yield _line("Rule", f"if met, it would be forbidden by {rule}")
     status = folder.status()

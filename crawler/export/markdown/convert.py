@@ -37,7 +37,7 @@ def to_markdown(page: Document) -> tuple[str, str]:
 def _prepare(page: Document) -> tuple[str, str]:
     """The title, and the main content as HTML that converts well."""
     title = page.title
-    if (main := main_content(page.tree)) is None:
+    if (main := main_content(page.tree, title or "")) is None:
         return title or page.url, ""
     if heading := main.css_first("h1, h2"):
         text = " ".join(heading.text().split())

@@ -5,7 +5,7 @@ from functools import lru_cache
 from typing import NamedTuple
 from urllib.parse import quote
 
-from crawler.export.source import is_get
+from crawler.export.source import LEFT_BY_SPIDER, had_spider, is_get
 from crawler.export.tree import free_name
 from crawler.model import State
 from crawler.store.folder import CrawlFolder, Record
@@ -50,7 +50,7 @@ class Places:
 
     def _look_up(self, folder: CrawlFolder, url: str) -> Place:
         if (record := folder.find(url)) is None:
-            return Place(why="never asked for")
+            return Place(why=LEFT_BY_SPIDER if had_spider(folder) else "never asked for")
         record = folder.follow(record)[-1]
         if self.holds(record):
             return Place(self.name_of(folder, record), id=record.id)
