@@ -32,7 +32,7 @@ class Engine:
         self._timer: asyncio.TimerHandle | None = None
         self._timer_at = 0.0
         self._ended = asyncio.Event()
-        self._awaited = 0
+        self._awaited = 0  # things under way, other than visits, that may add work
 
     def stop(self) -> None:
         """End `run` at once. Requests in flight are dropped, and their rows stay queued."""
@@ -40,7 +40,7 @@ class Engine:
 
     async def run(self, alongside: Callable[[], Awaitable[None]]) -> None:
         """Crawl until there is nothing left, or `stop`. `alongside` may add work, so it is waited for."""
-        self.saver.on_saved = self.frontier.release
+        self.saver.on_saved = self._saved
         self.saver.before_commit = self.cookies.save
         saving = asyncio.create_task(self.saver.run())
         tasks = [asyncio.create_task(self._await(alongside))]
@@ -59,6 +59,12 @@ class Engine:
         for ending in endings:
             if isinstance(ending, Exception):
                 raise ending
+
+    def _saved(self, job: Job) -> None:
+        self.frontier.graph.release(job)
+        self._awaited -= 1
+        if not self._awaited:
+            self.wake()
 
     def _stop_if_failed(self, task: asyncio.Task[None]) -> None:
         if not task.cancelled() and task.exception():
@@ -91,6 +97,7 @@ class Engine:
         if result and self.listener:
             await self.listener(job, outcome, result)
         if result and result.state == State.SAVED and outcome.status != 304:
+            self._awaited += 1  # releasing it may queue it once more
             self.saver.add(job, outcome)
             await self.saver.wait_for_room()
         else:

@@ -7,6 +7,4 @@ from crawler.errors import ConfigError
 
 def require(module: str, extra: str, feature: str) -> None:
     if find_spec(module) is None:
-        raise ConfigError(
-            f"{feature} needs site-crawler[{extra}]. In the project's folder, run: pip install '.[{extra}]'"
-        )
+        raise ConfigError(f"{feature} needs the extra site-crawler[{extra}]. To add it: pip install {module}")

@@ -57,11 +57,11 @@ class Plan:
         return hashlib.sha256(material).hexdigest()
 
 
-def make_plan(given: Given, *, existing: bool = False, afresh: bool = False) -> Plan:
+def make_plan(given: Given, *, existing: bool = False, afresh: bool = False, command: str = "resume") -> Plan:
     """`existing` requires that `output` holds a crawl. Raises ConfigError or FolderError, and changes nothing."""
     output = given.get("output")
     saved, needs = ({}, {}) if afresh else remembered(output, required=existing)
-    _check_needs(needs, given, output)
+    _check_needs(needs, given, output, command)
     entries: list[tuple[str, Call | None]] = []
     domains: list[str] = []
     if given.get("urls_file"):  # read once: it may be a pipe
@@ -137,7 +137,7 @@ def _names_variable(key: str, value: Any) -> bool:
     return isinstance(value, dict)
 
 
-def _check_needs(needs: dict[str, str], given: Given, output: str | None) -> None:
+def _check_needs(needs: dict[str, str], given: Given, output: str | None, command: str) -> None:
     def met(need: str) -> bool:
         key, _, name = need.partition(".")
         if key == "cookies":
@@ -151,7 +151,7 @@ def _check_needs(needs: dict[str, str], given: Given, output: str | None) -> Non
     if missing := [how for need, how in needs.items() if not met(need) and how]:
         raise ConfigError(
             "this crawl needs what its folder does not keep (secrets, and code to run). Continue it with:\n"
-            f"  crawler resume {shlex.quote(output or '')} {' '.join(missing)}"
+            f"  crawler {command} {shlex.quote(output or '')} {' '.join(missing)}"
         )
 
 

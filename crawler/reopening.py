@@ -50,12 +50,12 @@ class Reopening:
         retried, landings = self._retry_entries()
         scope = Scope(plan.settings, landings, signed_in=plan.signed_in, domains=plan.domains)
         self.frontier = Frontier(rows, plan.settings, scope, wall, notify=notify, probing=bool(plan.probing))
-        self._apply_changed_settings()
-        if mode is Mode.RETRY_FAILED:
-            rows.requeue_failed()
         self._review = self._reviewing()
         reviewed = self._review_some(_ROWS_BEFORE_STARTING)
         finished = meta.get("finished") and reviewed and rows.count(State.QUEUED) == retried
+        self._apply_changed_settings()
+        if mode is Mode.RETRY_FAILED:
+            rows.requeue_failed()
         self.refreshing = bool(meta.get("refreshing")) and not meta.get("finished")
         if (mode is Mode.REFRESH and not self.refreshing) or (mode is Mode.CRAWL and finished):
             notify(f"Refreshing {plan.folder}: fetching only what has changed.")
@@ -81,8 +81,7 @@ class Reopening:
             await asyncio.sleep(0)
         async for id in self._recovery.damaged():
             self._rows.distrust_copy(id)
-            if id not in self.frontier.schedule.held:
-                self.frontier.graph.requeue(id)
+            self.frontier.graph.requeue(id)
 
     def _review_some(self, count: int) -> bool:
         """True once there are none left."""

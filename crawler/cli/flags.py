@@ -59,7 +59,9 @@ def given_settings(arguments: argparse.Namespace) -> Given:
         from crawler.config.files import over_config, read_config
 
         config = read_config(arguments.config)
-        arguments.config_keys = frozenset(config)
+        arguments.config_keys = frozenset(config).union(
+            f"{key}.{name}" for key in _SEPARATORS for name in config.get(key, ())
+        )
         given = over_config(config, given)
     if given.get("spider"):  # as for a script: a callback may import the file's neighbours
         sys.path.append(os.path.dirname(given["spider"]))

@@ -30,7 +30,7 @@ __all__ = ["Mode", "run_crawl"]
 
 def run_crawl(given: Given, mode: Mode, arguments: Namespace) -> int:
     terminal.show_log(verbose=arguments.verbose, quiet=arguments.quiet)
-    plan = make_plan(given, existing=mode is not Mode.CRAWL)
+    plan = make_plan(given, existing=mode is not Mode.CRAWL, command="refresh" if mode is Mode.REFRESH else "resume")
     if uses_two_cores(plan.settings):
         fork_ahead()
     say = (lambda text: None) if arguments.quiet else terminal.say

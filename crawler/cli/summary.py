@@ -21,9 +21,9 @@ _HELPS = {
 
 
 def resume_command(folder: CrawlFolder, config: str | None = None, in_config: frozenset[str] = frozenset()) -> str:
-    """With whatever the folder does not keep. `in_config` are the keys that the file `config` sets."""
+    """With whatever the folder does not keep. `in_config` are the needs that the file `config` meets."""
     needs = {need: how for need, how in folder.database.get("needs", {}).items() if how and need != "cookies"}
-    typed = [how for need, how in needs.items() if need.partition(".")[0] not in in_config]
+    typed = [how for need, how in needs.items() if need not in in_config]
     if config and len(typed) < len(needs):
         typed.insert(0, f"-c {shlex.quote(config)}")
     path = str(folder.path)
@@ -92,9 +92,7 @@ def _why_so_few(folder: CrawlFolder, status: Status) -> str:
         return "The site refuses this crawler (403). If you have access, try --user-agent, --cookies or --header."
     if any(reason.startswith("401") for reason in errors):
         return "The site wants a password (401): give or correct --auth USER:PASSWORD."
-    if Reason.LOGIN_REQUIRED in failed or any(
-        entry.state == State.SAVED and _is_login(entry.url) for entry in folder.entries()
-    ):
+    if Reason.LOGIN_REQUIRED in failed:
         return "The site wants a login: give --cookies, or a [login] table in a config file."
     if Reason.TLS in failed:
         return "For a certificate from your own authority, give --ca-file; --insecure skips the checks."
@@ -106,13 +104,9 @@ def _why_so_few(folder: CrawlFolder, status: Status) -> str:
     return ""
 
 
-def _is_login(url: str) -> bool:
-    from crawler.policy.logins import looks_like_login
-
-    return looks_like_login(url)
-
-
 def _verdict(status: Status, resume: str | None) -> Iterator[str]:
+    if resume and "401 Unauthorized" in status.stopped_because and "--auth" not in resume:
+        resume += " --auth USER:PASSWORD"
     queued, failed, aside = (status.counts[state] for state in (State.QUEUED, State.FAILED, State.SET_ASIDE))
     if status.state == "running":
         yield f"Running, with {count(queued, 'URL')} queued."

@@ -16,10 +16,34 @@ from crawler.errors import ConfigError
 from crawler.fetch.credentials import Credentials
 from crawler.urls import host_of, origin_of
 
+_BYTES_OF_A_DOMAIN = 7000  # servers commonly refuse a header of more than 8 KB
+_SPARED = 30
+
 
 def _new_jar() -> MozillaCookieJar:
     # As in browsers, a cookie with no Domain is not for subdomains.
     return MozillaCookieJar(policy=DefaultCookiePolicy(strict_ns_domain=DefaultCookiePolicy.DomainStrictNonDomain))
+
+
+def _evict(jar: CookieJar) -> None:
+    """A site that sets a new cookie on every page would soon answer 400 to them all.
+
+    A session's cookies are among the first to be set, and a bounce needs the last, so those between go.
+    """
+    by_domain: dict[str, list[Cookie]] = defaultdict(list)
+    for cookie in jar:
+        by_domain[cookie.domain].append(cookie)
+    for cookies in by_domain.values():
+        excess = sum(map(_length, cookies)) - _BYTES_OF_A_DOMAIN
+        for cookie in cookies[_SPARED:-2]:
+            if excess <= 0:
+                break
+            excess -= _length(cookie)
+            jar.clear(cookie.domain, cookie.path, cookie.name)
+
+
+def _length(cookie: Cookie) -> int:
+    return len(f"{cookie.name}={cookie.value}; ")
 
 
 class Cookies:
@@ -96,6 +120,7 @@ class Cookies:
             response: Any = SimpleNamespace(info=lambda headers=headers: headers)
             self._jar_for(url).extract_cookies(response, Request(url))
             self._any = self._changed = True
+            _evict(self._jar_for(url))
 
     def save(self) -> None:
         if not self._changed:

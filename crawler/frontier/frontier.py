@@ -115,7 +115,7 @@ class Frontier:
         self.schedule.take(site, job)
         if refusal:
             self._rows.set_state(job.id, unless_guessed(job.roles, refusal))
-            self.release(job)
+            self.graph.release(job)
             return refusal
         if limited:
             self._maybe_pages.add(job.id)
@@ -129,10 +129,6 @@ class Frontier:
             rules = self.robots.get(origin_of(job.url), now)
             job.gap, job.robots = site.throttle.gap(), rules.text if isinstance(rules, Robots) else ""
         return job
-
-    def release(self, job: Job) -> None:
-        """The job's result is in the database."""
-        self.schedule.held.pop(job.id, None)
 
     def revive_pages(self) -> Iterator[None]:
         return self.graph.revive_pages(self._pages_left)
@@ -240,7 +236,7 @@ class Frontier:
         if site.given_up and outcome.status in (401, 403):
             return None
         self._rows.record(job, outcome, result)
-        self.release(job)
+        self.graph.release(job)
         if again:
             self.graph.requeue(again)
         return result

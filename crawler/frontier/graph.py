@@ -6,7 +6,6 @@ depth spreads along the saved links, and whatever had been too deep is queued.
 
 from collections import deque
 from collections.abc import Iterable, Iterator
-from itertools import islice
 
 from crawler.frontier.schedule import Schedule
 from crawler.model import UNLINKED, Call, Job, Outcome, Reason, Result, Role, State
@@ -28,6 +27,7 @@ class Graph:
         self._rows = rows
         self._scope = scope
         self._schedule = schedule
+        self._once_more: set[int] = set()
         self._recent: dict[str, Known] = {}
 
     def add_links(self, job: Job, outcome: Outcome) -> None:
@@ -40,8 +40,14 @@ class Graph:
                 targets += ids
             elif role in (Role.ASSET, Role.FRAME):
                 targets += [-id for id in ids]
+        asked: set[int] = set()
         for url, call in outcome.requests:
-            targets.append(self.add(Job(0, url, job.depth + 1, Role.LINK, call=call), job.id)[0])
+            id = self.add(Job(0, url, job.depth + 1, Role.LINK, call=call), job.id)[0]
+            # In a refresh, a list may hand new values to the callback of a page that has not changed itself.
+            if job.validators is not None and id not in asked and self._rows.change_call(id, job.id, call):
+                self.requeue(id)
+            asked.add(id)
+        targets += asked
         if targets or job.validators is not None:
             self._rows.set_links(job.id, targets)
 
@@ -118,7 +124,18 @@ class Graph:
         elif row.state in _REVIVABLE and row.reason not in _SETTLED:
             self._judge_again(row, roles, depth)
 
+    def release(self, job: Job) -> None:
+        """The job's result is in the database."""
+        self._schedule.held.pop(job.id, None)
+        if job.id in self._once_more:
+            self._once_more.remove(job.id)
+            self.requeue(job.id)
+
     def requeue(self, id: int) -> None:
+        """Fetch it again, as its row now stands; if it is on its way already, once that is over."""
+        if id in self._schedule.held:
+            self._once_more.add(id)
+            return
         self._rows.requeue(id)
         job = self._rows.job(id)
         self._schedule.offer(job, site_of(job.url))
@@ -143,19 +160,21 @@ class Graph:
 
     def revive_pages(self, pages_left: float) -> Iterator[None]:
         """Queue again what was past max_pages, but not far more than there is room for now."""
-        most = int(min(2 * pages_left + 1000, UNLINKED)) if pages_left > 0 else 0
-        for id in islice(self._rows.ids_past_max_pages(), most):
+        room = 2 * pages_left + 1000 if pages_left > 0 else 0
+        for id in self._rows.ids_past_max_pages() if room else ():
             yield
-            if self.full:
+            if self.full or room <= 0:
                 return
             if (row := self._rows.get(id)).state == State.SKIPPED:
-                self._judge_again(row, row.roles, row.depth)
+                room -= self._judge_again(row, row.roles, row.depth)
 
-    def _judge_again(self, row: Row, roles: int, depth: int) -> None:
+    def _judge_again(self, row: Row, roles: int, depth: int) -> bool:
+        """True if it is queued now."""
         if (refusal := self._refusal(row.url, roles, depth)) is None:
             self.requeue(row.id)
         elif (refusal.state, refusal.reason) != (row.state, row.reason):
             self._rows.set_state(row.id, refusal)
+        return refusal is None
 
 
 def unless_guessed(roles: int, result: Result) -> Result:

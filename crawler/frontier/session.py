@@ -1,13 +1,14 @@
 """Noticing that a login has lapsed, and telling that from a page that is closed to this user."""
 
+import sys
+
 from crawler.frontier.schedule import Site
 from crawler.frontier.warden import Warden
 from crawler.model import HTML_TYPES, Job, Outcome, Reason, Result, Role, State
-from crawler.policy.logins import LoginWall, is_foreign_login
+from crawler.policy.logins import LoginWall, is_login_landing, looks_like_login
 from crawler.store.rows import Rows
-from crawler.urls import site_of
 
-_MOST_IN_A_ROW = 10  # then the canary is taken for a public page, which proves nothing
+_MOST_IN_A_ROW = 10
 
 
 class Session:
@@ -16,14 +17,15 @@ class Session:
         self.distrusted: list[int] = []  # rows whose copies turned out to be the login page
         self._wall = wall
         wall.forms_are_rare = bool(rows.count(State.QUEUED, Reason.LOGIN_REQUIRED))  # as the last run had found
-        self._entry_sites = {site_of(url) for url in entries}
+        self._entries = set(entries)
+        self._login_was_asked_for = any(map(looks_like_login, entries))
         self._rows = rows
         self._warden = warden
         self._walled: dict[int, str] = {}  # since the last good page
 
     def is_walled(self, job: Job, outcome: Outcome) -> bool:
         landed = job.roles & Role.ENTRY and outcome.content_type in HTML_TYPES and not outcome.location
-        if landed and site_of(job.url) not in self._entry_sites and is_foreign_login(job.url, outcome):
+        if landed and job.hops and not self._login_was_asked_for and is_login_landing(job.url, outcome):
             return True
         return job.roles != Role.GUESS and self._wall.stands_before(job, outcome)
 
@@ -36,7 +38,10 @@ class Session:
             self._walled[job.id] = job.url
             # A canary has no body, so it cannot show a login form that is served in a page's place.
             in_doubt = (job.hops or not outcome.login_form) and self._warden.send_canary(site)
-            enough = len(self._walled) >= (_MOST_IN_A_ROW if in_doubt else self._wall.patience)
+            patience = self._wall.patience
+            if in_doubt:  # the canary decides, unless it is the entry page, which may well be public
+                patience = _MOST_IN_A_ROW if site.health.good_url in self._entries else sys.maxsize
+            enough = len(self._walled) >= patience
             if enough or self._wall.is_everywhere or job.roles & Role.ENTRY:
                 self.distrusted += self._wall.shown_before_by(outcome) - self._walled.keys()
                 self._lapse()

@@ -120,8 +120,10 @@ class Warden:
                 "the crawler was banned, or its login has lapsed",
             )
         elif outcome.problem == Reason.TLS or retry.may_pass(outcome):
-            health.refused.clear()
             health.went_down(now)
+            health.probes += 1
+            health.trouble = trouble_of(outcome)
+            site.throttle.pause(now + health.probe_gap, f"seems to be down ({health.trouble})")
             self._canary_failed(site, now)
         else:
             health.cleared()

@@ -30,7 +30,7 @@ def is_shell(document: Document) -> bool:
         return False
     if (length := _visible_length(document)) >= 300:
         return False
-    if writes or (not document.anchors and length < 100):
+    if (writes or not document.anchors) and length < 100 and not document.tree.css_first("svg text"):
         return True
     warned = any("javascript" in node.text().lower() for node in document.tree.tags("noscript"))
     return warned or any(map(_LOADING.match, visible_runs(document)))

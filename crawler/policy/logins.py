@@ -15,8 +15,8 @@ def looks_like_login(url: str) -> bool:
     return bool(_LOGIN_PATH.search(path_of(url)))
 
 
-def is_foreign_login(url: str, outcome: Outcome) -> bool:
-    """For the page on another host that an entry led to. A site that has moved may have a login box in its header."""
+def is_login_landing(url: str, outcome: Outcome) -> bool:
+    """For the page that an entry redirected to. A home page may have a login box in its header."""
     bare = len(outcome.links.get(Role.LINK, ())) <= 8 and path_of(url) != "/"
     return looks_like_login(url) or (bool(outcome.login_form) and (bare or "=http" in url))
 

@@ -110,6 +110,8 @@ def check_header(folder: Path) -> None:
         with open(folder / NAME, "rb") as file:
             header = file.read(100)
     except (FileNotFoundError, NotADirectoryError):
+        if str(folder).startswith(("http:", "https:")):
+            raise FolderError("this command takes a crawl folder, not a URL; `crawler crawl URL` makes one") from None
         raise FolderError(f"{folder} is not a crawl folder: it has no {NAME}") from None
     except OSError as error:
         raise FolderError(f"cannot read {folder / NAME}: {error.strerror}") from None

@@ -4,7 +4,6 @@ The disk is synced now and then, and `synced` notes how far through the `names` 
 A new run checks every file written since against its digest.
 """
 
-import json
 import os
 import threading
 from collections.abc import AsyncIterator
@@ -14,6 +13,7 @@ import aiofiles.os
 
 from crawler.store.database import Database
 from crawler.store.files import RENDERED, Files
+from crawler.store.rows import Rows
 
 _SYNC_SECONDS = 10
 _ALWAYS_CHECKED = 2000  # the latest files: disks have been known to report a sync before it is done
@@ -71,21 +71,17 @@ class Recovery:
             (self._first,),
         ).fetchall():
             if self._files.digest(name) == digest:
-                self._database.execute(
-                    "UPDATE copies SET digest = ?, size = ?, headers = ? WHERE id = ?",
-                    (digest, self._files.size(name), self._without_validators(id), id),
-                )
-
-    def _without_validators(self, id: int) -> bytes:
-        headers = json.loads(self._database.value("SELECT headers FROM copies WHERE id = ?", id))
-        return json.dumps({name: headers[name] for name in headers.keys() - {"etag", "last-modified"}}).encode()
+                size = self._files.size(name)
+                self._database.execute("UPDATE copies SET digest = ?, size = ? WHERE id = ?", (digest, size, id))
+                Rows(self._database).drop_validators(id)
 
     async def damaged(self) -> AsyncIterator[int]:
         """The ids of recent copies whose files are not what was served."""
         for start in range(max(0, self._first), self._last, 500):
             copies = self._database.execute(
                 """SELECT id, file, digest, rendered_digest FROM names JOIN copies ON copies.id = owner
-                   WHERE seq > ? AND seq <= ? AND NOT damaged""",
+                   WHERE seq > ? AND seq <= ?
+                   AND (NOT damaged OR (SELECT state FROM urls WHERE urls.id = owner) = 'saved')""",
                 (start, min(start + 500, self._last)),
             ).fetchall()
             for id in await aiofiles.os.wrap(self._mismatches)(copies):

@@ -138,6 +138,18 @@ class Rows:
     def set_hop(self, id: int, url: str, hops: int) -> None:
         self._execute("UPDATE urls SET url = ?, hops = ? WHERE id = ?", (url, hops, id))
 
+    def change_call(self, id: int, referrer: int, call: Call) -> bool:
+        """Only the page that first asked may. If it differs, the copy loses its validators: a 304 runs no callback."""
+        query = "UPDATE urls SET call = ?1 WHERE id = ?2 AND referrer = ?3 AND call != ?1"
+        if changed := bool(self._execute(query, (_encode(call), id, referrer)).rowcount):
+            self.drop_validators(id)
+        return changed
+
+    def drop_validators(self, id: int) -> None:
+        headers = _decode_headers(self.database.value("SELECT headers FROM copies WHERE id = ?", id) or b"{}")
+        kept = {name: value for name, value in headers.items() if name not in _CONDITIONS}
+        self._execute("UPDATE copies SET headers = ? WHERE id = ?", (_encode(kept), id))
+
     def record(self, job: Job, outcome: Outcome, result: Result) -> None:
         """An answer that brings no new copy."""
         self._execute(

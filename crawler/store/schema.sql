@@ -71,9 +71,10 @@ END;
 CREATE TRIGGER copy_added AFTER INSERT ON copies BEGIN
     UPDATE totals SET files = files + 1, pages = pages + new.page, shells = shells + new.shell, bytes = bytes + new.size;
 END;
-CREATE TRIGGER copy_resized AFTER UPDATE OF size ON copies BEGIN
-    UPDATE totals SET bytes = bytes + new.size - old.size;
+CREATE TRIGGER copy_changed AFTER UPDATE OF size, gone ON copies BEGIN
+    UPDATE totals SET files = files + old.gone - new.gone, pages = pages + new.page * (old.gone - new.gone),
+        shells = shells + new.shell * (old.gone - new.gone), bytes = bytes + new.size * (NOT new.gone) - old.size * (NOT old.gone);
 END;
-CREATE TRIGGER copy_removed AFTER DELETE ON copies BEGIN
+CREATE TRIGGER copy_removed AFTER DELETE ON copies WHEN NOT old.gone BEGIN
     UPDATE totals SET files = files - 1, pages = pages - old.page, shells = shells - old.shell, bytes = bytes - old.size;
 END;
