@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from crawler.fetch.body import discard_spool
 from crawler.fetch.cookies import Cookies
 from crawler.frontier import Frontier
-from crawler.model import Job, Outcome, Result, State
+from crawler.model import Job, Outcome, Result
 from crawler.runners import Runner
 from crawler.store.saver import Saver
 
@@ -41,7 +41,7 @@ class Engine:
     async def run(self, alongside: Callable[[], Awaitable[None]]) -> None:
         """Crawl until there is nothing left, or `stop`. `alongside` may add work, so it is waited for."""
         self.saver.on_saved = self._saved
-        self.saver.before_commit = self.cookies.save
+        self.saver.before_commit = self.cookies.save_if_due
         saving = asyncio.create_task(self.saver.run())
         tasks = [asyncio.create_task(self._await(alongside))]
         tasks += [asyncio.create_task(self._work()) for _ in range(self.concurrency)]
@@ -56,6 +56,7 @@ class Engine:
                 self._timer.cancel()
             self.saver.close()
             endings = await asyncio.gather(saving, *tasks, return_exceptions=True)
+            self.cookies.save()
         for ending in endings:
             if isinstance(ending, Exception):
                 raise ending
@@ -96,7 +97,7 @@ class Engine:
         result = self.frontier.settle(job, outcome, time.monotonic())
         if result and self.listener:
             await self.listener(job, outcome, result)
-        if result and result.state == State.SAVED and outcome.status != 304:
+        if result and result.new_copy:
             self._awaited += 1  # releasing it may queue it once more
             self.saver.add(job, outcome)
             await self.saver.wait_for_room()

@@ -81,8 +81,9 @@ class Role:
     LOGOUT: Final = 256  # its link's text says so
     PROBE: Final = 512  # only its status is wanted
 
-    # Part of a page or of the site's plumbing: adds no depth, and is not counted by max_pages.
-    SUPPORT: Final = ASSET | FRAME | SITEMAP | GUESS
+    FOLLOWED: Final = ENTRY | LINK | LISTED  # a person could go there
+    EMBEDDED: Final = ASSET | FRAME  # part of a page: adds no depth, and is fetched whatever max_pages says
+    SUPPORT: Final = EMBEDDED | SITEMAP | GUESS  # spared by `include` and a prefix
 
 
 # The depth of a URL that no clicks lead to. Being larger than any real depth, it sorts those URLs last,
@@ -130,6 +131,7 @@ class Job(Struct, array_like=True, gc=False):
     linked: bool = True  # when it was started; `depth` may be lowered since
     started_at: float = 0
     failed_at: float = 0
+    fails_alone: bool = False  # it has failed while its site was well
 
 
 class Outcome(Struct, array_like=True, gc=False):
@@ -168,3 +170,10 @@ class Result(Struct, gc=False):
     state: State
     reason: str = ""
     detail: str = ""
+    new_copy: bool = False  # the body is to be saved
+
+
+def is_page(job: Job, outcome: Outcome) -> bool:
+    """What max_pages counts: HTML that is there in its own right."""
+    in_own_right = job.roles & (Role.FOLLOWED | Role.NOFOLLOW | Role.LOGOUT) and not job.roles & Role.FRAME
+    return bool(in_own_right) and outcome.content_type in HTML_TYPES

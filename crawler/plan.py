@@ -85,9 +85,10 @@ def make_plan(given: Given, *, existing: bool = False, afresh: bool = False, com
         raise ConfigError("no entry URL: give one as an argument, or as `urls` in the config")
 
     settings = Settings(**merged)
+    saved_urls = set(saved.get("urls", ()))
     passwords: dict[str, str] = {}
     for text, call in zip(typed, calls, strict=True):
-        url, password = _entry(text, settings, saved.get("urls", []))
+        url, password = _entry(text, settings, saved_urls)
         entries.append((url, call))
         if password := password or settings.auth:
             passwords[site_of(url)] = password if ":" in password else f"{password}:"
@@ -155,7 +156,7 @@ def _check_needs(needs: dict[str, str], given: Given, output: str | None, comman
         )
 
 
-def _entry(text: str, settings: Settings, saved: list[str]) -> tuple[str, str | None]:
+def _entry(text: str, settings: Settings, saved: set[str]) -> tuple[str, str | None]:
     """With no scheme typed, http reaches most sites, by redirect if need be; but no secret may go that way."""
     has_secret = settings.auth or settings.headers or settings.login or settings.cookies or "@" in text
     try:

@@ -66,7 +66,6 @@ class Reopening:
             "settings": plan.kept,
             "needs": plan.needs,
             "entries": plan.entry_keys,
-            "landings": landings,
             "refreshing": self.refreshing,
             "finished": False,
             "stopped_because": "",
@@ -92,7 +91,7 @@ class Reopening:
         changed = self._meta.get("selection", selection) != selection
         if changed:
             self._meta.set("selection", None)  # if this run is cut short, the next reviews, whatever its settings
-        yield from self.frontier.revive_pages()
+        yield from self.frontier.graph.revive_pages()
         if changed:
             yield from self.frontier.graph.review(settings_changed=True)
         self._meta.set("selection", selection)
@@ -100,12 +99,12 @@ class Reopening:
     def _retry_entries(self) -> tuple[int, dict[str, str]]:
         """An entry that came to nothing starts again from the top. Gives the rows queued, and the others' landings."""
         retried = 0
-        landings: dict[str, str] = self._meta.get("landings", {})
+        landings: dict[str, str] = {}
         for entry in filter(None, map(self._folder.by_key, self._meta.get("entries", []))):
             chain = self._folder.follow(entry)
             if chain[-1].state in (State.SAVED, State.EMPTY, State.QUEUED):
+                landings[entry.url] = chain[-1].url
                 continue
-            landings.pop(entry.url, None)
             for hop in chain:
                 if hop is entry or hop.file:
                     self._rows.requeue(hop.id)

@@ -10,7 +10,7 @@ from pathlib import Path
 import aiohttp
 
 from crawler.engine import Engine, Listener
-from crawler.errors import ConfigError
+from crawler.errors import ConfigError, CrawlerError
 from crawler.fetch import network
 from crawler.fetch.cookies import Cookies, read_cookie_file
 from crawler.fetch.http import Http
@@ -91,7 +91,7 @@ class Crawl:
         except Exception as error:
             self._database.connection.rollback()
             with contextlib.suppress(Exception):
-                self._database.set("stopped_because", str(error) if type(error).__module__ == "crawler.errors" else "")
+                self._database.set("stopped_because", str(error) if isinstance(error, CrawlerError) else "")
                 self._database.commit()
             raise
         finally:
@@ -168,7 +168,7 @@ class Crawl:
         for id in frontier.session.distrusted:
             self._rows.distrust_copy(id)
         because = frontier.halted or "; ".join(frontier.sites_given_up[:5])
-        if not because and self._out_of_time and self._rows.count(State.QUEUED):
+        if not because and self._out_of_time:
             because = OUT_OF_TIME
         elif not because:
             entries = self.folder.entries()

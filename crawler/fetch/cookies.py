@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from email.message import Message
 from http.cookiejar import Cookie, CookieJar, DefaultCookiePolicy, MozillaCookieJar
+from itertools import chain
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
@@ -23,6 +24,11 @@ _SPARED = 30
 def _new_jar() -> MozillaCookieJar:
     # As in browsers, a cookie with no Domain is not for subdomains.
     return MozillaCookieJar(policy=DefaultCookiePolicy(strict_ns_domain=DefaultCookiePolicy.DomainStrictNonDomain))
+
+
+def _shelf(host: str) -> str:
+    """The same for all hosts that can share a cookie."""
+    return ".".join(host.removesuffix(".local").strip(".[]").split(".")[-2:])
 
 
 def _evict(jar: CookieJar) -> None:
@@ -50,15 +56,13 @@ class Cookies:
     def __init__(self, credentials: Credentials, path: Path) -> None:
         self._credentials = credentials
         self._path = path
-        self._jar = _new_jar()
+        self._jars: dict[str, CookieJar] = defaultdict(_new_jar)  # a jar looks at all it holds for each request
+        self._next_save = 0.0
         self._impostors: dict[str, CookieJar] = defaultdict(_new_jar)  # by origin
         self._any = False
         self._changed = False
         if path.is_file() and not path.is_symlink():
             self._add(read_cookie_file(str(path), forgiving=True))
-
-    def __len__(self) -> int:
-        return len(self._jar)
 
     def load(self, cookies: list[Cookie]) -> int:
         """Take those that are for the entry hosts, and count them. The rest of a browser's are not our business."""
@@ -74,15 +78,17 @@ class Cookies:
         return len(ours)
 
     def clear(self) -> None:
-        self._jar.clear()
+        self._jars.clear()
 
     def _add(self, cookies: list[Cookie]) -> None:
         for cookie in cookies:
-            self._jar.set_cookie(cookie)
+            self._jars[_shelf(cookie.domain)].set_cookie(cookie)
             self._any = True
 
     def _jar_for(self, url: str) -> CookieJar:
-        return self._impostors[origin_of(url)] if self._credentials.is_impostor(url) else self._jar
+        return (
+            self._impostors[origin_of(url)] if self._credentials.is_impostor(url) else self._jars[_shelf(host_of(url))]
+        )
 
     def header_for(self, url: str) -> str:
         if not self._any:
@@ -122,17 +128,26 @@ class Cookies:
             self._any = self._changed = True
             _evict(self._jar_for(url))
 
+    def save_if_due(self) -> None:
+        """With every commit, unless there are so many cookies that this would slow the crawl."""
+        if (began := time.monotonic()) >= self._next_save:
+            self.save()
+            self._next_save = began + 20 * (time.monotonic() - began)
+
     def save(self) -> None:
         if not self._changed:
             return
         self._changed = False
-        if not len(self._jar):
+        everything = _new_jar()
+        for cookie in chain.from_iterable(self._jars.values()):
+            everything.set_cookie(cookie)
+        if not len(everything):
             self._path.unlink(missing_ok=True)
             return
         draft = self._path.with_suffix(".new")
         draft.unlink(missing_ok=True)
         draft.touch(0o600)
-        self._jar.save(str(draft), ignore_discard=True)
+        everything.save(str(draft), ignore_discard=True)
         os.replace(draft, self._path)
 
 

@@ -63,7 +63,7 @@ class Http:
         if job.cookie:
             headers["Cookie"] = f"{headers['Cookie']}; {job.cookie}" if "Cookie" in headers else job.cookie
         # A retry gets a new connection, in case it was a stale one that failed.
-        session = self._sessions.for_url(url, fresh=job.failed_at > 0)
+        session = self._sessions.for_url(url, fresh=job.failed_at > 0 or job.errand == Errand.CANARY)
         password = self._credentials.passwords.get(site_of(url)) if trusted else None
         while True:
             if authenticate := password and self._challenged.get(origin_of(url)):

@@ -5,6 +5,7 @@ import ipaddress
 import os
 import socket
 import ssl
+import time
 from collections.abc import Iterable
 
 import aiohttp
@@ -17,7 +18,10 @@ from crawler.extras import require
 from crawler.fetch import Problem
 from crawler.model import Reason
 from crawler.policy.addresses import AddressGuard, is_private
-from crawler.urls import host_of
+from crawler.urls import host_of, origin_of
+
+_ORIGINS_KEPT_OPEN = 64
+_IDLE_SECONDS = 15  # after which aiohttp closes a connection
 
 
 class Proxies:
@@ -117,16 +121,27 @@ class Sessions:
         self._guard = guard
         self._resolver = resolver or aiohttp.ThreadedResolver()  # the system's, so that its hosts file counts
         self._proxies = Proxies(settings.proxy)
+        self._last_used: dict[str, float] = {}  # by origin, oldest first
         self._open: dict[tuple[str | None, bool], aiohttp.ClientSession] = {}
 
     def for_url(self, url: str, *, fresh: bool) -> aiohttp.ClientSession:
         """Raises Problem. A resolver is not asked about an address literal, so that is checked here."""
         if self._guard.on and not self._guard.allows(host := host_of(url), host):
             raise Problem(Reason.PRIVATE_ADDRESS, f"{host} is a private address")
-        key = (self._proxies.for_url(url), fresh)
+        key = (self._proxies.for_url(url), fresh or not self._may_keep_open(origin_of(url)))
         if key not in self._open:
             self._open[key] = self._session(*key)
         return self._open[key]
+
+    def _may_keep_open(self, origin: str) -> bool:
+        """aiohttp does not bound its idle connections, and a crawl of many hosts would run out of descriptors."""
+        now, used = time.monotonic(), self._last_used
+        if used.pop(origin, None) is None and len(used) >= _ORIGINS_KEPT_OPEN:
+            if now - used[oldest := next(iter(used))] < 2 * _IDLE_SECONDS:
+                return False
+            del used[oldest]
+        used[origin] = now
+        return True
 
     def _session(self, proxy: str | None, fresh: bool) -> aiohttp.ClientSession:
         connector: aiohttp.BaseConnector

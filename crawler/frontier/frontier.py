@@ -3,29 +3,29 @@
 Politeness is decided here, where work is handed out, so no worker ever sleeps while it holds a URL.
 """
 
-import math
+import re
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 
 from crawler import limits
 from crawler.config import Settings
 from crawler.frontier import redirects
+from crawler.frontier.budget import PAST_MAX_PAGES, PageBudget
 from crawler.frontier.graph import Graph, unless_guessed
 from crawler.frontier.robots_cache import RobotsCache
 from crawler.frontier.schedule import Schedule, Site
 from crawler.frontier.session import Session
 from crawler.frontier.warden import Warden
-from crawler.model import UNLINKED, Errand, Job, Outcome, Reason, Result, Role, State
+from crawler.model import UNLINKED, Errand, Job, Outcome, Reason, Result, Role, State, is_page
 from crawler.policy import retry
 from crawler.policy.logins import LoginWall
 from crawler.policy.robots import Robots, token_of
 from crawler.policy.scope import Scope
 from crawler.policy.traps import Traps
 from crawler.store.rows import Rows
-from crawler.store.saver import counts_as_page
-from crawler.urls import origin_of, resolve_all
+from crawler.urls import origin_of, path_of, resolve_all
 
-_PAST_MAX_PAGES = Result(State.SKIPPED, Reason.MAX_PAGES)
+_NEW_COPY = Result(State.SAVED, new_copy=True)
 _SKIPS_AT_ONCE = 500  # then the event loop gets a turn
 
 
@@ -42,7 +42,8 @@ class Frontier:
     ) -> None:
         self.depth = 0
         self.schedule = Schedule(rows, settings.concurrency, settings.delay, remote=bool(settings.ray))
-        self.graph = Graph(rows, scope, self.schedule)
+        self._budget = PageBudget(settings.max_pages, rows.pages_saved())
+        self.graph = Graph(rows, scope, self.schedule, self._budget)
         self.robots = RobotsCache(rows, token_of(settings.user_agent))
         self._rows = rows
         self._settings = settings
@@ -54,10 +55,8 @@ class Frontier:
         self._traps = Traps()
         self.session = Session(wall, settings.urls, rows, self._warden)
         self._disk_error = ""
-        self._pages_left = (settings.max_pages or math.inf) - rows.pages_saved()
-        self._maybe_pages: set[int] = set()  # in flight, and counted against max_pages until they answer
         self._awaiting_pages: set[Site] = set()
-        self.graph.full = self._pages_left <= 0
+        self._sitemaps_added: set[str] = set()  # by origin
 
     @property
     def halted(self) -> str:
@@ -94,51 +93,50 @@ class Frontier:
             return None  # links that are about to be found come first
         # Rows are queued again by many ways, and under other settings, so the scope has the last word here.
         refusal = self._scope.refusal(job.url, job.roles, job.depth)
-        limited = not job.answered_before and not job.roles & (Role.ASSET | Role.FRAME)
-        if refusal or (limited and self.graph.full):
-            refusal = refusal or _PAST_MAX_PAGES
-        elif limited and len(self._maybe_pages) >= self._pages_left:
-            self._awaiting_pages.add(site)
-            return None
-        elif not self._settings.ignore_robots:
+        counted = not job.answered_before and not job.roles & Role.EMBEDDED
+        if not refusal and counted and not self._budget.has_room:
+            if not self._budget.spent:
+                self._awaiting_pages.add(site)
+                return None
+            refusal = PAST_MAX_PAGES
+        robots = None
+        if not refusal and not self._settings.ignore_robots:
             robots = self.robots.get(origin := origin_of(job.url), now)
             if robots is None:
                 site.errand = Job(0, f"{origin}/robots.txt", errand=Errand.ROBOTS)
                 return site.errand
-            if not isinstance(robots, Robots):
-                refusal = robots
-            elif not robots.allows(job.url):
-                refusal = Result(State.SKIPPED, Reason.ROBOTS)
-        if refusal is None and job.validators is None and job.call is None and not job.roles & Role.ENTRY:
-            refusal = self._traps.refusal(job)
-            refusal = None if refusal and self._scope.released(job.url) else refusal
         self.schedule.take(site, job)
-        if refusal:
+        if refusal := refusal or _robots_refusal(robots, job) or self._trap_refusal(job):
             self._rows.set_state(job.id, unless_guessed(job.roles, refusal))
             self.graph.release(job)
             return refusal
-        if limited:
-            self._maybe_pages.add(job.id)
+        if counted:
+            self._budget.reserve(job)
+        self._prepare(site, job, robots)
+        return job
+
+    def _trap_refusal(self, job: Job) -> Result | None:
+        if job.validators is not None or job.call or job.roles & Role.ENTRY:
+            return None
+        refusal = self._traps.refusal(job)
+        return None if refusal and self._scope.released(job.url) else refusal
+
+    def _prepare(self, site: Site, job: Job, robots: Robots | Result | None) -> None:
         if job.depth < UNLINKED:
             self.depth = job.depth
         if self._probing:
             job.roles |= Role.PROBE
         if self._settings.render != "never":
-            if job.validators and job.roles & ~Role.ASSET:  # it may need rendering, so "not modified" will not do
+            job.gap, job.robots = site.throttle.gap(), robots.text if isinstance(robots, Robots) else ""
+            if job.validators and job.roles != Role.ASSET:  # it may need rendering, so "not modified" will not do
                 job.validators = {}
-            rules = self.robots.get(origin_of(job.url), now)
-            job.gap, job.robots = site.throttle.gap(), rules.text if isinstance(rules, Robots) else ""
-        return job
-
-    def revive_pages(self) -> Iterator[None]:
-        return self.graph.revive_pages(self._pages_left)
 
     def find_more(self) -> bool:
         """With nothing left to do: is there anything that was put off until now?"""
         if self._rows.database.get("scope_moved"):
             self._rows.database.set("scope_moved", False)
             deque(self.graph.review(settings_changed=False), maxlen=0)
-        deque(self.revive_pages(), maxlen=0)
+        deque(self.graph.revive_pages(), maxlen=0)
         for site in self.schedule.sites.values():
             if len(site.health.refused) >= 3 and not site.given_up:  # a ban may have come just before the end
                 self._warden.send_canary(site)
@@ -153,7 +151,7 @@ class Frontier:
     def settle(self, job: Job, outcome: Outcome, now: float) -> Result | None:
         """The job's result, or None if it has none yet. A new copy is for the caller to save and release."""
         site = self.schedule.finished(job)
-        self._maybe_pages.discard(job.id)
+        self._budget.answered(job)
         while self._awaiting_pages:
             self.schedule.touch(self._awaiting_pages.pop())
         result = None
@@ -216,19 +214,18 @@ class Frontier:
             if (walled := self.session.hit_wall(site, job, outcome)) is None:
                 return None
             result = walled
+        elif job.roles == Role.GUESS and not _may_be_sitemap(outcome):
+            result = unless_guessed(job.roles, result)
         elif result.state == State.REDIRECTED:
             if job.roles & Role.ENTRY and not self._probing:
                 self._move_scope(job, outcome.location)
             result, again = redirects.follow(job, outcome, self._rows, self.graph)
-        elif job.roles == Role.GUESS and not outcome.sitemap and outcome.status != 304:
-            result = unless_guessed(job.roles, result)
         elif result.state == State.SAVED and outcome.status != 304:
-            is_new_page = job.validators is None and counts_as_page(job, outcome)
-            if not is_new_page or len(self._maybe_pages) < self._pages_left:
+            if job.validators is not None or not is_page(job, outcome) or self._budget.has_room:
                 self._take_in(site, job, outcome)
-                return result
-            result = _PAST_MAX_PAGES  # it was no page when it last answered, so it went out uncounted
-            outcome.status = 0
+                return _NEW_COPY
+            # It went out uncounted, as an asset or because it was no page when it last answered.
+            result, outcome = PAST_MAX_PAGES, Outcome()
         elif outcome.requests:  # from an errback
             self.graph.add_links(job, outcome)
         elif outcome.status == 304 and job.roles & Role.ENTRY:
@@ -242,11 +239,9 @@ class Frontier:
         return result
 
     def _take_in(self, site: Site, job: Job, outcome: Outcome) -> None:
-        if counts_as_page(job, outcome):
+        if is_page(job, outcome):
             self.session.got_page(site)
-            if job.validators is None:
-                self._pages_left -= 1
-                self.graph.full = self._pages_left <= 0
+            self._budget.left -= job.validators is None
         new_links = self.graph.unknown(outcome.links.get(Role.LINK, ()), job.depth + 1)
         job.barren = self._traps.observe(job, outcome, new_links)
         if not self._probing:
@@ -255,8 +250,8 @@ class Frontier:
             self._add_sitemaps(job)
 
     def _add_sitemaps(self, entry: Job) -> None:
-        if self._read_sitemaps:
-            origin = origin_of(entry.url)
+        if self._read_sitemaps and (origin := origin_of(entry.url)) not in self._sitemaps_added:
+            self._sitemaps_added.add(origin)
             self.graph.add(Job(0, f"{origin}/sitemap.xml", 0, Role.GUESS), entry.id)
             for url in resolve_all(f"{origin}/robots.txt", self.robots.sitemaps(origin)):
                 self.graph.add(Job(0, url, UNLINKED, Role.SITEMAP), entry.id)
@@ -265,5 +260,17 @@ class Frontier:
         if not self._scope.holds_site(target):
             self._notify(f"{job.url} redirects to {target.partition('?')[0]}, so the crawl goes on there.")
         self._scope.follow(job.url, target)
-        self._rows.database.set("landings", self._scope.landings)
-        self._rows.database.set("scope_moved", len(self._settings.urls) > 1 or job.validators is not None)
+        if len(self._settings.urls) > 1 or job.answered_before:  # links there may have been skipped already
+            self._rows.database.set("scope_moved", True)
+
+
+def _robots_refusal(robots: Robots | Result | None, job: Job) -> Result | None:
+    if isinstance(robots, Robots):
+        return None if robots.allows(job.url) else Result(State.SKIPPED, Reason.ROBOTS)
+    return robots
+
+
+def _may_be_sitemap(outcome: Outcome) -> bool:
+    """Many sites redirect whatever they lack to their home page."""
+    moved = outcome.location and re.search(r"sitemap|\.xml|\.gz", path_of(outcome.location), re.I)
+    return bool(outcome.sitemap or outcome.status == 304 or moved)

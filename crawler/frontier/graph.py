@@ -7,6 +7,7 @@ depth spreads along the saved links, and whatever had been too deep is queued.
 from collections import deque
 from collections.abc import Iterable, Iterator
 
+from crawler.frontier.budget import PAST_MAX_PAGES, PageBudget
 from crawler.frontier.schedule import Schedule
 from crawler.model import UNLINKED, Call, Job, Outcome, Reason, Result, Role, State
 from crawler.policy.scope import Scope
@@ -22,8 +23,8 @@ Known = tuple[int, int, int]  # id, depth, roles
 
 
 class Graph:
-    def __init__(self, rows: Rows, scope: Scope, schedule: Schedule) -> None:
-        self.full = False  # max_pages is reached
+    def __init__(self, rows: Rows, scope: Scope, schedule: Schedule, budget: PageBudget) -> None:
+        self._budget = budget
         self._rows = rows
         self._scope = scope
         self._schedule = schedule
@@ -87,8 +88,8 @@ class Graph:
 
     def _refusal(self, url: str, roles: int, depth: int) -> Result | None:
         refusal = self._scope.refusal(url, roles, depth)
-        if refusal is None and self.full and not roles & (Role.ASSET | Role.FRAME):
-            refusal = Result(State.SKIPPED, Reason.MAX_PAGES)
+        if refusal is None and self._budget.spent and not roles & Role.EMBEDDED:
+            refusal = PAST_MAX_PAGES
         return unless_guessed(roles, refusal) if refusal else None
 
     def _improve(self, first: Row, roles: int, depth: int, referrer: int | None) -> Known:
@@ -158,12 +159,12 @@ class Graph:
             elif row.state in _REVIVABLE and row.reason and (settings_changed or row.reason not in _SETTLED):
                 self._judge_again(row, row.roles, row.depth)
 
-    def revive_pages(self, pages_left: float) -> Iterator[None]:
+    def revive_pages(self) -> Iterator[None]:
         """Queue again what was past max_pages, but not far more than there is room for now."""
-        room = 2 * pages_left + 1000 if pages_left > 0 else 0
+        room = 0 if self._budget.spent else 2 * self._budget.left + 1000
         for id in self._rows.ids_past_max_pages() if room else ():
             yield
-            if self.full or room <= 0:
+            if self._budget.spent or room <= 0:
                 return
             if (row := self._rows.get(id)).state == State.SKIPPED:
                 room -= self._judge_again(row, row.roles, row.depth)

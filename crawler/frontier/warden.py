@@ -4,7 +4,7 @@ import time
 
 from crawler import limits
 from crawler.frontier.schedule import Schedule, Site
-from crawler.model import HTML_TYPES, Errand, Job, Outcome, Reason, Role
+from crawler.model import Errand, Job, Outcome, Reason, Role, is_page
 from crawler.parse.fields import retry_after
 from crawler.policy import retry
 from crawler.store.rows import Rows
@@ -38,10 +38,11 @@ class Warden:
             else:
                 self._check_if_alone(site, outcome)
         elif outcome.status in (200, 304) and not (outcome.problem or (job.call and job.call.method != "GET")):
-            is_page = not job.roles & Role.SUPPORT and (outcome.content_type in HTML_TYPES or outcome.status == 304)
-            if is_page and not outcome.login_form:  # a firewall may go on serving static files
+            as_before = outcome.status == 304 and not job.roles & Role.SUPPORT
+            page = as_before or is_page(job, outcome)
+            if page and not outcome.login_form:  # a firewall may go on serving static files
                 health.good_url = job.url
-            if (is_page or job.call) and job.started_at > health.refused_since:
+            if (page or job.call) and job.started_at > health.refused_since:
                 health.refused.clear()
 
     def _check_if_alone(self, site: Site, outcome: Outcome) -> None:
@@ -52,7 +53,7 @@ class Warden:
         if site.alone_in_a_row >= 2 or len(health.refused) >= 3:  # a chain of pages all hangs on this one
             self.send_canary(site)
         elif health.robots_url and outcome.status != 500:
-            site.errand = Job(0, health.robots_url, errand=Errand.CANARY, failed_at=1)
+            site.errand = Job(0, health.robots_url, errand=Errand.CANARY)
 
     def will_retry(self, site: Site, job: Job, outcome: Outcome, now: float) -> bool:
         """For a failure that may pass: arrange another try, unless the URL has had its last."""
@@ -106,7 +107,7 @@ class Warden:
     def send_canary(self, site: Site) -> bool:
         """False if no page of the site is known to have worked."""
         if site.errand is None and (url := site.health.good_url or self._rows.a_saved_url(site.name)):
-            site.errand = Job(0, url, errand=Errand.CANARY, failed_at=1)
+            site.errand = Job(0, url, errand=Errand.CANARY)
             self._schedule.touch(site)
         return site.errand is not None
 

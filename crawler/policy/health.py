@@ -8,6 +8,7 @@ from collections import deque
 
 from crawler import limits
 from crawler.model import Job, Outcome, Reason
+from crawler.urls import origin_of
 
 _FAILURES = 5
 _REFUSALS = 8
@@ -48,14 +49,17 @@ class Health:
 
     def is_news(self, job: Job) -> bool:
         """A page that fails again, while others have worked in between, says nothing about the site."""
-        return not 0 < job.failed_at < self._answered_at
+        job.fails_alone |= 0 < job.failed_at < self._answered_at
+        return not job.fails_alone
 
     def failed(self, job: Job, outcome: Outcome, trouble: str, now: float) -> None:
         self._answers += 1
         self.trouble = trouble
-        if self.is_news(job):
-            self._failing.add(job.id)
-        vanished = outcome.problem in _NOTHING_LISTENS and self._answered_at > 0
+        if not self.is_news(job):
+            return
+        self._failing.add(job.id)
+        # Not if it is the www or https twin, which may never have existed.
+        vanished = outcome.problem in _NOTHING_LISTENS and self.good_url.startswith(origin_of(job.url) + "/")
         if self.down_since is None and (vanished or len(self._failing) >= self._failures_needed):
             self.went_down(now)
 

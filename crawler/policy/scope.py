@@ -18,7 +18,6 @@ _LOGOUT_URL = re.compile(
     rf"|[?&](?:(?:action|act|do|mode|op|cmd|task|title|route)=(?:\w+[./:])?)?{_LOGOUT}(?:[=&]|$)",
     re.I,
 )
-_FOLLOWED = Role.ENTRY | Role.LINK | Role.LISTED
 
 
 def _skip(reason: Reason, detail: str = "") -> Result:
@@ -30,26 +29,31 @@ class Scope:
         self, settings: Settings, landings: dict[str, str], *, signed_in: bool, domains: Collection[str] = ()
     ) -> None:
         """`landings` maps each entry URL that redirected to where it has got so far."""
-        self.landings = landings
+        self._landings = landings
         self.origins: set[str] = set()
         self._settings = settings
         self._signed_in = signed_in
         self._domains = {domain.lower().strip(".") for domain in domains}
         self._prefixes: dict[str, set[str]] = defaultdict(set)  # by site
+        self._entries = set(settings.urls)
+        self._landed_at: dict[str, set[str]] = defaultdict(set)  # the entries that led to each URL
+        for entry, landing in landings.items():
+            self._landed_at[landing].add(entry)
         for entry in settings.urls:
             self._add(entry)
 
     def follow(self, source: str, target: str) -> None:
         """An entry URL, or where it led, has redirected."""
-        entries = [entry for entry, landing in self.landings.items() if landing == source]
-        for entry in entries or [source]:
+        entries = self._landed_at.pop(source, None) or self._entries & {source}
+        self._landed_at[target] |= entries
+        for entry in entries:
             if self._settings.scope == "prefix" and site_of(target) == site_of(source):
                 self._prefixes[site_of(source)].discard(_prefix_of(source))
-            self.landings[entry] = target
+            self._landings[entry] = target
             self._add(entry)
 
     def _add(self, entry: str) -> None:
-        landing = self.landings.get(entry, entry)
+        landing = self._landings.get(entry, entry)
         self.origins |= {origin_of(entry), origin_of(landing)}
         if self._settings.scope == "prefix":
             if site_of(landing) == site_of(entry) and landing.startswith(folder_of(entry)):
@@ -89,7 +93,7 @@ class Scope:
             return _skip(Reason.LOGOUT)
         if roles & Role.SUPPORT:
             refusal = self._support_refusal(url, roles, depth)
-            if refusal is None or not roles & _FOLLOWED:
+            if refusal is None or not roles & Role.FOLLOWED:
                 return refusal
             return refusal if refusal.reason == Reason.OFF_SITE_ASSET else self._page_refusal(url, roles, depth)
         return self._page_refusal(url, roles, depth)
@@ -98,7 +102,7 @@ class Scope:
         if roles & Role.SUPPORT == Role.ASSET and not self._settings.assets:
             return _skip(Reason.ASSETS_OFF)
         if self.holds_site(url):
-            unwanted = self._settings.max_depth is not None and not roles & (Role.ASSET | Role.FRAME)
+            unwanted = self._settings.max_depth is not None and not roles & Role.EMBEDDED
             if unwanted and (depth >= UNLINKED or roles == Role.GUESS):  # all that it lists would be too deep
                 return _skip(Reason.MAX_DEPTH, str(self._settings.max_depth))
             return None
@@ -112,11 +116,12 @@ class Scope:
         if "/" not in prefixes and not self._in_domains(url):
             if not prefixes:
                 return _skip(Reason.OFF_SITE)
-            if not (path_of(url_key(url)) + "/").startswith(tuple(prefixes)):
-                return _skip(Reason.OUTSIDE_PREFIX, ", ".join(sorted(prefixes)[:5]))
+            path = path_of(url_key(url)) + "/"
+            if not any(path[: slash.end()] in prefixes for slash in re.finditer("/", path)):
+                return _skip(Reason.OUTSIDE_PREFIX, ", ".join(sorted(prefixes)) if len(prefixes) <= 5 else "")
         if settings.include and not any(matches(pattern, url) for pattern in settings.include):
             return _skip(Reason.NOT_INCLUDED)
-        if not roles & _FOLLOWED and roles & Role.NOFOLLOW and not settings.ignore_robots:
+        if not roles & Role.FOLLOWED and roles & Role.NOFOLLOW and not settings.ignore_robots:
             return _skip(Reason.NOFOLLOW)
         if settings.max_depth is not None and depth > settings.max_depth:
             return _skip(Reason.MAX_DEPTH, str(settings.max_depth))

@@ -1,6 +1,7 @@
 """Reading a crawl folder, finished or not. Everything that is made from a crawl starts here."""
 
 import contextlib
+import sqlite3
 from collections import Counter
 from collections.abc import Iterator
 from functools import cached_property
@@ -110,7 +111,7 @@ class CrawlFolder:
 
     def __exit__(self, _kind: object, error: BaseException | None, _traceback: object) -> None:
         self.close()
-        if error is not None and type(error).__module__ == "sqlite3":
+        if isinstance(error, sqlite3.Error):
             with translating_errors(self.path):
                 raise error
 

@@ -18,7 +18,7 @@ from pathlib import Path
 import aiofiles.os
 import msgspec
 
-from crawler.model import HTML_TYPES, Job, Outcome, Role
+from crawler.model import HTML_TYPES, Job, Outcome, is_page
 from crawler.parse import OverLimit, signs
 from crawler.parse.html import Document
 from crawler.store.files import RENDERED, Files
@@ -32,10 +32,6 @@ _MOST_BYTES = 12_000_000
 _OVERHEAD_BYTES = 4000  # of a waiting page, beyond its body
 
 _encode = msgspec.json.Encoder().encode
-
-
-def counts_as_page(job: Job, outcome: Outcome) -> bool:
-    return outcome.content_type in HTML_TYPES and not job.roles & Role.SUPPORT
 
 
 @dataclass(slots=True)
@@ -153,7 +149,7 @@ class Saver:
             copies.append(
                 (
                     *(job.id, each.name, outcome.status, _encode(outcome.headers), outcome.content_type),
-                    *(outcome.size, outcome.digest, rendered, outcome.title, counts_as_page(job, outcome)),
+                    *(outcome.size, outcome.digest, rendered, outcome.title, is_page(job, outcome)),
                     *(outcome.shell and not rendered, now),
                 )
             )
@@ -164,7 +160,11 @@ class Saver:
                 self._rows.set_items(job.id, outcome.items)
         run = self._database.connection.executemany
         run("DELETE FROM copies WHERE id = ?", replaced)
-        run("INSERT INTO copies VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 0, 0, NULL)", copies)
+        run(
+            """INSERT INTO copies (id, file, status, headers, content_type, size, digest, rendered_digest, title, page,
+                                  shell, saved_at) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)""",
+            copies,
+        )
         run(
             """UPDATE urls SET state = 'saved', reason = '', detail = '', location = NULL,
                status = ?, elapsed = ?, fetched_at = ?, change = coalesce(change, ?) WHERE id = ?""",

@@ -1,0 +1,107 @@
+"""Sites and changes of settings that could make a crawl end early, end wrongly, or never end."""
+
+import pytest
+from sites import Answer, error, in_turn, links, page, redirect
+
+import crawler
+from crawler import limits
+from crawler.model import Job, Outcome, Reason, State
+from crawler.policy.health import Health
+from crawler.wiring import Mode
+
+
+def tagged(answer):
+    """Answers 304 to its own ETag."""
+    tag = f'"{hash(answer.body)}"'
+    answer.headers["ETag"] = tag
+    return lambda seen: Answer(status=304) if seen.headers.get("if-none-match") == tag else answer
+
+
+def test_a_new_cookie_on_every_page_does_not_overflow_the_header(serve, crawl):
+    def answer(seen):
+        cookies = seen.headers.get("cookie", "")
+        if len(cookies) > 8000 or "session=1" not in cookies:
+            return error(400)
+        return page(headers={"Set-Cookie": f"seen{seen.path[1:]}={'x' * 100}"})
+
+    home = links(*(f"/{n}" for n in range(200)), headers={"Set-Cookie": "session=1"})
+    assert crawl(serve({"/": home}, fallback=answer).url).status().pages == 201
+
+
+def test_a_higher_max_pages_is_reached_past_many_newly_excluded_urls(serve, crawl):
+    site = serve({"/": links(*(f"/x/{n}" for n in range(3000)), *(f"/y/{n}" for n in range(9)))}, fallback=page())
+    crawl(site.url, max_pages=1)
+    assert crawl(mode=Mode.RESUME, max_pages=5, exclude=["/x/"]).status().pages == 5
+
+
+def test_not_modified_does_not_vouch_for_a_damaged_file(serve, crawl):
+    home = page("whole")
+    site = serve({"/": tagged(home)})
+    folder = crawl(site.url)
+    with open(folder.file_path(folder.find(site.url)), "r+b") as file:
+        file.write(bytes(len(home.body)))
+    folder = crawl(site.url)
+    assert folder.body(folder.find(site.url)) == home.body
+
+
+def test_a_gone_page_is_not_counted_as_saved(serve, crawl):
+    site = serve({"/": links("/a"), "/a": in_turn(page(), error(410), page())})
+    assert [crawl(site.url).status().pages for _ in range(3)] == [2, 1, 2]
+
+
+def test_a_refresh_hands_new_values_from_a_list_to_unchanged_pages(serve, crawl):
+    class Prices(crawler.Spider):
+        def parse(self, response):
+            yield response.follow("/item", self.item, cb_kwargs={"price": response.css("b::text").get()})
+
+        def item(self, response, price):
+            yield {"price": price}
+
+    site = serve({"/": in_turn(page("<b>1</b>"), page("<b>2</b>")), "/item": tagged(page())})
+    crawl(site.url, spider=Prices)
+    assert list(crawl(site.url, spider=Prices).item_texts()) == ['{"price":"2"}']
+
+
+def test_links_that_are_closed_to_this_user_are_no_lapsed_login(serve, crawl):
+    articles = {f"/a/{n}": links(f"/edit/{n}") for n in range(30)}
+    site = serve({"/": links(*articles)} | articles, fallback=redirect("/login"))
+    status = crawl(site.url, headers={"X-Token": "t"}).status()
+    assert (status.state, status.pages, status.counts[State.FAILED]) == ("incomplete", 31, 30)
+
+
+def test_an_entry_that_leads_only_to_a_login_form_is_not_a_complete_crawl(serve, crawl):
+    site = serve({"/": redirect("/login"), "/login": page('<form><input type="password" name="p"></form>')})
+    status = crawl(site.url).status()
+    assert (status.state, status.pages) == ("stopped", 0)
+    assert "login required" in status.stopped_because
+
+
+def test_a_ban_is_not_missed_because_the_canary_is_throttled(serve, crawl, monkeypatch):
+    monkeypatch.setattr(limits, "OUTAGE_SECONDS", 0.3)
+    monkeypatch.setattr(Health, "probe_gap", 0.02)
+    site = serve({"/": in_turn(links(*(f"/{n}" for n in range(6))), error(429))}, fallback=error(403))
+    assert crawl(site.url).status().state == "stopped"
+
+
+def test_a_dead_twin_of_the_site_is_no_outage():
+    health = Health()
+    health.good_url = "http://site.test/"
+    refused = Outcome(problem=Reason.REFUSED)
+    health.failed(Job(1, "https://site.test/a"), refused, "", 1)
+    assert health.down_since is None
+    health.failed(Job(2, "http://site.test/a"), refused, "", 2)
+    assert health.down_since == 2
+
+
+def test_pages_that_are_also_used_as_images_count_toward_max_pages(serve, crawl):
+    pages = {f"/{n}": page(f'<img src="/{n + 1}"><a href="/{n + 1}">next</a>') for n in range(20)}
+    site = serve(pages)
+    status = crawl(site.url + "0", max_pages=5).status()
+    assert (status.pages, status.files) == (5, 5)
+
+
+@pytest.mark.parametrize(("target", "asked"), [("/home", 0), ("/maps/sitemap-1.xml", 1)])
+def test_a_guessed_sitemap_is_followed_only_to_what_could_be_one(serve, crawl, target, asked):
+    site = serve({"/": page(), "/sitemap.xml": redirect(target)})
+    crawl(site.url)
+    assert site.counts[target] == asked
