@@ -145,8 +145,12 @@ def _normalise_escape(match: re.Match[str]) -> str:
     return character if _UNRESERVED.match(character) else match[0].upper()
 
 
+def is_plain_get(call: Call) -> bool:
+    return call.method == "GET" and not call.body
+
+
 def request_key(url: str, call: Call | None) -> str:
-    if call is None or (call.method == "GET" and not call.body):
+    if call is None or is_plain_get(call):
         return url_key(url)
     return f"{call.method} {url_key(url)} {hashlib.sha1(call.body).hexdigest()}"
 

@@ -16,7 +16,7 @@ from crawler.fetch.http import Http
 from crawler.fetch.network import Sessions
 from crawler.model import HTML_TYPES, Errand, Job, Outcome, Reason, Role
 from crawler.parse import OverLimit, css, fields, signs, sitemap
-from crawler.parse.html import Document, role_of_rel
+from crawler.parse.html import Document, role_of_rel, title_of
 from crawler.parse.shell import is_shell
 from crawler.policy import traps
 from crawler.policy.addresses import AddressGuard
@@ -117,9 +117,9 @@ class Visitor:
         nofollow = outcome.headers.get("x-robots-tag", "")
         if job.call is None and _may_be_sitemap(job, outcome) and _read_sitemap(job, outcome):
             return
-        if kind in HTML_TYPES and job.call and outcome.size > _HEAD_BYTES and self._spider_alone:
+        if kind in HTML_TYPES and job.call and self._spider_alone and not _may_be_shell(outcome):
             head = content_of(outcome, _HEAD_BYTES)[:_HEAD_BYTES]  # the spider parses the page for itself
-            outcome.title = Document.from_bytes(job.url, head, outcome.headers.get("content-type", "")).title
+            outcome.title = title_of(head, outcome.headers.get("content-type", ""))
         elif kind in HTML_TYPES:
             body = content_of(outcome, limits.HTML_BYTES + 1)
             page = Document.from_bytes(job.url, body, outcome.headers.get("content-type", ""))
@@ -155,6 +155,10 @@ class Visitor:
             outcome.login_form = signs.form_signature(forms[0])
         if forms or traps.worth_examining(job):
             outcome.blocks = signs.text_blocks(page)
+
+
+def _may_be_shell(outcome: Outcome) -> bool:
+    return outcome.size <= _HEAD_BYTES and b"<script" in outcome.body
 
 
 def _may_be_sitemap(job: Job, outcome: Outcome) -> bool:

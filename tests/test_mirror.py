@@ -32,7 +32,7 @@ def awkward_site():
         <link rel="stylesheet" href="../../s.php" integrity="sha256-{integrity}" crossorigin>
         <style>p > b::after {{ content: "<&>" url('/img/c:d.svg') }}</style>
         <h1>Привет</h1><p><b>bold</b></p><pre>\n\ntwo</pre><script src="/js"></script>
-        <img src="/moved.svg"><img srcset="/img/x,y.svg 1x, /img/c:d.svg 2x">
+        <img src="/moved.svg"><img srcset="/img/x,y.svg 1x, /img/large.svg 2x">
         <div style="height: 20px; background: url(&quot;i.svg&quot;)"></div>
         <svg width="20" height="20"><use href="/sprite.svg#dot"/></svg>
         <iframe src="/frame"></iframe><iframe srcdoc="<img src='i.svg'>"></iframe>
@@ -52,7 +52,9 @@ def awkward_site():
         "/frame": page('<img src="/deep/er/i.svg">'),
         "/old": redirect("/new/?q=a/b"),
         "/new/?q=a/b": file(xhtml, "application/xhtml+xml"),
-    } | dict.fromkeys(["/img/a%20b%23%25.svg", "/img/c:d.svg", "/img/x,y.svg", "/deep/er/i.svg"], IMAGE)
+    } | dict.fromkeys(
+        ["/img/a%20b%23%25.svg", "/img/c:d.svg", "/img/large.svg", "/img/x,y.svg", "/deep/er/i.svg"], IMAGE
+    )
 
 
 def test_looks_like_the_site_with_the_server_off(serve, crawl, copy):
@@ -66,11 +68,7 @@ def test_looks_like_the_site_with_the_server_off(serve, crawl, copy):
         tab.goto(url, wait_until="commit")
         tab.wait_for_selector("#next")
         tab.wait_for_load_state("networkidle")
-        shots = [None, tab.screenshot()]
-        while shots[-1] != shots[-2]:  # images are painted some time after they have loaded
-            tab.wait_for_timeout(200)
-            shots.append(tab.screenshot())
-        first = tab.evaluate("document.compatMode"), shots[-1]
+        first = tab.evaluate("document.compatMode"), tab.screenshot()
         tab.click("#next")
         tab.wait_for_url(lambda url: "/new/" in url and url.endswith("#end"))
         return first, tab.inner_text("body").strip(), tab.evaluate("document.querySelector('div').textContent")

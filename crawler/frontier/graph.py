@@ -12,7 +12,7 @@ from crawler.frontier.schedule import Schedule
 from crawler.model import UNLINKED, Call, Job, Outcome, Reason, Result, Role, State
 from crawler.policy.scope import Scope
 from crawler.store.rows import Row, Rows
-from crawler.urls import request_key, site_of, url_key
+from crawler.urls import is_plain_get, request_key, site_of, url_key
 
 _CACHED = 30_000
 _REVIVABLE = (State.SKIPPED, State.ABSENT)
@@ -43,7 +43,7 @@ class Graph:
                 targets += [-id for id in ids]
         asked: set[int] = set()
         for url, call in outcome.requests:
-            id = self.add(Job(0, url, job.depth + 1, Role.LINK, call=call), job.id)[0]
+            id = self._add_all([url], Role.LINK, job.depth + 1, job, call)[0]
             # In a refresh, a list may hand new values to the callback of a page that has not changed itself.
             if job.validators is not None and id not in asked and self._rows.change_call(id, job.id, call):
                 self.requeue(id)
@@ -52,15 +52,15 @@ class Graph:
         if targets or job.validators is not None:
             self._rows.set_links(job.id, targets)
 
-    def _add_all(self, urls: list[str], role: int, depth: int, source: Job) -> list[int]:
-        recent = self._recent
+    def _add_all(self, urls: list[str], role: int, depth: int, source: Job, call: Call | None = None) -> list[int]:
+        recent = self._recent if call is None or is_plain_get(call) else {}  # the cache knows only URLs
         if len(recent) > _CACHED:
             recent.clear()
         ids = []
         for url in urls:
             known = recent.get(url)
             if known is None or known[1] > depth or not known[2] & role:
-                known = recent[url] = self.add(Job(0, url, depth, role, barren=source.barren), source.id)
+                known = recent[url] = self.add(Job(0, url, depth, role, barren=source.barren, call=call), source.id)
             ids.append(known[0])
         return ids
 

@@ -1,12 +1,13 @@
 """An HTML page, and every place in it where a URL hides."""
 
 import re
+import threading
 from collections import defaultdict
 from collections.abc import Iterator
 from enum import Enum, auto
 from typing import NamedTuple
 
-from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNode
+from selectolax.lexbor import LexborCSSSelector, LexborDocumentOptions, LexborHTMLParser, LexborNode
 from w3lib.encoding import html_to_unicode
 
 from crawler import limits
@@ -75,6 +76,16 @@ _NO_DOCUMENT_RELS = re.compile(r"preconnect|dns-prefetch|pingback|webmention")
 _SELF_CLOSED = re.compile(r"<(script|title|textarea|style|iframe)(\s[^<>]*)?/>")
 
 
+class _Engines(threading.local):
+    """`tree.css` would build a selector engine for each page."""
+
+    def __init__(self) -> None:
+        self.selector = LexborCSSSelector()
+
+
+_engines = _Engines()
+
+
 def role_of_rel(rel: str) -> int:
     """The role of a <link> or a Link header; 0 if it names no document."""
     rel = rel.lower()
@@ -94,7 +105,8 @@ class Document:
         self.tree = LexborHTMLParser(text, options=LexborDocumentOptions.WO_EVENTS)
         self.anchors = self.tree.tags("a")
         self.elements: dict[str, list[LexborNode]] = defaultdict(list)
-        self._index(self.tree.css(_NOTABLE))
+        if self.tree.root is not None:
+            self._index(_engines.selector.find(_NOTABLE, self.tree.root))
         for template in self.elements["template"]:  # grows as inner templates are found
             for content in template.template_fragments():
                 self.anchors += content.css("a")
@@ -126,8 +138,7 @@ class Document:
 
     @property
     def title(self) -> str:
-        titles = self.elements.get("title")
-        return " ".join(titles[0].text()[:2000].split())[:500] if titles else ""
+        return _title(self.elements.get("title", []))
 
     def meta(self, *names: str) -> str:
         """The contents of the <meta> elements with one of these lower-case names."""
@@ -157,6 +168,16 @@ class Document:
             hrefs[reference.role] += reference.hrefs()
         base = self.base
         return {role: resolve_all(base, found, self.encoding) for role, found in hrefs.items() if found}
+
+
+def title_of(head: bytes, content_type: str) -> str:
+    """From the start of a page that is not otherwise read."""
+    text = html_to_unicode(content_type, head)[1]
+    return _title(LexborHTMLParser(text.partition("</title>")[0]).tags("title"))
+
+
+def _title(elements: list[LexborNode]) -> str:
+    return " ".join(elements[0].text()[:2000].split())[:500] if elements else ""
 
 
 def _references_of(node: LexborNode, tag: str) -> Iterator[Reference]:
