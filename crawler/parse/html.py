@@ -80,7 +80,7 @@ class _Engines(threading.local):
     """`tree.css` would build a selector engine for each page."""
 
     def __init__(self) -> None:
-        self.selector = LexborCSSSelector()
+        self.selector = LexborCSSSelector()  # type: ignore[no-untyped-call]
 
 
 _engines = _Engines()
