@@ -20,7 +20,6 @@ from crawler.model import Reason
 from crawler.policy.addresses import AddressGuard, is_private
 from crawler.urls import host_of, origin_of
 
-_ORIGINS_KEPT_OPEN = 64
 _IDLE_SECONDS = 15  # after which aiohttp closes a connection
 
 
@@ -121,6 +120,7 @@ class Sessions:
         self._guard = guard
         self._resolver = resolver or aiohttp.ThreadedResolver()  # the system's, so that its hosts file counts
         self._proxies = Proxies(settings.proxy)
+        self._most_kept_open = max(16, os.sysconf("SC_OPEN_MAX") // 8) if hasattr(os, "sysconf") else 64
         self._last_used: dict[str, float] = {}  # by origin, oldest first
         self._open: dict[tuple[str | None, bool], aiohttp.ClientSession] = {}
 
@@ -136,7 +136,7 @@ class Sessions:
     def _may_keep_open(self, origin: str) -> bool:
         """aiohttp does not bound its idle connections, and a crawl of many hosts would run out of descriptors."""
         now, used = time.monotonic(), self._last_used
-        if used.pop(origin, None) is None and len(used) >= _ORIGINS_KEPT_OPEN:
+        if used.pop(origin, None) is None and len(used) >= self._most_kept_open:
             if now - used[oldest := next(iter(used))] < 2 * _IDLE_SECONDS:
                 return False
             del used[oldest]
