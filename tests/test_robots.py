@@ -111,3 +111,7 @@ def test_nofollow_holds_back_links_but_not_assets(serve, crawl, meta, header, fo
     crawl(site.url)
     assert "/i.png" in site.paths
     assert ("/on" in site.paths) is followed
+
+
+def test_a_version_joined_to_our_token_still_names_us():
+    assert not Robots("User-agent: SiteCrawler2\nDisallow: /", "SiteCrawler").allows("http://site.test/a")

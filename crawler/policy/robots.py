@@ -34,7 +34,8 @@ class Robots:
         self.delay = self._rules.crawl_delay(token) or 0.0
 
     def _agent_line(self, match: re.Match[str]) -> str:
-        return f"User-agent: {match[1] if match[1].lower() in ('*', self._token.lower()) else '?'}"
+        names = (match[1].lower(), re.split(r"\d", match[1].lower())[0])  # by the RFC, a token ends at a digit
+        return "User-agent: " + next((name for name in names if name in ("*", self._token.lower())), "?")
 
     def allows(self, url: str) -> bool:
         return not self.text or self._rules.can_fetch(url, self._token)
