@@ -4,7 +4,7 @@ import contextlib
 import random
 import re
 import unicodedata
-from pathlib import PurePosixPath, PureWindowsPath
+from pathlib import PurePosixPath
 
 import pytest
 
@@ -63,7 +63,7 @@ def test_urls_never_share_a_file_or_leave_the_folder_on_any_system(connection, t
         assert len(name.encode()) < 900
         for part in name.split("/"):
             assert re.fullmatch(r'[^<>:"\\|?*]*[^<>:"\\|?*. ]', part) and part.isprintable(), url
-            assert len(part.encode()) <= 255 and not PureWindowsPath(part).is_reserved(), url
+            assert len(part.encode()) <= 255 and not re.match(r"(?i)(con|prn|aux|nul|com\d|lpt\d) *(\.|$)", part), url
     folded = {PurePosixPath(unicodedata.normalize("NFD", name.casefold())) for name in claimed.values()}
     assert len(folded) == len(claimed)
     assert folded.isdisjoint(parent for name in folded for parent in name.parents)
