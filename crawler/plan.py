@@ -20,7 +20,7 @@ from crawler.policy.addresses import AddressGuard
 from crawler.store import lock
 from crawler.store.database import NAME
 from crawler.store.folder import CrawlFolder
-from crawler.urls import parse_typed, request_key, site_of
+from crawler.urls import parse_typed, request_key, site_of, url_key
 
 _SECRET_ARGUMENT = re.compile(r"pass|pwd|token|secret|key(?!word)|auth(?!or(?!iz))|cookie|session|credential", re.I)
 _HARMLESS_HEADER = re.compile(r"Accept|Referer|From|Dnt|Sec-|Cache-Control|Pragma|User-Agent")
@@ -95,7 +95,7 @@ def make_plan(given: Given, *, existing: bool = False, afresh: bool = False, com
     urls = list(dict.fromkeys(url for url, _ in entries))
     if not settings.output:  # only now is the folder's name known, and with it what the folder remembers
         return make_plan(given | {"output": re.sub(r"[^\w.-]", "_", urls[0].split("/")[2])})
-    if saved and _same_crawl_key(urls) != _same_crawl_key(saved["urls"]):
+    if saved and set(map(url_key, urls)) != set(map(url_key, saved_urls)):
         if not existing and _came_to_nothing(settings.output):  # a mistyped URL must not block the corrected one
             return make_plan(given, afresh=True)
         raise FolderError(f"{output} holds a different crawl, of {saved['urls'][0]}; choose another folder with -o")
@@ -145,11 +145,10 @@ def _check_needs(needs: dict[str, str], given: Given, output: str | None, comman
             return key in given or os.path.exists(os.path.join(output or "", "cookies.txt"))
         if key == "auth" and any("@" in url for url in given.get("urls", ())):
             return True
-        if "spider" in given and key in ("headers", "auth", "login", "proxy") and needs[need] == "":
-            return True  # the spider sets it
         return name in given.get(key, {}) if name else key in given
 
-    if missing := [how for need, how in needs.items() if not met(need) and how]:
+    # A need with no way to type it is one that the spider meets.
+    if missing := [how for need, how in needs.items() if how and not met(need)]:
         raise ConfigError(
             "this crawl needs what its folder does not keep (secrets, and code to run). Continue it with:\n"
             f"  crawler {command} {shlex.quote(output or '')} {' '.join(missing)}"
@@ -169,10 +168,6 @@ def _entry(text: str, settings: Settings, saved: set[str]) -> tuple[str, str | N
     is_local = re.match(r"http://(localhost|127\.[\d.]+|\[::1\])[:/]", plain)
     wants_tls = (has_secret and not is_local) or plain.split("/")[2].endswith(":443")
     return secure if secure in saved or (wants_tls and plain not in saved) else plain, password
-
-
-def _same_crawl_key(urls: list[str]) -> set[str]:
-    return {request_key(url, None) for url in urls}
 
 
 def _login(settings: Settings, entry: str) -> dict[str, Any] | None:

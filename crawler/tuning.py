@@ -1,10 +1,15 @@
-"""Process-wide settings that make a crawl faster. Only for processes of our own: the library changes none."""
+"""Making the most of the machine. Only processes of our own are tuned: the library changes no global setting."""
 
 import contextlib
 import gc
+import os
 import sys
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def tune_process() -> None:

@@ -16,6 +16,7 @@ from crawler.errors import CrawlerError
 from crawler.limits import MB
 from crawler.store.database import translating_errors
 from crawler.store.folder import CrawlFolder, Record
+from crawler.tuning import usable_cores
 
 T = TypeVar("T")
 Work = Callable[[CrawlFolder, Record], T]
@@ -37,7 +38,7 @@ def map_records(work: Work[T], folder: CrawlFolder, records: Iterable[Record]) -
     """
     batches = _batches(records)
     first = list(islice(batches, SMALL_WORK + 1))
-    workers = min(_cores(), _MOST_WORKERS)
+    workers = min(usable_cores(), _MOST_WORKERS)
     if len(first) <= SMALL_WORK or workers == 1:
         for batch in chain(first, batches):
             yield from ((record, work(folder, record)) for record in batch)
@@ -87,10 +88,6 @@ def _is_large(record: Record) -> bool:
 
 def _apply(work: Work[T], folder: CrawlFolder, batch: list[Record]) -> list[T]:
     return [work(folder, record) for record in batch]
-
-
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def _start_worker(work: Work[Any], path: Path) -> None:

@@ -138,7 +138,7 @@ class Frontier:
             deque(self.graph.review(settings_changed=False), maxlen=0)
         deque(self.graph.revive_pages(), maxlen=0)
         for site in self.schedule.sites.values():
-            if len(site.health.refused) >= 3 and not site.given_up:  # a ban may have come just before the end
+            if site.health.may_be_banned and not site.given_up:  # a ban may have come just before the end
                 self._warden.send_canary(site)
         return self.schedule.wake_at() is not None
 

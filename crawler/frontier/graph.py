@@ -39,7 +39,7 @@ class Graph:
             ids = self._add_all(urls, role, depth, job)
             if role == Role.LINK:
                 targets += ids
-            elif role in (Role.ASSET, Role.FRAME):
+            elif role & Role.EMBEDDED:
                 targets += [-id for id in ids]
         asked: set[int] = set()
         for url, call in outcome.requests:
@@ -188,7 +188,7 @@ def unless_guessed(roles: int, result: Result) -> Result:
 def _depth_from(source: Job, role: int) -> int:
     if role in (Role.LINK, Role.LOGOUT):
         return source.depth + 1
-    if role in (Role.ASSET, Role.FRAME):
+    if role & Role.EMBEDDED:
         return source.depth
     if role == Role.NOFOLLOW:
         return 2 * UNLINKED

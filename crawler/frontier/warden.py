@@ -9,11 +9,15 @@ from crawler.parse.fields import retry_after
 from crawler.policy import retry
 from crawler.store.rows import Rows
 
-_FEW = 20
+_FEW = 20  # failing URLs; with no others left, they may just be broken pages
 
 
 def trouble_of(outcome: Outcome) -> str:
     return outcome.problem or retry.status_line(outcome.status)
+
+
+def _wait_to_probe(site: Site, now: float) -> None:
+    site.throttle.pause(now + site.health.probe_gap, f"seems to be down ({site.health.trouble})")
 
 
 class Warden:
@@ -33,7 +37,7 @@ class Warden:
                 site.throttle.recovered(now)
             self._unpark(site)
         if outcome.status in (401, 403):
-            if health.forbidden(job, now):
+            if health.forbidden(now):
                 self.send_canary(site)
             else:
                 self._check_if_alone(site, outcome)
@@ -43,14 +47,14 @@ class Warden:
             if page and not outcome.login_form:  # a firewall may go on serving static files
                 health.good_url = job.url
             if (page or job.call) and job.started_at > health.refused_since:
-                health.refused.clear()
+                health.refusals = 0
 
     def _check_if_alone(self, site: Site, outcome: Outcome) -> None:
         """With no other URL to ask for, nothing would show whether the site is well."""
         health = site.health
         if not health.good_url or site.in_flight or site.has_work:
             return
-        if site.alone_in_a_row >= 2 or len(health.refused) >= 3:  # a chain of pages all hangs on this one
+        if site.alone_in_a_row >= 2 or health.may_be_banned:  # a chain of pages all hangs on this one
             self.send_canary(site)
         elif health.robots_url and outcome.status != 500:
             site.errand = Job(0, health.robots_url, errand=Errand.CANARY)
@@ -68,11 +72,10 @@ class Warden:
         if health.down_since is not None:
             site.parked.append(job)
             health.probes += job.started_at > health.down_since
-            site.throttle.pause(now + health.probe_gap, f"seems to be down ({health.trouble})")
+            _wait_to_probe(site, now)
             only_a_few = len(site.parked) < _FEW and not site.waiting and not site.backlog
-            if health.wants_canary(now, suspect_pages=only_a_few or outcome.status == 500) and not self.send_canary(
-                site
-            ):
+            suspect_pages = only_a_few or outcome.status == 500
+            if health.wants_canary(now, suspect_pages=suspect_pages) and not self.send_canary(site):
                 self._canary_failed(site, now)
             return True
         if job.attempts >= self._retries:
@@ -124,7 +127,7 @@ class Warden:
             health.went_down(now)
             health.probes += 1
             health.trouble = trouble_of(outcome)
-            site.throttle.pause(now + health.probe_gap, f"seems to be down ({health.trouble})")
+            _wait_to_probe(site, now)
             self._canary_failed(site, now)
         else:
             health.cleared()

@@ -23,7 +23,7 @@ class Health:
         self.trouble = ""  # the latest failure, in words
         self.good_url = ""
         self.robots_url = ""  # a canary that costs the site nothing, and fetches no page twice
-        self.refused: list[int] = []  # ids that were answered 401 or 403 since the last good page
+        self.refusals = 0  # 401s and 403s since the last good page
         self.refused_since = 0.0
         self._failing: set[int] = set()
         self._failures_needed = _FAILURES
@@ -88,15 +88,20 @@ class Health:
         self._canary_failed = True
         return self.wants_canary(now, suspect_pages=False)
 
-    def forbidden(self, job: Job, now: float) -> bool:
+    def forbidden(self, now: float) -> bool:
         """Count a 401 or 403. True when there have been enough in a row to suspect a ban."""
-        if not self.refused:
+        if not self.refusals:
             self.refused_since = now
-        self.refused.append(job.id)
-        return len(self.refused) >= self._refusals_needed
+        self.refusals += 1
+        return self.refusals >= self._refusals_needed
+
+    @property
+    def may_be_banned(self) -> bool:
+        """Enough refusals to be worth a canary, once there is nothing else to ask for."""
+        return self.refusals >= 3
 
     def cleared(self) -> None:
         """The canary worked: those pages are failing, or closed to us, on their own account."""
-        self._refusals_needed = max(self._refusals_needed, 2 * len(self.refused))
+        self._refusals_needed = max(self._refusals_needed, 2 * self.refusals)
         self._failures_needed = max(self._failures_needed, 2 * len(self._failing))
-        self.refused.clear()
+        self.refusals = 0

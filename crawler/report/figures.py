@@ -22,7 +22,7 @@ _DEEPEST = 8
 _TIMES = {0.01: "10 ms", 0.03: "30 ms", 0.1: "100 ms", 0.3: "300 ms", 1: "1 s", 3: "3 s"}
 _TIME_LIMITS = list(_TIMES)
 _TIME_LABELS = [*(f"<{label}" for label in _TIMES.values()), "longer"]
-_LINKED = Role.ENTRY | Role.LINK | Role.ASSET | Role.FRAME
+_LINKED = Role.ENTRY | Role.LINK | Role.EMBEDDED
 
 
 class Bar(NamedTuple):

@@ -126,7 +126,7 @@ def _step(source: Record, target: Record) -> str:
         return "sitemap"
     if target.roles & Role.LISTED and not source.is_html:
         return "listed"
-    if target.roles & (Role.ASSET | Role.FRAME) and target.depth == source.depth:
+    if target.roles & Role.EMBEDDED and target.depth == source.depth:
         return "frame" if target.roles & Role.FRAME else "asset"
     return "link"
 

@@ -1,13 +1,13 @@
 """Which runner a crawl gets."""
 
 import contextlib
-import os
 import sys
 from collections.abc import AsyncIterator
 
 from crawler.config import Settings
 from crawler.runners import Runner
 from crawler.runners.two_cores import TwoCores
+from crawler.tuning import usable_cores
 from crawler.visit import Visitor, VisitSetup
 
 
@@ -32,6 +32,4 @@ def uses_two_cores(settings: Settings) -> bool:
     # A spider may keep state in itself, and a browser has processes of its own.
     if settings.ray or settings.spider or settings.render != "never" or settings.concurrency == 1:
         return False
-    if sys.platform == "linux":
-        return len(os.sched_getaffinity(0)) > 1
-    return sys.platform != "win32" and (os.cpu_count() or 1) > 1  # Windows cannot hand a socket to a child
+    return sys.platform != "win32" and usable_cores() > 1  # Windows cannot hand a socket to a child
