@@ -7,6 +7,7 @@ import crawler
 from crawler import limits
 from crawler.model import Job, Outcome, Reason, State
 from crawler.policy.health import Health
+from crawler.policy.logins import LoginWall
 from crawler.wiring import Mode
 
 
@@ -105,3 +106,16 @@ def test_a_guessed_sitemap_is_followed_only_to_what_could_be_one(serve, crawl, t
     site = serve({"/": page(), "/sitemap.xml": redirect(target)})
     crawl(site.url)
     assert site.counts[target] == asked
+
+
+def test_a_late_good_answer_does_not_clear_a_login_page_of_suspicion():
+    wall = LoginWall(signed_in=True)
+
+    def answer(id, started_at, form=""):
+        outcome = Outcome(200, content_type="text/html", title=str(id), login_form=form)
+        return wall.stands_before(Job(id, f"http://site.test/{id}", started_at=started_at), outcome)
+
+    verdicts = [answer(1, 1), answer(3, 3, "password"), answer(2, 2), answer(4, 4, "password")]
+    assert not any(verdicts)
+    assert answer(5, 5, "password")
+    assert wall.suspects == {3, 4}

@@ -14,7 +14,6 @@ _MOST_IN_A_ROW = 10
 class Session:
     def __init__(self, wall: LoginWall, entries: list[str], rows: Rows, warden: Warden) -> None:
         self.lapsed = ""
-        self.distrusted: list[int] = []  # rows whose copies turned out to be the login page
         self._wall = wall
         wall.forms_are_rare = bool(rows.count(State.QUEUED, Reason.LOGIN_REQUIRED))  # as the last run had found
         self._entries = set(entries)
@@ -22,6 +21,11 @@ class Session:
         self._rows = rows
         self._warden = warden
         self._walled: dict[int, str] = {}  # since the last good page
+
+    @property
+    def distrusted(self) -> set[int]:
+        """The rows whose copies may be the login page, now that the session is known to be over."""
+        return self._wall.suspects if self.lapsed else set()
 
     def is_walled(self, job: Job, outcome: Outcome) -> bool:
         landed = job.roles & Role.ENTRY and outcome.content_type in HTML_TYPES and not outcome.location
@@ -43,7 +47,6 @@ class Session:
                 patience = _MOST_IN_A_ROW if site.health.good_url in self._entries else sys.maxsize
             enough = len(self._walled) >= patience
             if enough or self._wall.is_everywhere or job.roles & Role.ENTRY:
-                self.distrusted += self._wall.shown_before_by(outcome) - self._walled.keys()
                 self._lapse()
                 return None
         where = outcome.location.partition("?")[0] or "its own address"

@@ -30,7 +30,9 @@ class LoginWall:
         self._form = form
         self._pages = {_address(form_url)} if form_url and path_of(form_url) != "/" else set()
         self._shown: dict[int, dict[str, int]] = {}  # by fingerprint: the row that showed it, by path
-        self._run: list[int] = []  # rows that showed a login form, since the last page without one
+        self._in_a_row = 0  # pages with a login form, since the last without one
+        self._run_began = 0.0  # when the latest request among them was sent
+        self.suspects: set[int] = set()  # rows that were let through with what may have been the login page
 
     def is_login_page(self, url: str) -> bool:
         return _address(url) in self._pages or looks_like_login(url)
@@ -39,7 +41,8 @@ class LoginWall:
         if not (outcome.location or outcome.login_form or outcome.status == 401):
             if outcome.status == 200 and outcome.content_type in HTML_TYPES and not job.errand:
                 self.forms_are_rare = True
-                self._run.clear()
+                if job.started_at > self._run_began:  # else it is a late answer from before them
+                    self._in_a_row = 0
             return False
         if self.is_login_page(job.url):
             return self.signed_in and job.hops > 0 and bool(outcome.login_form)
@@ -53,7 +56,8 @@ class LoginWall:
             if job.hops:  # a login page, whatever it is called
                 self._pages.add(_address(job.url))
                 return True
-            self._run.append(job.id)
+            self._in_a_row += 1
+            self._run_began = max(self._run_began, job.started_at)
             if self.is_everywhere:
                 return True
         # Many sites put a login form on every page, and have a few names for one page.
@@ -61,15 +65,16 @@ class LoginWall:
         paths = self._shown.setdefault(_fingerprint(outcome), {})
         if len(paths) < (1 if self.signed_in else 3):
             paths[path_of(job.url)] = job.id
-        return path_of(job.url) not in paths
+        if path_of(job.url) not in paths:
+            self.suspects.update(paths.values())
+            return True
+        if self.signed_in and self.forms_are_rare:
+            self.suspects.add(job.id)
+        return False
 
     @property
     def is_everywhere(self) -> bool:
-        return len(self._run) >= _IN_A_ROW
-
-    def shown_before_by(self, outcome: Outcome) -> set[int]:
-        """The rows that got this login page when nothing yet showed that it was one."""
-        return {*self._shown.get(_fingerprint(outcome), {}).values(), *self._run}
+        return self._in_a_row >= _IN_A_ROW
 
 
 def _address(url: str) -> str:
