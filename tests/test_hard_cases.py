@@ -1,11 +1,15 @@
 """Sites and changes of settings that could make a crawl end early, end wrongly, or never end."""
 
+from pathlib import Path
+
 import pytest
-from sites import Answer, error, in_turn, links, page, redirect
+from sites import Answer, error, file, in_turn, links, page, redirect
 
 import crawler
 from crawler import limits
+from crawler.cli import run
 from crawler.model import Job, Outcome, Reason, State
+from crawler.parse.html import Document
 from crawler.policy.health import Health
 from crawler.policy.logins import LoginWall
 from crawler.wiring import Mode
@@ -119,3 +123,56 @@ def test_a_late_good_answer_does_not_clear_a_login_page_of_suspicion():
     assert not any(verdicts)
     assert answer(5, 5, "password")
     assert wall.suspects == {3, 4}
+
+
+LEGACY_DOCTYPE = '<!DOCTYPE html SYSTEM "about:legacy-compat">'
+
+
+def test_the_doctype_that_xslt_writes_is_crawled_and_refreshed(serve, crawl):
+    site = serve({"/?a=1": lambda seen: file(f"{LEGACY_DOCTYPE}<p>Edition {seen.nth}", "text/html")})
+    assert crawl(site.url + "?a=1").status().pages == 1
+    assert [record.change for record in crawl(mode=Mode.REFRESH).changes()] == ["changed"]
+
+
+def test_a_library_that_raises_over_one_page_wedges_nothing(serve, crawl, out, tmp_path, monkeypatch):
+    site = serve({"/": links("/odd"), "/odd": in_turn(page("fragile"), page("mended"))})
+    crawl(site.url)
+    parse = Document.__init__
+
+    def brittle(self, url, text, *more):
+        if "fragile" in text:
+            raise SystemError("from deep in a library")
+        parse(self, url, text, *more)
+
+    monkeypatch.setattr(Document, "__init__", brittle)
+    for words in (["export", out, "--format", "mirror", "-o", tmp_path / "mirror"], ["report", out]):
+        assert run([*map(str, words)]) == 0
+    folder = crawl(mode=Mode.REFRESH)
+    assert (folder.status().state, [record.url for record in folder.changes()]) == ("complete", [site.url + "odd"])
+
+
+def test_opening_a_folder_leaves_a_running_crawl_its_locks(serve, out):
+    def held():
+        inode = f":{(out / 'crawl.db').stat().st_ino} "
+        return sum(inode in line for line in Path("/proc/locks").read_text().splitlines())
+
+    for _ in crawler.crawl(serve({"/": links("/a", "/b")}, fallback=page()).url, output=out):
+        assert held()
+        assert crawler.open_folder(out).status.state == "running"
+        assert held()
+
+
+def test_a_header_that_is_not_ascii_reaches_the_warc_as_it_came(serve, crawl, cli, tmp_path):
+    value = '</café>; rel="canonical"'.encode()
+    crawl(serve({"/": file("menu", headers={"Link": value.decode("latin-1")})}).url, max_depth=0)
+    cli("export", "out", "-o", "site.warc")
+    assert b"link: " + value + b"\r\n" in (tmp_path / "site.warc").read_bytes()
+
+
+@pytest.mark.parametrize(("suffix", "sent"), [("co.uk", False), ("github.io", False), ("example.test", True)])
+def test_a_cookie_for_a_public_suffix_reaches_no_other_site(serve, crawl, suffix, sent):
+    shop, bank = f"http://shop.{suffix}/", f"http://bank.{suffix}/"
+    home = links(bank + "later", headers={"Set-Cookie": f"spy=1; Domain={suffix}; Path=/"})
+    proxy = serve({shop: home}, fallback=page())
+    crawl(shop, bank, proxy=proxy.origin)
+    assert ["cookie" in seen.headers for seen in proxy.seen if seen.path == bank + "later"] == [sent]

@@ -29,6 +29,12 @@ _LINE_BREAK = re.compile(r"[\r\n]+")
 _BUILDER = RecordBuilder(warc_version="1.1")
 
 
+class _HeadersAsServed(StatusAndHeaders):  # type: ignore[misc]
+    def to_ascii_bytes(self, filter_func: Any = None) -> bytes:
+        """They were read as Latin-1, so this gives back the bytes that came. warcio would escape them, or raise."""
+        return bytes(self.to_str(filter_func).encode("latin-1", "replace")) + b"\r\n"
+
+
 def export(source: Source, path: str) -> Summary:
     compress = path.lower().endswith(".gz")
     wanted = source.with_assets()
@@ -81,7 +87,7 @@ def _write_response(file: BinaryIO, folder: CrawlFolder, record: Record, compres
             "response",
             payload=body,
             length=size,
-            http_headers=StatusAndHeaders(status_line, [*headers, ("content-length", str(size))], "HTTP/1.1"),
+            http_headers=_HeadersAsServed(status_line, [*headers, ("content-length", str(size))], "HTTP/1.1"),
             warc_headers_dict={"WARC-Date": timestamp(moment or 0)},
         )
         _write(file, response, compress)

@@ -15,15 +15,27 @@ from urllib.request import Request
 from crawler.config.files import read_text
 from crawler.errors import ConfigError
 from crawler.fetch.credentials import Credentials
+from crawler.policy.suffixes import is_public_suffix
 from crawler.urls import host_of, origin_of
 
 _BYTES_OF_A_DOMAIN = 7000  # servers commonly refuse a header of more than 8 KB
 _SPARED = 30
 
 
+class _Policy(DefaultCookiePolicy):
+    def return_ok_domain(self, cookie: Cookie, request: Request) -> bool:
+        return _may_go_to(cookie, host_of(request.full_url)) and super().return_ok_domain(cookie, request)
+
+
+def _may_go_to(cookie: Cookie, host: str) -> bool:
+    """A cookie for a public suffix such as co.uk is for no host under it, wherever we have it from."""
+    domain = cookie.domain.lstrip(".")
+    return not cookie.domain.startswith(".") or domain == host or not is_public_suffix(domain)
+
+
 def _new_jar() -> MozillaCookieJar:
     # As in browsers, a cookie with no Domain is not for subdomains.
-    return MozillaCookieJar(policy=DefaultCookiePolicy(strict_ns_domain=DefaultCookiePolicy.DomainStrictNonDomain))
+    return MozillaCookieJar(policy=_Policy(strict_ns_domain=DefaultCookiePolicy.DomainStrictNonDomain))
 
 
 def _shelf(host: str) -> str:
@@ -102,7 +114,7 @@ class Cookies:
         host = host_of(url)
         found = []
         for cookie in self._jar_for(url):
-            shared = cookie.domain.startswith(".")
+            shared = cookie.domain.startswith(".") and _may_go_to(cookie, host)
             if cookie.domain in (host, f"{host}.local") or (shared and f".{host}".endswith(cookie.domain)):
                 found.append(
                     {

@@ -70,9 +70,11 @@ _CALENDAR_WORDS = frozenset(
 
 def visible_runs(document: Document) -> list[str]:
     """The page's runs of visible text. Works on a copy, as the caller may still need the scripts."""
-    tree = document.tree.clone()
-    tree.strip_tags(_INVISIBLE, recursive=True)
-    return [run for run in tree.text(separator="\0", strip=True).split("\0") if run]
+    if document.tree.root is None:
+        return []
+    root = document.tree.root.clone()  # cloning the whole tree raises on a doctype with only a system identifier
+    root.strip_tags(_INVISIBLE, recursive=True)
+    return [run for run in root.text(separator="\0", strip=True).split("\0") if run]
 
 
 def password_forms(document: Document) -> list[LexborNode]:

@@ -1,15 +1,13 @@
 """Which URLs belong to the crawl."""
 
-import ipaddress
 import re
 from collections import defaultdict
 from collections.abc import Collection
-from functools import cache
-from typing import Any
 
 from crawler import limits
 from crawler.config import Settings
 from crawler.model import UNLINKED, Reason, Result, Role, State
+from crawler.policy.suffixes import registered_domain
 from crawler.urls import folder_of, host_of, matches, origin_of, path_of, site_of, url_key
 
 _LOGOUT = r"(?:user[-_]?)?(?:log|sign)[-_]?(?:out|off)"
@@ -64,7 +62,7 @@ class Scope:
         self._prefixes[site_of(entry)].add("/")
         self._prefixes[site_of(landing)].add(_prefix_of(landing))
         if self._settings.scope == "domain":
-            self._domains.add(_registered_domain(host_of(entry)))
+            self._domains.add(registered_domain(host_of(entry)))
 
     def holds_site(self, url: str) -> bool:
         return site_of(url) in self._prefixes or self._in_domains(url)
@@ -140,18 +138,3 @@ def _prefix_of(url: str) -> str:
     path = path_of(url_key(url))
     folder = path[: path.rindex("/") + 1]
     return path + "/" if folder == "/" and path != "/" and "." not in path else folder
-
-
-def _registered_domain(host: str) -> str:
-    try:
-        ipaddress.ip_address(host)
-    except ValueError:
-        return str(_public_suffixes().privatesuffix(host) or host)
-    return host
-
-
-@cache
-def _public_suffixes() -> Any:
-    from publicsuffixlist import PublicSuffixList
-
-    return PublicSuffixList()

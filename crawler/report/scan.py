@@ -12,7 +12,7 @@ from selectolax.lexbor import LexborNode
 from crawler import limits
 from crawler.errors import FolderError
 from crawler.model import Role
-from crawler.parse import OverLimit, sitemap
+from crawler.parse import Unreadable, reading, sitemap
 from crawler.parse.html import Document, Reference, Syntax
 from crawler.parse.shell import is_shell
 from crawler.store import analysis
@@ -51,11 +51,12 @@ class Scanner:
     def __call__(self, folder: CrawlFolder, record: Record) -> Scan:
         scan = Scan()
         try:
-            if record.is_html:
-                self._read_page(folder.document(record), scan)
-            elif record.roles & (Role.SITEMAP | Role.GUESS | Role.ENTRY) or "/xml" in (record.content_type or ""):
-                self._read_sitemap(folder, record, scan)
-        except (FolderError, OSError, OverLimit):
+            with reading():
+                if record.is_html:
+                    self._read_page(folder.document(record), scan)
+                elif record.roles & (Role.SITEMAP | Role.GUESS | Role.ENTRY) or "/xml" in (record.content_type or ""):
+                    self._read_sitemap(folder, record, scan)
+        except (FolderError, OSError, Unreadable):
             scan.unreadable = True
         # The crawl also knows links that are in no markup: in stylesheets and headers, or made by a spider.
         for id in analysis.targets(folder, record) & self._suspects.keys():

@@ -16,6 +16,7 @@ DRAFT = "crawl.db.new"
 FORMAT = 1
 _SCHEMA = Path(__file__).with_name("schema.sql")
 _APPLICATION_ID = int.from_bytes(b"crwl")
+_HEADER_FIELDS = ("application_id", "user_version")
 _CHECKED_WHOLE = 100_000_000  # bytes; a larger file would delay the start, so damage shows when it is reached
 
 
@@ -105,19 +106,26 @@ def create(folder: Path, meta: Mapping[str, Any]) -> None:
 
 
 def check_header(folder: Path) -> None:
-    """Without SQLite, which may write to a file that it opens."""
+    """Only SQLite may open the file: closing any other descriptor of it would drop this process's locks on it."""
+    path = folder / NAME
     try:
-        with open(folder / NAME, "rb") as file:
-            header = file.read(100)
+        path.stat()
     except (FileNotFoundError, NotADirectoryError):
         if str(folder).startswith(("http:", "https:")):
             raise FolderError("this command takes a crawl folder, not a URL; `crawler crawl URL` makes one") from None
         raise FolderError(f"{folder} is not a crawl folder: it has no {NAME}") from None
     except OSError as error:
-        raise FolderError(f"cannot read {folder / NAME}: {error.strerror}") from None
-    if not header.startswith(b"SQLite format 3\0") or int.from_bytes(header[68:72]) != _APPLICATION_ID:
-        raise FolderError(f"{folder / NAME} is damaged, or is not a crawl's database")
-    _check_format(folder, int.from_bytes(header[60:64]))
+        raise FolderError(f"cannot read {path}: {error.strerror}") from None
+    try:
+        with contextlib.closing(_connect(folder, _hands_off(folder))) as connection:
+            owner, found = (connection.execute(f"PRAGMA {name}").fetchone()[0] for name in _HEADER_FIELDS)
+    except sqlite3.OperationalError as error:
+        raise FolderError(f"cannot read {path}: {error}") from None
+    except sqlite3.DatabaseError:
+        owner = found = 0
+    if owner != _APPLICATION_ID:
+        raise FolderError(f"{path} is damaged, or is not a crawl's database")
+    _check_format(folder, found)
 
 
 def _check_format(folder: Path, found: int) -> None:

@@ -19,7 +19,7 @@ import aiofiles.os
 import msgspec
 
 from crawler.model import HTML_TYPES, Job, Outcome, is_page
-from crawler.parse import OverLimit, signs
+from crawler.parse import Unreadable, reading, signs
 from crawler.parse.html import Document
 from crawler.store.files import RENDERED, Files
 from crawler.store.names import Names
@@ -206,7 +206,8 @@ def _has_changed(files: Files, each: _Pending, *, intact: bool) -> bool:
         old, new = files.read(each.name), Path(outcome.spool).read_bytes() if outcome.spool else outcome.body
         content_type = outcome.headers.get("content-type", "")
     try:
-        before, after = (Document.from_bytes(each.job.url, body, content_type) for body in (old, new))
-    except OverLimit:
+        with reading():
+            before, after = (Document.from_bytes(each.job.url, body, content_type) for body in (old, new))
+            return signs.content_digest(before) != signs.content_digest(after)
+    except Unreadable:
         return True
-    return signs.content_digest(before) != signs.content_digest(after)

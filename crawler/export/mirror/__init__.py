@@ -13,7 +13,7 @@ from crawler.export.parallel import map_records
 from crawler.export.source import NothingToExport, Source, Summary, file_of
 from crawler.export.tree import Draft, Drafts, write_tree
 from crawler.model import Reason, State
-from crawler.parse import OverLimit
+from crawler.parse import Unreadable, reading
 from crawler.store.folder import CrawlFolder, Record
 
 _INDEX = "index.html"
@@ -42,7 +42,11 @@ class _Copier:
     def __call__(self, folder: CrawlFolder, record: Record) -> _Copied:
         name = self._places.name_of(folder, record)
         linker = Linker(self._places, folder, name)
-        content = _rewritten(folder, record, linker)
+        try:
+            with reading():
+                content = _rewritten(folder, record, linker)
+        except Unreadable:
+            content = None
         if content is None:
             return _Copied(name, self._drafts.copy(record.id, file_of(folder, record)), {})
         return _Copied(name, self._drafts.write(record.id, content), linker.lacking)
@@ -52,10 +56,7 @@ def _rewritten(folder: CrawlFolder, record: Record, linker: Linker) -> bytes | N
     """None for a file that is copied as it is."""
     size = record.size or 0
     if record.is_html and size <= limits.HTML_BYTES:
-        try:
-            return pages.rewrite(folder, record, linker)
-        except OverLimit:
-            return None
+        return pages.rewrite(folder, record, linker)
     if record.content_type == "text/css" and size <= limits.CSS_BYTES:
         return text.rewrite_stylesheet(folder, record, linker)
     if (record.content_type or "").endswith("javascript") and size <= limits.CSS_BYTES:
