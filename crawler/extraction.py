@@ -146,8 +146,8 @@ class _Rerun:
         job.call = call
         await self._scraper.scrape(job, outcome, record.saved_at)
         self.counts.pages += 1
-        for request in outcome.requests:
-            self._ask(*request)
+        for url, call, _ in outcome.requests:
+            self._ask(url, call)
         return job, outcome
 
     async def call_for(self, wanted: Record) -> Call:

@@ -35,7 +35,7 @@ class Reason(StrEnum):
     MAX_FILE_SIZE = "past max_file_size"
     ROBOTS = "forbidden by robots.txt"
     NOFOLLOW = "nofollow"
-    LOGOUT = "logout link"
+    ACTION = "action"
     URL_TOO_LONG = "URL too long"
     STREAM = "endless stream"
     PRIVATE_ADDRESS = "private address"
@@ -78,7 +78,9 @@ class Role:
     GUESS: Final = 32  # /sitemap.xml, which nothing named
     LISTED: Final = 64  # in a sitemap
     NOFOLLOW: Final = 128  # linked from a nofollow page
-    LOGOUT: Final = 256  # its link's text says so
+    NAMED: Final = 1024  # a spider asked for it by name
+    MARK: Final = 2048  # this bit and the next seven: a link to it has that Sign
+    MARKS: Final = 255 * MARK
     PROBE: Final = 512  # only its status is wanted
 
     FOLLOWED: Final = ENTRY | LINK | LISTED  # a person could go there
@@ -159,7 +161,7 @@ class Outcome(Struct, array_like=True, gc=False):
     sitemap: bool = False
     rendered: bytes = b""  # the page after its scripts ran, in UTF-8
 
-    requests: list[tuple[str, Call]] = []
+    requests: list[tuple[str, Call, int]] = []  # with their roles
     items: list[bytes] = []  # JSON objects
     scraped: list[Any] = []  # items as they were yielded, if pipelines await them; never stored
 
@@ -175,5 +177,5 @@ class Result(Struct, gc=False):
 
 def is_page(job: Job, outcome: Outcome) -> bool:
     """What max_pages counts: HTML that is there in its own right."""
-    in_own_right = job.roles & (Role.FOLLOWED | Role.NOFOLLOW | Role.LOGOUT) and not job.roles & Role.FRAME
+    in_own_right = job.roles & (Role.FOLLOWED | Role.NOFOLLOW | Role.MARKS) and not job.roles & Role.FRAME
     return bool(in_own_right) and outcome.content_type in HTML_TYPES

@@ -15,13 +15,15 @@ from crawler.fetch.credentials import Credentials
 from crawler.fetch.http import Http
 from crawler.fetch.network import Sessions
 from crawler.model import HTML_TYPES, Errand, Job, Outcome, Reason, Role
-from crawler.parse import OverLimit, css, fields, signs, sitemap
+from crawler.parse import OverLimit, css, fields, marks, signs, sitemap
 from crawler.parse.html import Document, role_of_rel, title_of
 from crawler.parse.shell import is_shell
 from crawler.policy import traps
+from crawler.policy.actions import Actions
 from crawler.policy.addresses import AddressGuard
 from crawler.policy.retry import has_body_to_save
 from crawler.policy.robots import token_of
+from crawler.policy.scope import MARKS
 from crawler.urls import resolve_all, resolve_header
 
 if TYPE_CHECKING:
@@ -60,10 +62,11 @@ class Visitor:
         if settings.spider or settings.extract:
             from crawler.spider.scraper import Scraper
 
-            scraper = Scraper(settings)
+            scraper = Scraper(settings, signed_in=setup.signed_in)
             self.fetch, self.scrape = scraper.wrap(self.fetch), scraper.scrape
         self._spider_alone = not self._renderer and not setup.signed_in
         self._setup = setup
+        self._actions = Actions(settings.release, signed_in=setup.signed_in)
         self._token = token_of(settings.user_agent)
 
     def _open_renderer(self, setup: VisitSetup) -> "Renderer":
@@ -92,6 +95,11 @@ class Visitor:
                 outcome.problem, outcome.detail = Reason.OVER_LIMIT, str(error)
             except Exception as error:  # a fault of ours, which one odd page must not turn into a lost crawl
                 outcome.problem, outcome.detail = Reason.INTERNAL, repr(error)[:200]
+        for role in (Role.LINK, Role.NOFOLLOW, Role.LISTED):
+            if "=" in "".join(outcome.links.get(role, ())):
+                outcome.links[role] = list(map(self._actions.to_keep, outcome.links[role]))
+        if not job.roles & (Role.ENTRY | Role.NAMED | Role.SUPPORT):
+            outcome.location = self._actions.to_keep(outcome.location, clicked=False)
         if self.scrape:
             await self.scrape(job, outcome)
         return outcome
@@ -149,8 +157,14 @@ class Visitor:
 
     def _read_page(self, job: Job, page: Document, outcome: Outcome) -> None:
         outcome.title = page.title
-        if self._setup.signed_in:
-            outcome.links[Role.LOGOUT] = signs.logout_links(page)
+        links = outcome.links.get(Role.LINK, [])
+        marked = marks.marked_links(page, links, self._actions)
+        known = marks.own_tokens(page) if self._setup.signed_in else ()
+        if marked or known:
+            outcome.links[Role.LINK] = []
+            for url in links:
+                role = MARKS[marked[url]] if url in marked else Role.LINK
+                outcome.links.setdefault(role, []).append(self._actions.to_keep(url, known=known))
         if forms := signs.password_forms(page):
             outcome.login_form = signs.form_signature(forms[0])
         if forms or traps.worth_examining(job):

@@ -212,7 +212,7 @@ def test_logout_links_are_left_alone(serve, crawl, jar, link):
     site = serve({"/": page(link + '<a href="/help/logout-problems">Why was I logged out?</a>')}, fallback=page())
     folder = crawl(site.url, cookies=jar())
     assert site.paths == ["/", "/help/logout-problems"]
-    assert folder.status().reasons[State.SKIPPED] == {Reason.LOGOUT: 1}
+    assert folder.status().reasons[State.SKIPPED] == {Reason.ACTION: 1}
 
 
 WALLS = {

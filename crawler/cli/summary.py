@@ -55,6 +55,8 @@ def _counts(folder: CrawlFolder, status: Status) -> Iterator[str]:
             elif state == State.FAILED and reason[:3].isdecimal():
                 label = "failed, the server answered with an error"
             yield f"{number:>9,}  {label}: {reason}"
+            if reason == Reason.ACTION:
+                yield from _actions(folder)
     for record in islice(folder.in_state(State.FAILED), _LISTED):
         yield f"{'':11}  {record.url[:200]}: {record.reason}" + (f" ({record.detail})" if record.detail else "")
     patterns = folder.trap_patterns() if status.counts[State.SET_ASIDE] else []
@@ -62,6 +64,16 @@ def _counts(folder: CrawlFolder, status: Status) -> Iterator[str]:
         yield f"{number:>9,}  set aside, {reason}: {pattern[:200]}"
     if rest := patterns[2 * _LISTED :]:
         yield f"{sum(number for *_, number in rest):>9,}  set aside under {count(len(rest), 'more pattern')}"
+
+
+def _actions(folder: CrawlFolder) -> Iterator[str]:
+    """No whole command is given, since one that is pasted unread would change the site."""
+    patterns = folder.action_patterns().most_common()
+    yield f"{'':11}These links may change something on the site. The flag beside each kind would request it:"
+    for pattern, number in patterns[: 2 * _LISTED]:
+        yield f"{number:>13,}  --release {shlex.quote(pattern[:300])}"
+    if rest := patterns[2 * _LISTED :]:
+        yield f"{sum(number for _, number in rest):>13,}  under {count(len(rest), 'more pattern')}"
 
 
 def _advice(folder: CrawlFolder, status: Status, resume: str | None) -> Iterator[str]:

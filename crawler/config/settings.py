@@ -76,7 +76,7 @@ class Settings:
     ignore_robots: bool = _setting(
         False, v.switch, "", "ignore robots.txt and nofollow, for a site of your own")
     release: list[str] = _setting(
-        [], v.texts, "PATTERN", "fetch these although they look like traps or logout links; * is all of them")
+        [], v.texts, "PATTERN", "fetch these although they look like traps or actions; * is every trap, and no action")
 
     user_agent: str = _setting(
         f"SiteCrawler/{__version__}", v.text, "TEXT", "the User-Agent header")

@@ -92,7 +92,7 @@ class Frontier:
         if job.depth >= UNLINKED and site.linked_in_flight:
             return None  # links that are about to be found come first
         # Rows are queued again by many ways, and under other settings, so the scope has the last word here.
-        refusal = self._scope.refusal(job.url, job.roles, job.depth)
+        refusal = self._scope.refusal(job.url, job.roles, job.depth, redirected=job.hops > 0)
         counted = not job.answered_before and not job.roles & Role.EMBEDDED
         if not refusal and counted and not self._budget.has_room:
             if not self._budget.spent:

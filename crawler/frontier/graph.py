@@ -11,6 +11,7 @@ from crawler.frontier.budget import PAST_MAX_PAGES, PageBudget
 from crawler.frontier.schedule import Schedule
 from crawler.model import UNLINKED, Call, Job, Outcome, Reason, Result, Role, State
 from crawler.policy.scope import Scope
+from crawler.policy.tokens import lacks_token
 from crawler.store.rows import Row, Rows
 from crawler.urls import is_plain_get, request_key, site_of, url_key
 
@@ -33,17 +34,17 @@ class Graph:
 
     def add_links(self, job: Job, outcome: Outcome) -> None:
         targets: list[int] = []
-        # Logout links come first, so that the same URLs are never queued as plain links.
+        # Marked links come first, so that the same URLs are never queued as plain links.
         for role, urls in sorted(outcome.links.items(), reverse=True):
             depth = _depth_from(job, role)
             ids = self._add_all(urls, role, depth, job)
-            if role == Role.LINK:
+            if role & (Role.LINK | Role.MARKS):
                 targets += ids
             elif role & Role.EMBEDDED:
                 targets += [-id for id in ids]
         asked: set[int] = set()
-        for url, call in outcome.requests:
-            id = self._add_all([url], Role.LINK, job.depth + 1, job, call)[0]
+        for url, call, role in outcome.requests:
+            id = self._add_all([url], role, job.depth + 1, job, call)[0]
             # In a refresh, a list may hand new values to the callback of a page that has not changed itself.
             if job.validators is not None and id not in asked and self._rows.change_call(id, job.id, call):
                 self.requeue(id)
@@ -59,7 +60,7 @@ class Graph:
         ids = []
         for url in urls:
             known = recent.get(url)
-            if known is None or known[1] > depth or not known[2] & role:
+            if known is None or known[1] > depth or role & ~known[2]:
                 known = recent[url] = self.add(Job(0, url, depth, role, barren=source.barren, call=call), source.id)
             ids.append(known[0])
         return ids
@@ -80,14 +81,14 @@ class Graph:
         if row := self._rows.find(key):
             return self._improve(row, job.roles, job.depth, referrer)
         site = site_of(job.url)
-        refusal = self._refusal(job.url, job.roles, job.depth)
+        refusal = self._refusal(job.url, job.roles, job.depth, redirected=job.hops > 0)
         job.id = self._rows.add(key, site, job, referrer, refusal)
         if refusal is None:
             self._schedule.offer(job, site)
         return job.id, job.depth, job.roles
 
-    def _refusal(self, url: str, roles: int, depth: int) -> Result | None:
-        refusal = self._scope.refusal(url, roles, depth)
+    def _refusal(self, url: str, roles: int, depth: int, *, redirected: bool = False) -> Result | None:
+        refusal = self._scope.refusal(url, roles, depth, redirected=redirected)
         if refusal is None and self._budget.spent and not roles & Role.EMBEDDED:
             refusal = PAST_MAX_PAGES
         return unless_guessed(roles, refusal) if refusal else None
@@ -156,6 +157,10 @@ class Graph:
             elif row.state == State.SET_ASIDE:
                 if self._scope.released(row.url):
                     self._judge_again(row, row.roles, row.depth)
+            elif row.referrer and lacks_token(row.url) and self._scope.actions.is_released(row.url):
+                self._rows.forget(id)
+                self._rows.drop_validators(row.referrer)
+                self.requeue(row.referrer)
             elif row.state in _REVIVABLE and row.reason and (settings_changed or row.reason not in _SETTLED):
                 self._judge_again(row, row.roles, row.depth)
 
@@ -186,7 +191,7 @@ def unless_guessed(roles: int, result: Result) -> Result:
 
 
 def _depth_from(source: Job, role: int) -> int:
-    if role in (Role.LINK, Role.LOGOUT):
+    if role & (Role.LINK | Role.MARKS):
         return source.depth + 1
     if role & Role.EMBEDDED:
         return source.depth

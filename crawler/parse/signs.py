@@ -1,4 +1,4 @@
-"""What a page's content gives away: a login form, a way to log out, nothing new."""
+"""What a page's content gives away: a login form, nothing new."""
 
 import hashlib
 import itertools
@@ -11,14 +11,9 @@ from selectolax.lexbor import LexborNode
 from crawler.model import Role
 from crawler.parse.html import Document
 from crawler.policy import traps
-from crawler.urls import resolve_all, url_key
+from crawler.urls import url_key
 
 _INVISIBLE = ["script", "style", "noscript", "template"]
-_LOGOUT_TEXT = re.compile(
-    r"\W*((log|sign)[ -]?(out|off)|abmelden|ausloggen|(se )?déconne(xion|cter)|cerrar sesión|uitloggen|sair|esci"
-    r"|wyloguj( się)?|logga ut|выйти|выход|退出登录|登出|ログアウト|로그아웃)\W*(\(.*\))?",
-    re.I,
-)
 _WORD = re.compile(r"\d+(?:[.,:]\d+)+|[^\W_]+")
 _DATE_PART = re.compile(
     r"(?:[0-5]?\d|[0-3]\d{3})(?:st|nd|rd|th)?|\d\d?:\d\d[\d:.]*|\d\d?\.\d\d?\.\d{4}|(?=.*\d)\w{13,}|\d\dt[\d:.]*"
@@ -92,16 +87,6 @@ def form_signature(form: LexborNode) -> str:
     """The names of the fields that a person fills in. Hidden ones vary with where the form is shown."""
     typed = (node.attrs for node in form.css("input") if (node.attrs.get("type") or "").lower() != "hidden")
     return " ".join(sorted({each.get("name") or "?" for each in typed}))
-
-
-def logout_links(document: Document) -> list[str]:
-    hrefs = (node.attrs.get("href") or "#" for node in document.anchors if _says_logout(node))
-    return resolve_all(document.base, (href for href in hrefs if href[0] != "#"), document.encoding)
-
-
-def _says_logout(anchor: LexborNode) -> bool:
-    label = anchor.text().strip() or anchor.attrs.get("aria-label") or anchor.attrs.get("title") or ""
-    return bool(_LOGOUT_TEXT.fullmatch(label[:80]))
 
 
 def text_blocks(document: Document) -> list[int]:

@@ -3,16 +3,23 @@
 import re
 
 from crawler.model import HTML_TYPES, Job, Outcome, Role
-from crawler.urls import path_of, site_of
+from crawler.urls import origin_of, path_of, site_of
 
 _IN_A_ROW = 3
 _LOGIN_PATH = re.compile(
     r"[/_:.-](?:user)?(?:log|sign)[-_]?(?:in|on)(?:(?:/index)?\.\w+)?/?$|/(?:sso|authorize|sessions?/new|auth)/?$", re.I
 )
+_LOGIN_QUERY = re.compile(
+    r"[?&](?:(?:action|act|do|mode|route)=(?:\w+[./])?|title=\w+(?::|%3A))(?:user)?(?:log|sign)[-_]?(?:in|on)(?:&|$)",
+    re.I,
+)
+_WAY_BACK = re.compile(
+    r"[^=]*(?:next|return|redir|back|continue|dest|goto|from|came|state|nonce)|[^=]*=.*(?:/|%2F)", re.I
+)
 
 
 def looks_like_login(url: str) -> bool:
-    return bool(_LOGIN_PATH.search(path_of(url)))
+    return bool(_LOGIN_PATH.search(path_of(url)) or _LOGIN_QUERY.search(url))
 
 
 def is_login_landing(url: str, outcome: Outcome) -> bool:
@@ -28,7 +35,7 @@ class LoginWall:
         self.patience = 1 if form_url else _IN_A_ROW  # hits that mean the session is over
         self.forms_are_rare = False  # some page had no login form, so the site does not show one everywhere
         self._form = form
-        self._pages = {_address(form_url)} if form_url and path_of(form_url) != "/" else set()
+        self._pages = {_address(form_url)} if form_url and not form_url.endswith(origin_of(form_url) + "/") else set()
         self._shown: dict[int, dict[str, int]] = {}  # by fingerprint: the row that showed it, by path
         self._in_a_row = 0  # pages with a login form, since the last without one
         self._run_began = 0.0  # when the latest request among them was sent
@@ -78,7 +85,9 @@ class LoginWall:
 
 
 def _address(url: str) -> str:
-    return site_of(url) + path_of(url)
+    """Many applications serve every page from one path, so the query counts, less where it says to go afterwards."""
+    parameters = sorted(each for each in url.partition("?")[2].split("&") if each and not _WAY_BACK.match(each))
+    return f"{site_of(url)}{path_of(url)}?{'&'.join(parameters)}"
 
 
 def _fingerprint(outcome: Outcome) -> int:

@@ -7,15 +7,12 @@ from collections.abc import Collection
 from crawler import limits
 from crawler.config import Settings
 from crawler.model import UNLINKED, Reason, Result, Role, State
+from crawler.policy.actions import Actions, Sign, binds
 from crawler.policy.suffixes import registered_domain
+from crawler.policy.tokens import lacks_token
 from crawler.urls import folder_of, host_of, matches, origin_of, path_of, site_of, url_key
 
-_LOGOUT = r"(?:user[-_]?)?(?:log|sign)[-_]?(?:out|off)"
-_LOGOUT_URL = re.compile(
-    rf"[/:]{_LOGOUT}(?:\.(?:php|aspx?|jsp|do|action|cgi|cfm|(?P<static>html?))|/(?=[a-z]*\d)\w{{6,}})?/?(?:[?;]|$)"
-    rf"|[?&](?:(?:action|act|do|mode|op|cmd|task|title|route)=(?:\w+[./:])?)?{_LOGOUT}(?:[=&]|$)",
-    re.I,
-)
+MARKS = {sign: Role.MARK << place for place, sign in enumerate(Sign)}
 
 
 def _skip(reason: Reason, detail: str = "") -> Result:
@@ -30,7 +27,7 @@ class Scope:
         self._landings = landings
         self.origins: set[str] = set()
         self._settings = settings
-        self._signed_in = signed_in
+        self.actions = Actions(settings.release, signed_in=signed_in)
         self._domains = {domain.lower().strip(".") for domain in domains}
         self._prefixes: dict[str, set[str]] = defaultdict(set)  # by site
         self._entries = set(settings.urls)
@@ -77,7 +74,7 @@ class Scope:
     def released(self, url: str) -> bool:
         return any(matches(pattern, url) for pattern in self._settings.release)
 
-    def refusal(self, url: str, roles: int, depth: int) -> Result | None:
+    def refusal(self, url: str, roles: int, depth: int, *, redirected: bool = False) -> Result | None:
         """Why this URL is not to be fetched, or None."""
         settings = self._settings
         if len(url) > limits.URL_LENGTH:
@@ -87,8 +84,9 @@ class Scope:
                 return _skip(Reason.EXCLUDED, pattern)
         if roles & Role.ENTRY:
             return None
-        if (roles & Role.LOGOUT or self._looks_like_logout(url)) and not self.released(url):
-            return _skip(Reason.LOGOUT)
+        sign = self.action_sign(url, roles, redirected=redirected)
+        if sign and (not self.actions.is_released(url) or lacks_token(url)):
+            return _skip(Reason.ACTION, sign)
         if roles & Role.SUPPORT:
             refusal = self._support_refusal(url, roles, depth)
             if refusal is None or not roles & Role.FOLLOWED:
@@ -125,12 +123,15 @@ class Scope:
             return _skip(Reason.MAX_DEPTH, str(settings.max_depth))
         return None
 
-    def _looks_like_logout(self, url: str) -> bool:
-        if "out" not in (lowered := url.lower()) and "off" not in lowered:
-            return False
-        match = _LOGOUT_URL.search(url, url.index("/", 8))
-        # With no session to lose, logout.html is more likely a page of a manual.
-        return match is not None and (self._signed_in or not match["static"])
+    def action_sign(self, url: str, roles: int, *, redirected: bool = False) -> Sign | None:
+        if roles & (Role.ENTRY | Role.NAMED):
+            return None
+        if roles & Role.SUPPORT:
+            return self.actions.of_loaded(url)
+        if sign := self.actions.of_url(url, clicked=not redirected):
+            return sign
+        marks = (sign for sign, bit in MARKS.items() if roles & bit) if roles & Role.MARKS else ()
+        return next((sign for sign in marks if binds(sign, url) or not roles & Role.FOLLOWED), None)
 
 
 def _prefix_of(url: str) -> str:

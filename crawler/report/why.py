@@ -1,6 +1,7 @@
 """One URL's story: its state, what decided that, and how the crawl came to it."""
 
 import re
+import shlex
 from collections.abc import Iterator
 from itertools import islice, pairwise, product
 
@@ -8,6 +9,7 @@ from crawler.errors import ConfigError, FolderError
 from crawler.export.source import LEFT_BY_SPIDER, had_spider
 from crawler.model import Reason, Role, State
 from crawler.parse import OverLimit
+from crawler.policy.actions import pattern_of
 from crawler.policy.robots import Robots, token_of
 from crawler.report.scan import text_of_link
 from crawler.report.verdicts import cause_of
@@ -31,7 +33,6 @@ _RULES: dict[str, tuple[str, str]] = {
     Reason.MAX_FILE_SIZE: ("max_file_size", "--max-file-size none"),
     Reason.ROBOTS: ("", "--ignore-robots, if the site is your own"),
     Reason.NOFOLLOW: ("", "--ignore-robots, if the site is your own"),
-    Reason.LOGOUT: ("", "--release PATTERN"),
 }
 
 
@@ -87,6 +88,8 @@ def _facts(folder: CrawlFolder, record: Record) -> Iterator[str]:
         yield _line("Setting", f"{setting} = {folder.settings[setting]!r}")
     if record.state == State.SET_ASIDE:
         remedy = "--release PATTERN"
+    elif record.reason == Reason.ACTION:
+        remedy = f"--release {shlex.quote(pattern_of(record.url))}, if you want it done"
     elif record.state == State.FAILED:
         remedy = "--retry-failed"
     if remedy:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any, Self
 from urllib.parse import urlencode
 
+from crawler.policy.actions import Anchor
 from crawler.spider.headers import Headers
 from crawler.spider.mistakes import Mistake
 
@@ -18,6 +19,8 @@ Form = Mapping[str, Any] | Iterable[tuple[str, Any]]
 
 class Request:
     """With `form`, `json` or `body` it is a POST, unless `method` says otherwise."""
+
+    link: Anchor | None = None  # set if it was one of a page's many links, and not asked for by name
 
     def __init__(
         self,
@@ -63,10 +66,11 @@ class Request:
 
     def replace(self, **changes: Any) -> Self:
         """A copy, with other values for some attributes."""
-        if unknown := changes.keys() - vars(self).keys():
+        same = {name: value for name, value in vars(self).items() if name != "link"}
+        if unknown := changes.keys() - same.keys():
             raise Mistake(f"a request has no {min(unknown)!r} to replace")
         other = copy.copy(self)
-        Request.__init__(other, **(vars(self) | changes))
+        Request.__init__(other, **(same | changes))
         return other
 
     def __repr__(self) -> str:

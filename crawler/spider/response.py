@@ -12,6 +12,7 @@ from crawler.fetch.body import content_of
 from crawler.fetch.http import media_type
 from crawler.model import HTML_TYPES, Call, Job, Outcome
 from crawler.parse.html import Document
+from crawler.policy.actions import Anchor
 from crawler.spider.base import Spider
 from crawler.spider.calls import to_request
 from crawler.spider.headers import Headers
@@ -169,13 +170,37 @@ class Response:
         xpath: str | None = None,
         **options: Any,
     ) -> list[Request]:
-        """A request for each link. Elements with no href, and links such as mailto:, are passed over."""
+        """A request for each link. Elements with no href, links such as mailto:, and actions are passed over."""
         if (urls is not None) + (css is not None) + (xpath is not None) != 1 or isinstance(urls, str):
             raise Mistake("follow_all takes one of: a list of links, css=, xpath=")
         if urls is None:
             urls = self.css(css) if css is not None else self.xpath(xpath or "")
-        found = (self._resolve(href) for href in map(_href_of, urls) if href is not None)
-        return [Request(url, callback, **options) for url in found if url]
+        requests = []
+        for link in urls:
+            if (href := _href_of(link)) is not None and (url := self._resolve(href)):
+                request = Request(url, callback, **options)
+                element = getattr(link, "root", link)
+                request.link = _anchor_of(self._elements.get(href) if isinstance(element, str) else element)
+                requests.append(request)
+        return requests
+
+    @cached_property
+    def _elements(self) -> dict[str, Any]:
+        """An element for each href in the page, for links that were selected as text."""
+        if self._outcome.content_type not in ("", *HTML_TYPES) or self.selector.type != "html":
+            return {}
+        # Of several, the one with the fewest attributes: a plain link beside one that is marked shows a page.
+        anchors = sorted(self.selector.root.iter("a", "area"), key=lambda each: -len(each.attrib))
+        return {each.get("href"): each for each in anchors}
+
+
+def _anchor_of(element: Any) -> Anchor:
+    if element is None:
+        return Anchor("", {})
+    text = "".join(element.itertext()) if len(element) else element.text or ""
+    return Anchor(
+        text if len(text.strip()) > 1 else element.get("aria-label") or element.get("title") or "", element.attrib
+    )
 
 
 def _href_of(link: Any) -> str | None:

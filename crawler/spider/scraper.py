@@ -15,13 +15,15 @@ from crawler.errors import ConfigError
 from crawler.fetch import Fetch
 from crawler.model import HTML_TYPES, Call, Job, Outcome, Reason, Role
 from crawler.policy import retry
+from crawler.policy.actions import Actions
+from crawler.policy.scope import MARKS
 from crawler.spider import calls, items, middleware
 from crawler.spider.base import Spider
 from crawler.spider.mistakes import USER_ERRORS, Mistake, blaming, fail, stopping_with
 from crawler.spider.request import Request
 from crawler.spider.response import Failure, Response
 from crawler.spider.rules import Rules
-from crawler.urls import resolve
+from crawler.urls import is_plain_get, resolve
 
 _WORTH_A_THREAD = 50_000  # bytes
 _HAS_SCHEME = re.compile(r"\s*[a-z][a-z0-9+.-]*:(?!\d)", re.I)
@@ -34,7 +36,8 @@ def _normalised(url: str) -> str | None:
 
 
 class Scraper:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, *, signed_in: bool = False) -> None:
+        self._actions = Actions(settings.release, signed_in=signed_in)
         self._spider: Spider = settings.spider or Spider()
         self._rules = Rules(settings.extract)
         self._retries = settings.retries
@@ -130,6 +133,10 @@ class Scraper:
             )
         call = calls.to_call(request, self._spider)
         if url := _normalised(request.url[: limits.URL_LENGTH + 1]):
-            outcome.requests.append((url, call))
+            if request.link is None or not is_plain_get(call):
+                outcome.requests.append((url, call, Role.LINK | Role.NAMED))
+            else:
+                sign = self._actions.of_anchor(url, request.link)
+                outcome.requests.append((self._actions.to_keep(url), call, MARKS[sign] if sign else Role.LINK))
         elif not _HAS_SCHEME.match(request.url):  # mailto: and the like are the site's doing, and lead nowhere
             raise Mistake(f"{request.url!r:.200} is not an absolute URL; use response.follow for a link")

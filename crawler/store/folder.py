@@ -13,6 +13,7 @@ import msgspec
 
 from crawler.errors import FolderError
 from crawler.model import HTML_TYPES, UNLINKED, Call, Reason, State
+from crawler.policy.tokens import without_tokens
 from crawler.store import lock
 from crawler.store.database import Database, translating_errors
 from crawler.store.files import PAGES, RENDERED, Files
@@ -146,7 +147,8 @@ class CrawlFolder:
         """For a URL as `crawler.urls` gives them."""
         from crawler.urls import url_key
 
-        return self.by_key(url_key(url))
+        found = (self.by_key(url_key(each)) for each in (url, without_tokens(url), without_tokens(url, wary=True)))
+        return next(filter(None, found), None)
 
     def follow(self, record: Record) -> list[Record]:
         """`record`, and each that its redirects lead to. A loop ends before its first repeat."""
@@ -227,6 +229,13 @@ class CrawlFolder:
             f"""SELECT reason, detail, count(*) FROM urls WHERE {UNSAVED} AND state = 'set aside'
                 GROUP BY reason, detail ORDER BY count(*) DESC"""
         ).fetchall()
+
+    def action_patterns(self) -> Counter[str]:
+        """How many actions were left out under each pattern."""
+        from crawler.policy.actions import pattern_of
+
+        query = f"SELECT url FROM urls WHERE {UNSAVED} AND state = 'skipped' AND reason = ?"
+        return Counter(pattern_of(url) for (url,) in self.database.execute(query, (Reason.ACTION,)))
 
     def asset_hosts(self) -> Counter[str]:
         """How many assets were left on each other host."""

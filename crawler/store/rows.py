@@ -15,7 +15,7 @@ _decode_ids = msgspec.json.Decoder(list[int]).decode
 _decode_headers = msgspec.json.Decoder(dict[str, str]).decode
 
 UNSAVED = "state != 'queued' AND state != 'saved'"  # a query must say just this to use the `unsaved` index
-_ROW = "SELECT id, url, depth, roles, state, reason, detail, location FROM urls"
+_ROW = "SELECT id, url, depth, roles, state, reason, detail, location, referrer FROM urls"
 _JOB = """SELECT id, url, depth, roles, attempts, hops, barren, call, headers, urls.status IS NOT NULL,
                  damaged OR rendered_digest IS NOT NULL
           FROM urls LEFT JOIN copies USING (id)"""
@@ -32,6 +32,7 @@ class Row(NamedTuple):
     reason: str
     detail: str
     location: str | None
+    referrer: int | None
 
 
 def _job(row: tuple[Any, ...]) -> Job:

@@ -1,0 +1,76 @@
+"""Tokens in a URL's query: which of them authorise something, and the URL without their values.
+
+A token that guards against forged requests always marks an action. Any other may only sign a file, and is then
+part of that file's address.
+"""
+
+import re
+from collections.abc import Collection, Iterator
+from urllib.parse import unquote
+
+HIDDEN = "REDACTED"
+
+# Also inside a URL that is another one's parameter.
+_PARAMETER = re.compile(r"(?:[?&;]|%3F|%26)([\w.\[\]-]{1,60})(?:=|%3D)((?:(?!%26|%3F)[^&;])*+)", re.I)
+_AGAINST_FORGERY = re.compile(
+    r"nonce|csrf|xsrf|sectok|sesskey|authenticity|form_?(?:key|hash|token)|post_?key|verification_?token"
+    r"|security_?token|^_token$",
+    re.I,
+)
+_GRANTING = re.compile(r"token$|^tok$|^(?:auth|access|activation|confirm(?:ation)?|reset)_?(?:key|code)$", re.I)
+_PAGING = re.compile(r"page|paging|next|prev|cursor|continu|resum|skip|after|before", re.I)
+_RANDOM = re.compile(r"(?=.*\d)(?=.*[a-z])(?:[0-9a-f]{10,}|[a-z0-9]{16,}|(?=(?:.*\d){4})[\w+/=-]{32,})", re.I | re.A)
+# Long random values that name a thing or a visit, or that sign an address for reading.
+_IDENTIFYING = re.compile(
+    r"id\d?$|^(?:h|hb|hp|hpb|sha1?|commit|rev(?:ision)?|ref|v|ver|version|tag|name|title|slug|file|path|q|s)$"
+    r"|page|cursor|after|before|sess|^utm_|^x-(?:amz|goog)-|signature|policy",
+    re.I,
+)
+_PAGE_ENDING = r"php\d?|[sx]?html?|as[hmp]x?|jspx?|do|action|cgi|cfm|pl|py"
+_FILE = re.compile(rf"\.(?!(?:{_PAGE_ENDING})$)(?:[a-z][a-z0-9]{{1,4}}|7z)$", re.I)
+_DOWNLOADS = re.compile(r"/(?:downloads?|attachments?|files?|media)\b", re.I)
+
+
+def is_token_name(name: str) -> bool:
+    return bool(_AGAINST_FORGERY.search(name) or (_GRANTING.search(name) and not _PAGING.search(name)))
+
+
+def tokens_in(url: str, *, clicked: bool, wary: bool = False, known: Collection[str] = ()) -> Iterator[re.Match[str]]:
+    """Each token that authorises something, as a match of its name and its value.
+
+    A URL that is not `clicked` is loaded or redirected to, and its signature only grants reading. To a `wary`
+    reader any random value that names nothing is a token. `known` are values that the page itself calls tokens.
+    """
+    for match in _PARAMETER.finditer(url, max(0, url.find("?"))) if "=" in url else ():
+        name, value = match.groups()
+        is_certain = value == HIDDEN or value in known or _AGAINST_FORGERY.search(name)
+        may_be_token = clicked and (_is_granting(name, value) or (wary and _is_random(name, value)))
+        if value and (is_certain or (may_be_token and not _names_file(url))):
+            yield match
+
+
+def without_tokens(url: str, *, clicked: bool = True, wary: bool = False, known: Collection[str] = ()) -> str:
+    for match in reversed(list(tokens_in(url, clicked=clicked, wary=wary, known=known))):
+        url = url[: match.start(2)] + HIDDEN + url[match.end(2) :]
+    return url
+
+
+def lacks_token(url: str) -> bool:
+    """Whether a value was left out of it, so that it cannot be requested as it stands."""
+    return HIDDEN in url and any(match[2] == HIDDEN for match in _PARAMETER.finditer(url))
+
+
+def _is_granting(name: str, value: str) -> bool:
+    """`?token=eth` names a thing: a secret is not one short word."""
+    return is_token_name(name) and (len(value) >= 16 or (len(value) >= 6 and not value.isalpha()))
+
+
+def _is_random(name: str, value: str) -> bool:
+    return len(value) < 500 and not _IDENTIFYING.search(name) and bool(_RANDOM.fullmatch(unquote(value)))
+
+
+def _names_file(url: str) -> bool:
+    address, _, query = url.partition("?")
+    path = address[address.find("/", 8) :]
+    values = (pair.partition("=")[2] for pair in query.split("&") if "@" not in pair and "%40" not in pair)
+    return bool(_FILE.search(path) or _DOWNLOADS.search(path) or any(map(_FILE.search, values)))
