@@ -1,0 +1,162 @@
+"""Folders that a released crawler wrote must open whole, and go on. freeze_folders.py made them."""
+
+import json
+import shutil
+from importlib.util import find_spec
+
+import pytest
+import released_sites as released
+from released_sites import ACTIONS_FETCHED, ACTIONS_QUEUED, ORIGIN
+
+import crawler
+
+LOOP = ["/loop/", "/loop/more/", "/loop/more/more/"]
+PAGES = {
+    "finished": ["/", "/frame", "/about", "/nofollow", "/target", "/unlinked", "/behind-unlinked", *LOOP],
+    "killed": ["/", "/1", "/2", *ACTIONS_FETCHED],
+    "spider": ["/", "/a"],
+    "rendered": ["/", "/first"],
+}
+COUNTS = {
+    "finished": {"saved": 14, "redirected": 2, "error": 1, "gone": 1, "skipped": 4, "set aside": 1},
+    "killed": {"saved": 6, "queued": 5},
+    "spider": {"saved": 2, "queued": 4},
+    "rendered": {"saved": 2, "queued": 1},
+}
+TAGS = ["new", "é"]
+ITEMS = [{"url": f"{ORIGIN}/"}, {"url": f"{ORIGIN}/a", "number": 0, "tags": TAGS}]
+
+
+@pytest.fixture
+def thaw(out):
+    """Copy a frozen folder to `out`. Even SQLite's reading could change the original."""
+    return lambda name: shutil.copytree(released.FOLDERS / name, out)
+
+
+@pytest.fixture
+def go_on(serve, cli, out):
+    """Run a command on `out` with its site served, and give the paths that were asked for, sorted."""
+
+    def run(routes, command, *flags, code=0):
+        proxy = serve(released.proxied(routes))
+        cli(command, out, *flags, code=code, env=released.environment(proxy))
+        asked = [path.removeprefix(ORIGIN) for path in proxy.paths]
+        return sorted(path for path in asked if path not in ("/robots.txt", "/sitemap.xml"))
+
+    return run
+
+
+@pytest.fixture
+def rows(cli, out):
+    def export():
+        lines = cli("export", out, "--format", "jsonl", "-o", "-").stdout.splitlines()
+        return {row["url"].removeprefix(ORIGIN): row for row in map(json.loads, lines)}
+
+    return export
+
+
+def bodies(folder):
+    return {page.url.removeprefix(ORIGIN): page.body for page in crawler.open_folder(folder).pages()}
+
+
+def contents(folder):
+    return {path.relative_to(folder).as_posix(): path.is_file() and path.read_bytes() for path in folder.rglob("*")}
+
+
+@pytest.mark.parametrize("name", PAGES)
+def test_it_opens_whole(name, thaw, cli, rows):
+    folder, routes = thaw(name), getattr(released, name)()
+    counts = json.loads(cli("status", folder, "--json").stdout)["counts"]
+    assert {state: count for state, count in counts.items() if count} == COUNTS[name]
+    saved = {path: (folder / row["file"]).read_bytes() for path, row in rows().items() if row["state"] == "saved"}
+    assert len(saved) == COUNTS[name]["saved"]
+    assert saved == {path: routes[path].body for path in saved}
+    assert sorted(bodies(folder)) == sorted(PAGES[name])
+    assert list(crawler.open_folder(folder).items()) == (ITEMS if name == "spider" else [])
+
+
+WRITES_ITS_LOG_BACK = pytest.mark.xfail(strict=True, reason="a reader still moves the write-ahead log into crawl.db")
+
+
+@pytest.mark.parametrize("name", ["finished", pytest.param("killed", marks=WRITES_ITS_LOG_BACK), "spider", "rendered"])
+def test_reading_changes_no_byte(name, thaw, cli):
+    folder = thaw(name)
+    cli("status", folder)
+    cli("why", folder, f"{ORIGIN}/")
+    cli("export", folder, "--format", "mirror", "-o", "mirror")
+    cli("export", folder, "--items", "-o", "items.json")
+    assert bodies(folder)
+    before, after = contents(released.FOLDERS / name), contents(folder)
+    assert [path for path in before | after if before.get(path) != after.get(path)] == []
+
+
+def test_a_finished_folder_keeps_what_it_knew_of_each_url(thaw, rows):
+    thaw("finished")
+    found = rows()
+    expected = {
+        "/frame": ("saved", None, 0),
+        "/moved": ("redirected", None, 1),
+        "/target": ("saved", None, 1),
+        "/missing": ("error", "404 Not Found", 1),
+        "/old": ("gone", "404 Not Found", 1),
+        "/logout": ("skipped", "logout link", 1),
+        "/private": ("skipped", "forbidden by robots.txt", 1),
+        "http://elsewhere.test/": ("skipped", "on another site", 1),
+        "/behind-nofollow": ("skipped", "nofollow", None),
+        "/unlinked": ("saved", None, None),
+        "/behind-unlinked": ("saved", None, None),
+        "/loop/more/more/more/": ("set aside", "looks like a trap: endless chain", 4),
+    }
+    assert {path: tuple(found[path][key] for key in ("state", "reason", "depth")) for path in expected} == expected
+    assert found["/moved"]["location"] == f"{ORIGIN}/moved-again"
+    assert (found["/about"]["title"], found["/about"]["referrer"]) == ("About", f"{ORIGIN}/")
+
+
+def test_a_finished_folder_fetches_only_what_new_settings_revive(thaw, go_on):
+    thaw("finished")
+    assert go_on(released.finished(), "resume", code=3) == []
+    assert go_on(released.finished(), "resume", "--ignore-robots", code=3) == ["/behind-nofollow", "/private"]
+
+
+def test_a_finished_folder_refreshes_with_nothing_changed(thaw, go_on):
+    folder = thaw("finished")
+    pages = contents(folder / "pages")
+    asked = go_on(released.finished(), "refresh", code=3)
+    assert set(asked) >= set(PAGES["finished"]) and len(asked) == len(set(asked))
+    assert "/logout" not in asked
+    assert contents(folder / "pages") == pages
+
+
+def test_a_killed_crawl_goes_on(thaw, go_on):
+    folder, routes = thaw("killed"), released.killed()
+    assert [path for path in go_on(routes, "resume") if path not in ACTIONS_QUEUED] == ["/3", "/4", "/5"]
+    assert bodies(folder).items() >= {(path, routes[path].body) for path in ("/", "/1", "/2", "/3", "/4", "/5")}
+
+
+@pytest.mark.xfail(strict=True, reason="links that name an action are still followed")
+def test_actions_that_an_earlier_release_followed_or_queued_are_never_requested(thaw, go_on):
+    thaw("killed")
+    asked = go_on(released.killed(), "resume") + go_on(released.killed(), "refresh")
+    assert "/1" in asked
+    assert [path for path in asked if path in ACTIONS_FETCHED + ACTIONS_QUEUED] == []
+
+
+def test_a_spiders_queued_requests_go_on(thaw, go_on):
+    folder = thaw("spider")
+    assert go_on(released.spider(), "resume", "--spider", released.SPIDER) == ["/b", "/c", "/search", "/search"]
+    items = [json.loads(line) for line in (folder / "items.jsonl").read_bytes().splitlines()]
+    assert items == [
+        *ITEMS,
+        {"url": f"{ORIGIN}/b", "number": 1, "tags": TAGS},
+        {"url": f"{ORIGIN}/c", "number": 2, "tags": TAGS},
+        {"word": "fern", "answer": "POST q=fern fern"},
+        {"word": "moss", "answer": "POST q=moss moss"},
+    ]
+
+
+@pytest.mark.skipif(not shutil.which("chromium") or not find_spec("playwright"), reason="needs a browser")
+def test_a_rendered_crawl_goes_on_rendering(thaw, go_on):
+    folder = thaw("rendered")
+    assert go_on(released.rendered(), "resume") == ["/second", "/third"]
+    pages = {page.url: page.css("a::attr(href)").getall() for page in crawler.open_folder(folder).pages()}
+    assert (pages[f"{ORIGIN}/"], pages[f"{ORIGIN}/second"]) == (["/first", "/second"], ["/third"])
