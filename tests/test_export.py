@@ -185,6 +185,20 @@ def test_replaces_its_own_file_and_no_other(site, export, out, tmp_path):
             export("out/crawl.db", flag)
 
 
+@pytest.mark.parametrize("name", ["i.jsonl", "é" * 124 + ".jsonl"], ids=["short", "longest"])
+def test_items_are_known_by_their_bytes_and_not_by_their_time(site, export, out, name):
+    add_items(out, {site.url: [{"n": 1}]})
+    path = export(name, "--items")
+    os.utime(path, (0, 0))
+    written = export(name, "--items").stat()
+    assert written.st_mtime > 0
+    path.write_bytes(edited := path.read_bytes().replace(b"1", b"2"))
+    os.utime(path, ns=(written.st_atime_ns, written.st_mtime_ns))
+    with pytest.raises(OutputError, match="not this command's own"):
+        export(name, "--items")
+    assert path.read_bytes() == edited
+
+
 def test_a_failure_leaves_the_earlier_file(site, export, out, tmp_path):
     before = export("a.warc").read_bytes()
     with pytest.raises(NothingToExport):

@@ -1,11 +1,11 @@
 """Writing one file: whole or not at all, and never over someone else's."""
 
 import contextlib
+import hashlib
 import os
 import secrets
 import stat
 import sys
-import zlib
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import BinaryIO
@@ -31,7 +31,7 @@ def write_file(path: str | os.PathLike[str], is_ours: Recogniser | None) -> Iter
     """A file that takes the name `path` only if the block ends well; `-` is stdout.
 
     `is_ours` is shown the start of a file that is already there, and says whether it may be replaced.
-    Pass None for a format with no room for a signature: its files are known by their modification time.
+    Pass None for a format with no room for a signature: a hidden file beside it then holds its digest.
     """
     if path == STDOUT:
         yield sys.stdout.buffer
@@ -47,34 +47,63 @@ def write_file(path: str | os.PathLike[str], is_ours: Recogniser | None) -> Iter
         target = Path(os.path.realpath(path))
         check_replaceable(target, is_ours)
         target.parent.mkdir(parents=True, exist_ok=True)
-        draft = target.with_name(f".crawler-{secrets.token_hex(6)}.part")
-        try:
+        with _draft_of(target) as draft:
             with open(draft, "xb") as file:
                 with contextlib.suppress(FileNotFoundError):  # what was made private stays so
                     draft.chmod(stat.S_IMODE(target.stat().st_mode))
                 yield file
                 file.flush()
                 os.fsync(file.fileno())
-            if is_ours is None:
-                os.utime(draft, ns=(moment := _stamp(draft.stat()), moment))
             check_replaceable(target, is_ours)  # the work may have taken long
-            draft.replace(target)
-        finally:
-            draft.unlink(missing_ok=True)
+            if is_ours:
+                draft.replace(target)
+            else:
+                _replace_and_record(draft, target)
+
+
+@contextlib.contextmanager
+def _draft_of(target: Path) -> Iterator[Path]:
+    draft = target.with_name(f".crawler-{secrets.token_hex(6)}.part")
+    try:
+        yield draft
+    finally:
+        draft.unlink(missing_ok=True)
 
 
 def check_replaceable(path: Path, is_ours: Recogniser | None) -> None:
-    if not path.exists() or (found := path.stat()).st_size == 0:
+    if not path.exists() or path.stat().st_size == 0:
         return
     with open(path, "rb") as file:
-        if not (is_ours(file.read(_HEAD_BYTES)) if is_ours else found.st_mtime_ns == _stamp(found)):
+        if not (is_ours(file.read(_HEAD_BYTES)) if is_ours else digest_of(path) in _recorded_digests(path)):
             raise not_ours(path)
 
 
-def _stamp(found: os.stat_result) -> int:
-    """The file's modification time, with a checksum in place of the microseconds. Any later write undoes it."""
-    seconds = found.st_mtime_ns // 10**9
-    return seconds * 10**9 + zlib.crc32(f"{seconds} {found.st_size}".encode()) % 10**6 * 1000
+def digest_of(path: str | Path) -> str:
+    with open(path, "rb") as file:
+        return hashlib.file_digest(file, "sha1").hexdigest()
+
+
+def _replace_and_record(draft: Path, target: Path) -> None:
+    digest = digest_of(draft)
+    _record_digests(target, [digest, *_recorded_digests(target)])  # after a kill here, either version is known
+    draft.replace(target)
+    _record_digests(target, [digest])
+
+
+def _digest_file(path: Path) -> Path:
+    """Its name is cut to what a file system allows."""
+    return path.with_name(f".crawler-{os.fsencode(path.name)[:240].decode(errors='ignore')}.sha1")
+
+
+def _recorded_digests(path: Path) -> list[str]:
+    record = _digest_file(path)
+    return record.read_text(encoding="utf-8", errors="replace").split() if record.is_file() else []
+
+
+def _record_digests(path: Path, digests: list[str]) -> None:
+    with _draft_of(path) as draft:
+        draft.write_text("".join(f"{digest}\n" for digest in digests), encoding="utf-8")
+        draft.replace(_digest_file(path))
 
 
 @contextlib.contextmanager

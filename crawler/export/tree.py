@@ -16,7 +16,7 @@ from typing import NamedTuple, TextIO
 
 from filelock import FileLock, Timeout
 
-from crawler.export.output import OutputError, explaining_errors, not_ours
+from crawler.export.output import OutputError, digest_of, explaining_errors, not_ours
 from crawler.store import lookup
 from crawler.store.folder import CrawlFolder
 
@@ -44,7 +44,7 @@ class Drafts:
 
     def copy(self, id: int, original: str) -> Draft:
         shutil.copyfile(original, self.path(id))
-        return Draft(id, _digest_of(self.path(id)))
+        return Draft(id, digest_of(self.path(id)))
 
 
 class Tree:
@@ -79,7 +79,7 @@ class Tree:
     def _is_ours(self, name: str) -> bool:
         path = f"{self._root}/{name}"
         is_real_file = os.path.isfile(path) and os.path.realpath(path) == os.path.normpath(path)
-        return is_real_file and hash((_digest_of(path), name)) in self._earlier
+        return is_real_file and hash((digest_of(path), name)) in self._earlier
 
     def _earlier_entries(self) -> Iterator[tuple[str, str]]:
         with contextlib.suppress(FileNotFoundError), open(self._manifest, encoding="utf-8", errors="replace") as file:
@@ -162,8 +162,3 @@ def _remove_if_empty(folder: Path) -> None:
 
 def _is_plain(name: str) -> bool:
     return {"", ".", ".."}.isdisjoint(name.split("/")) and not any(character in name for character in "\\:\0\r\n")
-
-
-def _digest_of(path: str) -> str:
-    with open(path, "rb") as file:
-        return hashlib.file_digest(file, "sha1").hexdigest()
