@@ -89,7 +89,8 @@ def test_deep_nesting_of_any_kind_is_refused(markup):
     ("start", "row"), [("", "<p>a<br>"), ("<table>", "<tr><td><font>a"), ("<svg>", "<g/>"), ("<script>", "i<n ;")]
 )
 def test_a_long_flat_page_is_not_taken_for_a_deep_one(start, row):
-    Document("http://site.test/", start + row * (limits.HTML_NESTING + 3000))
+    markup = "<title>Flat</title>" + start + row * (limits.HTML_NESTING + 3000)
+    assert Document("http://site.test/", markup).title == "Flat"
 
 
 @pytest.mark.parametrize(("length", "expected"), [(4000, State.SAVED), (limits.URL_LENGTH, Reason.URL_TOO_LONG)])
@@ -129,4 +130,5 @@ def test_a_sites_text_cannot_drive_the_terminal(serve, cli):
         "/radio": dripping(f"Content-Type: audio/{escape}", "icy-name: x"),
     }
     done = cli("crawl", serve(routes).url, "-o", "out", "-v", "--retries", "0")
+    assert "owned" in done.stderr
     assert not set("\x1b\x07\x9b") & set(done.stdout + done.stderr)

@@ -156,7 +156,7 @@ def test_a_slow_host_does_not_hold_up_another(serve, crawl):
     slow = serve({"/": wide()["/"]}, fallback=lambda seen: in_time.append(quick_is_done.wait(10)) or page())
     quick = serve(chain() | {"/doc/11": lambda seen: quick_is_done.set() or page()})
     assert crawl(slow.url, quick.url, concurrency=4).status().state == "complete"
-    assert all(in_time)
+    assert in_time and all(in_time)
 
 
 def test_one_host_giving_up_leaves_the_other_to_finish(serve, crawl):

@@ -2,6 +2,7 @@
 
 import contextlib
 import gzip
+import multiprocessing
 import random
 from html import escape
 
@@ -56,13 +57,23 @@ def test_no_input_raises(parse):
         parse("".join(dice.choices([*PIECES[parse], "\0", "é", chr(dice.randrange(0x3000))], k=dice.randrange(12))))
 
 
-@pytest.mark.parametrize("parse", PIECES)
-def test_no_input_hangs(parse):
-    """At this length, quadratic time is minutes."""
+def parse_long_inputs(parse):
+    """At this length, linear time is a second or two, and quadratic time is hours."""
     dice = random.Random(4)
     for piece in PIECES[parse]:
         unit = piece + dice.choice(["", *PIECES[parse]])
-        parse(dice.choice(PIECES[parse]) + unit * (100_000 // len(unit)))
+        parse(dice.choice(PIECES[parse]) + unit * (1_000_000 // len(unit)))
+
+
+@pytest.mark.parametrize("parse", PIECES)
+def test_no_input_hangs(parse):
+    """In a process of its own, as nothing else can stop a regular expression."""
+    process = multiprocessing.get_context("spawn").Process(target=parse_long_inputs, args=[parse])
+    process.start()
+    process.join(120)
+    process.kill()
+    process.join()
+    assert process.exitcode == 0
 
 
 @pytest.mark.parametrize(

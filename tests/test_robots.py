@@ -87,6 +87,7 @@ def test_crawl_delay_spaces_requests(serve, crawl):
     crawl(site.url)
     # Request n + 2 leaves a delay after n + 1, which waited for n's answer; load can only lengthen that.
     times = [seen.at for seen in site.seen]
+    assert len(times) >= 4
     assert all(later - earlier >= 0.19 for earlier, later in itertools.pairwise(times[::2]))
 
 

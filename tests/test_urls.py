@@ -23,7 +23,9 @@ def random_hrefs(seed, count=3000):
 
 
 def random_urls(seed):
-    return resolve_all(BASE, random_hrefs(seed))
+    urls = resolve_all(BASE, random_hrefs(seed))
+    assert len(urls) > 1000  # or the loops over them would check nothing
+    return urls
 
 
 @pytest.mark.parametrize(
