@@ -10,8 +10,8 @@ from crawler.fetch.body import discard_spool
 from crawler.fetch.cookies import Cookies
 from crawler.frontier import Frontier
 from crawler.model import Job, Outcome, Result
-from crawler.runners import Runner
 from crawler.store.saver import Saver
+from crawler.workers import Pool
 
 Listener = Callable[[Job, Outcome, Result], Awaitable[None]]
 
@@ -19,7 +19,7 @@ Listener = Callable[[Job, Outcome, Result], Awaitable[None]]
 @dataclass
 class Engine:
     frontier: Frontier
-    runner: Runner
+    pool: Pool
     saver: Saver
     cookies: Cookies
     concurrency: int
@@ -89,7 +89,7 @@ class Engine:
         job.cookie = self.cookies.header_for(job.url)
         if self.rendering:
             job.jar = self.cookies.for_browser(job.url)
-        outcome = await self.runner.visit(job)
+        outcome = await self.pool.visit(job)
         if outcome.cookies:
             self.cookies.learn(outcome.cookies)
         if self.after_visit:

@@ -20,7 +20,6 @@ from crawler.plan import Plan
 from crawler.policy.addresses import AddressGuard
 from crawler.policy.logins import LoginWall
 from crawler.reopening import Mode, Reopening
-from crawler.runners.choice import open_runner
 from crawler.store import database, lock
 from crawler.store.files import Files
 from crawler.store.folder import CrawlFolder
@@ -29,6 +28,7 @@ from crawler.store.recovery import Recovery
 from crawler.store.rows import Rows
 from crawler.store.saver import Saver
 from crawler.visit import VisitSetup
+from crawler.workers import open_pool
 
 __all__ = ["OUT_OF_TIME", "Crawl", "Mode", "open_crawl"]
 
@@ -112,9 +112,9 @@ class Crawl:
             saver.syncer.enabled = True
 
         async with contextlib.AsyncExitStack() as stack:
-            runner = await stack.enter_async_context(open_runner(setup))
+            pool = await stack.enter_async_context(open_pool(setup))
             rendering = settings.render != "never"
-            engine = Engine(frontier, runner, saver, self._cookies, settings.concurrency, rendering, listener=listener)
+            engine = Engine(frontier, pool, saver, self._cookies, settings.concurrency, rendering, listener=listener)
             if settings.spider or settings.extract:
                 from crawler.spider.pipelines import running_pipelines
 

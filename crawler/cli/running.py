@@ -18,12 +18,11 @@ from crawler.config import Given
 from crawler.errors import CrawlerError
 from crawler.model import HTML_TYPES, Job, Outcome, Result, Role, State
 from crawler.plan import make_plan
-from crawler.runners.choice import uses_two_cores
-from crawler.runners.second_process import fork_ahead
 from crawler.store.database import translating_errors
 from crawler.tuning import tune_process
 from crawler.urls import folder_of, path_of
 from crawler.wiring import OUT_OF_TIME, Crawl, Mode, open_crawl
+from crawler.workers import fork_ahead
 
 __all__ = ["Mode", "run_crawl"]
 
@@ -31,8 +30,7 @@ __all__ = ["Mode", "run_crawl"]
 def run_crawl(given: Given, mode: Mode, arguments: Namespace) -> int:
     terminal.show_log(verbose=arguments.verbose, quiet=arguments.quiet)
     plan = make_plan(given, existing=mode is not Mode.CRAWL, command="refresh" if mode is Mode.REFRESH else "resume")
-    if uses_two_cores(plan.settings):
-        fork_ahead()
+    fork_ahead(plan.settings)
     say = (lambda text: None) if arguments.quiet else terminal.say
     began = time.monotonic()
     with open_crawl(plan, mode, say) as crawl:

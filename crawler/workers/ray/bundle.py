@@ -22,14 +22,14 @@ _LOCKS: dict[type, Callable[[], object]] = {type(make()): make for make in (thre
 
 
 @dataclass(frozen=True, repr=False)
-class Parcel:
+class Bundle:
     setup: bytes  # pickled: it cannot be read until the code is in place
     code: dict[str, bytes]  # by relative path
     authorities: bytes  # the content of ca_file
     proxy_variables: dict[str, str]
 
 
-def pack(setup: VisitSetup) -> Parcel:
+def pack(setup: VisitSetup) -> Bundle:
     settings = replace(setup.settings, login=None)  # the driver logs in, so the form's secrets stay here
     try:
         pickled = _pickled(replace(setup, settings=settings))
@@ -38,7 +38,7 @@ def pack(setup: VisitSetup) -> Parcel:
             f"the spider cannot be sent to Ray's workers: {error}. Open files and connections in a "
             "pipeline or a callback, and not before"
         ) from None
-    return Parcel(
+    return Bundle(
         pickled,
         _code_of(type(settings.spider)) if settings.spider else {},
         Path(settings.ca_file).read_bytes() if settings.ca_file and not settings.insecure else b"",
@@ -46,23 +46,23 @@ def pack(setup: VisitSetup) -> Parcel:
     )
 
 
-def unpack(parcel: Parcel, folder: Path) -> VisitSetup:
+def unpack(bundle: Bundle, folder: Path) -> VisitSetup:
     """Make this process, which must be the crawl's own, stand in for the driver."""
-    for name, source in parcel.code.items():
+    for name, source in bundle.code.items():
         path = folder / "code" / name
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(source)
     sys.path.insert(0, str(folder / "code"))
     for name in _proxy_variables():
         del os.environ[name]
-    os.environ.update(parcel.proxy_variables)
+    os.environ.update(bundle.proxy_variables)
     authorities = folder / "authorities.pem"
-    authorities.write_bytes(parcel.authorities)
-    setup: VisitSetup = _Unpickler(io.BytesIO(parcel.setup)).load()
+    authorities.write_bytes(bundle.authorities)
+    setup: VisitSetup = _Unpickler(io.BytesIO(bundle.setup)).load()
     chromium = setup.settings.chromium
     settings = replace(
         setup.settings,
-        ca_file=str(authorities) if parcel.authorities else None,
+        ca_file=str(authorities) if bundle.authorities else None,
         chromium=chromium if chromium and os.path.isfile(chromium) else None,
     )
     return replace(setup, settings=settings, spool_folder=str(folder))

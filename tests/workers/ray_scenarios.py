@@ -1,4 +1,7 @@
-"""Crawls on a real cluster of two nodes. To run some: python tests/ray_sandbox.py pytest -n0 tests/ray_scenarios.py"""
+"""Crawls on a real cluster of two nodes.
+
+To run some: python tests/ray_sandbox.py pytest -n0 tests/workers/ray_scenarios.py -k NAME
+"""
 
 import itertools
 import json
@@ -79,6 +82,17 @@ class Shop(crawler.Spider):
 
 crawler.run(sys.argv[1], spider=Shop, output=sys.argv[2], ray=sys.argv[3])
 assert not sys.modules["ray"].is_initialized()
+"""
+CONNECTED_PROGRAM = """
+import os, sys, crawler, ray
+
+class Marked(crawler.Spider):
+    def parse(self, response):
+        yield {"mark": os.environ.get("MARK")}
+
+ray.init(sys.argv[3], runtime_env={"env_vars": {"MARK": "the program's"}})
+crawler.run(sys.argv[1], spider=Marked, output=sys.argv[2], ray="127.0.0.1:1")
+assert ray.is_initialized()
 """
 
 
@@ -347,6 +361,26 @@ def test_a_programs_own_modules_reach_the_workers(cluster, serve, spider, out):
         [item] = map(json.loads, folder.item_texts())
     assert item["price"] == 4
     assert not any(Path(each).is_relative_to(spider.parent) for each in item["files"])
+
+
+def test_a_program_that_is_connected_crawls_on_its_own_cluster_and_stays_connected(cluster, serve, tmp_path, out):
+    (program := tmp_path / "program.py").write_text(CONNECTED_PROGRAM)
+    subprocess.run([sys.executable, program, serve({"/": page()}).url, out, cluster.address], check=True, timeout=150)
+    with CrawlFolder(out) as folder:
+        assert list(map(json.loads, folder.item_texts())) == [{"mark": "the program's"}]
+
+
+def test_a_lost_connection_stops_the_crawl_and_it_can_be_resumed(serve, start, cli, out):
+    shop = Shop(serve, gate=15)
+    driver = start("crawl", shop.url, "-o", out)
+    until(shop.is_holding_eight, driver)
+    [relay] = Path(f"/proc/{driver.pid}/task/{driver.pid}/children").read_text().split()
+    os.kill(int(relay), signal.SIGKILL)
+    finish(driver, 1)
+    until(lambda: not workers())
+    shop.gate = PAGES
+    cli("resume", out)
+    assert [state for state, _ in contents(out)[0].values()] == [State.SAVED] * PAGES
 
 
 def test_a_bad_address_is_a_clear_error_and_starts_no_cluster(serve, cli):

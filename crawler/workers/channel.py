@@ -1,8 +1,11 @@
 """Numbered messages between two of our own processes."""
 
 import asyncio
+import contextlib
+import socket
 import struct
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable, Coroutine
+from typing import Any
 
 _HEAD = struct.Struct("<II")  # number, length
 _BUFFER_BYTES = 1 << 20
@@ -17,6 +20,24 @@ class Channel(asyncio.BufferedProtocol):
         self._buffer = bytearray(_BUFFER_BYTES)
         self._filled = 0
         self._unsent: list[bytes] = []
+
+    @contextlib.asynccontextmanager
+    async def over(self, connection: socket.socket) -> AsyncIterator[None]:
+        await asyncio.get_running_loop().create_connection(lambda: self, sock=connection)
+        try:
+            yield
+        finally:
+            self._transport.abort()
+
+    async def unless_closed(self, work: Coroutine[Any, Any, None]) -> None:
+        """Do `work`, but stop as soon as the other process has gone."""
+        task = asyncio.create_task(work)
+        try:
+            await asyncio.wait([task, self.closed], return_when=asyncio.FIRST_COMPLETED)
+            if task.done():
+                task.result()
+        finally:
+            task.cancel()
 
     def expect(self, concurrency: int) -> None:
         """Messages share a system call, but only so many that the other side is never left waiting."""
@@ -60,6 +81,3 @@ class Channel(asyncio.BufferedProtocol):
             return
         self._filled -= position
         memoryview(self._buffer)[: self._filled] = buffer[position : position + self._filled]
-
-    def close(self) -> None:
-        self._transport.abort()

@@ -11,34 +11,36 @@ from pathlib import Path
 
 import aiofiles
 from filelock import FileLock
+from ray import cloudpickle
 
 from crawler import limits
 from crawler.errors import CrawlerError
-from crawler.model import Job, Outcome, Reason
-from crawler.runners.ray_parcel import Parcel, unpack
-from crawler.spider.mistakes import Mistake, fail
 from crawler.version import __version__
 from crawler.visit import Visitor
-
-Answer = Outcome | CrawlerError
+from crawler.workers import outcomes
+from crawler.workers.calls import answer
+from crawler.workers.ray.bundle import Bundle, unpack
 
 _LINGER_SECONDS = 0.01  # how long a finished visit waits for the rest of its batch
 _REPLY_BYTES = 8 * limits.MB
 _PIECE_BYTES = 4 * limits.MB
 _PREFIX = "crawler-ray-worker-"
 
+# Items on their way to pipelines may be of the user's own classes, and may hold anything.
+_dumps: Callable[[object], bytes] = cloudpickle.dumps
 
-class Worker:
+
+class WorkerActor:
     def __init__(self) -> None:
-        self._batches: dict[int, dict[asyncio.Task[Answer], int]] = {}  # visits not yet reported, with their places
+        self._batches: dict[int, dict[asyncio.Task[bytes], int]] = {}  # visits not yet reported, with their numbers
         self._cleanup = contextlib.AsyncExitStack()
 
-    async def start(self, version: str, parcel: bytes) -> str:
+    async def start(self, version: str, bundle: bytes) -> str:
         """Gives what is wrong, if anything is."""
         if version != __version__:
             return f"it has version {__version__} of the crawler, and this machine has {version}"
         try:
-            unpickled: Parcel = pickle.loads(parcel)
+            unpickled: Bundle = pickle.loads(bundle)
             self._visitor = Visitor(unpack(unpickled, self._claim_folder()))
         except (Exception, SystemExit) as error:
             await self.close()
@@ -46,26 +48,26 @@ class Worker:
         self._cleanup.push_async_callback(self._visitor.close)
         return ""
 
-    async def visit(self, batch: int, jobs: bytes) -> bytes:
-        """Begin a batch, and give its first answers."""
-        visits = (asyncio.create_task(self._answer(job)) for job in pickle.loads(jobs))
-        self._batches[batch] = {visit: place for place, visit in enumerate(visits)}
+    async def visit(self, batch: int, jobs: dict[int, bytes]) -> dict[int, bytes]:
+        """Begin a batch, and give its first answers. Jobs and answers are pickled, and go by the call's number."""
+        self._batches[batch] = {asyncio.create_task(self._answer(job)): number for number, job in jobs.items()}
         return await self.more(batch)
 
-    async def more(self, batch: int) -> bytes:
-        """At least one more of the batch's answers, by place."""
+    async def more(self, batch: int) -> dict[int, bytes]:
+        """At least one more of the batch's answers."""
         visits = self._batches[batch]
         _, unfinished = await asyncio.wait(visits, return_when=asyncio.FIRST_COMPLETED)
         if unfinished:
             await asyncio.wait(unfinished, timeout=_LINGER_SECONDS)
         answers, size = {}, 0
         for visit in [visit for visit in visits if visit.done()]:
-            answers[visits.pop(visit)] = answer = visit.result()
-            if isinstance(answer, Outcome) and (size := size + len(answer.body) + len(answer.rendered)) > _REPLY_BYTES:
+            answers[visits.pop(visit)] = visit.result()
+            size += len(visit.result())
+            if size > _REPLY_BYTES:
                 break
         if not visits:
             del self._batches[batch]
-        return _pickled(answers)
+        return answers
 
     async def read(self, spool: str, offset: int) -> bytes:
         """The next piece of a big body. At its end, the file is removed."""
@@ -83,16 +85,15 @@ class Worker:
         await asyncio.gather(*visits, return_exceptions=True)
         await self._cleanup.aclose()
 
-    async def _answer(self, job: Job) -> Answer:
+    async def _answer(self, job: bytes) -> bytes:
+        given = await answer(self._visitor, pickle.loads(job))
+        if isinstance(given, Exception):
+            return pickle.dumps(given)
+        outcome = outcomes.naming_the_disk(given, "a Ray worker's temporary folder")
         try:
-            outcome = await self._visitor.visit(job)
-        except CrawlerError as error:
-            return error
+            return _dumps(outcome)
         except Exception as error:
-            return Outcome(problem=Reason.INTERNAL, detail=f"{type(error).__name__} in a Ray worker")
-        if outcome.problem == Reason.DISK:
-            outcome.detail += ", in a Ray worker's temporary folder"
-        return outcome
+            return _dumps(outcomes.without_items(outcome, f"an item cannot be sent to the pipelines: {error}"))
 
     def _claim_folder(self) -> Path:
         """A killed worker cannot remove its folder, so the next one on that machine does."""
@@ -105,22 +106,6 @@ class Worker:
         folder.mkdir(0o700)
         self._cleanup.callback(_remove, folder)
         return folder
-
-
-def _pickled(answers: dict[int, Answer]) -> bytes:
-    """Items on their way to pipelines may be of the user's own classes, and may hold anything."""
-    from ray import cloudpickle
-
-    dumps: Callable[[object], bytes] = cloudpickle.dumps
-    with contextlib.suppress(Exception):
-        return dumps(answers)
-    for answer in answers.values():
-        if isinstance(answer, Outcome):
-            try:
-                dumps(answer.scraped)
-            except Exception as error:
-                fail(answer, Mistake(f"an item cannot be sent to the pipelines: {error}"))
-    return dumps(answers)
 
 
 def _lock_of(folder: Path) -> FileLock:
