@@ -1,0 +1,153 @@
+"""What one element is to a reader: a block or a part of a line, and something to read or something to operate.
+
+Class names count only by the ordinary words in them, so that no rule depends on who made the page.
+"""
+
+import re
+from enum import Enum, auto
+from functools import lru_cache
+
+from selectolax.lexbor import LexborNode
+
+Attributes = dict[str, str | None]
+
+TEXT = "-text"  # the tag of a text node
+HEADINGS = frozenset(("h1", "h2", "h3", "h4", "h5", "h6"))
+# What a writer types, and what a designer wraps around it.
+TYPED = HEADINGS | {
+    *("p", "pre", "blockquote", "ul", "ol", "li", "dl", "dt", "dd", "hr", "figcaption", "summary", "legend"),
+    *("table", "caption", "thead", "tbody", "tfoot", "tr", "td", "th", "address", "menu", "dir", "xmp", "listing"),
+}
+WRAPPERS = frozenset(
+    {"body", "main", "div", "section", "article", "header", "footer", "aside", "nav", "form", "fieldset"}
+    | {"figure", "details", "center", "hgroup"}
+)
+BLOCKS = TYPED | WRAPPERS
+NEVER_READ = frozenset(
+    {"script", "style", "noscript", "template", "svg", "select", "textarea", "input", "dialog", "iframe", "canvas"}
+    | {"title", "meta", "link", "datalist", "noembed", "source", "track", "map", "rp", "-comment", "-doctype"}
+)
+
+_MENU_ROLES = frozenset(("navigation", "search", "contentinfo", "menu", "menubar", "toolbar", "tooltip", "dialog"))
+_LINK_MARKS = "¶#§🔗⚓↩↑⤴\ufe0e\ufe0f\u200b\xa0 \t\n"
+_EDIT_LINK = re.compile(r"\W*(edit|improve|suggest \w+ to) (this (page|doc\w*|article)|on \w+|page)\b", re.I)
+_NOT_DISPLAYED = re.compile(r"display\s*:\s*none", re.I)
+_LONGEST_LABEL = 40  # characters; more is a sentence, whatever its class says
+
+
+class _Named(Enum):
+    FOR_SCREEN_READERS = auto()
+    LINE_NUMBERS = auto()
+    PERMALINK = auto()
+    CONTROL = auto()
+
+
+_NAMES = {
+    _Named.FOR_SCREEN_READERS: r"(?<!not )\bsr only|visually ?hidden|screen ?reader|skip (link|to)|jump link",
+    _Named.LINE_NUMBERS: r"line ?(no|num)|\b(gutter|ln|lnt)\b",
+    _Named.PERMALINK: r"anchor|permalink|(header|hash|heading) ?link|back ?(ref|link)",
+    _Named.CONTROL: r"clipboard|\b(copy|edit) ?(button|btn|link|section|code|page|this|icon)|\b(btn|code|section) copy",
+}
+_NAME_PATTERNS = [(kind, re.compile(pattern)) for kind, pattern in _NAMES.items()]
+_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+_NOTICE_KINDS = ("danger", "error", "warning", "caution", "attention", "important", "tip", "hint", "info", "note")
+_NOTICE_WORDS = frozenset(("admonition", "callout", "alert", "notice", "aside", "block", "box", "notecard"))
+
+
+def words_of(name: str) -> list[str]:
+    """`mainContent side_bar-2` gives main, content, side and bar."""
+    return [word.lower() for word in _WORD.findall(name)]
+
+
+def is_unread(node: LexborNode, tag: str, attributes: Attributes) -> bool:
+    """Whether an element is a menu, a control or a decoration, wherever it stands. Also check NEVER_READ."""
+    if tag == "a":
+        if _is_control_link(node, attributes):
+            return True
+    elif tag == "button":
+        return not _opens_a_section(node, attributes)
+    elif tag == "nav":
+        return not _holds_the_page(node)
+    if not attributes:
+        return False
+    if (name := attributes.get("class")) and (kind := _named(name)) and _lives_up_to(kind, node, tag):
+        return True
+    if "role" in attributes and attributes["role"] in _MENU_ROLES:
+        return not _holds_the_page(node)
+    if "hidden" in attributes or ("style" in attributes and is_hidden(attributes)):
+        return not _can_be_revealed(node, tag, attributes)
+    return False
+
+
+def is_hidden(attributes: Attributes) -> bool:
+    return "hidden" in attributes or bool(_NOT_DISPLAYED.search(attributes.get("style") or ""))
+
+
+def notice_kind(attributes: Attributes) -> str:
+    """For an admonition, a word such as `warning`. Otherwise empty."""
+    return _notice_kind(attributes.get("class") or "") or ("note" if attributes.get("role") == "note" else "")
+
+
+@lru_cache(maxsize=4096)
+def _notice_kind(name: str) -> str:
+    # The parts of an admonition, such as its title, are named after it, with one more word at the end.
+    for words in map(words_of, name.split()):
+        kinds = [kind for kind in _NOTICE_KINDS if words[-1:] == [kind]]
+        if kinds and (not _NOTICE_WORDS.isdisjoint(words) or (len(words) == 1 and kinds[0] not in ("info", "error"))):
+            return kinds[0]
+    last_words = [words[-1] for words in map(words_of, name.split()) if words]
+    if {"admonition", "callout", "alert", "block", "notice"}.isdisjoint(last_words):
+        return ""
+    default = "note" if "admonition" in last_words else ""
+    return next((kind for kind in _NOTICE_KINDS if kind in name.split()), default)
+
+
+@lru_cache(maxsize=4096)
+def _named(name: str) -> _Named | None:
+    spaced = " , ".join(" ".join(words_of(each)) for each in name.split() if ":" not in each)
+    return next((kind for kind, pattern in _NAME_PATTERNS if pattern.search(spaced)), None)
+
+
+def _lives_up_to(kind: _Named, node: LexborNode, tag: str) -> bool:
+    """A name alone is not enough: `line-numbers` is also put on the code that has them."""
+    text = node.text(strip=True)
+    if kind is _Named.LINE_NUMBERS:
+        return "".join(text.split()).isdigit()
+    if kind is _Named.FOR_SCREEN_READERS:
+        return len(text) < 5 * _LONGEST_LABEL and tag != "h1" and node.css_first("math") is None
+    if kind is _Named.PERMALINK:
+        heading = node.parent
+        beside_heading = heading is not None and heading.tag in HEADINGS and heading.text(strip=True) != text
+        return tag == "a" and beside_heading and text.lower() in ("link", "permalink", "anchor", "permanent link")
+    return len(text) < _LONGEST_LABEL and node.css_first("pre, code") is None
+
+
+def _is_control_link(link: LexborNode, attributes: Attributes) -> bool:
+    href = attributes.get("href") or ""
+    if "#" in href and (text := link.text()) and not text.strip(_LINK_MARKS):
+        return link.css_first("img") is None
+    return ("edit" in href or "/blob/" in href) and bool(_EDIT_LINK.match(link.text()))
+
+
+def _opens_a_section(button: LexborNode, attributes: Attributes) -> bool:
+    """Whether a button is the heading of an accordion, such as a question above its answer."""
+    parent = button.parent
+    if parent is not None and parent.tag in HEADINGS and parent.text(strip=True) == button.text(strip=True):
+        return True
+    text = button.text().strip()
+    return text.endswith("?") or ("aria-expanded" in attributes and text.count(" ") > 3)
+
+
+def _holds_the_page(menu: LexborNode) -> bool:
+    """A menu whose end tag is missing swallows what follows it."""
+    return menu.css_first("main, article h1") is not None
+
+
+def _can_be_revealed(node: LexborNode, tag: str, attributes: Attributes) -> bool:
+    """Whether a hidden element is a tab or a folded section, which a click would show."""
+    if (tag not in BLOCKS and "-" not in tag) or tag == "main":
+        return False
+    named = words_of(f"{attributes.get('class')} {attributes.get('role')}")
+    if "id" in attributes or not {"tab", "tabs", "tabpanel", "panel", "accordion", "answer"}.isdisjoint(named):
+        return True
+    return attributes.get("hidden") == "until-found" or node.css_first("pre, p") is not None

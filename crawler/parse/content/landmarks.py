@@ -1,0 +1,52 @@
+"""The main content as the page's own markup declares it: its <main>, or else its body less the usual furniture."""
+
+from selectolax.lexbor import LexborNode
+
+from crawler.parse.content.elements import notice_kind
+
+_FURNITURE_NAMES = [
+    *("header", "footer", "site-header", "site-footer", "masthead", "sidebar", "menu", "nav", "navbar", "navigation"),
+    *("navheader", "navfooter", "breadcrumb", "breadcrumbs", "cookie-banner", "cookie-notice", "hd", "ft"),
+]
+_FURNITURE = ",".join(
+    [
+        *("header", "footer", "aside:not(.footnote, .footnote-list)", "[role=banner]", "[role=complementary]"),
+        ":is(div, ul, a):is({})".format(",".join(sign + name for name in _FURNITURE_NAMES for sign in "#.")),
+    ]
+)
+
+
+def marked_main(body: LexborNode) -> LexborNode | None:
+    marked = [node for node in body.css("main, [role=main]") if "hidden" not in node.attrs and node.first_child]
+    return max(marked, key=_length) if len(marked) > 1 else next(iter(marked), None)
+
+
+def furniture(body: LexborNode, title: str) -> set[int]:
+    """The `mem_id` of each header, footer, sidebar and menu of a page that marks no main content."""
+    spared = {node.mem_id for node in body.css("article header, article footer, article aside, section header")}
+    spared |= {node.mem_id for node in body.css("header, div#header, div.header") if _opens_the_text(node, title)}
+    # Whatever its name, what holds most of the prose is the content.
+    most = _prose_length(body) / 2
+    return {
+        node.mem_id
+        for node in body.css(_FURNITURE)
+        if node.mem_id not in spared
+        and not notice_kind(node.attributes)
+        and not (node.css_first("p, pre, article") and _prose_length(node) > most)
+    }
+
+
+def _opens_the_text(header: LexborNode, title: str) -> bool:
+    """Whether a header is the page's own, with its title and a summary, and not the site's."""
+    heading = header.css_first("h1")
+    if not (title and heading and header.css_first("p")) or heading.css_first("a[href]"):
+        return False
+    return " ".join(heading.text().split()).startswith(title)
+
+
+def _length(node: LexborNode) -> int:
+    return len(node.text(strip=True))
+
+
+def _prose_length(node: LexborNode) -> int:
+    return _length(node) - sum(map(_length, node.css("a, script, style")))
