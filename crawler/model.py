@@ -1,9 +1,15 @@
-"""The plain data that passes between the parts: a Job goes out to a visit, and an Outcome comes back."""
+"""The values that pass between the parts. All are frozen.
 
-from enum import StrEnum
-from typing import Any, Final
+Target -> Request -> Visit (a Response, and the PageFacts read from it) -> Decision
+"""
+
+import math
+from enum import Enum, StrEnum
+from functools import lru_cache
+from typing import Any, Final, NamedTuple
 
 from msgspec import Struct
+from msgspec.structs import astuple
 
 
 class State(StrEnum):
@@ -18,11 +24,13 @@ class State(StrEnum):
     FAILED = "failed"
     SKIPPED = "skipped"
     SET_ASIDE = "set aside"
-    ABSENT = "absent"  # we guessed at a sitemap and there is none; never shown
+    ABSENT = "absent"  # a guess that came to nothing, or a URL that was forgotten; never shown
 
 
 class Reason(StrEnum):
-    """Why a URL is in its state. Stored in crawl.db; for an HTTP error the reason is its status line."""
+    """The rule that put a URL in its state. These values are stored in crawl.db."""
+
+    NONE = ""
 
     OFF_SITE = "on another site"
     OFF_SITE_ASSET = "asset on another host"
@@ -41,6 +49,10 @@ class Reason(StrEnum):
     PRIVATE_ADDRESS = "private address"
     TRAP = "looks like a trap"
 
+    STATUS = "its status"
+    ROBOTS_STATUS = "the status of robots.txt"
+    COOKIE_REDIRECT = "a redirect that sets a cookie"
+
     DNS = "DNS lookup failed"
     REFUSED = "connection refused"
     UNREACHABLE = "host unreachable"
@@ -56,7 +68,7 @@ class Reason(StrEnum):
     LOGIN_REQUIRED = "login required"
     RENDER_FAILED = "could not be rendered"
     USER_CODE = "error in your code"
-    WORKER_LOST = "its worker was lost"  # never stored: the job is handed out again
+    WORKER_LOST = "its worker was lost"  # never stored: the request is handed out again
     INTERNAL = "internal error"
     DISK = "cannot write to disk"
 
@@ -66,41 +78,81 @@ NO_SERVER: Final = frozenset(
 )
 HTML_TYPES: Final = frozenset({"text/html", "application/xhtml+xml"})
 
-
-class Role:
-    """How a URL was met. A URL collects these as bits; plain ints, because every link is tested against them."""
-
-    ENTRY: Final = 1
-    LINK: Final = 2
-    ASSET: Final = 4
-    FRAME: Final = 8
-    SITEMAP: Final = 16
-    GUESS: Final = 32  # /sitemap.xml, which nothing named
-    LISTED: Final = 64  # in a sitemap
-    NOFOLLOW: Final = 128  # linked from a nofollow page
-    NAMED: Final = 1024  # a spider asked for it by name
-    MARK: Final = 2048  # this bit and the next seven: a link to it has that Sign
-    MARKS: Final = 255 * MARK
-    PROBE: Final = 512  # only its status is wanted
-
-    FOLLOWED: Final = ENTRY | LINK | LISTED  # a person could go there
-    EMBEDDED: Final = ASSET | FRAME  # part of a page: adds no depth, and is fetched whatever max_pages says
-    SUPPORT: Final = EMBEDDED | SITEMAP | GUESS  # spared by `include` and a prefix
+Depth = int | float  # the fewest clicks from an entry URL
+UNLINKED: Final = math.inf  # no clicks lead to it
 
 
-# The depth of a URL that no clicks lead to. Being larger than any real depth, it sorts those URLs last,
-# puts them past any max_depth, and is lowered like any other depth once a link is found.
-UNLINKED: Final = 1_000_000_000
+class Sign(StrEnum):
+    """What gave an action away."""
+
+    LOGOUT = "it logs out"
+    TOKEN = "it carries a token"
+    PATH = "its path names a change"
+    QUERY = "its query names a change"
+    LABEL = "its link's text names a change"
+    METHOD = "its link is marked as not a GET"
+    CONFIRMATION = "its link asks for confirmation"
+    DOUBT = "with a login, it may change something"
 
 
-class Errand(StrEnum):
-    """A request that the frontier makes for its own needs. It has no row, and nothing is saved."""
+class Met(Struct, frozen=True, array_like=True, gc=False):
+    """The ways in which the crawl has met a URL. One reference gives one way, and a URL gathers them."""
 
-    ROBOTS = "robots"
-    CANARY = "canary"  # a page that worked before: does it still?
+    entry: bool = False
+    link: bool = False  # a plain one, on a page whose links may be followed
+    asset: bool = False
+    frame: bool = False
+    sitemap: bool = False  # named as one
+    guess: bool = False  # /sitemap.xml, which nothing named
+    listed: bool = False  # in a sitemap
+    nofollow: bool = False  # linked from a nofollow page
+    named: bool = False  # a spider asked for it by name
+    marks: frozenset[Sign] = frozenset()  # of links that show it to be an action
+
+    @lru_cache(maxsize=1024)  # noqa: B019 (there are few distinct values)
+    def __or__(self, other: "Met") -> "Met":
+        return Met(*(ours | theirs for ours, theirs in zip(astuple(self), astuple(other), strict=True)))
+
+    def holds(self, way: "Met") -> bool:
+        return self == way or self | way == self
+
+    @property
+    def followed(self) -> bool:
+        """A person could go there, and so may we."""
+        return self.link or self.entry or self.listed
+
+    @property
+    def embedded(self) -> bool:
+        """A part of a page: it adds no depth, and is fetched whatever max_pages says."""
+        return self.asset or self.frame
+
+    @property
+    def shown(self) -> bool:
+        """A person would see it as a document, and not only as a picture, a script or a list for crawlers."""
+        return self.link or self.entry or self.listed or self.frame or self.nofollow or bool(self.marks)
 
 
-class Call(Struct, omit_defaults=True):
+ENTRY: Final = Met(entry=True)
+LINK: Final = Met(link=True)
+ASSET: Final = Met(asset=True)
+FRAME: Final = Met(frame=True)
+SITEMAP: Final = Met(sitemap=True)
+GUESS: Final = Met(guess=True)
+LISTED: Final = Met(listed=True)
+NOFOLLOW: Final = Met(nofollow=True)
+NAMED: Final = Met(link=True, named=True)
+
+
+def marked(sign: Sign) -> Met:
+    return Met(marks=frozenset({sign}))
+
+
+def is_page(met: Met, content_type: str | None) -> bool:
+    """HTML that a person would see. A site may answer the address of a picture or a sitemap with HTML too."""
+    return content_type in HTML_TYPES and met.shown
+
+
+class Call(Struct, frozen=True, omit_defaults=True):
     """What a spider's request holds beyond its URL."""
 
     method: str = "GET"
@@ -111,71 +163,163 @@ class Call(Struct, omit_defaults=True):
     kwargs: dict[str, Any] = {}
 
 
-class Job(Struct, array_like=True, gc=False):
-    """One request, with all that a visit needs to make it."""
+class Copy(Struct, frozen=True, gc=False):
+    """What the frontier knows of a URL's saved body."""
+
+    conditions: dict[str, str]  # the headers that ask whether it has changed; none if it must be fetched whole
+
+
+class Target(Struct, frozen=True, gc=False):
+    """A URL in the queue, as its row stands."""
 
     id: int
     url: str
-    depth: int = 0
-    roles: int = 0
-    attempts: int = 0
-    hops: int = 0
-    barren: int = 0  # how many pages in a row, on the way here, showed nothing new
+    depth: Depth = 0
+    met: Met = Met()
+    hops: int = 0  # redirects in a row on the way here
+    stale_pages: int = 0  # pages in a row, on the way here, that showed nothing new
     call: Call | None = None
-    validators: dict[str, str] | None = None  # conditional headers; None unless there is a saved copy
+    copy: Copy | None = None
     answered_before: bool = False
-    errand: Errand | None = None
-    cookie: str = ""
-    # A browser makes requests of its own, so these three are filled when pages are rendered.
-    gap: float = 0  # the least seconds between requests to this site
+
+
+class Purpose(Enum):
+    CONTENT = 1
+    STATUS = 2  # only whether it answers is wanted
+    ROBOTS = 3
+    PROBE = 4  # a URL that worked before: does it still?
+
+
+class BrowserContext(Struct, frozen=True, array_like=True):
+    """A browser makes requests of its own, and must know what the frontier knows of the host."""
+
+    gap: float = 0  # the least seconds between requests
     robots: str = ""  # the origin's robots.txt
-    jar: list[dict[str, Any]] | None = None  # the host's cookies, as Playwright takes them
-    linked: bool = True  # when it was started; `depth` may be lowered since
-    started_at: float = 0
-    failed_at: float = 0
-    fails_alone: bool = False  # it has failed while its site was well
+    cookies: list[dict[str, Any]] = []  # as Playwright takes them
 
 
-class Outcome(Struct, array_like=True, gc=False):
-    """All that one visit learned."""
+class Request(Struct, frozen=True, array_like=True, gc=False):
+    """All that a worker needs in order to make one visit."""
+
+    url: str
+    purpose: Purpose = Purpose.CONTENT
+    id: int = 0  # of its row, if it has one
+    depth: Depth = 0
+    met: Met = Met()
+    call: Call | None = None
+    conditions: dict[str, str] = {}
+    cookie: str = ""
+    is_retry: bool = False
+    wants_text: bool = False  # the frontier will judge the page by its text
+    browser: BrowserContext | None = None
+
+
+class Body(Struct, frozen=True, array_like=True, gc=False):
+    """With its content coding undone."""
+
+    data: bytes = b""
+    size: int = 0
+    digest: bytes = b""  # SHA-1
+    spool: str = ""  # the temporary file that holds it, if it is too big for memory
+
+
+class Response(Struct, frozen=True, array_like=True, gc=False):
+    """What came back, or the problem that kept it from coming."""
 
     status: int = 0
-    problem: Reason | None = None
-    detail: str = ""
     headers: dict[str, str] = {}  # lower-case names, Latin-1 values; never Set-Cookie
     cookies: list[tuple[str, str]] = []  # (URL, Set-Cookie value)
     content_type: str = ""  # lower case, without parameters
     location: str = ""
-    body: bytes = b""
-    spool: str = ""  # the temporary file that holds a body too big for memory
-    size: int = 0
-    digest: bytes = b""  # SHA-1
+    body: Body = Body()
     latency: float = 0  # until the headers
     elapsed: float = 0
+    problem: Reason | None = None
+    detail: str = ""
 
-    links: dict[int, list[str]] = {}  # by role
+
+Links = list[tuple[Met, list[str]]]
+
+
+class PageFacts(Struct, frozen=True, array_like=True, gc=False):
+    """What a document says. It is read once, where it was fetched."""
+
+    links: Links = []
     title: str = ""
-    blocks: list[int] | None = None  # checksums of the page's runs of text, where a trap is possible
+    blocks: list[int] | None = None  # checksums of its runs of text, if those were wanted
     login_form: str = ""  # the field names of a form that asks for one password
     shell: bool = False  # shows nothing without scripts
-    sitemap: bool = False
-    rendered: bytes = b""  # the page after its scripts ran, in UTF-8
+    is_sitemap: bool = False
 
-    requests: list[tuple[str, Call, int]] = []  # with their roles
+    def urls(self, *ways: Met) -> list[str]:
+        return [url for way, urls in self.links if way in ways for url in urls]
+
+
+class Followup(Struct, frozen=True, array_like=True, gc=False):
+    """A request that a spider yielded."""
+
+    url: str
+    call: Call
+    met: Met
+
+
+class Harvest(Struct, frozen=True, array_like=True, gc=False):
+    """What rules and a spider made of one response."""
+
+    requests: list[Followup] = []
     items: list[bytes] = []  # JSON objects
-    scraped: list[Any] = []  # items as they were yielded, if pipelines await them; never stored
+    objects: list[Any] = []  # items as they were yielded, if pipelines await them
 
 
-class Result(Struct, gc=False):
-    """What the frontier made of an Outcome."""
+class Visit(Struct, frozen=True, array_like=True, gc=False):
+    """All that came of one Request."""
+
+    response: Response
+    facts: PageFacts | None = None  # None unless a body was read
+    rendered: bytes = b""  # the page after its scripts ran, in UTF-8
+    harvest: Harvest | None = None
+
+
+class Decision(Struct, frozen=True, gc=False):
+    """What becomes of a URL, and by which rule."""
 
     state: State
-    reason: str = ""
+    rule: Reason = Reason.NONE
     detail: str = ""
+    summary: str = ""  # the rule in words, where it has more to say than its name: "404 Not Found"
     new_copy: bool = False  # the body is to be saved
 
+    @property
+    def reason(self) -> str:
+        """For people. Nothing is decided by it."""
+        return self.summary if self.summary or self.state is State.REDIRECTED else self.rule.value
 
-def is_page(job: Job, outcome: Outcome) -> bool:
-    """What max_pages counts: HTML that is there in its own right."""
-    in_own_right = job.roles & (Role.FOLLOWED | Role.NOFOLLOW | Role.MARKS) and not job.roles & Role.FRAME
-    return bool(in_own_right) and outcome.content_type in HTML_TYPES
+
+class Settled(NamedTuple):
+    """A URL's last answer, on its way to being committed."""
+
+    target: Target
+    visit: Visit
+    decision: Decision
+
+    @property
+    def is_page(self) -> bool:
+        return is_page(self.target.met, self.visit.response.content_type)
+
+
+class Cause(StrEnum):
+    """Why a run, or its work on one host, ended early. These values are stored in crawl.db."""
+
+    OUT_OF_TIME = "out of time"
+    ENTRY = "entry"  # no entry URL could be had
+    DOWN = "down"
+    BANNED = "banned"
+    UNAUTHORISED = "unauthorised"  # 401
+    LONG_WAIT = "long wait"
+    LOGIN_LAPSED = "login lapsed"
+    ERROR = "error"
+
+
+class Stop(Struct, frozen=True):
+    cause: Cause
+    text: str

@@ -7,10 +7,10 @@ import pytest
 from sites import Site
 
 from crawler.config import check
-from crawler.plan import make_plan
 from crawler.policy import retry
+from crawler.runs.build import Mode, open_crawl
+from crawler.runs.plan import make_plan
 from crawler.store.folder import CrawlFolder
-from crawler.wiring import Mode, open_crawl
 
 
 @pytest.fixture(autouse=True)

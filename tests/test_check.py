@@ -12,11 +12,11 @@ from sites import Answer, error, file, links, page, redirect
 from crawler import Spider
 from crawler.errors import ConfigError
 from crawler.export import parallel
-from crawler.external_links import plan_probe
 from crawler.report.check import check_links
 from crawler.report.verdicts import Health
 from crawler.report.why import explain
-from crawler.wiring import Mode, open_crawl
+from crawler.runs.build import Mode, open_crawl
+from crawler.runs.external_links import plan_probe
 
 
 def untracked(items, total, label):

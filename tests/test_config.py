@@ -12,7 +12,7 @@ from crawler.cli.flags import given_settings
 from crawler.config import DEFINITIONS, Settings, check
 from crawler.config.files import read_config, read_urls
 from crawler.errors import ConfigError
-from crawler.plan import make_plan
+from crawler.runs.plan import make_plan
 
 EXAMPLE = Path(__file__).parent.parent / "config.example.toml"
 

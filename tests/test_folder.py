@@ -9,9 +9,9 @@ import pytest
 from sites import links, page
 
 from crawler.errors import FolderError
-from crawler.plan import make_plan
+from crawler.runs.build import Mode, open_crawl
+from crawler.runs.plan import make_plan
 from crawler.store.folder import CrawlFolder
-from crawler.wiring import Mode, open_crawl
 
 
 def snapshot(folder):

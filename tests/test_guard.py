@@ -11,7 +11,7 @@ from crawler.fetch import Problem
 from crawler.fetch.credentials import Credentials
 from crawler.fetch.http import Http
 from crawler.fetch.network import GuardedResolver, Proxies, Sessions, private_hosts
-from crawler.model import Job, Reason
+from crawler.model import Reason, Request
 from crawler.policy.addresses import AddressGuard, is_private
 from crawler.urls import host_of, resolve
 
@@ -82,7 +82,7 @@ def test_no_connection_is_made_to_a_private_address(serve, tmp_path, host, guard
     async def fetch():
         sessions = Sessions(Settings(), guard, FakeResolver("127.0.0.1"))
         http = Http(Settings(), Credentials([], {}, {}), sessions, str(tmp_path))
-        outcome = await http.fetch(Job(0, f"http://{host}:{site.port}/"))
+        outcome = await http.fetch(Request(f"http://{host}:{site.port}/"))
         await http.close()
         return outcome
 

@@ -8,11 +8,12 @@ from sites import Answer, error, file, in_turn, links, page, redirect
 import crawler
 from crawler import limits
 from crawler.cli import run
-from crawler.model import Job, Outcome, Reason, State
-from crawler.parse.html import Document
-from crawler.policy.health import Health
-from crawler.policy.logins import LoginWall
-from crawler.wiring import Mode
+from crawler.model import PageFacts, Reason, Response, State, Target, Visit
+from crawler.policy.host import Backlog, Failed, Health, HostState, Tries
+from crawler.policy.logins import LoginPages
+from crawler.policy.throttle import Throttle
+from crawler.read.html import Document
+from crawler.runs.build import Mode
 
 
 def tagged(answer):
@@ -83,19 +84,19 @@ def test_an_entry_that_leads_only_to_a_login_form_is_not_a_complete_crawl(serve,
 
 def test_a_ban_is_not_missed_because_the_canary_is_throttled(serve, crawl, monkeypatch):
     monkeypatch.setattr(limits, "OUTAGE_SECONDS", 0.3)
-    monkeypatch.setattr(Health, "probe_gap", 0.02)
+    monkeypatch.setattr(HostState, "probe_gap", 0.02)
     site = serve({"/": in_turn(links(*(f"/{n}" for n in range(6))), error(429))}, fallback=error(403))
     assert crawl(site.url).status().state == "stopped"
 
 
 def test_a_dead_twin_of_the_site_is_no_outage():
-    health = Health()
-    health.good_url = "http://site.test/"
-    refused = Outcome(problem=Reason.REFUSED)
-    health.failed(Job(1, "https://site.test/a"), refused, "", 1)
-    assert health.down_since is None
-    health.failed(Job(2, "http://site.test/a"), refused, "", 2)
-    assert health.down_since == 2
+    host = HostState("site.test", Throttle(8, 0), retries=3)
+    host.good_url = "http://site.test/"
+    refused = Response(problem=Reason.REFUSED)
+    host.on(Failed("https://site.test/a", 1, refused, None, Tries(), Backlog()), 1)
+    assert host.health is Health.WELL
+    host.on(Failed("http://site.test/a", 2, refused, None, Tries(), Backlog()), 2)
+    assert host.health is Health.DOWN
 
 
 def test_pages_that_are_also_used_as_images_count_toward_max_pages(serve, crawl):
@@ -113,11 +114,11 @@ def test_a_guessed_sitemap_is_followed_only_to_what_could_be_one(serve, crawl, t
 
 
 def test_a_late_good_answer_does_not_clear_a_login_page_of_suspicion():
-    wall = LoginWall(signed_in=True)
+    wall = LoginPages(signed_in=True)
 
     def answer(id, started_at, form=""):
-        outcome = Outcome(200, content_type="text/html", title=str(id), login_form=form)
-        return wall.stands_before(Job(id, f"http://site.test/{id}", started_at=started_at), outcome)
+        visit = Visit(Response(200, content_type="text/html"), PageFacts(title=str(id), login_form=form))
+        return wall.demands_login(Target(id, f"http://site.test/{id}"), visit, started_at)
 
     verdicts = [answer(1, 1), answer(3, 3, "password"), answer(2, 2), answer(4, 4, "password")]
     assert not any(verdicts)

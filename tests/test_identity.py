@@ -10,7 +10,7 @@ from sites import error, links, page, redirect
 
 from crawler.errors import ConfigError, LoginError
 from crawler.model import Reason, State
-from crawler.wiring import Mode
+from crawler.runs.build import Mode
 
 FORM = """<form action="/search"><input name="q"></form>
 <form method="post" action="/session"><input type="hidden" name="csrf" value="a&amp;b">

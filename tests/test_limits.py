@@ -8,8 +8,8 @@ from sites import Answer, file, links, page, redirect
 
 from crawler import limits
 from crawler.model import Reason, State
-from crawler.parse import OverLimit
-from crawler.parse.html import Document
+from crawler.read import OverLimit
+from crawler.read.html import Document
 
 GZIP = {"Content-Encoding": "gzip"}
 

@@ -3,9 +3,9 @@
 import pytest
 from sites import file, links, page
 
-from crawler.model import Role
-from crawler.parse.html import Document
-from crawler.wiring import Mode
+from crawler.model import ASSET, FRAME, LINK
+from crawler.read.html import Document
+from crawler.runs.build import Mode
 
 HERE = "http://site.test/shelf/"
 
@@ -19,29 +19,29 @@ def found(markup, content_type="text/html; charset=utf-8"):
 @pytest.mark.parametrize(
     ("markup", "role"),
     [
-        ("<A HREF=x>", Role.LINK),
-        ('<a rel="nofollow" href=" x#part\n">', Role.LINK),
-        ('<map><area href="x"></map>', Role.LINK),
-        ('<link rel="alternate" href="x">', Role.LINK),
-        ('<meta http-equiv="REFRESH" content="0;url=x">', Role.LINK),
-        ('<svg><a xlink:href="x"/></svg>', Role.LINK),
-        ('<template><template><a href="x"></a></template></template>', Role.LINK),
-        ('<iframe src="x"></iframe>', Role.FRAME),
-        ('<frameset><frame src="x"></frameset>', Role.FRAME),
-        ('<link rel="Shortcut Icon" href="x">', Role.ASSET),
-        ('<link rel="modulepreload" href="x">', Role.ASSET),
-        ('<link rel="preload" imagesrcset="x 2x">', Role.ASSET),
-        ('<picture><source srcset="x 640w"></picture>', Role.ASSET),
-        ('<head><noscript><img src="x"></noscript></head>', Role.ASSET),
-        ('<video><track src="x"></video>', Role.ASSET),
-        ('<input type="image" src="x">', Role.ASSET),
-        ('<embed src="x">', Role.ASSET),
-        ('<table background="x"></table>', Role.ASSET),
-        ('<svg><image href="x"/></svg>', Role.ASSET),
-        ('<iframe srcdoc="&lt;img src=x&gt;"></iframe>', Role.ASSET),
-        ('<a style="background: URL(&quot;x&quot;)"></a>', Role.ASSET),
-        ("<style>@media print { p { background: image-set('x' 1x) } }</style>", Role.ASSET),
-        ("<style>@font-face { src: local('y'), url(\\78) format('woff2') }</style>", Role.ASSET),
+        ("<A HREF=x>", LINK),
+        ('<a rel="nofollow" href=" x#part\n">', LINK),
+        ('<map><area href="x"></map>', LINK),
+        ('<link rel="alternate" href="x">', LINK),
+        ('<meta http-equiv="REFRESH" content="0;url=x">', LINK),
+        ('<svg><a xlink:href="x"/></svg>', LINK),
+        ('<template><template><a href="x"></a></template></template>', LINK),
+        ('<iframe src="x"></iframe>', FRAME),
+        ('<frameset><frame src="x"></frameset>', FRAME),
+        ('<link rel="Shortcut Icon" href="x">', ASSET),
+        ('<link rel="modulepreload" href="x">', ASSET),
+        ('<link rel="preload" imagesrcset="x 2x">', ASSET),
+        ('<picture><source srcset="x 640w"></picture>', ASSET),
+        ('<head><noscript><img src="x"></noscript></head>', ASSET),
+        ('<video><track src="x"></video>', ASSET),
+        ('<input type="image" src="x">', ASSET),
+        ('<embed src="x">', ASSET),
+        ('<table background="x"></table>', ASSET),
+        ('<svg><image href="x"/></svg>', ASSET),
+        ('<iframe srcdoc="&lt;img src=x&gt;"></iframe>', ASSET),
+        ('<a style="background: URL(&quot;x&quot;)"></a>', ASSET),
+        ("<style>@media print { p { background: image-set('x' 1x) } }</style>", ASSET),
+        ("<style>@font-face { src: local('y'), url(\\78) format('woff2') }</style>", ASSET),
     ],
 )
 def test_where_a_link_hides(markup, role):

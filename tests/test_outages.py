@@ -9,8 +9,8 @@ from sites import Answer, error, file, in_turn, links, page
 
 from crawler import limits
 from crawler.model import Reason, State
-from crawler.policy import health
-from crawler.wiring import Mode
+from crawler.policy import host
+from crawler.runs.build import Mode
 
 HANG_UP = Answer(raw=lambda socket: None)
 
@@ -18,7 +18,7 @@ HANG_UP = Answer(raw=lambda socket: None)
 @pytest.fixture(autouse=True)
 def _short_patience(monkeypatch):
     monkeypatch.setattr(limits, "OUTAGE_SECONDS", 1)
-    monkeypatch.setattr(health.Health, "probe_gap", 0.02)
+    monkeypatch.setattr(host.HostState, "probe_gap", 0.02)
 
 
 def wide(count=30):
@@ -110,7 +110,7 @@ def test_a_closed_section_is_no_ban(serve, crawl):
 
 @pytest.mark.parametrize("answer", [error(500), error(503), HANG_UP], ids=["500", "503", "hang up"])
 def test_pages_that_always_fail_cost_only_themselves(serve, crawl, monkeypatch, answer):
-    monkeypatch.setattr(health, "_PAGE_BUG_SECONDS", 0.2)
+    monkeypatch.setattr(host, "_PAGE_BUG_SECONDS", 0.2)
     broken = {f"/doc/{n}": answer for n in range(4, 11)}
     site = serve(wide() | broken)
     folder = crawl(site.url, retries=1)

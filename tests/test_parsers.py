@@ -8,7 +8,7 @@ from html import escape
 
 import pytest
 
-from crawler.parse import OverLimit, fields, sitemap
+from crawler.read import OverLimit, fields, sitemap
 
 NOON = "Tue, 05 Mar 2030 12:00:00 GMT"
 

@@ -6,7 +6,7 @@ import os
 import pytest
 from sites import Answer, Site, error, file, links, page, redirect
 
-from crawler.wiring import Mode
+from crawler.runs.build import Mode
 
 
 def html(markup):

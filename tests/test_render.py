@@ -18,7 +18,7 @@ from sites import error, file, in_turn, links, page, redirect
 
 from crawler.errors import ConfigError, CrawlerError
 from crawler.model import Reason, State
-from crawler.wiring import Mode
+from crawler.runs.build import Mode
 
 pytestmark = pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium on PATH")
 

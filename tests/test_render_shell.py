@@ -1,7 +1,7 @@
 import pytest
 
-from crawler.parse.html import Document
-from crawler.parse.shell import is_shell
+from crawler.read.html import Document
+from crawler.read.shell import is_shell
 
 SCRIPT = "<script src=/app.js></script>"
 MENU = "<a href=/>Home</a><a href=/about>About</a>"

@@ -9,7 +9,7 @@ from sites import Answer, error, file, links, page, redirect
 
 from crawler.cli import report
 from crawler.export.output import OutputError
-from crawler.wiring import Mode
+from crawler.runs.build import Mode
 
 HOSTILE = "</script><script>window.ran=1</script><img src=x onerror=window.ran=1><!--{{7*7}}\"'"
 

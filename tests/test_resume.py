@@ -14,7 +14,7 @@ import pytest
 from sites import error, file, links, page, redirect
 
 from crawler.model import State
-from crawler.wiring import Mode
+from crawler.runs.build import Mode
 
 # For each line of arguments, forks the real command, and kills it at the next line. Importing only once
 # makes a run cheap enough to kill dozens of them.
@@ -270,8 +270,8 @@ def test_max_time_is_a_clean_stop(serve, crawl, cli):
 
 @pytest.mark.parametrize("change", [{"max_pages": "none"}, {"max_pages": 30, "exclude": ["/nothing"]}])
 def test_rows_too_many_to_judge_up_front_are_judged_beside_the_crawl(serve, crawl, monkeypatch, change):
-    monkeypatch.setattr("crawler.reopening._ROWS_BEFORE_STARTING", 2)
-    monkeypatch.setattr("crawler.reopening._ROWS_AT_ONCE", 3)
+    monkeypatch.setattr("crawler.runs.reopen._ROWS_BEFORE_STARTING", 2)
+    monkeypatch.setattr("crawler.runs.reopen._ROWS_AT_ONCE", 3)
     paths = [f"/{kind}/{number}" for kind in ("kept", "left") for number in range(20)]
     site = serve({"/": links(*paths)}, fallback=lambda seen: page())
     crawl(site.url, max_pages=3, exclude=["/left/"])

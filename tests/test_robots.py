@@ -7,7 +7,7 @@ from sites import Answer, error, file, in_turn, links, page, redirect
 
 from crawler.model import Reason, State
 from crawler.policy.robots import Robots
-from crawler.wiring import Mode
+from crawler.runs.build import Mode
 
 RULES = "User-agent: *\nDisallow: /vault\n"
 

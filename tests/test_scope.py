@@ -7,9 +7,10 @@ import pytest
 from sites import error, file, links, page, redirect
 
 from crawler.config import Settings
-from crawler.model import Reason, Role
+from crawler.model import LINK, Reason, Target
+from crawler.policy.admission import Admission
 from crawler.policy.scope import Scope
-from crawler.wiring import Mode
+from crawler.runs.build import Mode
 
 
 @pytest.mark.parametrize(
@@ -34,7 +35,8 @@ from crawler.wiring import Mode
     ],
 )
 def test_what_each_scope_holds(scope, entry, url, reason):
-    refusal = Scope(Settings(urls=[entry], scope=scope), {}, signed_in=False).refusal(url, Role.LINK, 1)
+    settings = Settings(urls=[entry], scope=scope)
+    refusal = Admission(settings, Scope(settings, {}), signed_in=False).refusal(Target(1, url, 1, LINK))
     assert (refusal and refusal.reason) == reason
 
 

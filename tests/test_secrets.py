@@ -9,7 +9,7 @@ from sites import error, file, links, page, redirect
 from tunnels import Tunnel, certified
 
 from crawler.errors import ConfigError
-from crawler.wiring import Mode
+from crawler.runs.build import Mode
 
 AUTHORITY = trustme.CA()
 ALL = {"authorization", "x-api-key", "cookie"}

@@ -6,7 +6,7 @@ import pytest
 from sites import error, file, links, page, redirect
 
 from crawler.model import State
-from crawler.parse import sitemap
+from crawler.read import sitemap
 
 URLS = ["http://site.test/a?x=1&y=2", "http://site.test/b"]
 

@@ -11,7 +11,7 @@ from sites import Answer, error, file, in_turn, links, page, redirect
 
 import crawler
 from crawler.model import Reason, State
-from crawler.wiring import Mode
+from crawler.runs.build import Mode
 
 
 def items_of(folder):

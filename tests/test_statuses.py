@@ -7,7 +7,7 @@ from sites import Answer, error, file, in_turn, links, page, redirect
 
 from crawler.model import Reason
 from crawler.policy import retry
-from crawler.wiring import Mode
+from crawler.runs.build import Mode
 
 
 def raw(data):

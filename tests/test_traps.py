@@ -10,7 +10,7 @@ import pytest
 from sites import error, file, links, page
 
 from crawler.model import State
-from crawler.wiring import Mode
+from crawler.runs.build import Mode
 
 FIRST_DAY = date(2011, 3, 1)
 FACETS = {

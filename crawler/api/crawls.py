@@ -6,19 +6,19 @@ from collections.abc import AsyncIterator, Callable, Coroutine, Iterable, Iterat
 from pathlib import Path
 from typing import Any, Self
 
-import msgspec
+from msgspec.structs import replace
 
 from crawler.api.background import Background, Give
 from crawler.api.folders import Folder, Page
 from crawler.config import Given, check
 from crawler.config.files import over_config, read_config
-from crawler.engine import Listener
 from crawler.errors import ConfigError, CrawlerError
 from crawler.fetch.body import content_of
-from crawler.model import HTML_TYPES, Job, Outcome, Result, Role, State
-from crawler.plan import Plan, make_plan
+from crawler.model import Body, Cause, Request, Settled
+from crawler.runs.build import Mode, open_crawl
+from crawler.runs.engine import Listener
+from crawler.runs.plan import Plan, make_plan
 from crawler.store.folder import Status
-from crawler.wiring import OUT_OF_TIME, Mode, open_crawl
 
 Config = str | os.PathLike[str] | None
 
@@ -46,7 +46,7 @@ def run(*urls: str | Iterable[str], config: Config = None, retry_failed: bool = 
 
 def extract(path: str | os.PathLike[str], *, config: Config = None, **settings: Any) -> Folder:
     """Make a folder's items anew from its saved pages, by `spider` or by the rules in `extract`."""
-    from crawler.extraction import replace_items
+    from crawler.runs.extraction import replace_items
 
     folder, given = Folder(path), _given("extract()", (), config, settings)
     _to_the_end(lambda _: replace_items(Path(path).expanduser(), given))
@@ -68,12 +68,14 @@ class Crawl:
         return _Pages(self._work)
 
     async def _work(self, give: Give[Page]) -> None:
-        async def listen(job: Job, outcome: Outcome, result: Result) -> None:
-            is_page = job.call or (outcome.content_type in HTML_TYPES and job.roles != Role.ASSET)
-            if outcome.items or (result.state == State.SAVED and outcome.status != 304 and is_page):
+        async def listen(settled: Settled) -> None:
+            target, visit, decision = settled
+            items = visit.harvest.items if visit.harvest else []
+            if items or (decision.new_copy and (target.call or settled.is_page)):
                 # The saver takes a spooled body away, and the page may be read long after that.
-                own = msgspec.structs.replace(outcome, body=content_of(outcome), spool="", links={}, requests=[])
-                await give(Page.made_of(job, own, outcome.items))
+                response = replace(visit.response, body=Body(content_of(visit.response.body)))
+                request = Request(target.url, depth=target.depth, call=target.call)
+                await give(Page.made_of(request, replace(visit, response=response), items))
 
         await _run(self._plan, self._mode, listen, lambda status: setattr(self, "status", status))
 
@@ -126,9 +128,10 @@ async def _run(plan: Plan, mode: Mode, listener: Listener | None, report: Callab
         try:
             await running.run(listener)
         finally:
-            report(status := running.folder.status(running=False))
-    if status.stopped_because not in ("", OUT_OF_TIME):
-        raise CrawlerError(status.stopped_because)
+            report(running.folder.status(running=False))
+        stop = running.folder.stop
+    if stop and stop.cause is not Cause.OUT_OF_TIME:
+        raise CrawlerError(stop.text)
 
 
 def _to_the_end(work: Callable[[Give[None]], Coroutine[Any, Any, Any]]) -> None:

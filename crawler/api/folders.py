@@ -7,12 +7,12 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
-from crawler.model import Job, Outcome
+from crawler.model import Request, Visit
 from crawler.spider.response import Response
-from crawler.store.database import check_header
+from crawler.store.database import format_of
 from crawler.store.folder import CrawlFolder, Status
 from crawler.store.items import item_texts_of
-from crawler.store.replay import is_page, replayed
+from crawler.store.replay import request_of, visit_of
 
 
 class Page(Response):
@@ -22,9 +22,9 @@ class Page(Response):
     _item_texts: Sequence[str | bytes]
 
     @classmethod
-    def made_of(cls, job: Job, outcome: Outcome, item_texts: Sequence[str | bytes]) -> Self:
-        page = cls.of(job, outcome)
-        page.title, page._item_texts = outcome.title, item_texts
+    def made_of(cls, request: Request, visit: Visit, item_texts: Sequence[str | bytes]) -> Self:
+        page = cls.of(request, visit)
+        page.title, page._item_texts = visit.facts.title if visit.facts else "", item_texts
         return page
 
     @cached_property
@@ -37,7 +37,7 @@ class Folder:
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self.path = Path(path).expanduser().absolute()
-        check_header(self.path)
+        format_of(self.path)
 
     def __repr__(self) -> str:
         return f"Folder({str(self.path)!r})"
@@ -57,8 +57,8 @@ class Folder:
         """The saved HTML pages, and whatever else a spider asked for."""
         with CrawlFolder(self.path) as folder:
             for record in folder.records():
-                if record.has_copy and (record.raw_call or is_page(record)):
-                    yield Page.made_of(*replayed(record, folder), item_texts_of(folder, record))
+                if record.is_page or (record.has_copy and record.raw_call):
+                    yield Page.made_of(request_of(record), visit_of(folder, record), item_texts_of(folder, record))
 
     def items(self) -> Iterator[dict[str, Any]]:
         with CrawlFolder(self.path) as folder:

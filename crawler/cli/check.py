@@ -13,7 +13,7 @@ from crawler.config.settings import flag_of
 from crawler.errors import ConfigError, CrawlerError
 
 if TYPE_CHECKING:
-    from crawler.plan import Plan
+    from crawler.runs.plan import Plan
     from crawler.store.folder import CrawlFolder
 
 _NOT_FOR_A_CHECK = ("output", "urls_file", "spider", "spider_args", "extract")
@@ -70,7 +70,7 @@ def _open(stack: contextlib.ExitStack, arguments: Namespace) -> "CrawlFolder":
     from crawler.store.folder import CrawlFolder
 
     if typed := [key for key in DEFINITIONS if vars(arguments).get(key) is not None and key != "exclude"]:
-        from crawler.external_links import SETTINGS
+        from crawler.runs.external_links import SETTINGS
 
         if idle := [key for key in typed if key not in SETTINGS or not arguments.external_links]:
             raise ConfigError(f"{flag_of(idle[0])} has no effect on a folder that is already crawled")
@@ -83,7 +83,7 @@ def _open(stack: contextlib.ExitStack, arguments: Namespace) -> "CrawlFolder":
 
 
 def _crawl_afresh(stack: contextlib.ExitStack, given: Given, arguments: Namespace) -> "CrawlFolder":
-    from crawler.plan import make_plan
+    from crawler.runs.plan import make_plan
 
     output = stack.enter_context(tempfile.TemporaryDirectory(prefix="crawler-"))
     return _crawl(stack, make_plan(given | {"urls": [arguments.target], "output": output}), arguments)
@@ -92,7 +92,7 @@ def _crawl_afresh(stack: contextlib.ExitStack, given: Given, arguments: Namespac
 def _ask_other_sites(
     stack: contextlib.ExitStack, folder: "CrawlFolder", given: Given, arguments: Namespace
 ) -> "CrawlFolder | None":
-    from crawler.external_links import plan_probe
+    from crawler.runs.external_links import plan_probe
 
     plan = plan_probe(folder, given)
     if plan and not arguments.quiet:
@@ -102,7 +102,7 @@ def _ask_other_sites(
 
 def _crawl(stack: contextlib.ExitStack, plan: "Plan", arguments: Namespace) -> "CrawlFolder":
     from crawler.cli.running import attend
-    from crawler.wiring import Mode, open_crawl
+    from crawler.runs.build import Mode, open_crawl
 
     crawl = stack.enter_context(open_crawl(plan, Mode.CRAWL, (lambda text: None) if arguments.quiet else terminal.say))
     if stopped_by := attend(crawl, arguments, streaming=False):

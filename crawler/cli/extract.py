@@ -16,7 +16,7 @@ def run(arguments: Namespace) -> int:
     given = flags.given_settings(arguments)
     import asyncio
 
-    from crawler import extraction
+    from crawler.runs import extraction
     from crawler.store.items import ITEMS_FILE
 
     terminal.show_log(verbose=False, quiet=False)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from crawler.cli import terminal
 from crawler.model import State
-from crawler.wiring import Crawl
+from crawler.runs.build import Crawl
 
 if TYPE_CHECKING:
     from rich.live import Live

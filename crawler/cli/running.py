@@ -16,12 +16,13 @@ from crawler.cli import summary, terminal
 from crawler.cli.progress import Progress, wants_live
 from crawler.config import Given
 from crawler.errors import CrawlerError
-from crawler.model import HTML_TYPES, Job, Outcome, Result, Role, State
-from crawler.plan import make_plan
+from crawler.model import Cause, Settled, State
+from crawler.policy.tokens import without_tokens
+from crawler.runs.build import Crawl, Mode, open_crawl
+from crawler.runs.plan import make_plan
 from crawler.store.database import translating_errors
 from crawler.tuning import tune_process
 from crawler.urls import folder_of, path_of
-from crawler.wiring import OUT_OF_TIME, Crawl, Mode, open_crawl
 from crawler.workers import fork_ahead
 
 __all__ = ["Mode", "run_crawl"]
@@ -46,7 +47,8 @@ def run_crawl(given: Given, mode: Mode, arguments: Namespace) -> int:
         status = crawl.folder.status(running=False)
         if crawl.refreshing and not stopped_by:
             say(_list_changes(crawl, as_json=getattr(arguments, "json", False)))
-        code = 0 if status.stopped_because == OUT_OF_TIME else {"complete": 0, "incomplete": 3}.get(status.state, 1)
+        is_out_of_time = (stop := crawl.folder.stop) is not None and stop.cause is Cause.OUT_OF_TIME
+        code = 0 if is_out_of_time else {"complete": 0, "incomplete": 3}.get(status.state, 1)
         took = f" in {terminal.duration(time.monotonic() - began)}"
         if not arguments.quiet:
             say("\n".join(summary.describe(crawl.folder, status, resume, took=took)))
@@ -89,13 +91,13 @@ def _in_a_fast_loop(work: Coroutine[Any, Any, int]) -> int:
 
 
 async def _attend(crawl: Crawl, arguments: Namespace, streaming: bool) -> int:
-    async def report(job: Job, outcome: Outcome, result: Result) -> None:
-        if streaming and result.state == State.SAVED and outcome.content_type in HTML_TYPES and job.roles != Role.ASSET:
-            await loop.run_in_executor(printer, _print_url, job.url)
-        if arguments.verbose and result.state != State.ABSENT:
-            terminal.say(
-                f"{outcome.status or '---'} {result.state:10} {job.url} {outcome.location or result.reason}".rstrip()
-            )
+    async def report(settled: Settled) -> None:
+        url, response, decision = settled.target.url, settled.visit.response, settled.decision
+        if streaming and decision.state == State.SAVED and settled.is_page:
+            await loop.run_in_executor(printer, _print_url, url)
+        if arguments.verbose and decision.state != State.ABSENT:
+            url, location = (without_tokens(each) for each in (url, response.location))
+            terminal.say(f"{response.status or '---'} {decision.state:10} {url} {location or decision.reason}".rstrip())
 
     loop = asyncio.get_running_loop()
     printer = ThreadPoolExecutor(1)  # a reader that stalls must not block the loop, which hears the signals

@@ -5,19 +5,18 @@ from collections.abc import Iterator
 from itertools import islice
 
 from crawler.cli.terminal import count, size
-from crawler.model import NO_SERVER, Reason, State
+from crawler.model import NO_SERVER, Cause, Reason, State, Stop
+from crawler.policy.admission import RULE_FOR
 from crawler.store.folder import CrawlFolder, Status
 from crawler.store.items import ITEMS_FILE
 
 _LISTED = 5
-_HELPS = {
-    Reason.ROBOTS: "if the site is your own, --ignore-robots fetches them",
-    Reason.NOFOLLOW: "if the site is your own, --ignore-robots follows them",
-    Reason.OUTSIDE_PREFIX: "--scope host takes them in",
+_WIDER = {
     Reason.NOT_INCLUDED: "widen --include",
     Reason.EXCLUDED: "narrow --exclude",
     Reason.OFF_SITE: "--scope domain takes in subdomains, and more entry URLs take in other sites",
 }
+_LIMITS = (Reason.MAX_PAGES, Reason.MAX_DEPTH, Reason.MAX_FILE_SIZE)
 
 
 def resume_command(folder: CrawlFolder, config: str | None = None, in_config: frozenset[str] = frozenset()) -> str:
@@ -40,22 +39,23 @@ def describe(folder: CrawlFolder, status: Status, resume: str | None, *, took: s
         yield f"Extracted {count(folder.item_count(), 'item')} to {folder.path / ITEMS_FILE}."
     yield from _counts(folder, status)
     yield from _advice(folder, status, resume)
-    yield from _verdict(status, resume)
+    yield from _verdict(status, folder.stop, resume)
 
 
 def _counts(folder: CrawlFolder, status: Status) -> Iterator[str]:
     if redirected := status.counts[State.REDIRECTED]:
         yield f"{redirected:>9,}  redirected"
     labels = {State.EMPTY: "nothing to save", State.ERROR: "the site answered", State.GONE: "gone"}
+    tally = folder.tally()
     for state in (State.EMPTY, State.ERROR, State.GONE, State.SKIPPED, State.FAILED):
-        for reason, number in status.reasons.get(state, {}).items():
+        for _, rule, reason, number in (each for each in tally if each.state == state):
             label = labels.get(state, state.value)
-            if state == State.FAILED and reason in NO_SERVER:
+            if state == State.FAILED and rule in NO_SERVER:
                 label = "failed, no server was reached"
-            elif state == State.FAILED and reason[:3].isdecimal():
+            elif state == State.FAILED and rule in (Reason.STATUS, Reason.ROBOTS_STATUS):
                 label = "failed, the server answered with an error"
             yield f"{number:>9,}  {label}: {reason}"
-            if reason == Reason.ACTION:
+            if rule == Reason.ACTION:
                 yield from _actions(folder)
     for record in islice(folder.in_state(State.FAILED), _LISTED):
         yield f"{'':11}  {record.url[:200]}: {record.reason}" + (f" ({record.detail})" if record.detail else "")
@@ -100,24 +100,25 @@ def _why_so_few(folder: CrawlFolder, status: Status) -> str:
     if Reason.MAX_PAGES in skipped or Reason.MAX_DEPTH in skipped or "spider" in folder.database.get("needs", {}):
         return ""
     failed = status.reasons.get(State.FAILED, {})
-    if any(reason.startswith("403") for reason in errors):
+    if folder.has_error(403):
         return "The site refuses this crawler (403). If you have access, try --user-agent, --cookies or --header."
-    if any(reason.startswith("401") for reason in errors):
+    if folder.has_error(401):
         return "The site wants a password (401): give or correct --auth USER:PASSWORD."
     if Reason.LOGIN_REQUIRED in failed:
         return "The site wants a login: give --cookies, or a [login] table in a config file."
     if Reason.TLS in failed:
         return "For a certificate from your own authority, give --ca-file; --insecure skips the checks."
-    for reason, help in _HELPS.items():
+    for reason in (Reason.ROBOTS, Reason.NOFOLLOW, Reason.OUTSIDE_PREFIX, *_WIDER):
         if reason in skipped:
+            help = _WIDER.get(reason) or f"{RULE_FOR[reason].advice} takes them in"
             return f"The crawl ended early: {count(skipped[reason], 'URL')} skipped ({reason}); {help}."
     if status.pages and not errors and not failed:
         return "The crawl ended after one page, which has no links to others. If scripts make them, try --render auto."
     return ""
 
 
-def _verdict(status: Status, resume: str | None) -> Iterator[str]:
-    if resume and "401 Unauthorized" in status.stopped_because and "--auth" not in resume:
+def _verdict(status: Status, stop: Stop | None, resume: str | None) -> Iterator[str]:
+    if resume and stop and stop.cause is Cause.UNAUTHORISED and "--auth" not in resume:
         resume += " --auth USER:PASSWORD"
     queued, failed, aside = (status.counts[state] for state in (State.QUEUED, State.FAILED, State.SET_ASIDE))
     if status.state == "running":
@@ -138,12 +139,7 @@ def _verdict(status: Status, resume: str | None) -> Iterator[str]:
             yield f"To fetch what was set aside: {resume} --release 'PATTERN'"
     else:
         skipped = status.reasons.get(State.SKIPPED, {})
-        limits = {
-            Reason.MAX_PAGES: "max-pages",
-            Reason.MAX_DEPTH: "max-depth",
-            Reason.MAX_FILE_SIZE: "max-file-size",
-        }
-        lifts = " ".join(f"--{flag} none" for reason, flag in limits.items() if reason in skipped)
+        lifts = " ".join(RULE_FOR[reason].remedy for reason in _LIMITS if reason in skipped)
         yield (
             "Complete within the limits set." + (f" To go further: {resume} {lifts}" if resume else "")
             if lifts

@@ -15,7 +15,7 @@ from crawler.export.output import STDOUT, OutputError, check_replaceable, write_
 from crawler.export.parallel import map_records
 from crawler.export.rows import timestamp
 from crawler.export.source import NothingToExport, Source, Summary, is_get
-from crawler.parse import OverLimit
+from crawler.read import OverLimit
 from crawler.store.folder import CrawlFolder, Record
 from crawler.urls import origin_of
 
@@ -28,7 +28,7 @@ _NOT_IN_A_URI = re.compile(r"%(?![0-9a-fA-F]{2})|[^\w%:/?@!$&'()*+,;=.~-]", re.A
 
 
 def export(source: Source, path: str) -> Summary:
-    pages = (record for record in source.records() if record.is_html and is_get(record))
+    pages = (record for record in source.records() if record.is_page and is_get(record))
     summary, left_out = Summary(0, "URL"), 0
 
     def entries() -> Iterator[bytes]:

@@ -1,10 +1,10 @@
-"""Getting one response. Library exceptions stop here: a failure is an Outcome with a problem."""
+"""Getting one response. Library exceptions stop here: a failure is a Response with a problem."""
 
 from collections.abc import Awaitable, Callable
 
-from crawler.model import Job, Outcome, Reason
+from crawler.model import Reason, Request, Response
 
-Fetch = Callable[[Job], Awaitable[Outcome]]
+Fetch = Callable[[Request], Awaitable[Response]]
 
 
 class Problem(Exception):

@@ -15,29 +15,27 @@ from aiohttp import StreamReader
 from crawler import limits
 from crawler.fetch import Problem
 from crawler.fetch.codings import Decoder
-from crawler.model import HTML_TYPES, Outcome, Reason
+from crawler.model import HTML_TYPES, Body, Reason, Response
 
 _IN_MEMORY = 2 * limits.MB
 _NEVER_END = ("text/event-stream", "multipart/x-mixed-replace")
 
 
-def content_of(outcome: Outcome, most: int = -1) -> bytes:
-    """The body, wherever it is; at most `most` bytes of one that is on disk."""
-    if not outcome.spool:
-        return outcome.body
-    with open(outcome.spool, "rb") as file:
+def content_of(body: Body, most: int = -1) -> bytes:
+    """Wherever it is; at most `most` bytes of one that is on disk."""
+    if not body.spool:
+        return body.data
+    with open(body.spool, "rb") as file:
         return file.read(most)
 
 
-def set_content(outcome: Outcome, body: bytes) -> None:
-    discard_spool(outcome)
-    outcome.body, outcome.size, outcome.digest = body, len(body), hashlib.sha1(body).digest()
+def body_of(data: bytes) -> Body:
+    return Body(data, len(data), hashlib.sha1(data).digest())
 
 
-def discard_spool(outcome: Outcome) -> None:
-    if outcome.spool:
-        Path(outcome.spool).unlink(missing_ok=True)
-        outcome.spool = ""
+def discard(body: Body) -> None:
+    if body.spool:
+        Path(body.spool).unlink(missing_ok=True)
 
 
 class BodyReader:
@@ -46,58 +44,60 @@ class BodyReader:
         self._max_size = max_size or math.inf
         self._silence = silence
 
-    async def read_start(self, stream: StreamReader, outcome: Outcome, most: int) -> None:
+    async def read_start(self, stream: StreamReader, head: Response, most: int) -> Body:
         """For a body that will not be saved: an error page, or robots.txt."""
-        body = bytearray()
-        async with contextlib.aclosing(self._pieces(stream, outcome)) as pieces:
+        data = bytearray()
+        async with contextlib.aclosing(self._pieces(stream, head)) as pieces:
             async for piece in pieces:
-                body += piece
-                if len(body) >= most:
+                data += piece
+                if len(data) >= most:
                     break
-        set_content(outcome, bytes(body[:most]))
+        return body_of(bytes(data[:most]))
 
-    async def read(self, stream: StreamReader, outcome: Outcome) -> None:
+    async def read(self, stream: StreamReader, head: Response) -> Body:
         """Raises Problem."""
-        headers = outcome.headers
+        headers = head.headers
         declared = headers.get("content-length", "")
-        if not declared and (outcome.content_type in _NEVER_END or "icy-name" in headers):
-            raise Problem(Reason.STREAM, outcome.content_type)
+        if not declared and (head.content_type in _NEVER_END or "icy-name" in headers):
+            raise Problem(Reason.STREAM, head.content_type)
         if stream.is_eof() and "content-encoding" not in headers:  # the usual case: it came with the headers
-            set_content(outcome, stream.read_nowait())
-            self._check_size(outcome, outcome.size)
-            return
+            body = body_of(stream.read_nowait())
+            self._check_size(head, body.size)
+            return body
         if declared.isdecimal() and len(declared) < 30:
-            self._check_size(outcome, int(declared))
-        maybe_live = not declared and outcome.content_type.startswith(("audio/", "video/", "application/ogg"))
+            self._check_size(head, int(declared))
+        maybe_live = not declared and head.content_type.startswith(("audio/", "video/", "application/ogg"))
+        spool = os.path.join(self._spool_folder, os.urandom(12).hex())
         try:
-            await self._collect(stream, outcome, time.monotonic() + limits.STREAM_SECONDS if maybe_live else 0)
+            return await self._collect(
+                stream, head, spool, time.monotonic() + limits.STREAM_SECONDS if maybe_live else 0
+            )
         except BaseException:
-            discard_spool(outcome)
+            discard(Body(spool=spool))
             raise
 
-    async def _collect(self, stream: StreamReader, outcome: Outcome, live_after: float) -> None:
+    async def _collect(self, stream: StreamReader, head: Response, spool: str, live_after: float) -> Body:
         digest = hashlib.sha1()
         held: list[bytes] = []
-        spooled = 0
-        async with contextlib.aclosing(self._pieces(stream, outcome)) as pieces:
+        size = spooled = 0
+        async with contextlib.aclosing(self._pieces(stream, head)) as pieces:
             async for piece in pieces:
-                outcome.size += len(piece)
-                self._check_size(outcome, outcome.size)
-                if live_after and (outcome.size > limits.STREAM_BYTES or time.monotonic() > live_after):
-                    raise Problem(Reason.STREAM, f"{outcome.content_type} of no declared length")
+                size += len(piece)
+                self._check_size(head, size)
+                if live_after and (size > limits.STREAM_BYTES or time.monotonic() > live_after):
+                    raise Problem(Reason.STREAM, f"{head.content_type} of no declared length")
                 digest.update(piece)
                 held.append(piece)
-                if outcome.size - spooled > _IN_MEMORY:
-                    await self._spool(outcome, held)
-                    held, spooled = [], outcome.size
-        if spooled:
-            await self._spool(outcome, held)
-        else:
-            outcome.body = b"".join(held)
-        outcome.digest = digest.digest()
+                if size - spooled > _IN_MEMORY:
+                    await _append(spool, held)
+                    held, spooled = [], size
+        if not spooled:
+            return Body(b"".join(held), size, digest.digest())
+        await _append(spool, held)
+        return Body(b"", size, digest.digest(), spool)
 
-    async def _pieces(self, stream: StreamReader, outcome: Outcome) -> AsyncGenerator[bytes]:
-        coding = outcome.headers.get("content-encoding")
+    async def _pieces(self, stream: StreamReader, head: Response) -> AsyncGenerator[bytes]:
+        coding = head.headers.get("content-encoding")
         decoder = Decoder(coding) if coding else None
         while not stream.at_eof():
             data = stream.read_nowait()
@@ -110,16 +110,16 @@ class BodyReader:
         if decoder:
             decoder.finish()
 
-    def _check_size(self, outcome: Outcome, size: int) -> None:
+    def _check_size(self, head: Response, size: int) -> None:
         if size > self._max_size:
             raise Problem(Reason.MAX_FILE_SIZE, f"more than {self._max_size:,} bytes")
-        if size > limits.HTML_BYTES and outcome.content_type in HTML_TYPES:
+        if size > limits.HTML_BYTES and head.content_type in HTML_TYPES:
             raise Problem(Reason.OVER_LIMIT, f"the page is larger than {limits.HTML_BYTES // limits.MB} MB")
 
-    async def _spool(self, outcome: Outcome, pieces: list[bytes]) -> None:
-        outcome.spool = outcome.spool or os.path.join(self._spool_folder, os.urandom(12).hex())
-        try:
-            async with aiofiles.open(outcome.spool, "ab") as file:
-                await file.writelines(pieces)
-        except OSError as error:
-            raise Problem(Reason.DISK, error.strerror or str(error)) from None
+
+async def _append(spool: str, pieces: list[bytes]) -> None:
+    try:
+        async with aiofiles.open(spool, "ab") as file:
+            await file.writelines(pieces)
+    except OSError as error:
+        raise Problem(Reason.DISK, error.strerror or str(error)) from None

@@ -1,6 +1,7 @@
 """One HTTP request. Redirects, retries and cookies are the frontier's business, so none happens here."""
 
 import asyncio
+import contextlib
 import errno
 import re
 import ssl
@@ -8,6 +9,7 @@ import time
 from typing import Any
 
 import aiohttp
+from msgspec.structs import replace
 
 from crawler import limits
 from crawler.config import Settings
@@ -15,11 +17,12 @@ from crawler.fetch import Problem, codings
 from crawler.fetch.body import BodyReader
 from crawler.fetch.credentials import Credentials
 from crawler.fetch.network import Sessions
-from crawler.model import Errand, Job, Outcome, Reason, Role
+from crawler.model import Body, Purpose, Reason, Request, Response
 from crawler.policy.retry import has_body_to_save
 from crawler.urls import on_the_wire, origin_of, resolve_header, site_of
 
 _ACCEPT = "text/html,application/xhtml+xml,*/*;q=0.8"
+_NO_ANSWER = Response()
 _SECRET_HEADERS = {"set-cookie", "set-cookie2", "cookie", "authorization", "authentication-info"}
 
 
@@ -37,33 +40,32 @@ class Http:
         self._unrecorded = _SECRET_HEADERS | {name.lower() for name in credentials.headers} - {"content-type"}
         self._challenged: dict[str, aiohttp.ClientMiddlewareType] = {}  # by origin
 
-    async def fetch(self, job: Job) -> Outcome:
-        outcome = Outcome()
+    async def fetch(self, request: Request) -> Response:
+        head = _NO_ANSWER
         began = time.monotonic()
         try:
-            async with await self._send(job) as response:
-                outcome.latency = time.monotonic() - began
-                self._read_head(job, response, outcome)
-                await self._read_body(job, response, outcome)
+            async with await self._send(request) as answer:
+                head = self._read_head(request, answer, time.monotonic() - began)
+                body = await self._read_body(request, answer, head)
         except Exception as error:
-            outcome.problem, outcome.detail = _explain(error, self._silence, answered=outcome.status != 0)
-        outcome.elapsed = time.monotonic() - began
-        return outcome
+            problem, detail = _explain(error, self._silence, answered=head is not _NO_ANSWER)
+            return replace(head, problem=problem, detail=detail, elapsed=time.monotonic() - began)
+        return replace(head, body=body, elapsed=time.monotonic() - began)
 
-    async def _send(self, job: Job) -> aiohttp.ClientResponse:
-        url, call = job.url, job.call
+    async def _send(self, request: Request) -> aiohttp.ClientResponse:
+        url, call = request.url, request.call
         trusted = self._credentials.apply_to(url)
         headers = self._headers | self._credentials.headers if trusted else self._headers.copy()
         options: dict[str, Any] = {"headers": headers, "allow_redirects": False}
-        if job.validators:
-            headers |= job.validators
+        if request.conditions:
+            headers |= request.conditions
         if call:
             headers |= call.headers
             options["data"] = call.body or None
-        if job.cookie:
-            headers["Cookie"] = f"{headers['Cookie']}; {job.cookie}" if "Cookie" in headers else job.cookie
+        if request.cookie:
+            headers["Cookie"] = f"{headers['Cookie']}; {request.cookie}" if "Cookie" in headers else request.cookie
         # A retry gets a new connection, in case it was a stale one that failed.
-        session = self._sessions.for_url(url, fresh=job.failed_at > 0 or job.errand == Errand.CANARY)
+        session = self._sessions.for_url(url, fresh=request.is_retry or request.purpose is Purpose.PROBE)
         password = self._credentials.passwords.get(site_of(url)) if trusted else None
         while True:
             if authenticate := password and self._challenged.get(origin_of(url)):
@@ -77,37 +79,41 @@ class Http:
             self._challenged[origin_of(url)] = _authenticator(password, challenges)
             response.close()
 
-    def _read_head(self, job: Job, response: aiohttp.ClientResponse, outcome: Outcome) -> None:
-        outcome.status = response.status
-        headers = outcome.headers
-        for raw_name, raw_value in response.raw_headers:
+    def _read_head(self, request: Request, answer: aiohttp.ClientResponse, latency: float) -> Response:
+        headers: dict[str, str] = {}
+        cookies = []
+        for raw_name, raw_value in answer.raw_headers:
             name, value = raw_name.decode("latin-1").lower(), raw_value.decode("latin-1")
             if name in self._unrecorded:
                 if name == "set-cookie":
-                    outcome.cookies.append((job.url, raw_value.decode(errors="replace")))
+                    cookies.append((request.url, raw_value.decode(errors="replace")))
             elif name not in headers or name in ("content-type", "location", "content-length"):
                 headers[name] = value
             else:  # each X-Robots-Tag may be for another crawler, so those stay apart
                 headers[name] += ("\n" if name == "x-robots-tag" else ", ") + value
-        outcome.content_type = media_type(headers.get("content-type", ""))
-        if 300 <= outcome.status < 400 and outcome.status != 304 and headers.get("location", "").strip():
-            outcome.location = resolve_header(job.url, headers["location"]) or ""
+        return head_of(request.url, answer.status, headers, cookies, latency)
 
-    async def _read_body(self, job: Job, response: aiohttp.ClientResponse, outcome: Outcome) -> None:
-        if not has_body_to_save(outcome.status):
-            try:
+    async def _read_body(self, request: Request, answer: aiohttp.ClientResponse, head: Response) -> Body:
+        if not has_body_to_save(head.status):
+            with contextlib.suppress(Problem, aiohttp.ClientError, TimeoutError):  # the status is the answer
                 async with asyncio.timeout(2):
-                    await self._bodies.read_start(response.content, outcome, limits.ERROR_BODY_BYTES)
-            except (Problem, aiohttp.ClientError, TimeoutError):
-                pass  # the status is the answer
-        elif job.errand == Errand.ROBOTS:
+                    return await self._bodies.read_start(answer.content, head, limits.ERROR_BODY_BYTES)
+        elif request.purpose is Purpose.CONTENT:
+            return await self._bodies.read(answer.content, head)
+        elif request.purpose is Purpose.ROBOTS:
             async with asyncio.timeout(self._silence):
-                await self._bodies.read_start(response.content, outcome, limits.ROBOTS_BYTES)
-        elif job.errand is None and not job.roles & Role.PROBE:
-            await self._bodies.read(response.content, outcome)
+                return await self._bodies.read_start(answer.content, head, limits.ROBOTS_BYTES)
+        return Body()
 
     async def close(self) -> None:
         await self._sessions.close()
+
+
+def head_of(url: str, status: int, headers: dict[str, str], cookies: list[tuple[str, str]], latency: float) -> Response:
+    """A response with no body yet."""
+    redirects = 300 <= status < 400 and status != 304 and headers.get("location", "").strip()
+    location = resolve_header(url, headers["location"]) or "" if redirects else ""
+    return Response(status, headers, cookies, media_type(headers.get("content-type", "")), location, latency=latency)
 
 
 def media_type(content_type: str) -> str:

@@ -11,10 +11,10 @@ from crawler.fetch import Fetch
 from crawler.fetch.body import content_of
 from crawler.fetch.cookies import Cookies
 from crawler.fetch.credentials import Credentials
-from crawler.model import Call, Job
-from crawler.parse import OverLimit, signs
-from crawler.parse.html import Document
+from crawler.model import Call, Request
 from crawler.policy.retry import status_line
+from crawler.read import OverLimit, signs
+from crawler.read.html import Document
 from crawler.urls import origin_of, resolve
 
 
@@ -51,17 +51,17 @@ class Login:
 
     async def _open(self, url: str, call: Call | None) -> Document:
         for _ in range(limits.REDIRECTS):
-            outcome = await self._fetch(Job(0, url, call=call, cookie=self._cookies.header_for(url)))
-            self._cookies.learn(outcome.cookies)
-            if outcome.problem or outcome.status >= 400:
-                raise self._failure(outcome.problem or f"the site answered {status_line(outcome.status)}")
-            if not outcome.location:
+            response = await self._fetch(Request(url, call=call, cookie=self._cookies.header_for(url)))
+            self._cookies.learn(response.cookies)
+            if response.problem or response.status >= 400:
+                raise self._failure(response.problem or f"the site answered {status_line(response.status)}")
+            if not response.location:
                 try:
-                    return Document.from_bytes(url, content_of(outcome), outcome.headers.get("content-type", ""))
+                    return Document.from_bytes(url, content_of(response.body), response.headers.get("content-type", ""))
                 except OverLimit as error:
                     raise self._failure(str(error)) from None
-            url = outcome.location
-            if outcome.status not in (307, 308):
+            url = response.location
+            if response.status not in (307, 308):
                 call = None
             elif call and not self._trusted.apply_to(url):
                 raise self._failure(f"it would send the password on to {origin_of(url)}")

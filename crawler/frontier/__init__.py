@@ -1,5 +1,1 @@
 """What may be fetched next, and what each answer changes."""
-
-from crawler.frontier.frontier import Frontier
-
-__all__ = ["Frontier"]

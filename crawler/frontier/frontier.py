@@ -1,276 +1,293 @@
-"""`lease` hands out the next job that may go, and `settle` applies what came of it.
+"""`lease` hands out the next request that may go, `take_back` decides on its answer, and `commit` applies that.
 
 Politeness is decided here, where work is handed out, so no worker ever sleeps while it holds a URL.
 """
 
-import re
 from collections import deque
 from collections.abc import Callable
+from typing import NamedTuple
 
-from crawler import limits
-from crawler.config import Settings
-from crawler.frontier import redirects
-from crawler.frontier.budget import PAST_MAX_PAGES, PageBudget
-from crawler.frontier.graph import Graph, unless_guessed
-from crawler.frontier.robots_cache import RobotsCache
-from crawler.frontier.schedule import Schedule, Site
-from crawler.frontier.session import Session
-from crawler.frontier.warden import Warden
-from crawler.model import UNLINKED, Errand, Job, Outcome, Reason, Result, Role, State, is_page
-from crawler.policy import retry
-from crawler.policy.logins import LoginWall
-from crawler.policy.robots import Robots, token_of
-from crawler.policy.scope import Scope
-from crawler.policy.traps import Traps
+from crawler.frontier.graph import Graph
+from crawler.frontier.hosts import Hosts
+from crawler.frontier.logins import LoginWatch
+from crawler.frontier.redirects import Redirects
+from crawler.frontier.schedule import Host, Schedule, Ticket
+from crawler.model import (
+    ASSET,
+    GUESS,
+    LINK,
+    SITEMAP,
+    UNLINKED,
+    BrowserContext,
+    Cause,
+    Decision,
+    Purpose,
+    Reason,
+    Request,
+    Response,
+    Settled,
+    State,
+    Stop,
+    Target,
+    Visit,
+)
+from crawler.policy import retry, traps
+from crawler.policy.admission import Admission
+from crawler.policy.decide import PAST_MAX_PAGES, Case, decide
+from crawler.policy.host import Health, HostState
+from crawler.policy.logins import LoginPages
+from crawler.policy.robots import Robots, RobotsCache, token_of
+from crawler.policy.throttle import Throttle
 from crawler.store.rows import Rows
-from crawler.urls import origin_of, path_of, resolve_all
+from crawler.urls import origin_of, resolve_all
 
-_NEW_COPY = Result(State.SAVED, new_copy=True)
 _SKIPS_AT_ONCE = 500  # then the event loop gets a turn
+
+
+class Lease(NamedTuple):
+    request: Request
+    ticket: Ticket  # to be given back with the answer
 
 
 class Frontier:
     def __init__(
         self,
         rows: Rows,
-        settings: Settings,
-        scope: Scope,
-        wall: LoginWall,
+        admission: Admission,
+        login_pages: LoginPages,
         *,
+        cookies_for: Callable[[str], str],
+        browser_cookies_for: Callable[[str], list[dict[str, object]]],
         notify: Callable[[str], None],
-        probing: bool = False,
+        purpose: Purpose = Purpose.CONTENT,
     ) -> None:
+        self._settings = settings = admission.settings
         self.depth = 0
-        self.schedule = Schedule(rows, settings.concurrency, settings.delay, remote=bool(settings.ray))
-        self._budget = PageBudget(settings.max_pages, rows.pages_saved())
-        self.graph = Graph(rows, scope, self.schedule, self._budget)
-        self.robots = RobotsCache(rows, token_of(settings.user_agent))
+        self.settled: deque[Settled] = deque()  # each is to be committed
+        self.schedule = Schedule(rows, settings.concurrency, self._new_host)
+        self.graph = Graph(rows, admission, self.schedule)
+        self._robots = RobotsCache(token_of(settings.user_agent))
+        self.hosts = Hosts(rows, self.schedule, self._robots)
+        self.logins = LoginWatch(login_pages, settings.urls, rows, self.graph, self.hosts)
+        self._redirects = Redirects(rows, self.graph)
         self._rows = rows
-        self._settings = settings
-        self._scope = scope
-        self._read_sitemaps = not settings.spider and not probing
-        self._probing = probing
+        self._admission = admission
+        self._budget = admission.budget
+        self._cookies_for = cookies_for
+        self._browser_cookies_for = browser_cookies_for
         self._notify = notify
-        self._warden = Warden(rows, self.schedule, settings.retries)
-        self._traps = Traps()
-        self.session = Session(wall, settings.urls, rows, self._warden)
-        self._disk_error = ""
-        self._awaiting_pages: set[Site] = set()
+        self._purpose = purpose
+        self._renders = settings.render != "never"
+        self._disk_failure: Stop | None = None
+        self._awaiting_room: set[Host] = set()  # for one more page under max_pages
         self._sitemaps_added: set[str] = set()  # by origin
 
+    def _new_host(self, name: str) -> HostState:
+        settings = self._settings
+        throttle = Throttle(settings.concurrency, settings.delay)
+        if settings.ray and settings.delay:  # two requests sent a delay apart may reach another machine together
+            throttle.keep_apart(settings.delay)
+        return HostState(name, throttle, settings.retries, lambda: self._rows.a_saved_url(name))
+
     @property
-    def halted(self) -> str:
+    def halt(self) -> Stop | None:
         """Why nothing more may be fetched."""
-        return self._disk_error or self.session.lapsed
+        return self._disk_failure or self.logins.lapse
 
     # Handing out
 
-    def lease(self, now: float) -> Job | None:
-        while not self.halted and (site := self.schedule.next_site(now)):
-            if site.errand is None and site.health.down_since is not None:
-                self.schedule.choose_probe(site)
+    def lease(self, now: float) -> Lease | None:
+        while not self.halt and (host := self.schedule.next_host(now)):
+            if host.urgent is None and host.state.health is Health.DOWN:
+                self.schedule.put_last_first(host)
             for _ in range(_SKIPS_AT_ONCE):
-                verdict = site.errand or self._next_job(site, now)
-                if isinstance(verdict, Job):
-                    site.errand_sent = verdict is site.errand
-                    self.schedule.started(site, verdict, now)
-                    return verdict
-                if verdict is None:
+                ticket = host.urgent or self._next_ticket(host, now)
+                if isinstance(ticket, Ticket):
+                    self.schedule.started(ticket, now)
+                    return Lease(self._request_for(ticket, now), ticket)
+                if ticket is None:
                     break
             else:
-                self.schedule.touch(site)
+                self.schedule.touch(host)
                 return None
         return None
 
-    def _next_job(self, site: Site, now: float) -> Job | Result | None:
-        """The site's next job; or the refusal that it has just been given; or None if it has none for now."""
-        job = self.schedule.peek(site)
-        if job is None:
-            if site.parked:
-                self.schedule.touch(site)
+    def _next_ticket(self, host: Host, now: float) -> Ticket | Decision | None:
+        """The host's next ticket; or the refusal that it has just been given; or None if it has none for now."""
+        ticket = self.schedule.peek(host)
+        if ticket is None:
+            if host.parked:
+                self.schedule.touch(host)
             return None
-        if job.depth >= UNLINKED and site.linked_in_flight:
+        target = ticket.target
+        if target.depth == UNLINKED and host.linked_in_flight:
             return None  # links that are about to be found come first
-        # Rows are queued again by many ways, and under other settings, so the scope has the last word here.
-        refusal = self._scope.refusal(job.url, job.roles, job.depth, redirected=job.hops > 0)
-        counted = not job.answered_before and not job.roles & Role.EMBEDDED
-        if not refusal and counted and not self._budget.has_room:
-            if not self._budget.spent:
-                self._awaiting_pages.add(site)
+        # Rows are queued again by many ways, and under other settings, so the rules have the last word here.
+        refusal = self._admission.refusal(target)
+        is_counted = self._budget.applies_to(target)
+        if not refusal:
+            if is_counted and not self._budget.has_room():
+                self._awaiting_room.add(host)
                 return None
-            refusal = PAST_MAX_PAGES
-        robots = None
-        if not refusal and not self._settings.ignore_robots:
-            robots = self.robots.get(origin := origin_of(job.url), now)
-            if robots is None:
-                site.errand = Job(0, f"{origin}/robots.txt", errand=Errand.ROBOTS)
-                return site.errand
-        self.schedule.take(site, job)
-        if refusal := refusal or _robots_refusal(robots, job) or self._trap_refusal(job):
-            self._rows.set_state(job.id, unless_guessed(job.roles, refusal))
-            self.graph.release(job)
+            robots = None
+            if not self._settings.ignore_robots:
+                origin = origin_of(target.url)
+                if (robots := self._robots.get(origin, now)) is None:
+                    return self.hosts.ask_for_robots(host, origin)
+            refusal = self._admission.refusal_at_turn(target, robots)
+        self.schedule.take(ticket)
+        if refusal:
+            self._rows.set_state(target.id, refusal)
+            self.graph.release(target.id)
             return refusal
-        if counted:
-            self._budget.reserve(job)
-        self._prepare(site, job, robots)
-        return job
+        if is_counted:
+            self._budget.reserve(target.id)
+        if target.depth < UNLINKED:
+            self.depth = int(target.depth)
+        return ticket
 
-    def _trap_refusal(self, job: Job) -> Result | None:
-        if job.validators is not None or job.call or job.roles & Role.ENTRY:
-            return None
-        refusal = self._traps.refusal(job)
-        return None if refusal and self._scope.released(job.url) else refusal
+    def _request_for(self, ticket: Ticket, now: float) -> Request:
+        target = ticket.target
+        url, purpose = target.url, self._purpose if target.id else ticket.purpose
+        conditions = target.copy.conditions if target.copy else {}
+        browser = None
+        if self._renders:
+            robots = self._robots.get(origin_of(url), now)
+            text = robots.text if isinstance(robots, Robots) else ""
+            browser = BrowserContext(ticket.host.state.throttle.gap(), text, self._browser_cookies_for(url))
+            if target.met != ASSET:  # it may need rendering, so "not modified" will not do
+                conditions = {}
+        return Request(
+            url,
+            purpose,
+            target.id,
+            target.depth,
+            target.met,
+            target.call,
+            conditions,
+            self._cookies_for(url),
+            is_retry=ticket.tries.failed_at > 0,
+            wants_text=traps.worth_examining(target),
+            browser=browser,
+        )
 
-    def _prepare(self, site: Site, job: Job, robots: Robots | Result | None) -> None:
-        if job.depth < UNLINKED:
-            self.depth = job.depth
-        if self._probing:
-            job.roles |= Role.PROBE
-        if self._settings.render != "never":
-            job.gap, job.robots = site.throttle.gap(), robots.text if isinstance(robots, Robots) else ""
-            if job.validators and job.roles != Role.ASSET:  # it may need rendering, so "not modified" will not do
-                job.validators = {}
-
-    def find_more(self) -> bool:
+    def find_more(self, now: float) -> bool:
         """With nothing left to do: is there anything that was put off until now?"""
         if self._rows.database.get("scope_moved"):
             self._rows.database.set("scope_moved", False)
             deque(self.graph.review(settings_changed=False), maxlen=0)
         deque(self.graph.revive_pages(), maxlen=0)
-        for site in self.schedule.sites.values():
-            if site.health.may_be_banned and not site.given_up:  # a ban may have come just before the end
-                self._warden.send_canary(site)
-        return self.schedule.wake_at() is not None
-
-    @property
-    def sites_given_up(self) -> list[str]:
-        return [site.given_up for site in self.schedule.sites.values() if site.given_up]
+        self.hosts.ran_dry(now)
+        return bool(self.settled) or self.schedule.wake_at() is not None
 
     # Taking back
 
-    def settle(self, job: Job, outcome: Outcome, now: float) -> Result | None:
-        """The job's result, or None if it has none yet. A new copy is for the caller to save and release."""
-        site = self.schedule.finished(job)
-        self._budget.answered(job)
-        while self._awaiting_pages:
-            self.schedule.touch(self._awaiting_pages.pop())
-        result = None
-        if outcome.problem == Reason.DISK:
-            self._disk_error = f"{Reason.DISK}: {outcome.detail}"
-        elif outcome.problem == Reason.WORKER_LOST:  # says nothing about the URL or its site
-            site.errand_sent &= not job.errand
-            if not job.errand:
-                self.schedule.put(site, job, first=True)
-        elif job.errand:
-            site.errand, site.errand_sent = None, False
-            if job.errand == Errand.ROBOTS:
-                self._settle_robots(site, job, outcome, now)
+    def take_back(self, ticket: Ticket, visit: Visit, now: float) -> bool:
+        """True if this was the URL's last answer, which then joins `settled`."""
+        self.schedule.finished(ticket)
+        response = visit.response
+        is_settled = self._deal_with(ticket, visit, now)
+        if not is_settled:
+            self._give_back_room(ticket.target)
+        # A Crawl-delay counts from the answer's headers: the request may have left late.
+        is_only_request = response.status and not self._renders
+        ticket.host.state.throttle.ended(now - (response.elapsed - response.latency if is_only_request else 0))
+        return is_settled
+
+    def _deal_with(self, ticket: Ticket, visit: Visit, now: float) -> bool:
+        response = visit.response
+        if response.problem == Reason.DISK:
+            self._disk_failure = Stop(Cause.ERROR, f"{Reason.DISK}: {response.detail}")
+        elif response.problem == Reason.WORKER_LOST:  # says nothing about the URL or its host
+            if ticket.purpose is Purpose.CONTENT:
+                self.schedule.put(ticket, first=True)
             else:
-                self.session.canary_answered(job, outcome)
-                self._warden.canary_answered(site, job, outcome, now)
-        elif not retry.may_pass(outcome) or not self._warden.will_retry(site, job, outcome, now):
-            result = self._conclude(site, job, outcome, now)
-        if site.one_at_a_time:  # counted from the answer's headers: the request may have left late
-            only_request = outcome.status and self._settings.render == "never"
-            answered_at = now - (outcome.elapsed - outcome.latency if only_request else 0)
-            site.throttle.pause(answered_at + site.throttle.delay, "")
-        return result
+                self.schedule.put_urgent(ticket)
+        elif ticket.purpose is Purpose.ROBOTS:
+            is_entry_origin = origin_of(ticket.target.url) in self._admission.scope.origins
+            self.hosts.robots_answered(ticket, response, now, is_entry_origin=is_entry_origin)
+        elif ticket.purpose is Purpose.PROBE:
+            self.logins.probed(ticket, visit)
+            self.hosts.probed(ticket, response, now)
+        elif retry.may_pass(response):
+            return not self.hosts.will_retry(ticket, response, now) and self._settle(ticket, visit)
+        else:
+            if response.status:
+                self.hosts.answered(ticket, visit, now)
+            return self._settle(ticket, visit)
+        return False
 
-    def _settle_robots(self, site: Site, job: Job, outcome: Outcome, now: float) -> None:
-        origin = origin_of(job.url)
-        if not outcome.problem and not retry.may_pass(outcome):
-            if outcome.status not in (401, 403):
-                site.health.robots_url = job.url
-            delay = self.robots.answered(origin, outcome, now).delay
-            if delay > limits.WAIT_SECONDS:
-                self._warden.too_long(site, "asks in its robots.txt for a Crawl-delay", delay)
-            elif delay > 0:
-                site.throttle.delay, site.one_at_a_time = max(delay, site.throttle.delay), True
+    def _settle(self, ticket: Ticket, visit: Visit) -> bool:
+        target, response = ticket.target, visit.response
+        behind_login = self._purpose is Purpose.CONTENT and self.logins.is_behind_login(ticket, visit)
+        if behind_login and self.logins.ends_session(ticket, visit):
+            return False
+        if ticket.host.stop and response.status in (401, 403):  # it stays queued with the rest of its host
+            return False
+        futile_loop = bool(response.location) and self._redirects.is_futile(target, response)
+        decision = decide(Case(target, visit, behind_login, self._budget.has_room(target.id), futile_loop))
+        settled = Settled(target, visit, decision)
+        if decision.new_copy and settled.is_page:
+            self.logins.got_page(ticket.host)
+            if not target.copy and not target.met.frame:
+                self._budget.reserve(target.id)
+        self.settled.append(settled)
+        return True
+
+    def _give_back_room(self, target: Target) -> None:
+        self._budget.give_back(target.id)
+        while self._awaiting_room:
+            self.schedule.touch(self._awaiting_room.pop())
+
+    # Committing
+
+    def commit(self, settled: Settled) -> None:
+        """Take in what it leads to, and record it. A new copy is for the caller to save, and then to release."""
+        _, visit, decision = settled
+        target, response = self.schedule.held[settled.target.id].target, visit.response  # it may be nearer by now
+        self._give_back_room(target)
+        if decision.new_copy:
+            self._take_in(target, settled)
             return
-        result = retry.conclude(job, outcome)
-        if retry.may_pass(outcome) and job.attempts < self._settings.retries:
-            self._warden.wait_asked(site, job, outcome, now)
-            site.errand = Job(0, job.url, attempts=job.attempts + 1, errand=Errand.ROBOTS, failed_at=now)
-            # An address at which nothing listens is most likely mistyped, and its owner is watching.
-            haste = 4 if outcome.problem in (Reason.DNS, Reason.REFUSED) else 1
-            site.throttle.pause(now + retry.backoff(job.attempts + 1) / haste, f"robots.txt: {result.reason}")
+        if decision.state is State.REDIRECTED:
+            if target.met.entry and self._purpose is Purpose.CONTENT:
+                self._move_scope(target, response.location)
+            self._redirects.follow(target, response)
+        elif visit.harvest and visit.harvest.requests:  # from an errback
+            self.graph.add_links(target, visit)
+        elif response.status == 304 and target.met.entry:
+            self._add_sitemaps(target)
+        # A page that found no room must count as one that has yet to answer.
+        self._rows.record(target, Visit(Response()) if decision is PAST_MAX_PAGES else visit, decision)
+        self.graph.release(target.id)
+
+    def _take_in(self, target: Target, settled: Settled) -> None:
+        visit = settled.visit
+        if settled.is_page and not target.copy and not settled.target.met.frame:
+            self._budget.spend()
+        if self._purpose is Purpose.STATUS:
             return
-        if outcome.status:
-            result = Result(State.FAILED, result.reason, "for robots.txt; nothing may be fetched until it answers")
-        self.robots.unreachable(origin, result, now)
-        # An entry that was never reached simply fails. A crawl that is under way keeps its queue.
-        begun = origin in self._scope.origins and any(
-            each.validators is not None or not each.roles & Role.ENTRY for each in site.waiting.values()
-        )
-        if begun and not isinstance(self.robots.get(origin, now), Robots):
-            self.schedule.give_up(site, f"{origin}/robots.txt: {result.reason}")
+        stale_pages = self._admission.traps.observe(target, visit, self._new_links)
+        self.graph.add_links(target, visit, stale_pages)
+        if target.met.entry and not (visit.facts and visit.facts.is_sitemap):
+            self._add_sitemaps(target)
 
-    def _conclude(self, site: Site, job: Job, outcome: Outcome, now: float) -> Result | None:
-        if not retry.may_pass(outcome):
-            self._warden.answered(site, job, outcome, now)
-        result = retry.conclude(job, outcome)
-        again = None
-        if not self._probing and self.session.is_walled(job, outcome):
-            if (walled := self.session.hit_wall(site, job, outcome)) is None:
-                return None
-            result = walled
-        elif job.roles == Role.GUESS and not _may_be_sitemap(outcome):
-            result = unless_guessed(job.roles, result)
-        elif result.state == State.REDIRECTED:
-            if job.roles & Role.ENTRY and not self._probing:
-                self._move_scope(job, outcome.location)
-            result, again = redirects.follow(job, outcome, self._rows, self.graph)
-        elif result.state == State.SAVED and outcome.status != 304:
-            if job.validators is not None or not is_page(job, outcome) or self._budget.has_room:
-                self._take_in(site, job, outcome)
-                return _NEW_COPY
-            # It went out uncounted, as an asset or because it was no page when it last answered.
-            result, outcome = PAST_MAX_PAGES, Outcome()
-        elif outcome.requests:  # from an errback
-            self.graph.add_links(job, outcome)
-        elif outcome.status == 304 and job.roles & Role.ENTRY:
-            self._add_sitemaps(job)
-        if site.given_up and outcome.status in (401, 403):
-            return None
-        self._rows.record(job, outcome, result)
-        self.graph.release(job)
-        if again:
-            self.graph.requeue(again)
-        return result
+    def _new_links(self, target: Target, visit: Visit) -> list[str]:
+        return list(self.graph.unknown(visit.facts.urls(LINK) if visit.facts else (), target.depth + 1))
 
-    def _take_in(self, site: Site, job: Job, outcome: Outcome) -> None:
-        if is_page(job, outcome):
-            self.session.got_page(site)
-            self._budget.left -= job.validators is None
-        new_links = self.graph.unknown(outcome.links.get(Role.LINK, ()), job.depth + 1)
-        job.barren = self._traps.observe(job, outcome, new_links)
-        if not self._probing:
-            self.graph.add_links(job, outcome)
-        if job.roles & Role.ENTRY and not outcome.sitemap:
-            self._add_sitemaps(job)
+    def _add_sitemaps(self, entry: Target) -> None:
+        origin = origin_of(entry.url)
+        if self._settings.spider or origin in self._sitemaps_added:
+            return
+        self._sitemaps_added.add(origin)
+        self.graph.add(Target(0, f"{origin}/sitemap.xml", 0, GUESS), entry.id)
+        for url in resolve_all(f"{origin}/robots.txt", self._robots.sitemaps(origin)):
+            self.graph.add(Target(0, url, UNLINKED, SITEMAP), entry.id)
 
-    def _add_sitemaps(self, entry: Job) -> None:
-        if self._read_sitemaps and (origin := origin_of(entry.url)) not in self._sitemaps_added:
-            self._sitemaps_added.add(origin)
-            self.graph.add(Job(0, f"{origin}/sitemap.xml", 0, Role.GUESS), entry.id)
-            for url in resolve_all(f"{origin}/robots.txt", self.robots.sitemaps(origin)):
-                self.graph.add(Job(0, url, UNLINKED, Role.SITEMAP), entry.id)
-
-    def _move_scope(self, job: Job, target: str) -> None:
-        if not self._scope.holds_site(target):
-            self._notify(f"{job.url} redirects to {target.partition('?')[0]}, so the crawl goes on there.")
-        self._scope.follow(job.url, target)
-        if len(self._settings.urls) > 1 or job.answered_before:  # links there may have been skipped already
+    def _move_scope(self, entry: Target, location: str) -> None:
+        scope = self._admission.scope
+        if not scope.holds_site(location):
+            self._notify(f"{entry.url} redirects to {location.partition('?')[0]}, so the crawl goes on there.")
+        scope.follow(entry.url, location)
+        if len(self._settings.urls) > 1 or entry.answered_before:  # links there may have been skipped already
             self._rows.database.set("scope_moved", True)
-
-
-def _robots_refusal(robots: Robots | Result | None, job: Job) -> Result | None:
-    if isinstance(robots, Robots):
-        return None if robots.allows(job.url) else Result(State.SKIPPED, Reason.ROBOTS)
-    return robots
-
-
-def _may_be_sitemap(outcome: Outcome) -> bool:
-    """Many sites redirect whatever they lack to their home page."""
-    moved = outcome.location and re.search(r"sitemap|\.xml|\.gz", path_of(outcome.location), re.I)
-    return bool(outcome.sitemap or outcome.status == 304 or moved)

@@ -7,197 +7,209 @@ depth spreads along the saved links, and whatever had been too deep is queued.
 from collections import deque
 from collections.abc import Iterable, Iterator
 
-from crawler.frontier.budget import PAST_MAX_PAGES, PageBudget
+from msgspec import Struct
+from msgspec.structs import replace
+
 from crawler.frontier.schedule import Schedule
-from crawler.model import UNLINKED, Call, Job, Outcome, Reason, Result, Role, State
-from crawler.policy.scope import Scope
+from crawler.model import ENTRY, LINK, UNLINKED, Call, Depth, Links, Met, Reason, State, Target, Visit
+from crawler.policy.admission import Admission, is_revivable
 from crawler.policy.tokens import lacks_token
 from crawler.store.rows import Row, Rows
 from crawler.urls import is_plain_get, request_key, site_of, url_key
 
 _CACHED = 30_000
-_REVIVABLE = (State.SKIPPED, State.ABSENT)
-# Decided when the URL's turn came, or by its answer: meeting it again changes nothing.
-_SETTLED = (Reason.ROBOTS, Reason.MAX_FILE_SIZE, Reason.STREAM, Reason.PRIVATE_ADDRESS)
+_REFUSED = (State.SKIPPED, State.ABSENT)
 
-Known = tuple[int, int, int]  # id, depth, roles
+
+class Known(Struct, frozen=True, gc=False):
+    id: int
+    depth: Depth
+    met: Met
 
 
 class Graph:
-    def __init__(self, rows: Rows, scope: Scope, schedule: Schedule, budget: PageBudget) -> None:
-        self._budget = budget
+    def __init__(self, rows: Rows, admission: Admission, schedule: Schedule) -> None:
         self._rows = rows
-        self._scope = scope
+        self._admission = admission
         self._schedule = schedule
         self._once_more: set[int] = set()
         self._recent: dict[str, Known] = {}
 
-    def add_links(self, job: Job, outcome: Outcome) -> None:
-        targets: list[int] = []
-        # Marked links come first, so that the same URLs are never queued as plain links.
-        for role, urls in sorted(outcome.links.items(), reverse=True):
-            depth = _depth_from(job, role)
-            ids = self._add_all(urls, role, depth, job)
-            if role & (Role.LINK | Role.MARKS):
-                targets += ids
-            elif role & Role.EMBEDDED:
-                targets += [-id for id in ids]
-        asked: set[int] = set()
-        for url, call, role in outcome.requests:
-            id = self._add_all([url], role, job.depth + 1, job, call)[0]
-            # In a refresh, a list may hand new values to the callback of a page that has not changed itself.
-            if job.validators is not None and id not in asked and self._rows.change_call(id, job.id, call):
-                self.requeue(id)
-            asked.add(id)
-        targets += asked
-        if targets or job.validators is not None:
-            self._rows.set_links(job.id, targets)
-
-    def _add_all(self, urls: list[str], role: int, depth: int, source: Job, call: Call | None = None) -> list[int]:
-        recent = self._recent if call is None or is_plain_get(call) else {}  # the cache knows only URLs
-        if len(recent) > _CACHED:
-            recent.clear()
-        ids = []
-        for url in urls:
-            known = recent.get(url)
-            if known is None or known[1] > depth or role & ~known[2]:
-                known = recent[url] = self.add(Job(0, url, depth, role, barren=source.barren, call=call), source.id)
-            ids.append(known[0])
-        return ids
-
-    def unknown(self, urls: Iterable[str], depth: int) -> Iterator[str]:
-        """Those of `urls` that links at `depth` would add to the queue."""
-        for url in urls:
-            new = url not in self._recent and not self._rows.find(url_key(url))
-            if new and not self._scope.refusal(url, Role.LINK, depth):
-                yield url
+    # Meeting URLs
 
     def add_entries(self, entries: Iterable[tuple[str, Call | None]]) -> None:
         for url, call in entries:
-            self.add(Job(0, url, 0, Role.ENTRY, call=call), None)
+            self.add(Target(0, url, 0, ENTRY, call=call), None)
 
-    def add(self, job: Job, referrer: int | None) -> Known:
-        key = request_key(job.url, job.call)
+    def add_links(self, source: Target, visit: Visit, stale_pages: int = 0) -> None:
+        """All that the visit leads to. In the `links` table, an id is negative where the step is no click."""
+        targets: list[int] = []
+        for way, urls in _marked_first(visit.facts.links if visit.facts else []):
+            ids = self._add_all(urls, way, source, stale_pages)
+            if way.embedded:
+                targets += [-id for id in ids]
+            elif not (way.listed or way.sitemap):
+                targets += ids
+        asked: set[int] = set()
+        for request in visit.harvest.requests if visit.harvest else ():
+            id = self._add_all([request.url], request.met, source, stale_pages, request.call)[0]
+            # In a refresh, a list may hand new values to the callback of a page that has not changed itself.
+            if source.copy and id not in asked and self._rows.change_call(id, source.id, request.call):
+                self.requeue(id)
+            asked.add(id)
+        targets += asked
+        if targets or source.copy:
+            self._rows.set_links(source.id, targets)
+
+    def _add_all(self, urls: list[str], way: Met, source: Target, stale: int, call: Call | None = None) -> list[int]:
+        recent = self._recent if call is None or is_plain_get(call) else {}  # the cache knows only URLs
+        if len(recent) > _CACHED:
+            recent.clear()
+        depth, is_link, ids = _depth_from(source, way), way == LINK, []
+        for url in urls:
+            known = recent.get(url)
+            if known is None or known.depth > depth or not (known.met.link if is_link else known.met.holds(way)):
+                known = recent[url] = self.add(Target(0, url, depth, way, 0, stale, call), source.id)
+            ids.append(known.id)
+        return ids
+
+    def add(self, target: Target, referrer: int | None) -> Known:
+        key = request_key(target.url, target.call)
         if row := self._rows.find(key):
-            return self._improve(row, job.roles, job.depth, referrer)
-        site = site_of(job.url)
-        refusal = self._refusal(job.url, job.roles, job.depth, redirected=job.hops > 0)
-        job.id = self._rows.add(key, site, job, referrer, refusal)
+            self._improve(row, target.met, target.depth, referrer)
+            return Known(row.id, min(row.depth, target.depth), row.met | target.met)
+        site = site_of(target.url)
+        refusal = self._admission.refusal(target)
+        id = self._rows.add(key, site, target, referrer, refusal)
         if refusal is None:
-            self._schedule.offer(job, site)
-        return job.id, job.depth, job.roles
+            self._schedule.offer(replace(target, id=id), site)
+        return Known(id, target.depth, target.met)
 
-    def _refusal(self, url: str, roles: int, depth: int, *, redirected: bool = False) -> Result | None:
-        refusal = self._scope.refusal(url, roles, depth, redirected=redirected)
-        if refusal is None and self._budget.spent and not roles & Role.EMBEDDED:
-            refusal = PAST_MAX_PAGES
-        return unless_guessed(roles, refusal) if refusal else None
+    def unknown(self, urls: Iterable[str], depth: Depth) -> Iterator[str]:
+        """Those of `urls` that links at `depth` would add to the queue."""
+        for url in urls:
+            is_new = url not in self._recent and not self._rows.find(url_key(url))
+            if is_new and not self._admission.refusal(Target(0, url, depth, LINK)):
+                yield url
 
-    def _improve(self, first: Row, roles: int, depth: int, referrer: int | None) -> Known:
-        known = (first.id, min(first.depth, depth), first.roles | roles)
-        pending = deque([(first, roles, depth, referrer)])
+    def _improve(self, first: Row, met: Met, depth: Depth, referrer: int | None) -> None:
+        pending = deque([(first, met, depth, referrer)])
         while pending:
-            row, roles, depth, referrer = pending.popleft()
+            row, met, depth, referrer = pending.popleft()
             row = row if row is first else self._rows.get(row.id)  # it may have improved while it waited
-            roles, depth = row.roles | roles, min(row.depth, depth)
-            if (roles, depth) == (row.roles, row.depth):
+            better = row._replace(met=row.met | met, depth=min(row.depth, depth))
+            if better == row:
                 continue
-            self._rows.improve(row.id, roles, depth, referrer)
-            self._reconsider(row, roles, depth)
-            if depth < row.depth or row.state == State.REDIRECTED:
-                passed_on = roles if row.state == State.REDIRECTED else 0
-                for target in self._rows.links(row.id):
-                    next_row = self._rows.get(abs(target))
-                    next_depth = depth + (target > 0)
-                    if next_depth < next_row.depth or passed_on & ~next_row.roles:
-                        pending.append((next_row, passed_on, next_depth, row.id))
-        return known
+            self._rows.improve(better, referrer)
+            self._reconsider(better, is_nearer=better.depth < row.depth)
+            if better.depth < row.depth or row.state == State.REDIRECTED:
+                passed_on = better.met if row.state == State.REDIRECTED else Met()
+                for step in self._rows.leads(row.id):
+                    pending.append((self._rows.get(abs(step)), passed_on, better.depth + (step > 0), row.id))
 
-    def _reconsider(self, row: Row, roles: int, depth: int) -> None:
-        schedule = self._schedule
-        if held := schedule.held.get(row.id):
-            held.roles, held.depth = roles, depth
-            site = schedule.site(site_of(row.url))
-            if depth < row.depth and row.id in site.waiting:
-                schedule.put(site, held)
+    def _reconsider(self, row: Row, *, is_nearer: bool) -> None:
+        if ticket := self._schedule.held.get(row.id):
+            ticket.target = replace(ticket.target, met=row.met, depth=row.depth)
+            if is_nearer and row.id in ticket.host.waiting:
+                self._schedule.put(ticket)
         elif row.state == State.QUEUED:
-            if depth < row.depth:
-                schedule.offer(self._rows.job(row.id), site_of(row.url))
-        elif row.state in _REVIVABLE and row.reason not in _SETTLED:
-            self._judge_again(row, roles, depth)
+            if is_nearer:
+                self._offer(row.id)
+        elif row.state in _REFUSED and is_revivable(row.rule):
+            self._judge_again(row)
 
-    def release(self, job: Job) -> None:
-        """The job's result is in the database."""
-        self._schedule.held.pop(job.id, None)
-        if job.id in self._once_more:
-            self._once_more.remove(job.id)
-            self.requeue(job.id)
+    # Asking again
+
+    def release(self, id: int) -> None:
+        """The row's result is in the database."""
+        self._schedule.held.pop(id, None)
+        if id in self._once_more:
+            self._once_more.remove(id)
+            self.requeue(id)
 
     def requeue(self, id: int) -> None:
         """Fetch it again, as its row now stands; if it is on its way already, once that is over."""
         if id in self._schedule.held:
             self._once_more.add(id)
-            return
-        self._rows.requeue(id)
-        job = self._rows.job(id)
-        self._schedule.offer(job, site_of(job.url))
+        else:
+            self._rows.requeue(id)
+            self._offer(id)
+
+    def _offer(self, id: int) -> None:
+        target, attempts = self._rows.target(id)
+        self._schedule.offer(target, site_of(target.url), attempts)
+
+    def forget(self, id: int) -> None:
+        self._rows.forget(id)
+        self._recent.clear()
+
+    # Judging again
 
     def review(self, *, settings_changed: bool) -> Iterator[None]:
         """Judge again what was skipped, as the scope has changed; new settings also prune the queue.
 
         Yields after each row, so that the caller can spread a million of them over the crawl.
         """
+        admission = self._admission
         more = (State.SET_ASIDE, State.QUEUED, State.ABSENT) if settings_changed else ()
+        need_tokens: set[int] = set()
         for id in self._rows.ids_to_review(State.SKIPPED, *more):
             yield
             row = self._rows.get(id)
             if row.state == State.QUEUED:
-                if id not in self._schedule.held and (refusal := self._scope.refusal(row.url, row.roles, row.depth)):
-                    self._rows.set_state(id, unless_guessed(row.roles, refusal))
+                refusal = None if id in self._schedule.held else admission.refusal(self._rows.target(id)[0])
+                if refusal:
+                    self._rows.set_state(id, refusal)
             elif row.state == State.SET_ASIDE:
-                if self._scope.released(row.url):
-                    self._judge_again(row, row.roles, row.depth)
-            elif row.referrer and lacks_token(row.url) and self._scope.actions.is_released(row.url):
-                self._rows.forget(id)
-                self._rows.drop_validators(row.referrer)
-                self.requeue(row.referrer)
-            elif row.state in _REVIVABLE and row.reason and (settings_changed or row.reason not in _SETTLED):
-                self._judge_again(row, row.roles, row.depth)
+                if admission.is_released(row.url):
+                    self._judge_again(row)
+            elif row.rule == Reason.ACTION and lacks_token(row.url):
+                if admission.actions.is_released(row.url):
+                    need_tokens.add(id)
+            elif row.state in _REFUSED and row.rule and (settings_changed or is_revivable(row.rule)):
+                self._judge_again(row)
+        self._find_tokens_again(need_tokens)
+
+    def _find_tokens_again(self, ids: set[int]) -> None:
+        """These actions were stored without their tokens, so the pages that hold them must be read once more."""
+        for source in self._rows.sources_of(ids):
+            self._rows.drop_validators(source)
+            self.requeue(source)
+        for id in ids:
+            self.forget(id)
 
     def revive_pages(self) -> Iterator[None]:
         """Queue again what was past max_pages, but not far more than there is room for now."""
-        room = 0 if self._budget.spent else 2 * self._budget.left + 1000
+        budget = self._admission.budget
+        room = 0 if budget.is_spent else 2 * budget.left + 1000
         for id in self._rows.ids_past_max_pages() if room else ():
             yield
-            if self._budget.spent or room <= 0:
+            if budget.is_spent or room <= 0:
                 return
             if (row := self._rows.get(id)).state == State.SKIPPED:
-                room -= self._judge_again(row, row.roles, row.depth)
+                room -= self._judge_again(row)
 
-    def _judge_again(self, row: Row, roles: int, depth: int) -> bool:
+    def _judge_again(self, row: Row) -> bool:
         """True if it is queued now."""
-        if (refusal := self._refusal(row.url, roles, depth)) is None:
+        refusal = self._admission.refusal(Target(row.id, row.url, row.depth, row.met))
+        if refusal is None:
             self.requeue(row.id)
-        elif (refusal.state, refusal.reason) != (row.state, row.reason):
+        elif (refusal.state, refusal.rule) != (row.state, row.rule):
             self._rows.set_state(row.id, refusal)
         return refusal is None
 
 
-def unless_guessed(roles: int, result: Result) -> Result:
-    """A guess that came to nothing is no error of the site's."""
-    if roles != Role.GUESS:
-        return result
-    return Result(State.ABSENT, result.reason if result.state == State.SKIPPED else "")
+def _marked_first(links: Links) -> Links:
+    """So that a URL whose mark binds is never queued as a plain link; and parts before pages, for their depth."""
+    return sorted(links, key=lambda each: (not each[0].marks, each[0].link)) if len(links) > 1 else links
 
 
-def _depth_from(source: Job, role: int) -> int:
-    if role & (Role.LINK | Role.MARKS):
-        return source.depth + 1
-    if role & Role.EMBEDDED:
+def _depth_from(source: Target, way: Met) -> Depth:
+    if way.embedded:
         return source.depth
-    if role == Role.NOFOLLOW:
-        return 2 * UNLINKED
+    if not (way.listed or way.sitemap):
+        return source.depth + 1
     # A sitemap's contents have a depth only if the sitemap is the entry, or is listed by one that is.
-    if source.depth == 0 and not source.roles & Role.GUESS:
-        return 0 if role == Role.SITEMAP else 1
+    if source.depth == 0 and not source.met.guess:
+        return 0 if way.sitemap else 1
     return UNLINKED

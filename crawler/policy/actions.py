@@ -7,28 +7,15 @@ lose, so a link whose shape is that of a command is left out even if its words a
 
 import re
 from collections.abc import Collection, Mapping, Sequence
-from enum import StrEnum
 from functools import lru_cache
 from typing import NamedTuple
 from urllib.parse import unquote, unquote_plus
 
+from crawler.model import Sign
 from crawler.policy import action_words as words
 from crawler.policy.action_words import fold
 from crawler.policy.tokens import tokens_in, without_tokens
 from crawler.urls import matches, origin_of
-
-
-class Sign(StrEnum):
-    """What gave an action away. These values are stored in crawl.db."""
-
-    LOGOUT = "it logs out"
-    TOKEN = "it carries a token"
-    PATH = "its path names a change"
-    QUERY = "its query names a change"
-    LABEL = "its link's text names a change"
-    METHOD = "its link is marked as not a GET"
-    CONFIRMATION = "its link asks for confirmation"
-    DOUBT = "with a login, it may change something"
 
 
 class Anchor(NamedTuple):

@@ -2,10 +2,12 @@
 
 import re
 
-from crawler.model import HTML_TYPES, Job, Outcome, Role
+from crawler.model import HTML_TYPES, LINK, PageFacts, Target, Visit
 from crawler.urls import origin_of, path_of, site_of
 
 _IN_A_ROW = 3
+_REMEMBERED = 10_000
+_NO_FACTS = PageFacts()
 _LOGIN_PATH = re.compile(
     r"[/_:.-](?:user)?(?:log|sign)[-_]?(?:in|on)(?:(?:/index)?\.\w+)?/?$|/(?:sso|authorize|sessions?/new|auth)/?$", re.I
 )
@@ -22,13 +24,14 @@ def looks_like_login(url: str) -> bool:
     return bool(_LOGIN_PATH.search(path_of(url)) or _LOGIN_QUERY.search(url))
 
 
-def is_login_landing(url: str, outcome: Outcome) -> bool:
+def is_login_landing(url: str, visit: Visit) -> bool:
     """For the page that an entry redirected to. A home page may have a login box in its header."""
-    bare = len(outcome.links.get(Role.LINK, ())) <= 8 and path_of(url) != "/"
-    return looks_like_login(url) or (bool(outcome.login_form) and (bare or "=http" in url))
+    facts = visit.facts or _NO_FACTS
+    bare = len(facts.urls(LINK)) <= 8 and path_of(url) != "/"
+    return looks_like_login(url) or (bool(facts.login_form) and (bare or "=http" in url))
 
 
-class LoginWall:
+class LoginPages:
     def __init__(self, *, signed_in: bool, form_url: str = "", form: str = "") -> None:
         """`form_url` and `form` are the page and the signature of the form that we logged in with, if any."""
         self.signed_in = signed_in
@@ -44,39 +47,51 @@ class LoginWall:
     def is_login_page(self, url: str) -> bool:
         return _address(url) in self._pages or looks_like_login(url)
 
-    def stands_before(self, job: Job, outcome: Outcome) -> bool:
-        if not (outcome.location or outcome.login_form or outcome.status == 401):
-            if outcome.status == 200 and outcome.content_type in HTML_TYPES and not job.errand:
-                self.forms_are_rare = True
-                if job.started_at > self._run_began:  # else it is a late answer from before them
-                    self._in_a_row = 0
+    def demands_login(self, target: Target, visit: Visit, started_at: float) -> bool:
+        """Whether this answer is a login page, or leads to one, in place of what was asked for."""
+        response, facts = visit.response, visit.facts or _NO_FACTS
+        if not (response.location or facts.login_form or response.status == 401):
+            if response.status == 200 and response.content_type in HTML_TYPES:
+                self._saw_page_without_form(started_at)
             return False
-        if self.is_login_page(job.url):
-            return self.signed_in and job.hops > 0 and bool(outcome.login_form)
-        if outcome.location:
-            return self.signed_in and self.is_login_page(outcome.location)
-        if self._form and (outcome.status == 401 or outcome.login_form == self._form):
+        if self.is_login_page(target.url):
+            return self.signed_in and target.hops > 0 and bool(facts.login_form)
+        if response.location:
+            return self.signed_in and self.is_login_page(response.location)
+        if self._form and (response.status == 401 or facts.login_form == self._form):
             return True
-        if not outcome.login_form or len(self._shown) > 10_000:
+        if not facts.login_form or len(self._shown) > _REMEMBERED:
             return False
-        if self.signed_in and self.forms_are_rare:
-            if job.hops:  # a login page, whatever it is called
-                self._pages.add(_address(job.url))
-                return True
-            self._in_a_row += 1
-            self._run_began = max(self._run_began, job.started_at)
-            if self.is_everywhere:
-                return True
-        # Many sites put a login form on every page, and have a few names for one page.
-        # Only the very same text at still more paths is a wall.
-        paths = self._shown.setdefault(_fingerprint(outcome), {})
+        return self._is_unexpected_form(target, started_at) or self._is_repeated_form(target, facts)
+
+    def _saw_page_without_form(self, started_at: float) -> None:
+        self.forms_are_rare = True
+        if started_at > self._run_began:  # else it is a late answer from before the run of forms
+            self._in_a_row = 0
+
+    def _is_unexpected_form(self, target: Target, started_at: float) -> bool:
+        if not (self.signed_in and self.forms_are_rare):
+            return False
+        if target.hops:  # a login page, whatever it is called
+            self._pages.add(_address(target.url))
+            return True
+        self._in_a_row += 1
+        self._run_began = max(self._run_began, started_at)
+        return self.is_everywhere
+
+    def _is_repeated_form(self, target: Target, facts: PageFacts) -> bool:
+        """Many sites put a login form on every page, and have a few names for one page.
+
+        Only the very same text at still more paths stands in for the pages.
+        """
+        paths = self._shown.setdefault(hash((facts.login_form, facts.title, *(facts.blocks or ()))), {})
         if len(paths) < (1 if self.signed_in else 3):
-            paths[path_of(job.url)] = job.id
-        if path_of(job.url) not in paths:
+            paths[path_of(target.url)] = target.id
+        if path_of(target.url) not in paths:
             self.suspects.update(paths.values())
             return True
         if self.signed_in and self.forms_are_rare:
-            self.suspects.add(job.id)
+            self.suspects.add(target.id)
         return False
 
     @property
@@ -88,7 +103,3 @@ def _address(url: str) -> str:
     """Many applications serve every page from one path, so the query counts, less where it says to go afterwards."""
     parameters = sorted(each for each in url.partition("?")[2].split("&") if each and not _WAY_BACK.match(each))
     return f"{site_of(url)}{path_of(url)}?{'&'.join(parameters)}"
-
-
-def _fingerprint(outcome: Outcome) -> int:
-    return hash((outcome.login_form, outcome.title, *(outcome.blocks or ())))

@@ -1,33 +1,27 @@
-"""Which URLs belong to the crawl."""
+"""Where the crawl is: its sites, and on each the folders that it keeps to. It follows the entry URLs' redirects."""
 
 import re
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Set
+from enum import Enum, auto
 
-from crawler import limits
 from crawler.config import Settings
-from crawler.model import UNLINKED, Reason, Result, Role, State
-from crawler.policy.actions import Actions, Sign, binds
 from crawler.policy.suffixes import registered_domain
-from crawler.policy.tokens import lacks_token
-from crawler.urls import folder_of, host_of, matches, origin_of, path_of, site_of, url_key
-
-MARKS = {sign: Role.MARK << place for place, sign in enumerate(Sign)}
+from crawler.urls import folder_of, host_of, origin_of, path_of, site_of, url_key
 
 
-def _skip(reason: Reason, detail: str = "") -> Result:
-    return Result(State.SKIPPED, reason, detail)
+class Place(Enum):
+    INSIDE = auto()
+    OUTSIDE_PREFIX = auto()
+    OFF_SITE = auto()
 
 
 class Scope:
-    def __init__(
-        self, settings: Settings, landings: dict[str, str], *, signed_in: bool, domains: Collection[str] = ()
-    ) -> None:
+    def __init__(self, settings: Settings, landings: dict[str, str], domains: Collection[str] = ()) -> None:
         """`landings` maps each entry URL that redirected to where it has got so far."""
         self._landings = landings
         self.origins: set[str] = set()
         self._settings = settings
-        self.actions = Actions(settings.release, signed_in=signed_in)
         self._domains = {domain.lower().strip(".") for domain in domains}
         self._prefixes: dict[str, set[str]] = defaultdict(set)  # by site
         self._entries = set(settings.urls)
@@ -71,67 +65,18 @@ class Scope:
         tails = [site_of(url), *(".".join(labels[start:]) for start in range(len(labels)))]
         return not self._domains.isdisjoint(tails)
 
-    def released(self, url: str) -> bool:
-        return any(matches(pattern, url) for pattern in self._settings.release)
+    def prefixes_at(self, url: str) -> Set[str]:
+        return self._prefixes.get(site_of(url)) or frozenset()
 
-    def refusal(self, url: str, roles: int, depth: int, *, redirected: bool = False) -> Result | None:
-        """Why this URL is not to be fetched, or None."""
-        settings = self._settings
-        if len(url) > limits.URL_LENGTH:
-            return _skip(Reason.URL_TOO_LONG)
-        for pattern in settings.exclude:
-            if matches(pattern, url):
-                return _skip(Reason.EXCLUDED, pattern)
-        if roles & Role.ENTRY:
-            return None
-        sign = self.action_sign(url, roles, redirected=redirected)
-        if sign and (not self.actions.is_released(url) or lacks_token(url)):
-            return _skip(Reason.ACTION, sign)
-        if roles & Role.SUPPORT:
-            refusal = self._support_refusal(url, roles, depth)
-            if refusal is None or not roles & Role.FOLLOWED:
-                return refusal
-            return refusal if refusal.reason == Reason.OFF_SITE_ASSET else self._page_refusal(url, roles, depth)
-        return self._page_refusal(url, roles, depth)
-
-    def _support_refusal(self, url: str, roles: int, depth: int) -> Result | None:
-        if roles & Role.SUPPORT == Role.ASSET and not self._settings.assets:
-            return _skip(Reason.ASSETS_OFF)
-        if self.holds_site(url):
-            unwanted = self._settings.max_depth is not None and not roles & Role.EMBEDDED
-            if unwanted and (depth >= UNLINKED or roles == Role.GUESS):  # all that it lists would be too deep
-                return _skip(Reason.MAX_DEPTH, str(self._settings.max_depth))
-            return None
-        if not roles & Role.ASSET:
-            return _skip(Reason.OFF_SITE)
-        return None if self._settings.external_assets else _skip(Reason.OFF_SITE_ASSET)
-
-    def _page_refusal(self, url: str, roles: int, depth: int) -> Result | None:
-        settings = self._settings
-        prefixes = self._prefixes.get(site_of(url), ())
-        if "/" not in prefixes and not self._in_domains(url):
-            if not prefixes:
-                return _skip(Reason.OFF_SITE)
-            path = path_of(url_key(url)) + "/"
-            if not any(path[: slash.end()] in prefixes for slash in re.finditer("/", path)):
-                return _skip(Reason.OUTSIDE_PREFIX, ", ".join(sorted(prefixes)) if len(prefixes) <= 5 else "")
-        if settings.include and not any(matches(pattern, url) for pattern in settings.include):
-            return _skip(Reason.NOT_INCLUDED)
-        if not roles & Role.FOLLOWED and roles & Role.NOFOLLOW and not settings.ignore_robots:
-            return _skip(Reason.NOFOLLOW)
-        if settings.max_depth is not None and depth > settings.max_depth:
-            return _skip(Reason.MAX_DEPTH, str(settings.max_depth))
-        return None
-
-    def action_sign(self, url: str, roles: int, *, redirected: bool = False) -> Sign | None:
-        if roles & (Role.ENTRY | Role.NAMED):
-            return None
-        if roles & Role.SUPPORT:
-            return self.actions.of_loaded(url)
-        if sign := self.actions.of_url(url, clicked=not redirected):
-            return sign
-        marks = (sign for sign, bit in MARKS.items() if roles & bit) if roles & Role.MARKS else ()
-        return next((sign for sign in marks if binds(sign, url) or not roles & Role.FOLLOWED), None)
+    def place_of(self, url: str) -> Place:
+        prefixes = self._prefixes.get(site_of(url))
+        if (prefixes and "/" in prefixes) or self._in_domains(url):
+            return Place.INSIDE
+        if prefixes is None:
+            return Place.OFF_SITE
+        path = path_of(url_key(url)) + "/"
+        is_inside = any(path[: slash.end()] in prefixes for slash in re.finditer("/", path))
+        return Place.INSIDE if is_inside else Place.OUTSIDE_PREFIX
 
 
 def _prefix_of(url: str) -> str:

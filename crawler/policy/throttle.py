@@ -31,6 +31,17 @@ class Throttle:
         self._usual_latency = math.inf
         self._slow_answers = 0
         self._narrowed_at = 0.0
+        self._counts_from_answer = False
+
+    def keep_apart(self, delay: float) -> None:
+        """One request at a time, each this long after the answer to the last."""
+        self.delay = max(delay, self.delay)
+        self.limit = self._concurrency = 1
+        self._counts_from_answer = True
+
+    def ended(self, answered_at: float) -> None:
+        if self._counts_from_answer:
+            self.pause(answered_at + self.delay, "")
 
     def start(self, now: float) -> None:
         gap = self._pace.start(now)
@@ -77,6 +88,14 @@ class Throttle:
     @property
     def narrowed(self) -> bool:
         return self.limit < self._concurrency
+
+    def note(self, now: float) -> str:
+        """How the site is held back, for the display."""
+        if self.why:
+            return self.why + (f"; waiting {self.ready_at - now:.0f} s" if self.ready_at - now >= 1 else "")
+        if self.narrowed:
+            return f"answers have become slow, so only {self.limit} at a time"
+        return f"waiting {self.delay:g} s between requests" if self.delay else ""
 
 
 class _Pace:

@@ -1,19 +1,19 @@
 """Endless URL spaces.
 
 A URL's looks alone never condemn it, short of absurd repetition. It is set aside only when it belongs to a
-suspect family, that family's recent pages were all barren (no new text, no new links), and the page that
-linked to it was barren too. So an archive or a forum that keeps saying new things is never cut short.
+suspect family, that family's recent pages were all stale (no new text, no new links), and the page that
+linked to it was stale too. So an archive or a forum that keeps saying new things is never cut short.
 """
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable
 from enum import Enum, auto
 from functools import lru_cache
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from crawler.model import UNLINKED, Job, Outcome, Reason, Result, Role, State
+from crawler.model import ASSET, FRAME, LINK, UNLINKED, Decision, PageFacts, Reason, State, Target, Visit
 from crawler.urls import folder_of, origin_of, url_key
 
 _CALENDAR = re.compile(
@@ -41,7 +41,7 @@ _ABSURD_REPEATS = 12
 _ABSURD_PIECES = 100
 _SHORT = 100  # characters; only a longer URL is refused for its looks alone
 _DEEP = 50  # from here on every page is examined
-_LONGEST_BARREN_CHAIN = 5000
+_LONGEST_STALE_CHAIN = 5000
 _REMEMBERED = 100_000
 _BODIES = 10_000
 
@@ -55,7 +55,7 @@ class _Lead(Enum):
 class Family(NamedTuple):
     kind: str
     pattern: str  # matches its members, as `release` and `exclude` read it
-    patience: int  # barren pages in a row
+    patience: int  # stale pages in a row
 
 
 @lru_cache(maxsize=4096)
@@ -104,9 +104,10 @@ def _choices(query: str) -> list[str]:
     return [f"{name}={value}" for name, _, values in pairs for value in re.split(r",|\||%2C|%7C", values)]
 
 
-def worth_examining(job: Job) -> bool:
+def worth_examining(target: Target) -> bool:
     """Reading a page's text costs as much as parsing it, so it is done only where a trap is possible."""
-    return job.call is None and ("?" in job.url or job.depth % UNLINKED > _DEEP or bool(family_of(job.url)))
+    is_deep = target.depth > _DEEP and (target.depth < UNLINKED or not target.met.listed)
+    return target.call is None and ("?" in target.url or is_deep or bool(family_of(target.url)))
 
 
 class Traps:
@@ -115,40 +116,43 @@ class Traps:
     def __init__(self) -> None:
         self._blocks: set[int] = set()
         self._choices: set[int] = set()
-        self._barren: dict[str, int] = {}  # pages in a row, by family
+        self._stale: dict[str, int] = {}  # pages in a row, by family
         self._levels: dict[bytes, int] = {}  # how deep in the path each body was first seen
 
-    def observe(self, job: Job, outcome: Outcome, new_urls: Iterable[str]) -> int:
-        """Learn from a fetched page, and give the `barren` count that its links inherit."""
-        if self._is_echo(job, outcome):
-            return job.barren + _LONGEST_BARREN_CHAIN // 2  # so two in a row end the chain
-        if outcome.blocks is None:  # not examined; but /news/ that links to /news/news/ vouches for nothing
-            namesake = f"{job.url}{job.url[:-1].rpartition('/')[2]}/"
-            return int(job.url.endswith("/") and namesake in outcome.links.get(Role.LINK, ()))
-        for memory in (self._blocks, self._choices, self._barren):
+    def observe(self, target: Target, visit: Visit, new_links: Callable[[Target, Visit], list[str]]) -> int:
+        """Learn from a fetched page, and give the `stale_pages` count that its links inherit."""
+        facts = visit.facts
+        if facts is None:
+            return 0
+        if self._is_echo(target, visit, facts):
+            return target.stale_pages + _LONGEST_STALE_CHAIN // 2  # so two in a row end the chain
+        if facts.blocks is None:  # not examined; but /news/ that links to /news/news/ vouches for nothing
+            namesake = f"{target.url}{target.url[:-1].rpartition('/')[2]}/"
+            return int(target.url.endswith("/") and namesake in facts.urls(LINK))
+        for memory in (self._blocks, self._choices, self._stale):
             if len(memory) > _REMEMBERED:
                 memory.clear()
-        family = family_of(job.url)
-        shown = (url for role in (Role.ASSET, Role.FRAME) for url in outcome.links.get(role, ()))
-        blocks = [*outcome.blocks, *(hash(_picture(url, job.url, family)) for url in shown)]
+        family = family_of(target.url)
+        shown = facts.urls(ASSET, FRAME)
+        blocks = [*facts.blocks, *(hash(_picture(url, target.url, family)) for url in shown)]
         is_new = not self._blocks.issuperset(blocks)
-        leads = set() if is_new else {self._lead(job.url, family, url) for url in new_urls}
+        leads = set() if is_new else {self._lead(target.url, family, url) for url in new_links(target, visit)}
         self._blocks.update(blocks)
-        self._choices.update(_choice_keys(job.url))
+        self._choices.update(_choice_keys(target.url))
         if family:
             # Families that only lead to each other must not keep each other alive.
-            count = self._barren.get(family.pattern, 0) + (_Lead.SUSPECT not in leads)
-            self._barren[family.pattern] = 0 if is_new or _Lead.SOUND in leads else max(1, count)
-        return 0 if is_new or leads - {_Lead.NONE} else job.barren + 1
+            count = self._stale.get(family.pattern, 0) + (_Lead.SUSPECT not in leads)
+            self._stale[family.pattern] = 0 if is_new or _Lead.SOUND in leads else max(1, count)
+        return 0 if is_new or leads - {_Lead.NONE} else target.stale_pages + 1
 
-    def _is_echo(self, job: Job, outcome: Outcome) -> bool:
+    def _is_echo(self, target: Target, visit: Visit, facts: PageFacts) -> bool:
         """The very bytes of a page higher up. A server that answers any path so makes relative links multiply."""
-        if Role.LINK not in outcome.links or outcome.rendered:  # an application serves one shell for all
+        if visit.rendered or not any(way.link for way, _ in facts.links):  # an application serves one shell for all
             return False
         if len(self._levels) > _BODIES:
             self._levels.clear()
-        level = job.url.count("/")
-        return level > self._levels.setdefault(outcome.digest, level)
+        level = target.url.count("/")
+        return level > self._levels.setdefault(visit.response.body.digest, level)
 
     def _lead(self, page: str, ours: Family | None, link: str) -> _Lead:
         """What a link that is new to the crawl promises."""
@@ -161,23 +165,23 @@ class Traps:
             grows = ours is not None and ours.kind == GROWING and link.startswith(folder_of(page))
             return _Lead.NONE if more_of_the_same or grows else _Lead.SOUND
         # A family promises nothing unless its latest page showed something.
-        return _Lead.SUSPECT if theirs != ours and self._barren.get(theirs.pattern) == 0 else _Lead.NONE
+        return _Lead.SUSPECT if theirs != ours and self._stale.get(theirs.pattern) == 0 else _Lead.NONE
 
-    def refusal(self, job: Job) -> Result | None:
-        if job.barren >= _LONGEST_BARREN_CHAIN:
-            origin = origin_of(job.url)
-            start = re.split(r"(?<=.)[/\d]", job.url[len(origin) :], maxsplit=1)[0]
+    def refusal(self, target: Target) -> Decision | None:
+        if target.stale_pages >= _LONGEST_STALE_CHAIN:
+            origin = origin_of(target.url)
+            start = re.split(r"(?<=.)[/\d]", target.url[len(origin) :], maxsplit=1)[0]
             family = Family("endless chain", f"{origin}{start}*", 0)
-        elif (not job.barren and len(job.url) < _SHORT) or (found := family_of(job.url)) is None:
+        elif (not target.stale_pages and len(target.url) < _SHORT) or (found := family_of(target.url)) is None:
             return None
         else:
             family = found
         if family.patience:
-            if not job.barren or self._barren.get(family.pattern, 0) < family.patience:
+            if not target.stale_pages or self._stale.get(family.pattern, 0) < family.patience:
                 return None
-            if family.kind == FILTERS and not self._choices.issuperset(_choice_keys(job.url)):
+            if family.kind == FILTERS and not self._choices.issuperset(_choice_keys(target.url)):
                 return None  # a value never tried, such as the next page number
-        return Result(State.SET_ASIDE, f"{Reason.TRAP}: {family.kind}", family.pattern)
+        return Decision(State.SET_ASIDE, Reason.TRAP, family.pattern, f"{Reason.TRAP}: {family.kind}")
 
 
 def _picture(asset: str, page: str, family: Family | None) -> str:

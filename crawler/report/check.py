@@ -11,7 +11,7 @@ import msgspec
 
 from crawler.export.parallel import map_records
 from crawler.export.source import LEFT_BY_SPIDER, had_spider
-from crawler.model import Reason, Role
+from crawler.model import Reason
 from crawler.policy.robots import OUR_TOKEN, Robots
 from crawler.report.scan import Scanner, lacks
 from crawler.report.verdicts import Health, Verdict, judge
@@ -158,4 +158,4 @@ class LinkCheck:
 
 
 def _was_followed_to(record: Record) -> bool:
-    return bool(record.status and record.roles & (Role.LINK | Role.LISTED) and not record.roles & Role.ENTRY)
+    return bool(record.status and record.met.followed and not record.met.entry)

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from itertools import islice
 from typing import Generic, NamedTuple, TypeVar
 
-from crawler.model import Role, State
+from crawler.model import State
 from crawler.store import analysis
 from crawler.store.folder import CrawlFolder, Record
 
@@ -22,7 +22,6 @@ _DEEPEST = 8
 _TIMES = {0.01: "10 ms", 0.03: "30 ms", 0.1: "100 ms", 0.3: "300 ms", 1: "1 s", 3: "3 s"}
 _TIME_LIMITS = list(_TIMES)
 _TIME_LABELS = [*(f"<{label}" for label in _TIMES.values()), "longer"]
-_LINKED = Role.ENTRY | Role.LINK | Role.EMBEDDED
 
 
 class Bar(NamedTuple):
@@ -100,7 +99,7 @@ class Figures:
             self._statuses["no answer"] += 1
         if record.has_copy:
             self._types[record.content_type or "unknown"] += 1
-        if record.is_html:
+        if record.is_page:
             self._depths[None if record.depth is None else min(record.depth, _DEEPEST)] += 1
             self.slowest.add(record)
             self.largest.add(record)
@@ -140,9 +139,10 @@ def _commonest(counts: Counter[str]) -> list[Bar]:
 
 def _is_orphan(record: Record) -> bool:
     """In a sitemap, but no clicks lead to it. What an entry sitemap lists has a depth all the same."""
-    if record.roles & (Role.LISTED | Role.NOFOLLOW) != Role.LISTED:
+    met = record.met
+    if not met.listed or met.nofollow:
         return False
-    return record.depth is None or not record.roles & _LINKED
+    return record.depth is None or not (met.entry or met.link or met.embedded)
 
 
 def _is_later_hop(folder: CrawlFolder, record: Record) -> bool:

@@ -11,10 +11,10 @@ from selectolax.lexbor import LexborNode
 
 from crawler import limits
 from crawler.errors import FolderError
-from crawler.model import Role
-from crawler.parse import Unreadable, reading, sitemap
-from crawler.parse.html import Document, Reference, Syntax
-from crawler.parse.shell import is_shell
+from crawler.model import ASSET, FRAME, LINK
+from crawler.read import Unreadable, reading, sitemap
+from crawler.read.html import Document, Reference, Syntax
+from crawler.read.shell import is_shell
 from crawler.store import analysis
 from crawler.store.analysis import Holder
 from crawler.store.folder import CrawlFolder, Record
@@ -23,7 +23,7 @@ from crawler.urls import resolve_all, resolver, url_key
 _TEXT_LENGTH = 120
 _MEANT_FOR_THE_WEB = re.compile(r"\s*https?:", re.I).match
 _KINDS = {"img": "image", "source": "media", "video": "media", "audio": "media", "script": "script"}
-_ROLE_KINDS = {Role.LINK: "link", Role.FRAME: "frame", Role.ASSET: "asset"}
+_KINDS_BY_WAY = {LINK: "link", FRAME: "frame", ASSET: "asset"}
 
 _encode = msgspec.json.Encoder().encode
 
@@ -54,7 +54,9 @@ class Scanner:
             with reading():
                 if record.is_html:
                     self._read_page(folder.document(record), scan)
-                elif record.roles & (Role.SITEMAP | Role.GUESS | Role.ENTRY) or "/xml" in (record.content_type or ""):
+                elif (
+                    record.met.sitemap or record.met.guess or record.met.entry or "/xml" in (record.content_type or "")
+                ):
                     self._read_sitemap(folder, record, scan)
         except (FolderError, OSError, Unreadable):
             scan.unreadable = True
@@ -165,5 +167,5 @@ def _holder_of(reference: Reference, page: str) -> Holder:
     elif "stylesheet" in (node.attrs.get("rel") or "").lower():
         kind = "stylesheet"
     else:
-        kind = _KINDS.get(node.tag or "") or _ROLE_KINDS[reference.role]
+        kind = _KINDS.get(node.tag or "") or _KINDS_BY_WAY[reference.way]
     return Holder(page, kind, link_text(node))

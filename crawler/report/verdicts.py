@@ -27,16 +27,15 @@ _ANSWERED_WELL = (Reason.MAX_FILE_SIZE, Reason.STREAM)
 
 def judge(end: Record, *, external: bool = False) -> Verdict:
     """For the last record of a chain of redirects. An `external` URL is one that the user asked to have checked."""
-    if end.state in (State.SAVED, State.EMPTY) or end.reason in _ANSWERED_WELL:
+    if end.state in (State.SAVED, State.EMPTY) or end.rule in _ANSWERED_WELL:
         return Verdict(Health.GOOD)
     if end.state == State.REDIRECTED:
         return Verdict(Health.BROKEN, f"{Reason.BAD_REDIRECT} (redirect loop)")
     if end.state in (State.QUEUED, State.SKIPPED, State.SET_ASIDE):
         reason = end.reason or ("no answer before the check ended" if external else "still queued")
-        return Verdict(Health.UNSURE if external and reason != Reason.EXCLUDED else Health.UNCHECKED, reason)
-    # A status with a detail is that of robots.txt: the URL itself was never asked for.
-    status = int(end.reason[:3]) if end.reason[:3].isdecimal() and not end.detail else 0
-    broken = end.reason in _DEAD_ENDS or (400 <= status <= 501 and status not in _INCONCLUSIVE)
+        return Verdict(Health.UNSURE if external and end.rule != Reason.EXCLUDED else Health.UNCHECKED, reason)
+    status = end.status or 0 if end.rule == Reason.STATUS else 0
+    broken = end.rule in _DEAD_ENDS or (400 <= status <= 501 and status not in _INCONCLUSIVE)
     return Verdict(Health.BROKEN if broken else Health.UNSURE, cause_of(end))
 
 

@@ -7,10 +7,11 @@ from itertools import islice, pairwise, product
 
 from crawler.errors import ConfigError, FolderError
 from crawler.export.source import LEFT_BY_SPIDER, had_spider
-from crawler.model import Reason, Role, State
-from crawler.parse import OverLimit
+from crawler.model import LISTED, Reason, State
 from crawler.policy.actions import pattern_of
+from crawler.policy.admission import RULE_FOR
 from crawler.policy.robots import Robots, token_of
+from crawler.read import OverLimit
 from crawler.report.scan import text_of_link
 from crawler.report.verdicts import cause_of
 from crawler.store import analysis
@@ -18,22 +19,9 @@ from crawler.store.folder import CrawlFolder, Record
 from crawler.urls import origin_of, parse_typed, resolve, site_of
 
 _LIKE_A_HOST = re.compile(r"[^/]*[.:][^/]*(?<!\.html)(?<!\.htm)(?<!\.php)(/|$)").match
-_LISTED = 5
+_MOST_SHOWN = 5
 _STEPS_WITH_TEXT = 50  # each takes the parsing of a page
-# The setting behind a skip, and the flag that undoes it.
-_RULES: dict[str, tuple[str, str]] = {
-    Reason.OFF_SITE: ("scope", ""),
-    Reason.OFF_SITE_ASSET: ("", "--external-assets"),
-    Reason.OUTSIDE_PREFIX: ("scope", "--scope host"),
-    Reason.NOT_INCLUDED: ("include", "a wider --include"),
-    Reason.EXCLUDED: ("", "a narrower --exclude"),
-    Reason.ASSETS_OFF: ("", "--assets"),
-    Reason.MAX_DEPTH: ("max_depth", "--max-depth none"),
-    Reason.MAX_PAGES: ("max_pages", "--max-pages none"),
-    Reason.MAX_FILE_SIZE: ("max_file_size", "--max-file-size none"),
-    Reason.ROBOTS: ("", "--ignore-robots, if the site is your own"),
-    Reason.NOFOLLOW: ("", "--ignore-robots, if the site is your own"),
-}
+_WIDER = {Reason.NOT_INCLUDED.value: "a wider --include", Reason.EXCLUDED.value: "a narrower --exclude"}
 
 
 def explain(folder: CrawlFolder, typed: str) -> Iterator[str]:
@@ -79,16 +67,17 @@ def _line(label: str, text: object) -> str:
 
 def _facts(folder: CrawlFolder, record: Record) -> Iterator[str]:
     yield _line("State", record.state + (f": {cause_of(record)}" if record.reason else ""))
-    if record.status and not record.reason.startswith(str(record.status)):
+    if record.status and not (record.reason and record.rule == Reason.STATUS):
         yield _line("Status", record.status)
-    if record.reason == Reason.ROBOTS and (rule := _robots_rule(folder, record.url)):
-        yield _line("Rule", rule)
-    setting, remedy = _RULES.get(record.reason, ("", ""))
-    if setting in folder.settings:
+    if record.rule == Reason.ROBOTS and (line := _robots_rule(folder, record.url)):
+        yield _line("Rule", line)
+    rule = RULE_FOR.get(record.rule)
+    remedy = _WIDER.get(record.rule) or (rule.advice.rstrip(",") if rule else "")
+    if rule and (setting := next(iter(rule.settings), "")) in folder.settings:
         yield _line("Setting", f"{setting} = {folder.settings[setting]!r}")
     if record.state == State.SET_ASIDE:
         remedy = "--release PATTERN"
-    elif record.reason == Reason.ACTION:
+    elif record.rule == Reason.ACTION:
         remedy = f"--release {shlex.quote(pattern_of(record.url))}, if you want it done"
     elif record.state == State.FAILED:
         remedy = "--retry-failed"
@@ -114,7 +103,7 @@ def _way_to(folder: CrawlFolder, record: Record) -> Iterator[str]:
     while record.referrer and record.referrer not in way and (source := folder.by_id(record.referrer)):
         way[source.id] = record = source
     steps = list(reversed(way.values()))
-    yield _line("entry" if record.roles & Role.ENTRY else "start", record.url)
+    yield _line("entry" if record.met.entry else "start", record.url)
     for number, (source, target) in enumerate(pairwise(steps), 1):
         step = _step(source, target)
         text = _link_text(folder, source, target) if step == "link" and len(steps) - number <= _STEPS_WITH_TEXT else ""
@@ -122,15 +111,15 @@ def _way_to(folder: CrawlFolder, record: Record) -> Iterator[str]:
 
 
 def _step(source: Record, target: Record) -> str:
-    """How `source` leads to `target`. Roles gather from every page, so depths tell which one applies here."""
+    """How `source` leads to `target`. Ways gather from every page, so depths tell which one applies here."""
     if source.state == State.REDIRECTED:
         return "redirect"
-    if target.roles & (Role.SITEMAP | Role.GUESS) and not target.roles & Role.LINK:
+    if (target.met.sitemap or target.met.guess) and not target.met.link:
         return "sitemap"
-    if target.roles & Role.LISTED and not source.is_html:
+    if target.met.listed and not source.is_html:
         return "listed"
-    if target.roles & Role.EMBEDDED and target.depth == source.depth:
-        return "frame" if target.roles & Role.FRAME else "asset"
+    if target.met.embedded and target.depth == source.depth:
+        return "frame" if target.met.frame else "asset"
     return "link"
 
 
@@ -143,12 +132,12 @@ def _link_text(folder: CrawlFolder, source: Record, target: Record) -> str:
 
 def _other_sources(folder: CrawlFolder, record: Record) -> Iterator[str]:
     others = (each for each in analysis.sources(folder, record) if each.id not in (record.id, record.referrer))
-    if first := list(islice(others, _LISTED)):
+    if first := list(islice(others, _MOST_SHOWN)):
         yield "\nAlso reached from:"
         yield from (f"  {each.url}" for each in first)
         if more := sum(1 for _ in others):
             yield f"  and {more:,} more"
-    elif record.roles == Role.LISTED:
+    elif record.met == LISTED:
         yield "\nNothing links to it: it is known only from a sitemap."
 
 

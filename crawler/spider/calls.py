@@ -35,17 +35,15 @@ def to_call(request: Request, spider: Spider) -> Call:
                 f"a request's headers are stored in crawl.db, so {name} cannot be one of them; "
                 "give it in the `headers` setting, or add it in a middleware"
             )
-    call.callback = _name_of(request.callback, spider)
-    call.errback = _name_of(request.errback, spider)
-    if not call.callback:
+    callback, errback = _name_of(request.callback, spider), _name_of(request.errback, spider)
+    if not callback:
         method_of(spider, "parse")
-    if request.cb_kwargs:
-        call.kwargs = _plain(request.cb_kwargs, "cb_kwargs")
+    kwargs = _plain(request.cb_kwargs, "cb_kwargs") if request.cb_kwargs else {}
     if request.meta:
         for key in request.meta.keys() & _SCRAPY_META.keys():
             raise Mistake(f"meta[{key!r}] has no effect here: {_SCRAPY_META[key]}")
-        call.kwargs[META] = _plain(request.meta, "meta")
-    return call
+        kwargs[META] = _plain(request.meta, "meta")
+    return Call(call.method, call.headers, call.body, callback, errback, kwargs)
 
 
 def on_the_wire(request: Request) -> Call:

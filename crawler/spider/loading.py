@@ -54,11 +54,17 @@ def load(spider: Any, args: Mapping[str, str], urls: list[str], urls_were_typed:
     return Loaded(instance, settings, start, [each.lower() for each in instance.allowed_domains or ()], borrowed)
 
 
+def class_in(spider: Any) -> Any:
+    """The class in a spider's file, which this runs. A class or an instance is given back as it is."""
+    with stopping_with(ConfigError):
+        return spider_in(spider) if isinstance(spider, str) else spider
+
+
 def _instantiate(spider: Any, arguments: dict[str, str]) -> Spider:
     if isinstance(spider, Spider):
         vars(spider).update(arguments)
         return spider
-    kind = spider_in(spider) if isinstance(spider, str) else spider
+    kind = class_in(spider)
     if not (isinstance(kind, type) and issubclass(kind, Spider)):
         raise ConfigError(f"spider must be a file, or a class that extends crawler.Spider, not {spider!r}")
     try:

@@ -4,18 +4,18 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-import msgspec
+from msgspec.structs import replace
 
+from crawler import model
 from crawler.fetch import Fetch
-from crawler.fetch.body import discard_spool, set_content
-from crawler.fetch.http import media_type
-from crawler.model import Job, Outcome
+from crawler.fetch.body import body_of, discard
+from crawler.fetch.http import head_of
 from crawler.spider import calls
 from crawler.spider.base import Spider
-from crawler.spider.mistakes import USER_ERRORS, Mistake, blaming, fail, settled
+from crawler.spider.mistakes import USER_ERRORS, Mistake, blaming, failed, settled
 from crawler.spider.request import Request
 from crawler.spider.response import Failure, Response
-from crawler.urls import origin_of, resolve, resolve_header
+from crawler.urls import origin_of, resolve
 
 
 def check(spider: Spider) -> None:
@@ -31,31 +31,28 @@ def check(spider: Spider) -> None:
 def wrap(fetch: Fetch, spider: Spider) -> Fetch:
     """The first in the spider's list is outermost."""
     layers = [layer() if isinstance(layer, type) else layer for layer in spider.middleware]
-    return lambda job: _Passage(job, fetch, spider).through(layers)
+    return lambda asked: _Passage(asked, fetch, spider).through(layers)
 
 
 class _Passage:
-    """One job's way through the middleware."""
+    """One request's way through the middleware."""
 
-    def __init__(self, job: Job, fetch: Fetch, spider: Spider) -> None:
-        self._job = job
+    def __init__(self, asked: model.Request, fetch: Fetch, spider: Spider) -> None:
+        self._asked = asked
         self._fetch = fetch
         self._spider = spider
-        self._fetched: list[tuple[Response | Failure, Outcome]] = []
+        self._fetched: list[tuple[Response | Failure, model.Response]] = []  # as the user saw each, and as it came
 
-    async def through(self, layers: list[Callable[..., Any]]) -> Outcome:
+    async def through(self, layers: list[Callable[..., Any]]) -> model.Response:
         try:
-            request = calls.to_request(self._job.url, self._job.call, self._spider)
-            outcome = self._outcome_of(await self._enter(layers, request))
+            request = calls.to_request(self._asked.url, self._asked.call, self._spider)
+            result = self._as_served(await self._enter(layers, request))
         except USER_ERRORS as error:
-            outcome = self._behind(error) or Outcome()
-            if not outcome.problem:
-                fail(outcome, error)
-        outcome.cookies = [cookie for _, each in self._fetched for cookie in each.cookies]
+            result = self._behind(error) or failed(model.Response(), error)
         for _, each in self._fetched:
-            if each is not outcome:
-                discard_spool(each)
-        return outcome
+            if each.body is not result.body:
+                discard(each.body)
+        return replace(result, cookies=[cookie for _, each in self._fetched for cookie in each.cookies])
 
     async def _enter(self, layers: list[Callable[..., Any]], request: Request) -> Response:
         if not layers:
@@ -67,40 +64,33 @@ class _Passage:
         return response
 
     async def _send(self, request: Request) -> Response:
-        url = resolve(self._job.url, request.url)
-        if not url or origin_of(url) != origin_of(self._job.url):
-            # Scope, robots.txt, pace and cookies were settled for the job's own host.
+        url = resolve(self._asked.url, request.url)
+        if not url or origin_of(url) != origin_of(self._asked.url):
+            # Scope, robots.txt, pace and cookies were settled for the request's own host.
             raise Mistake("a middleware cannot send a request to another host; answer with a redirect instead")
-        job = msgspec.structs.replace(self._job, url=url, call=calls.on_the_wire(request))
-        outcome = await self._fetch(job)
-        if outcome.problem:
-            failure = Failure(request, outcome.problem, None)
-            self._fetched.append((failure, outcome))
+        asked = replace(self._asked, url=url, call=calls.on_the_wire(request))
+        served = await self._fetch(asked)
+        if served.problem:
+            failure = Failure(request, served.problem, None)
+            self._fetched.append((failure, served))
             raise failure
-        response = Response.of(job, outcome)
+        response = Response.of(asked, model.Visit(served))
         response.request = request
-        self._fetched.append((response, outcome))
+        self._fetched.append((response, served))
         return response
 
-    def _behind(self, answer: object) -> Outcome | None:
-        return next((outcome for each, outcome in self._fetched if each is answer), None)
+    def _behind(self, answer: object) -> model.Response | None:
+        return next((served for each, served in self._fetched if each is answer), None)
 
-    def _outcome_of(self, response: Response) -> Outcome:
-        outcome = self._behind(response)
-        if outcome is None:
-            last = self._fetched[-1][1] if self._fetched else Outcome()
-            outcome = Outcome(latency=last.latency, elapsed=last.elapsed)
-            set_content(outcome, response.body)
+    def _as_served(self, response: Response) -> model.Response:
         if not isinstance(response.status, int) or not 100 <= response.status <= 999:
             raise Mistake(f"a middleware gave the status {response.status!r}")
-        outcome.status = int(response.status)
-        outcome.headers = {
+        headers = {
             name: value.encode("latin-1", "replace").decode("latin-1")
             for name, value in response.headers.items()
             if name != "set-cookie"
         }
-        outcome.content_type = media_type(outcome.headers.get("content-type", ""))
-        location = outcome.headers.get("location", "").strip()
-        redirects = location and 300 <= outcome.status < 400 and outcome.status != 304
-        outcome.location = (redirects and resolve_header(self._job.url, location)) or ""
-        return outcome
+        served = self._behind(response)
+        timed = served or (self._fetched[-1][1] if self._fetched else model.Response())
+        head = head_of(self._asked.url, int(response.status), headers, [], timed.latency)
+        return replace(head, body=served.body if served else body_of(response.body), elapsed=timed.elapsed)

@@ -10,8 +10,10 @@ import traceback
 from collections.abc import Iterator
 from typing import Any
 
+from msgspec.structs import replace
+
 from crawler.errors import CrawlerError
-from crawler.model import Outcome, Reason
+from crawler.model import Reason, Response
 
 # sys.exit() in a callback, or a task of its own that was cancelled, must not take a worker with it.
 USER_ERRORS = (Exception, SystemExit, asyncio.CancelledError)
@@ -69,12 +71,11 @@ def describe(error: BaseException) -> str:
     return f"{place}: {text}" if place else text
 
 
-def fail(outcome: Outcome, error: BaseException) -> None:
+def failed(response: Response, error: BaseException) -> Response:
     """The page fails as a whole: nothing that it yielded before the error counts."""
     if isinstance(error, asyncio.CancelledError) and (task := asyncio.current_task()) and task.cancelling():
         raise error  # the crawl itself is stopping
-    outcome.problem, outcome.detail = Reason.USER_CODE, describe(error)
-    outcome.items, outcome.scraped, outcome.requests = [], [], []
+    return replace(response, problem=Reason.USER_CODE, detail=describe(error))
 
 
 @contextlib.contextmanager

@@ -7,12 +7,16 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from functools import partial
 from typing import Any
 
+from msgspec.structs import replace
+
 from crawler.config import Settings
 from crawler.errors import CrawlerError
-from crawler.model import Job, Outcome, Reason
+from crawler.model import Call, Harvest, Reason, Response, Visit
 from crawler.spider import items
 from crawler.spider.base import Spider, logger
-from crawler.spider.mistakes import USER_ERRORS, Mistake, blaming, fail, settled, stopping_with
+from crawler.spider.mistakes import USER_ERRORS, Mistake, blaming, failed, settled, stopping_with
+
+Pipelines = Callable[[str, Call | None, Visit], Awaitable[Visit]]
 
 _SAME_ERRORS = 20
 _SAME_SHARE = 0.9
@@ -25,7 +29,7 @@ def check(spider: Spider) -> None:
 
 
 @contextlib.asynccontextmanager
-async def running_pipelines(settings: Settings) -> AsyncIterator[Callable[[Job, Outcome], Awaitable[None]] | None]:
+async def running_pipelines(settings: Settings) -> AsyncIterator[Pipelines | None]:
     spider: Spider | None = settings.spider
     if spider is None:
         yield None
@@ -74,18 +78,24 @@ class _Line:
         self._pages: Counter[str] = Counter()  # by callback
         self._errors: Counter[tuple[str, str]] = Counter()  # by callback and place
 
-    async def process(self, job: Job, outcome: Outcome) -> None:
-        try:
-            for item in outcome.scraped:
-                try:
-                    outcome.items.append(await self._pass(item))
-                except items.DropItem as why:
-                    self.dropped += 1
-                    logger.debug("Dropped an item of %s: %s", job.url, why)
-            outcome.scraped = []
-        except USER_ERRORS as error:
-            fail(outcome, error)
-        self._watch(job, outcome)
+    async def process(self, url: str, call: Call | None, visit: Visit) -> Visit:
+        if visit.harvest and visit.harvest.objects:
+            try:
+                visit = replace(visit, harvest=Harvest(visit.harvest.requests, await self._kept(url, visit.harvest)))
+            except USER_ERRORS as error:
+                visit = Visit(failed(visit.response, error))
+        self._watch((call and call.callback) or "parse", visit.response)
+        return visit
+
+    async def _kept(self, url: str, harvest: Harvest) -> list[bytes]:
+        kept = []
+        for item in harvest.objects:
+            try:
+                kept.append(await self._pass(item))
+            except items.DropItem as why:
+                self.dropped += 1
+                logger.debug("Dropped an item of %s: %s", url, why)
+        return kept
 
     async def _pass(self, item: Any) -> bytes:
         for stage, more in self._stages:
@@ -95,17 +105,16 @@ class _Line:
         with blaming(self._stages[-1][0]):
             return items.encode(item)
 
-    def _watch(self, job: Job, outcome: Outcome) -> None:
+    def _watch(self, callback: str, response: Response) -> None:
         """Stop once nearly all of one callback's pages have failed at one place: the rest would only do the same."""
-        failed = outcome.problem == Reason.USER_CODE
-        if job.errand or not (failed or outcome.status == 200):
+        has_failed = response.problem == Reason.USER_CODE
+        if not (has_failed or response.status == 200):
             return
-        callback = (job.call and job.call.callback) or "parse"
         self._pages[callback] += 1
-        if failed:
-            self._errors[key := (callback, outcome.detail.partition(": ")[0])] += 1
+        if has_failed:
+            self._errors[key := (callback, response.detail.partition(": ")[0])] += 1
             if self._errors[key] >= max(_SAME_ERRORS, _SAME_SHARE * self._pages[callback]):
                 raise CrawlerError(
-                    f"stopped early, as {self._errors[key]} pages failed at the same place. {outcome.detail}\n"
+                    f"stopped early, as {self._errors[key]} pages failed at the same place. {response.detail}\n"
                     "After the fix, add --retry-failed to run those pages again."
                 )

@@ -3,15 +3,12 @@
 import copy
 import json as jsonlib
 from collections.abc import Callable, Iterable, Mapping
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 from urllib.parse import urlencode
 
 from crawler.policy.actions import Anchor
 from crawler.spider.headers import Headers
 from crawler.spider.mistakes import Mistake
-
-if TYPE_CHECKING:
-    from crawler.spider.response import Response
 
 Callback = Callable[..., Any] | str | None
 Form = Mapping[str, Any] | Iterable[tuple[str, Any]]
@@ -89,7 +86,7 @@ class FormRequest(Request):
         super().__init__(url, callback, form=formdata, **options)
 
     @classmethod
-    def from_response(cls, response: "Response", **options: Any) -> Self:
+    def from_response(cls, response: object, **options: Any) -> Self:
         raise Mistake(
             "from_response is not here: to log in, use the `login` setting; for another form, "
             "write response.follow(action, form={...}) with its hidden fields"

@@ -8,11 +8,12 @@ from urllib.parse import urljoin
 
 from w3lib.encoding import html_to_unicode
 
+from crawler import model
 from crawler.fetch.body import content_of
 from crawler.fetch.http import media_type
-from crawler.model import HTML_TYPES, Call, Job, Outcome
-from crawler.parse.html import Document
+from crawler.model import HTML_TYPES, UNLINKED, Body, Call, Visit
 from crawler.policy.actions import Anchor
+from crawler.read.html import Document
 from crawler.spider.base import Spider
 from crawler.spider.calls import to_request
 from crawler.spider.headers import Headers
@@ -30,24 +31,26 @@ UTF8_HTML = "text/html; charset=utf-8"
 class Response:
     _call: Call | None = None
     _spider: Spider | None = None
-    depth: int = 0
+    _rendered = b""
+    depth: int | None = 0  # None if no clicks lead to it
 
     def __init__(
         self, url: str, status: int = 200, headers: Mapping[str, str] | None = None, body: bytes | str = b""
     ) -> None:
         self.url = url
         self.status = status
-        self._outcome = Outcome(body=body.encode() if isinstance(body, str) else body)
+        self._served = model.Response(body=Body(body.encode() if isinstance(body, str) else body))
         self.headers = Headers(headers)
         if isinstance(body, str):  # whatever charset was declared, it is UTF-8 now
             kind = media_type(self.headers.get("content-type", "text/html"))
             self.headers["content-type"] = f"{kind}; charset=utf-8"
 
     @classmethod
-    def of(cls, job: Job, outcome: Outcome, spider: Spider | None = None) -> Self:
+    def of(cls, request: model.Request, visit: Visit, spider: Spider | None = None) -> Self:
         response = cls.__new__(cls)
-        response.url, response.status, response.depth = job.url, outcome.status, job.depth
-        response._outcome, response._call, response._spider = outcome, job.call, spider
+        response.url, response.status, response._served = request.url, visit.response.status, visit.response
+        response.depth = None if request.depth == UNLINKED else int(request.depth)
+        response._rendered, response._call, response._spider = visit.rendered, request.call, spider
         return response
 
     def __repr__(self) -> str:
@@ -55,18 +58,18 @@ class Response:
 
     @cached_property
     def headers(self) -> Headers:
-        return Headers(self._outcome.headers)
+        return Headers(self._served.headers)
 
     @property
     def body(self) -> bytes:
         """As served; or, if the page was rendered, as its scripts left it."""
-        return self._outcome.rendered or content_of(self._outcome)
+        return self._rendered or content_of(self._served.body)
 
     @property
     def _content_type(self) -> str:
-        if self._outcome.rendered:
+        if self._rendered:
             return UTF8_HTML
-        return str(vars(self).get("headers", self._outcome.headers).get("content-type", ""))
+        return str(vars(self).get("headers", self._served.headers).get("content-type", ""))
 
     @cached_property
     def _decoded(self) -> tuple[str, str]:
@@ -139,7 +142,7 @@ class Response:
     def _base(self) -> str:
         from crawler.spider.selectors import base_href
 
-        href = base_href(self.selector) if self._outcome.content_type in ("", *HTML_TYPES) else None
+        href = base_href(self.selector) if self._served.content_type in ("", *HTML_TYPES) else None
         return (href and resolve(self.url, href, self.encoding)) or self.url
 
     @cached_property
@@ -187,7 +190,7 @@ class Response:
     @cached_property
     def _elements(self) -> dict[str, Any]:
         """An element for each href in the page, for links that were selected as text."""
-        if self._outcome.content_type not in ("", *HTML_TYPES) or self.selector.type != "html":
+        if self._served.content_type not in ("", *HTML_TYPES) or self.selector.type != "html":
             return {}
         # Of several, the one with the fewest attributes: a plain link beside one that is marked shows a page.
         anchors = sorted(self.selector.root.iter("a", "area"), key=lambda each: -len(each.attrib))

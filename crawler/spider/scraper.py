@@ -1,25 +1,27 @@
-"""From one Outcome to its items and requests, by rules and callbacks. It runs wherever the visit does."""
+"""From one response to its items and requests, by rules and callbacks."""
 
 import asyncio
 import copy
 import inspect
 import re
 import time
-from collections.abc import AsyncIterable, Callable, Iterable
+from collections.abc import AsyncIterable, Awaitable, Callable, Iterable
 from functools import lru_cache
 from typing import Any
 
-from crawler import limits
+from msgspec.structs import replace
+
+from crawler import limits, model
 from crawler.config import Settings
 from crawler.errors import ConfigError
 from crawler.fetch import Fetch
-from crawler.model import HTML_TYPES, Call, Job, Outcome, Reason, Role
+from crawler.model import HTML_TYPES, LINK, NAMED, Call, Followup, Harvest, Reason, Sign, Visit, marked
 from crawler.policy import retry
-from crawler.policy.actions import Actions
-from crawler.policy.scope import MARKS
+from crawler.policy.actions import Actions, Anchor
+from crawler.policy.tokens import tokens_in
 from crawler.spider import calls, items, middleware
 from crawler.spider.base import Spider
-from crawler.spider.mistakes import USER_ERRORS, Mistake, blaming, fail, stopping_with
+from crawler.spider.mistakes import USER_ERRORS, Mistake, blaming, failed, stopping_with
 from crawler.spider.request import Request
 from crawler.spider.response import Failure, Response
 from crawler.spider.rules import Rules
@@ -40,68 +42,67 @@ class Scraper:
         self._actions = Actions(settings.release, signed_in=signed_in)
         self._spider: Spider = settings.spider or Spider()
         self._rules = Rules(settings.extract)
-        self._retries = settings.retries
         self._selecting: set[str] = set()  # callbacks that have been seen to use selectors
 
     def wrap(self, fetch: Fetch) -> Fetch:
         with stopping_with(ConfigError):
             return middleware.wrap(fetch, self._spider) if self._spider.middleware else fetch
 
-    async def scrape(self, job: Job, outcome: Outcome, fetched_at: float | None = None) -> None:
-        """`fetched_at` is for a page that was not fetched just now."""
-        try:
-            if not outcome.problem and retry.has_body_to_save(outcome.status):
-                await self._scrape_page(job, outcome, fetched_at or time.time())
-            elif job.call and self._is_last_answer(job, outcome):
-                await self._scrape_other(job, job.call, outcome)
-        except USER_ERRORS as error:
-            fail(outcome, error)
+    async def scrape(self, request: model.Request, visit: Visit, fetched_at: float | None = None) -> Visit:
+        """A body that is to be saved, wherever its visit runs. `fetched_at` is for one that was not fetched now."""
+        is_ruled = self.has_rules_for(request, visit.response.content_type)
+        if not is_ruled and not request.call:
+            return visit
+        harvest = Harvest()
+        return await _gathering(visit, harvest, self._scrape_body(request, visit, harvest, is_ruled, fetched_at))
 
-    def has_rules_for(self, job: Job, outcome: Outcome) -> bool:
-        is_page = job.roles & ~(Role.ASSET | Role.SITEMAP | Role.GUESS)
-        return bool(is_page and self._rules.matching(job.url, outcome.content_type))
+    async def scrape_last_answer(self, request: model.Request, visit: Visit) -> Visit:
+        """An answer with nothing to save, once it is known that no other will follow."""
+        served = visit.response
+        is_fine = not served.problem and (
+            served.location or served.status == 304 or retry.has_body_to_save(served.status)
+        )
+        if not request.call or is_fine or served.problem is Reason.USER_CODE:
+            return visit
+        harvest = Harvest()
+        return await _gathering(visit, harvest, self._scrape_other(request, request.call, visit, harvest))
 
-    def _is_last_answer(self, job: Job, outcome: Outcome) -> bool:
-        if outcome.problem in (Reason.USER_CODE, Reason.DISK):
-            return False
-        if retry.may_pass(outcome):
-            return job.attempts >= self._retries
-        return not outcome.location and outcome.status != 304
+    def has_rules_for(self, request: model.Request, content_type: str) -> bool:
+        return request.met.shown and bool(self._rules.matching(request.url, content_type))
 
-    async def _scrape_page(self, job: Job, outcome: Outcome, fetched_at: float) -> None:
-        ruled = self.has_rules_for(job, outcome)
-        if not ruled and not job.call:
-            return
-        response = Response.of(job, outcome, self._spider)
-        will_select = ruled or (job.call and job.call.callback in self._selecting)
-        if will_select and outcome.size > _WORTH_A_THREAD and outcome.content_type in HTML_TYPES:
+    async def _scrape_body(
+        self, request: model.Request, visit: Visit, harvest: Harvest, is_ruled: bool, fetched_at: float | None
+    ) -> None:
+        call, served = request.call, visit.response
+        response = Response.of(request, visit, self._spider)
+        will_select = is_ruled or (call and call.callback in self._selecting)
+        if will_select and served.body.size > _WORTH_A_THREAD and served.content_type in HTML_TYPES:
             await asyncio.to_thread(getattr, response, "selector")  # lxml lets go of the GIL while it parses
-        if ruled:
-            for item in self._rules.items(response, outcome.content_type, fetched_at):
-                self._take(item, outcome)
-        if job.call:
-            await self._call_back(job.call, response, outcome)
+        if is_ruled:
+            for item in self._rules.items(response, served.content_type, fetched_at or time.time()):
+                self._take(item, harvest)
+        if call:
+            await self._call_back(call, response, harvest)
             if response.is_parsed:
-                self._selecting.add(job.call.callback)
+                self._selecting.add(call.callback)
 
-    async def _scrape_other(self, job: Job, call: Call, outcome: Outcome) -> None:
-        response = Response.of(job, outcome, self._spider)
+    async def _scrape_other(self, request: model.Request, call: Call, visit: Visit, harvest: Harvest) -> None:
+        response, served = Response.of(request, visit, self._spider), visit.response
         meta = call.kwargs.get(calls.META, {})
         handled = meta.get("handle_httpstatus_list", self._spider.handle_httpstatus_list)
-        wanted = outcome.status in (204, 205, *handled) or meta.get("handle_httpstatus_all")
-        if wanted and not outcome.problem:
-            await self._call_back(call, response, outcome)
+        wanted = served.status in (204, 205, *handled) or meta.get("handle_httpstatus_all")
+        if wanted and not served.problem:
+            await self._call_back(call, response, harvest)
         elif call.errback:
-            reason = outcome.problem or retry.status_line(outcome.status)
-            failure = Failure(response.request, str(reason), None if outcome.problem else response)
-            await self._run(calls.method_of(self._spider, call.errback), failure, {}, outcome)
+            failure = Failure(response.request, str(retry.trouble_of(served)), None if served.problem else response)
+            await self._run(calls.method_of(self._spider, call.errback), failure, {}, harvest)
 
-    async def _call_back(self, call: Call, response: Response, outcome: Outcome) -> None:
+    async def _call_back(self, call: Call, response: Response, harvest: Harvest) -> None:
         callback = calls.method_of(self._spider, call.callback or "parse")
-        await self._run(callback, response, calls.arguments_of(call), outcome)
+        await self._run(callback, response, calls.arguments_of(call), harvest)
 
     async def _run(
-        self, callback: Callable[..., Any], subject: Any, keywords: dict[str, Any], outcome: Outcome
+        self, callback: Callable[..., Any], subject: Any, keywords: dict[str, Any], harvest: Harvest
     ) -> None:
         results = callback(subject, **keywords)
         if inspect.isawaitable(results):
@@ -109,23 +110,23 @@ class Scraper:
         with blaming(callback), blaming(results):
             if isinstance(results, AsyncIterable):
                 async for result in results:
-                    self._take(result, outcome)
+                    self._take(result, harvest)
             else:
                 several = isinstance(results, Iterable) and not isinstance(results, dict | str | bytes)
                 for result in results if several else [results]:
-                    self._take(result, outcome)
+                    self._take(result, harvest)
 
-    def _take(self, result: Any, outcome: Outcome) -> None:
+    def _take(self, result: Any, harvest: Harvest) -> None:
         if isinstance(result, Request):
-            self._take_request(result, outcome)
+            self._take_request(result, harvest)
         elif result is not None:
             items.check(result, "a callback yields dicts, dataclasses and Requests")
             if self._spider.pipelines:
-                outcome.scraped.append(copy.copy(result))  # the callback may go on to change it
+                harvest.objects.append(copy.copy(result))  # the callback may go on to change it
             else:
-                outcome.items.append(items.encode(result))
+                harvest.items.append(items.encode(result))
 
-    def _take_request(self, request: Request, outcome: Outcome) -> None:
+    def _take_request(self, request: Request, harvest: Harvest) -> None:
         if request.dont_filter:
             raise Mistake(
                 "dont_filter is for start requests only: a crawl fetches each request once. "
@@ -133,10 +134,23 @@ class Scraper:
             )
         call = calls.to_call(request, self._spider)
         if url := _normalised(request.url[: limits.URL_LENGTH + 1]):
-            if request.link is None or not is_plain_get(call):
-                outcome.requests.append((url, call, Role.LINK | Role.NAMED))
-            else:
-                sign = self._actions.of_anchor(url, request.link)
-                outcome.requests.append((self._actions.to_keep(url), call, MARKS[sign] if sign else Role.LINK))
+            harvest.requests.append(self._followup(url, call, request.link))
         elif not _HAS_SCHEME.match(request.url):  # mailto: and the like are the site's doing, and lead nowhere
             raise Mistake(f"{request.url!r:.200} is not an absolute URL; use response.follow for a link")
+
+    def _followup(self, url: str, call: Call, link: Anchor | None) -> Followup:
+        """A request by name is the user's will. One of a page's many links is judged as a plain crawl would."""
+        if link is None or not is_plain_get(call):
+            return Followup(url, call, NAMED)
+        sign = self._actions.of_anchor(url, link)
+        if "=" in url and any(tokens_in(url, clicked=True, wary=self._actions.signed_in)):
+            sign, url = Sign.TOKEN, self._actions.to_keep(url)
+        return Followup(url, call, marked(sign) if sign else LINK)
+
+
+async def _gathering(visit: Visit, harvest: Harvest, work: Awaitable[None]) -> Visit:
+    try:
+        await work
+    except USER_ERRORS as error:
+        return Visit(failed(visit.response, error))
+    return replace(visit, harvest=harvest)

@@ -23,7 +23,7 @@ def copies(folder: CrawlFolder) -> Iterator[Record]:
 
 
 def is_external(record: Record) -> bool:
-    return record.state == State.SKIPPED and record.reason in OUTSIDE
+    return record.state == State.SKIPPED and record.rule in OUTSIDE
 
 
 def external_urls(folder: CrawlFolder) -> list[str]:
@@ -33,13 +33,13 @@ def external_urls(folder: CrawlFolder) -> list[str]:
 
 def targets(folder: CrawlFolder, source: Record) -> set[int]:
     """The ids of what `source` leads to."""
-    return set(map(abs, Rows(folder.database).links(source.id)))
+    return set(map(abs, Rows(folder.database).leads(source.id)))
 
 
 def sources(folder: CrawlFolder, target: Record) -> Iterator[Record]:
     """Whatever links or redirects to `target`. The text search spares parsing most of the arrays."""
-    holders = """SELECT source FROM links WHERE instr(CAST(targets AS TEXT), CAST(?1 AS TEXT))
-                 AND EXISTS (SELECT 1 FROM json_each(CAST(targets AS TEXT)) WHERE abs(value) = ?1)"""
+    holders = """SELECT source FROM leads WHERE instr(targets, CAST(?1 AS TEXT))
+                 AND EXISTS (SELECT 1 FROM json_each(targets) WHERE abs(value) = ?1)"""
     return folder.select(f"urls.id IN ({holders}) AND (state = 'redirected' OR ({_CURRENT_COPY}))", target.id)
 
 

@@ -1,4 +1,7 @@
-"""Creating and opening crawl.db, and refusing one that cannot be trusted."""
+"""Creating and opening crawl.db, and refusing one that cannot be trusted.
+
+Only SQLite may open the file: closing any other descriptor of it would drop this process's locks on it.
+"""
 
 import contextlib
 import json
@@ -9,46 +12,58 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from crawler.errors import FolderError
+from crawler.errors import CrawlerError, FolderError
 
 NAME = "crawl.db"
 DRAFT = "crawl.db.new"
-FORMAT = 1
-_SCHEMA = Path(__file__).with_name("schema.sql")
+FORMAT = 2
+_LEAST_SQLITE = (3, 35)  # for ON CONFLICT with no target, and RETURNING
+_TABLES = Path(__file__).with_name("schema.sql")
+_DERIVED = Path(__file__).with_name("derived.sql")
 _APPLICATION_ID = int.from_bytes(b"crwl")
 _HEADER_FIELDS = ("application_id", "user_version")
 _CHECKED_WHOLE = 100_000_000  # bytes; a larger file would delay the start, so damage shows when it is reached
 
 
 class Database:
-    """A connection. Changes gather in one open transaction until `commit`."""
+    """A connection, always in the current format. Changes gather in one open transaction until `commit`."""
 
     def __init__(self, folder: Path, *, read_only: bool = False, untouched: bool = False) -> None:
-        """A reader tidies the write-ahead log away when it closes, unless the folder must stay `untouched`."""
+        """A reader tidies the write-ahead log away when it closes, unless the folder must stay `untouched`.
+
+        A writer migrates an older folder. A reader migrates a temporary copy of it.
+        """
         self.folder = folder
-        check_header(folder)
+        found = format_of(folder)
         with translating_errors(folder):
-            hands_off = untouched or (read_only and not os.access(folder, os.W_OK))
-            self.connection = _connect(folder, _hands_off(folder) if hands_off else "mode=rw")
+            if read_only and found < FORMAT:
+                self.connection = _temporary_copy(folder)
+            else:
+                hands_off = untouched or (read_only and not os.access(folder, os.W_OK))
+                self.connection = _connect_hands_off(folder) if hands_off else _connect(folder, "mode=rw")
             self.execute = self.connection.execute
             try:
-                self.execute("PRAGMA trusted_schema = OFF")
-                self.execute("PRAGMA temp_store = " + ("FILE" if read_only else "MEMORY"))
-                self.execute("PRAGMA cache_size = -8000")
-                if read_only:
-                    self.execute("PRAGMA query_only = ON")
-                else:
-                    self.execute("PRAGMA synchronous = NORMAL")  # in WAL mode, a power cut loses only the tail
-                    self.execute("PRAGMA wal_autocheckpoint = 4000")
-                _check_format(folder, self.value("PRAGMA user_version"))
-                self._check_contents()
+                self._prepare(read_only=read_only)
             except BaseException:
                 self.connection.close()
                 raise
 
+    def _prepare(self, *, read_only: bool) -> None:
+        self.execute("PRAGMA trusted_schema = OFF")
+        self.execute("PRAGMA cache_size = -8000")
+        if (found := _check_format(self.folder, self.value("PRAGMA user_version"))) < FORMAT:
+            _migrate(self.connection, found)
+        self.execute("PRAGMA temp_store = " + ("FILE" if read_only else "MEMORY"))
+        if read_only:
+            self.execute("PRAGMA query_only = ON")
+        else:
+            self.execute("PRAGMA synchronous = NORMAL")  # in WAL mode, a power cut loses only the tail
+            self.execute("PRAGMA wal_autocheckpoint = 4000")
+        self._check_contents()
+
     def _check_contents(self) -> None:
         present = {name for (name,) in self.execute("SELECT name FROM sqlite_master")}
-        if missing := set(re.findall(r"CREATE \w+ (\w+)", _SCHEMA.read_text())) - present:
+        if missing := set(re.findall(r"CREATE \w+ (\w+)", _TABLES.read_text() + _DERIVED.read_text())) - present:
             raise FolderError(f"{self.folder / NAME} is damaged: it lacks {min(missing)}")
         meta = {name: self.get(name) for (name,) in self.execute("SELECT name FROM meta").fetchall()}
         settings = meta.get("settings")
@@ -80,19 +95,55 @@ def _connect(folder: Path, mode: str) -> sqlite3.Connection:
     return sqlite3.connect(f"{(folder / NAME).absolute().as_uri()}?{mode}", uri=True, timeout=10)
 
 
-def _hands_off(folder: Path) -> str:
-    """Even read-only, SQLite creates the log's files if they are not there."""
-    return "mode=ro" if (folder / f"{NAME}-wal").exists() else "immutable=1"
+def _connect_hands_off(folder: Path) -> sqlite3.Connection:
+    """Even read-only, SQLite would create the log's files, or rebuild its index."""
+    if not (folder / f"{NAME}-wal").exists():
+        return _connect(folder, "immutable=1")
+    return _connect(folder, "mode=ro&readonly_shm=1" if (folder / f"{NAME}-shm").exists() else "mode=ro")
+
+
+def _temporary_copy(folder: Path) -> sqlite3.Connection:
+    """In a file with no name, which goes when the connection does."""
+    copy = sqlite3.connect("")
+    with contextlib.closing(_connect_hands_off(folder)) as original:
+        original.backup(copy)
+    return copy
+
+
+def _migrate(connection: sqlite3.Connection, found: int) -> None:
+    """In one transaction, so that a kill leaves the folder as it was."""
+    from crawler.store.migrations import FROM_FORMAT
+
+    connection.execute("BEGIN IMMEDIATE")
+    derived = "SELECT type, name FROM sqlite_master WHERE sql IS NOT NULL AND (type != 'table' OR name IN (?, ?))"
+    for kind, name in connection.execute(derived, ("tally", "totals")).fetchall():
+        quoted = name.replace('"', '""')
+        connection.execute(f'DROP {kind} IF EXISTS "{quoted}"')
+    for old in range(found, FORMAT):
+        FROM_FORMAT[old](connection)
+    for statement in _statements(_DERIVED):  # `executescript` would commit first
+        connection.execute(statement)
+    connection.execute(f"PRAGMA user_version = {FORMAT}")
+    connection.commit()
+
+
+def _statements(script: Path) -> Iterator[str]:
+    statement = ""
+    for line in script.read_text().splitlines(keepends=True):
+        if sqlite3.complete_statement(statement := statement + line):
+            yield statement
+            statement = ""
 
 
 def create(folder: Path, meta: Mapping[str, Any]) -> None:
     """Built under another name, so that a crawl.db is whole from the moment it exists."""
+    _check_sqlite()
     draft = folder / DRAFT
     with translating_errors(folder):
         for leftover in folder.glob(f"{DRAFT}*"):
             leftover.unlink()
         with contextlib.closing(sqlite3.connect(":memory:")) as connection:
-            connection.executescript(_SCHEMA.read_text())
+            connection.executescript(_TABLES.read_text() + _DERIVED.read_text())
             connection.execute(f"PRAGMA application_id = {_APPLICATION_ID}")
             connection.execute(f"PRAGMA user_version = {FORMAT}")
             connection.executemany("INSERT INTO meta VALUES (?, ?)", [(k, json.dumps(v)) for k, v in meta.items()])
@@ -105,8 +156,9 @@ def create(folder: Path, meta: Mapping[str, Any]) -> None:
         draft.replace(folder / NAME)
 
 
-def check_header(folder: Path) -> None:
-    """Only SQLite may open the file: closing any other descriptor of it would drop this process's locks on it."""
+def format_of(folder: Path) -> int:
+    """Refuses what is no crawl folder, or one that cannot be read, and changes nothing."""
+    _check_sqlite()
     path = folder / NAME
     try:
         path.stat()
@@ -117,27 +169,34 @@ def check_header(folder: Path) -> None:
     except OSError as error:
         raise FolderError(f"cannot read {path}: {error.strerror}") from None
     try:
-        with contextlib.closing(_connect(folder, _hands_off(folder))) as connection:
+        with contextlib.closing(_connect_hands_off(folder)) as connection:
             owner, found = (connection.execute(f"PRAGMA {name}").fetchone()[0] for name in _HEADER_FIELDS)
     except sqlite3.OperationalError as error:
         raise FolderError(f"cannot read {path}: {error}") from None
     except sqlite3.DatabaseError:
         owner = found = 0
-    if owner != _APPLICATION_ID:
+    if owner != _APPLICATION_ID or found < 1:
         raise FolderError(f"{path} is damaged, or is not a crawl's database")
-    _check_format(folder, found)
+    return _check_format(folder, found)
 
 
-def _check_format(folder: Path, found: int) -> None:
+def _check_format(folder: Path, found: int) -> int:
     if found > FORMAT:
         raise FolderError(f"{folder / NAME} has a newer format ({found}) than this crawler reads ({FORMAT}); upgrade")
+    return found
+
+
+def _check_sqlite() -> None:
+    if sqlite3.sqlite_version_info < _LEAST_SQLITE:
+        least = ".".join(map(str, _LEAST_SQLITE))
+        raise CrawlerError(f"this Python has SQLite {sqlite3.sqlite_version}, and {least} or later is needed")
 
 
 def check_pages(folder: Path) -> None:
     """Refuse a damaged database before anything is written to it."""
     if (folder / NAME).stat().st_size > _CHECKED_WHOLE:
         return
-    with translating_errors(folder), contextlib.closing(_connect(folder, _hands_off(folder))) as connection:
+    with translating_errors(folder), contextlib.closing(_connect_hands_off(folder)) as connection:
         if connection.execute("PRAGMA quick_check(1)").fetchone()[0] != "ok":
             raise FolderError(f"{folder / NAME} is damaged")
 

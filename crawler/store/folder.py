@@ -7,20 +7,21 @@ from collections.abc import Iterator
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import msgspec
 
 from crawler.errors import FolderError
-from crawler.model import HTML_TYPES, UNLINKED, Call, Reason, State
+from crawler.model import HTML_TYPES, Call, Met, Reason, Sign, State, Stop
 from crawler.policy.tokens import without_tokens
 from crawler.store import lock
+from crawler.store.bits import from_bits
 from crawler.store.database import Database, translating_errors
 from crawler.store.files import PAGES, RENDERED, Files
-from crawler.store.rows import UNSAVED
+from crawler.store.rows import UNSAVED, Rows
 
 if TYPE_CHECKING:
-    from crawler.parse.html import Document
+    from crawler.read.html import Document
 
 
 class Record(msgspec.Struct, gc=False):
@@ -29,9 +30,10 @@ class Record(msgspec.Struct, gc=False):
     id: int
     url: str
     state: str
-    reason: str
+    rule: str  # the Reason that decided its state
+    reason: str  # the same, in words
     detail: str
-    roles: int
+    bits: int
     depth: int | None  # None if no clicks lead to it
     referrer: int | None
     status: int | None  # of the latest answer; 304 after a refresh
@@ -50,6 +52,16 @@ class Record(msgspec.Struct, gc=False):
     title: str | None
     saved_at: float | None
     gone: bool | None
+    page: bool | None
+
+    def __post_init__(self) -> None:
+        """A URL that had to be requested with its token is stored with it, but not shown with it."""
+        if "=" in self.url and not (self.met.entry or self.met.named):
+            self.url = without_tokens(self.url, clicked=Sign.TOKEN in self.met.marks)
+
+    @property
+    def met(self) -> Met:
+        return from_bits(self.bits)
 
     @property
     def headers(self) -> dict[str, str]:
@@ -74,6 +86,20 @@ class Record(msgspec.Struct, gc=False):
     def is_html(self) -> bool:
         return self.has_copy and self.content_type in HTML_TYPES
 
+    @property
+    def is_page(self) -> bool:
+        """As `model.is_page` found."""
+        return self.has_copy and bool(self.page)
+
+
+class Tally(NamedTuple):
+    """How many URLs one rule has put in one state."""
+
+    state: str
+    rule: str
+    reason: str
+    number: int
+
 
 class Status(msgspec.Struct):
     """A crawl in numbers."""
@@ -89,10 +115,10 @@ class Status(msgspec.Struct):
     stopped_because: str
 
 
-_RECORD = f"""
-    SELECT urls.id, url, state, reason, detail, roles, iif(depth < {UNLINKED}, depth, NULL), referrer, urls.status,
-           location, elapsed, fetched_at, change, call, file, copies.status, headers, content_type, size, digest,
-           rendered_digest IS NOT NULL, title, saved_at, gone
+_RECORD = """
+    SELECT urls.id, url, state, rule, reason, detail, roles, iif(typeof(depth) = 'integer', depth, NULL), referrer,
+           urls.status, location, elapsed, fetched_at, change, call, file, copies.status, headers, content_type,
+           size, digest, rendered_digest IS NOT NULL, title, saved_at, gone, page
     FROM urls LEFT JOIN copies ON copies.id = urls.id AND NOT damaged WHERE state != 'absent'"""
 ITEMS = """FROM items LEFT JOIN copies ON copies.id = items.page
     WHERE NOT coalesce(gone, 0) AND (SELECT state FROM urls WHERE urls.id = items.page) != 'redirected'"""
@@ -135,7 +161,7 @@ class CrawlFolder:
 
     def in_state(self, state: State) -> Iterator[Record]:
         """For any state but queued and saved."""
-        return self.select(f"{UNSAVED} AND state = ?", state, order="reason")
+        return self.select(f"{UNSAVED} AND state = ?", state, order="rule")
 
     def by_id(self, id: int) -> Record | None:
         return next(self.select("urls.id = ?", id), None)
@@ -152,12 +178,8 @@ class CrawlFolder:
 
     def follow(self, record: Record) -> list[Record]:
         """`record`, and each that its redirects lead to. A loop ends before its first repeat."""
-        chain = {record.id: record}
-        while record.redirects and (target := self.find(record.location or "")):
-            if target.id in chain:
-                break
-            chain[target.id] = record = target
-        return list(chain.values())
+        ids = Rows(self.database).chain(record.id)[1:] if record.redirects else []
+        return [record, *filter(None, map(self.by_id, ids))]
 
     def entries(self) -> list[Record]:
         """Where each entry URL ended up."""
@@ -182,7 +204,7 @@ class CrawlFolder:
         return self._read(record, PAGES), record.headers.get("content-type", "")
 
     def document(self, record: Record) -> "Document":
-        from crawler.parse.html import Document
+        from crawler.read.html import Document
 
         return Document.from_bytes(record.url, *self.html(record))
 
@@ -205,16 +227,29 @@ class CrawlFolder:
     def item_count(self) -> int:
         return int(self.database.value(f"SELECT count(*) {ITEMS}"))
 
+    def tally(self) -> list[Tally]:
+        """Largest first."""
+        query = "SELECT state, rule, reason, count FROM tally WHERE count > 0 AND state != 'absent' ORDER BY count DESC"
+        return list(map(Tally._make, self.database.execute(query)))
+
+    @property
+    def stop(self) -> Stop | None:
+        """Why the last run ended early, if it says."""
+        return msgspec.convert(self.database.get("stop"), Stop | None)
+
+    def has_error(self, status: int) -> bool:
+        return any(self.select(f"{UNSAVED} AND state = 'error' AND urls.status = ?", status))
+
     def status(self, *, running: bool | None = None) -> Status:
         counts = {state.value: 0 for state in State if state != State.ABSENT}
         reasons: dict[str, dict[str, int]] = {}
-        tally = "SELECT state, reason, count FROM tally WHERE count > 0 AND state != 'absent' ORDER BY count DESC"
-        for state, reason, count in self.database.execute(tally):
-            counts[state] += count
+        for state, _, reason, number in self.tally():
+            counts[state] += number
             if reason:
-                reasons.setdefault(state, {})[reason] = count
-        files, pages, shells, size = self.database.execute("SELECT * FROM totals").fetchone()
-        because = self.database.get("stopped_because", "")
+                reasons.setdefault(state, Counter())[reason] += number
+        reasons = {state: dict(numbers) for state, numbers in reasons.items()}
+        files, pages, shells, size = self.database.execute("SELECT files, pages, shells, bytes FROM totals").fetchone()
+        because = stop.text if (stop := self.stop) else ""
         if lock.is_running(self.path) if running is None else running:
             state = "running"
         elif counts[State.QUEUED] or because or not self.database.get("finished"):
@@ -234,12 +269,12 @@ class CrawlFolder:
         """How many actions were left out under each pattern."""
         from crawler.policy.actions import pattern_of
 
-        query = f"SELECT url FROM urls WHERE {UNSAVED} AND state = 'skipped' AND reason = ?"
+        query = f"SELECT url FROM urls WHERE {UNSAVED} AND state = 'skipped' AND rule = ?"
         return Counter(pattern_of(url) for (url,) in self.database.execute(query, (Reason.ACTION,)))
 
     def asset_hosts(self) -> Counter[str]:
         """How many assets were left on each other host."""
-        query = f"SELECT site, count(*) FROM urls WHERE {UNSAVED} AND state = 'skipped' AND reason = ? GROUP BY site"
+        query = f"SELECT site, count(*) FROM urls WHERE {UNSAVED} AND state = 'skipped' AND rule = ? GROUP BY site"
         return Counter(dict(self.database.execute(query, (Reason.OFF_SITE_ASSET,))))
 
     def unmatched(self, patterns: list[str]) -> list[str]:

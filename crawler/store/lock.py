@@ -24,7 +24,7 @@ def claim(folder: Path) -> Iterator[None]:
 
     with database.translating_errors(folder):
         if has_crawl(folder):
-            database.check_header(folder)
+            database.format_of(folder)
         elif folder.exists() and not folder.is_dir():
             raise FolderError(f"{folder} is a file, not a folder")
         else:

@@ -18,7 +18,7 @@ def url_of(folder: CrawlFolder, id: int | None) -> str | None:
 
 def parts_of(folder: CrawlFolder, id: int) -> list[int]:
     """What a URL leads to without a click: its assets and frames, or where it redirects."""
-    return [-target for target in Rows(folder.database).links(id) if target < 0]
+    return [-target for target in Rows(folder.database).leads(id) if target < 0]
 
 
 def is_name_taken(folder: CrawlFolder, name: str) -> bool:

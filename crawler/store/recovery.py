@@ -1,12 +1,15 @@
 """Surviving a power cut without an fsync for every file.
 
-The disk is synced now and then, and `synced` notes how far through the `names` table that has reached.
+The folder's file system is synced now and then, and `synced` notes how far through the `names` table that has reached.
 A new run checks every file written since against its digest.
 """
 
+import contextlib
 import os
 import threading
 from collections.abc import AsyncIterator
+from functools import partial
+from pathlib import Path
 from typing import Any
 
 import aiofiles.os
@@ -21,6 +24,7 @@ _ALWAYS_CHECKED = 2000  # the latest files: disks have been known to report a sy
 
 class Syncer:
     def __init__(self, database: Database) -> None:
+        self._sync = partial(_sync_file_system, database.folder)
         self.enabled = False  # not until the last run's files have been checked
         self._database = database
         self._thread: threading.Thread | None = None
@@ -37,8 +41,24 @@ class Syncer:
             self._thread = None
         if not self._thread and now >= self._next_at:
             self._covers, self._next_at = seq, now + _SYNC_SECONDS
-            self._thread = threading.Thread(target=os.sync, daemon=True)  # a slow sync must not delay a stop
+            self._thread = threading.Thread(target=self._sync, daemon=True)  # a slow sync must not delay a stop
             self._thread.start()
+
+
+def _sync_file_system(folder: Path) -> None:
+    """Only ours, where the system can: someone else's slow mount would stall a sync of them all."""
+    import ctypes
+
+    syncfs = getattr(ctypes.CDLL(None), "syncfs", None)
+    if syncfs is None:
+        os.sync()
+        return
+    with contextlib.suppress(FileNotFoundError):  # a temporary crawl has ended
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            syncfs(descriptor)
+        finally:
+            os.close(descriptor)
 
 
 class Recovery:

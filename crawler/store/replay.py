@@ -2,41 +2,23 @@
 
 from collections.abc import Iterator
 
-from crawler.model import Job, Outcome, Role, State
+from crawler.model import UNLINKED, Body, PageFacts, Request, Response, Visit
 from crawler.store.folder import CrawlFolder, Record
 from crawler.store.rows import Rows
 
 
-def is_page(record: Record) -> bool:
-    return record.is_html and record.roles != Role.ASSET
+def request_of(record: Record) -> Request:
+    depth = UNLINKED if record.depth is None else record.depth
+    return Request(record.url, id=record.id, depth=depth, met=record.met, call=record.call)
 
 
-def replayed(record: Record, folder: CrawlFolder | None = None) -> tuple[Job, Outcome]:
-    """The body is read only if `folder` is given."""
-    job = Job(record.id, record.url, record.depth or 0, record.roles, call=record.call)
-    outcome = Outcome(
-        record.saved_status or 200,
-        headers=record.headers,
-        content_type=record.content_type or "",
-        title=record.title or "",
-    )
-    if folder and record.rendered:
-        outcome.rendered = folder.html(record)[0]
-    elif folder:
-        outcome.body = folder.body(record)
-    return job, outcome
+def visit_of(folder: CrawlFolder, record: Record) -> Visit:
+    rendered = folder.html(record)[0] if record.rendered else b""
+    body = Body(b"" if rendered else folder.body(record), record.size or 0)
+    response = Response(record.saved_status or 200, record.headers, content_type=record.content_type or "", body=body)
+    return Visit(response, PageFacts(title=record.title or ""), rendered)
 
 
 def targets(folder: CrawlFolder, record: Record) -> Iterator[Record]:
     """What a record led to."""
-    return filter(None, (folder.by_id(abs(id)) for id in Rows(folder.database).links(record.id)))
-
-
-def landing(folder: CrawlFolder, record: Record) -> Record:
-    """Where its redirects ended. Unlike `CrawlFolder.follow`, this keeps track of a POST."""
-    passed = {record.id}
-    while record.state == State.REDIRECTED and (target := next(targets(folder, record), None)):
-        if target.id in passed:
-            break
-        passed.add((record := target).id)
-    return record
+    return filter(None, (folder.by_id(abs(id)) for id in Rows(folder.database).leads(record.id)))

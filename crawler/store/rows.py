@@ -1,12 +1,13 @@
 """The frontier's view of the `urls` table."""
 
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from typing import Any, NamedTuple
 
 import msgspec
 
-from crawler.model import UNLINKED, Call, Job, Outcome, Reason, Result, State
+from crawler.model import HTML_TYPES, UNLINKED, Call, Copy, Decision, Depth, Met, Reason, State, Target, Visit
+from crawler.store.bits import from_bits, to_bits
 from crawler.store.database import Database
 
 _encode = msgspec.json.Encoder().encode
@@ -15,36 +16,44 @@ _decode_ids = msgspec.json.Decoder(list[int]).decode
 _decode_headers = msgspec.json.Decoder(dict[str, str]).decode
 
 UNSAVED = "state != 'queued' AND state != 'saved'"  # a query must say just this to use the `unsaved` index
-_ROW = "SELECT id, url, depth, roles, state, reason, detail, location, referrer FROM urls"
-_JOB = """SELECT id, url, depth, roles, attempts, hops, barren, call, headers, urls.status IS NOT NULL,
-                 damaged OR rendered_digest IS NOT NULL
-          FROM urls LEFT JOIN copies USING (id)"""
-_REQUEUE = "UPDATE urls SET state = 'queued', reason = '', detail = '', attempts = 0"
+_ROW = "SELECT id, url, depth, roles, state, rule, location FROM urls"
+_TARGET = """SELECT id, url, depth, roles, hops, stale_pages, call, headers, urls.status IS NOT NULL,
+                    damaged OR rendered_digest IS NOT NULL, attempts
+             FROM urls LEFT JOIN copies USING (id)"""
+_REQUEUE = "UPDATE urls SET state = 'queued', rule = '', reason = '', detail = '', attempts = 0"
 _CONDITIONS = {"etag": "If-None-Match", "last-modified": "If-Modified-Since"}
+_QUEUED = ("queued", "", "", "")
+
+Queued = tuple[Target, int]  # with the retries that it has used up
 
 
 class Row(NamedTuple):
     id: int
     url: str
-    depth: int
-    roles: int
+    depth: Depth
+    met: Met
     state: str
-    reason: str
-    detail: str
+    rule: str
     location: str | None
-    referrer: int | None
 
 
-def _job(row: tuple[Any, ...]) -> Job:
-    job = Job(*row[:7])
-    call, headers, answered, fetch_whole = row[7:]  # a page made by scripts can change behind a 304
-    job.answered_before = bool(answered)
-    if call:
-        job.call = _decode_call(call)
+def _row(found: tuple[Any, ...]) -> Row:
+    id, url, depth, roles, state, rule, location = found
+    return Row(id, url, depth, from_bits(roles), state, rule, location)
+
+
+def _queued(found: tuple[Any, ...]) -> Queued:
+    id, url, depth, roles, hops, stale_pages, call, headers, answered, fetch_whole, attempts = found
+    copy = None
     if headers is not None:
-        saved = {} if fetch_whole else _decode_headers(headers)
-        job.validators = {ask: saved[had] for had, ask in _CONDITIONS.items() if had in saved}
-    return job
+        saved = {} if fetch_whole else _decode_headers(headers)  # a page made by scripts can change behind a 304
+        copy = Copy({ask: saved[had] for had, ask in _CONDITIONS.items() if had in saved})
+    call = _decode_call(call) if call else None
+    return Target(id, url, depth, from_bits(roles), hops, stale_pages, call, copy, bool(answered)), attempts
+
+
+def _columns(decision: Decision) -> tuple[str, str, str, str]:
+    return decision.state, decision.rule, decision.reason, decision.detail
 
 
 class Rows:
@@ -52,89 +61,46 @@ class Rows:
         self.database = database
         self._execute = database.execute
 
+    # One row
+
     def find(self, key: str) -> Row | None:
-        row = self._execute(f"{_ROW} WHERE key = ?", (key,)).fetchone()
-        return Row._make(row) if row else None
+        found = self._execute(f"{_ROW} WHERE key = ?", (key,)).fetchone()
+        return _row(found) if found else None
 
     def get(self, id: int) -> Row:
-        return Row._make(self._execute(f"{_ROW} WHERE id = ?", (id,)).fetchone())
+        return _row(self._execute(f"{_ROW} WHERE id = ?", (id,)).fetchone())
 
-    def job(self, id: int) -> Job:
-        return _job(self._execute(f"{_JOB} WHERE id = ?", (id,)).fetchone())
+    def target(self, id: int) -> Queued:
+        return _queued(self._execute(f"{_TARGET} WHERE id = ?", (id,)).fetchone())
 
-    def add(self, key: str, site: str, job: Job, referrer: int | None, refusal: Result | None) -> int:
-        verdict = (refusal.state, refusal.reason, refusal.detail) if refusal else ("queued", "", "")
-        call = job.call and _encode(job.call)
+    def add(self, key: str, site: str, target: Target, referrer: int | None, refusal: Decision | None) -> int:
         cursor = self._execute(
-            """INSERT INTO urls (key, url, site, roles, depth, referrer, hops, barren, call, state, reason, detail)
-               VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)""",
-            (key, job.url, site, job.roles, job.depth, referrer, job.hops, job.barren, call, *verdict),
+            """INSERT INTO urls (key, url, site, roles, depth, referrer, hops, stale_pages, call,
+                                 state, rule, reason, detail) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)""",
+            (
+                *(key, target.url, site, to_bits(target.met), target.depth, referrer, target.hops, target.stale_pages),
+                target.call and _encode(target.call),
+                *(_columns(refusal) if refusal else _QUEUED),
+            ),
         )
         return cursor.lastrowid or 0
 
-    def improve(self, id: int, roles: int, depth: int, referrer: int | None) -> None:
+    def improve(self, row: Row, referrer: int | None) -> None:
+        """Store how it has now been met, and its depth."""
         self._execute(
             "UPDATE urls SET roles = ?1, referrer = iif(?2 < depth, ?3, referrer), depth = ?2 WHERE id = ?4",
-            (roles, depth, referrer, id),
+            (to_bits(row.met), row.depth, referrer, row.id),
         )
+        if row.met.shown and row.state == State.SAVED:
+            query = "UPDATE copies SET page = 1, frame = ? WHERE id = ? AND NOT page AND content_type IN (?, ?)"
+            self._execute(query, (row.met.frame, row.id, *HTML_TYPES))
 
-    def links(self, source: int) -> list[int]:
-        targets = self.database.value("SELECT targets FROM links WHERE source = ?", source)
-        return _decode_ids(targets) if targets else []
+    def set_state(self, id: int, decision: Decision) -> None:
+        query = "UPDATE urls SET state = ?, rule = ?, reason = ?, detail = ? WHERE id = ?"
+        self._execute(query, (*_columns(decision), id))
 
-    def set_links(self, source: int, targets: list[int]) -> None:
-        self._execute("REPLACE INTO links VALUES (?, ?)", (source, _encode(targets)))
-
-    def queued_sites(self) -> Iterator[str]:
-        site = ""
-        while site := self.database.value("SELECT min(site) FROM urls WHERE state = 'queued' AND site > ?", site):
-            yield site
-
-    def queued(self, site: str, start: tuple[int, int], count: int) -> list[Job]:
-        """In order of (depth, id), from `start`. In two steps, as SQLite would scan a depth to find an id."""
-        query = f"{_JOB} WHERE state = 'queued' AND site = ? AND "
-        rows = self._execute(query + "depth = ? AND id >= ? ORDER BY id LIMIT ?", (site, *start, count)).fetchall()
-        if len(rows) < count:
-            rows += self._execute(query + "depth > ? ORDER BY depth, id LIMIT ?", (site, start[0], count - len(rows)))
-        return [_job(row) for row in rows]
-
-    def queued_last(self, site: str, count: int) -> list[Job]:
-        query = f"{_JOB} WHERE state = 'queued' AND site = ? ORDER BY depth DESC, id DESC LIMIT ?"
-        return [_job(row) for row in self._execute(query, (site, count))]
-
-    def _ids(self, condition: str, *parameters: Any) -> Iterator[int]:
-        """Read in slices, so the caller may change the rows as they come."""
-        query = f"SELECT id FROM urls WHERE id > ? AND {condition} ORDER BY id LIMIT 1000"
-        last = 0
-        while rows := self._execute(query, (last, *parameters)).fetchall():
-            yield from (id for (id,) in rows)
-            last = rows[-1][0]
-
-    def redirects(self) -> Iterator[Row]:
-        return map(self.get, self._ids("state = 'redirected'"))
-
-    def ids_failed_for(self, reason: Reason) -> Iterator[int]:
-        return self._ids(f"{UNSAVED} AND state = 'failed' AND reason = ?", reason)
-
-    def ids_to_review(self, *states: State) -> Iterator[int]:
-        marks = ", ".join("?" * len(states))
-        return self._ids(f"state IN ({marks}) AND NOT (state = 'skipped' AND reason = ?)", *states, Reason.MAX_PAGES)
-
-    def ids_past_max_pages(self) -> Iterator[int]:
-        """In the order of meeting, but those known only from a sitemap last."""
-        for depths in (f"depth < {UNLINKED}", f"depth >= {UNLINKED}"):
-            yield from self._ids(f"{UNSAVED} AND state = 'skipped' AND reason = ? AND {depths}", Reason.MAX_PAGES)
-
-    def a_saved_url(self, site: str) -> str:
-        query = "SELECT url FROM urls JOIN copies USING (id) WHERE page AND site = ? AND call IS NULL LIMIT 1"
-        return self.database.value(query, site) or ""
-
-    def set_state(self, id: int, result: Result) -> None:
-        query = "UPDATE urls SET state = ?, reason = ?, detail = ? WHERE id = ?"
-        self._execute(query, (result.state, result.reason, result.detail, id))
-
-    def set_attempts(self, job: Job) -> None:
-        self._execute("UPDATE urls SET attempts = ? WHERE id = ?", (job.attempts, job.id))
+    def set_attempts(self, id: int, attempts: int) -> None:
+        self._execute("UPDATE urls SET attempts = ? WHERE id = ?", (attempts, id))
 
     def set_hop(self, id: int, url: str, hops: int) -> None:
         self._execute("UPDATE urls SET url = ?, hops = ? WHERE id = ?", (url, hops, id))
@@ -151,45 +117,130 @@ class Rows:
         kept = {name: value for name, value in headers.items() if name not in _CONDITIONS}
         self._execute("UPDATE copies SET headers = ? WHERE id = ?", (_encode(kept), id))
 
-    def record(self, job: Job, outcome: Outcome, result: Result) -> None:
+    def record(self, target: Target, visit: Visit, decision: Decision) -> None:
         """An answer that brings no new copy."""
+        response, id = visit.response, target.id
         self._execute(
-            """UPDATE urls SET state = ?, reason = ?, detail = ?, status = ?, location = ?, elapsed = ?, fetched_at = ?
-               WHERE id = ?""",
+            """UPDATE urls SET state = ?, rule = ?, reason = ?, detail = ?,
+                               status = ?, location = ?, elapsed = ?, fetched_at = ? WHERE id = ?""",
             (
-                *(result.state, result.reason, result.detail),
-                *(outcome.status or None, outcome.location or None, outcome.elapsed, time.time(), job.id),
+                *_columns(decision),
+                response.status or None,
+                response.location or None,
+                response.elapsed,
+                time.time(),
+                id,
             ),
         )
-        if job.validators is None:
-            if outcome.items or job.call:
-                self.set_items(job.id, outcome.items)  # from an errback
-        elif result.state in (State.GONE, State.SAVED):
-            gone = result.state == State.GONE
-            if self._execute("UPDATE copies SET gone = ?1 WHERE id = ?2 AND gone != ?1", (gone, job.id)).rowcount:
-                self._execute("UPDATE urls SET change = ? WHERE id = ?", ("gone" if gone else "new", job.id))
+        if target.copy is None:
+            if visit.harvest or target.call:
+                self.set_items(id, visit.harvest.items if visit.harvest else ())  # from an errback
+        elif decision.state in (State.GONE, State.SAVED):
+            gone = decision.state == State.GONE
+            if self._execute("UPDATE copies SET gone = ?1 WHERE id = ?2 AND gone != ?1", (gone, id)).rowcount:
+                self._execute("UPDATE urls SET change = ? WHERE id = ?", ("gone" if gone else "new", id))
 
     def set_items(self, page: int, items: Iterable[bytes]) -> None:
         self._execute("DELETE FROM items WHERE page = ?", (page,))
         rows = [(page, position, item.decode()) for position, item in enumerate(items)]
         self.database.connection.executemany("INSERT INTO items VALUES (?, ?, ?)", rows)
 
+    def forget(self, id: int) -> None:
+        """As if it had not been met, until it is met again."""
+        self._execute("UPDATE urls SET state = 'absent', rule = '', reason = '', roles = 0 WHERE id = ?", (id,))
+
     def save_robots(self, origin: str, text: str) -> None:
         self._execute("REPLACE INTO robots VALUES (?, ?)", (origin, text))
 
-    def pages_saved(self) -> int:
-        return int(self.database.value("SELECT pages FROM totals"))
+    # What leads where
 
-    def count(self, state: State, reason: str | None = None) -> int:
-        query = "SELECT total(count) FROM tally WHERE state = ? AND reason = coalesce(?, reason)"
-        return int(self.database.value(query, state, reason))
+    def set_links(self, source: int, targets: list[int]) -> None:
+        self._execute("REPLACE INTO links VALUES (?, ?)", (source, _encode(targets)))
+
+    def set_redirect(self, source: int, target: int) -> None:
+        self._execute("UPDATE urls SET target = ? WHERE id = ?", (target, source))
+
+    def leads(self, source: int) -> list[int]:
+        """The ids of its links, or of where it redirects; negative where the step is no click."""
+        targets = self.database.value("SELECT targets FROM leads WHERE source = ?", source)
+        return _decode_ids(targets) if targets else []
+
+    def chain(self, start: int) -> list[int]:
+        """`start`, and each row that its redirects lead to. A loop ends before its first repeat."""
+        chain, query = {start: None}, "SELECT targets FROM leads WHERE source = ? AND redirects"
+        while (targets := self.database.value(query, start)) and (start := -_decode_ids(targets)[0]) not in chain:
+            chain[start] = None
+        return list(chain)
+
+    def sources_of(self, ids: Collection[int]) -> list[int]:
+        """The rows that lead to any of these. It reads every row."""
+        wanted = {*ids, *(-id for id in ids)}
+        found = self._execute("SELECT source, targets FROM leads WHERE targets IS NOT NULL") if ids else ()
+        return [source for source, targets in found if not wanted.isdisjoint(_decode_ids(targets))]
+
+    # The queue
+
+    def queued_sites(self) -> Iterator[str]:
+        site = ""
+        while site := self.database.value("SELECT min(site) FROM urls WHERE state = 'queued' AND site > ?", site):
+            yield site
+
+    def queued(self, site: str, start: tuple[Depth, int], count: int) -> list[Queued]:
+        """In order of (depth, id), from `start`. In two steps, as SQLite would scan a depth to find an id."""
+        query = f"{_TARGET} WHERE state = 'queued' AND site = ? AND "
+        rows = self._execute(query + "depth = ? AND id >= ? ORDER BY id LIMIT ?", (site, *start, count)).fetchall()
+        if len(rows) < count:
+            rows += self._execute(query + "depth > ? ORDER BY depth, id LIMIT ?", (site, start[0], count - len(rows)))
+        return [_queued(row) for row in rows]
+
+    def queued_last(self, site: str, count: int) -> list[Queued]:
+        query = f"{_TARGET} WHERE state = 'queued' AND site = ? ORDER BY depth DESC, id DESC LIMIT ?"
+        return [_queued(row) for row in self._execute(query, (site, count))]
+
+    # Many rows
+
+    def _ids(self, condition: str, *parameters: Any) -> Iterator[int]:
+        """Read in slices, so the caller may change the rows as they come."""
+        query = f"SELECT id FROM urls WHERE id > ? AND {condition} ORDER BY id LIMIT 1000"
+        last = 0
+        while rows := self._execute(query, (last, *parameters)).fetchall():
+            yield from (id for (id,) in rows)
+            last = rows[-1][0]
+
+    def redirects(self) -> Iterator[Row]:
+        return map(self.get, self._ids("state = 'redirected'"))
+
+    def ids_failed_for(self, rule: Reason) -> Iterator[int]:
+        return self._ids(f"{UNSAVED} AND state = 'failed' AND rule = ?", rule)
+
+    def ids_to_review(self, *states: State) -> Iterator[int]:
+        marks = ", ".join("?" * len(states))
+        return self._ids(f"state IN ({marks}) AND NOT (state = 'skipped' AND rule = ?)", *states, Reason.MAX_PAGES)
+
+    def ids_past_max_pages(self) -> Iterator[int]:
+        """In the order of meeting, but those known only from a sitemap last."""
+        for depths in ("depth < ?", "depth = ?"):
+            yield from self._ids(
+                f"{UNSAVED} AND state = 'skipped' AND rule = ? AND {depths}", Reason.MAX_PAGES, UNLINKED
+            )
+
+    def a_saved_url(self, site: str) -> str:
+        query = """SELECT url FROM urls JOIN copies USING (id)
+                   WHERE page AND NOT gone AND site = ? AND call IS NULL AND state IN ('saved', 'queued') LIMIT 1"""
+        return self.database.value(query, site) or ""
+
+    def pages_counted(self) -> int:
+        """Toward max_pages."""
+        return int(self.database.value("SELECT pages - frames FROM totals"))
+
+    def count(self, state: State, rule: Reason | None = None) -> int:
+        query = "SELECT total(count) FROM tally WHERE state = ? AND rule = coalesce(?, rule)"
+        return int(self.database.value(query, state, rule))
+
+    # Asking again
 
     def requeue(self, id: int) -> None:
         self._execute(f"{_REQUEUE} WHERE id = ?", (id,))
-
-    def forget(self, id: int) -> None:
-        """As if it had not been met, until it is met again."""
-        self._execute("UPDATE urls SET state = 'absent', reason = '', roles = 0 WHERE id = ?", (id,))
 
     def requeue_failed(self) -> None:
         self._execute(f"{_REQUEUE}, hops = 0 WHERE {UNSAVED} AND state = 'failed'")
@@ -197,7 +248,7 @@ class Rows:
     def requeue_forbidden(self, site: str | None = None) -> None:
         self._execute(
             f"""{_REQUEUE} WHERE {UNSAVED} AND site = coalesce(?, site)
-                AND ((state = 'error' AND status IN (401, 403)) OR (state = 'failed' AND reason = ?))""",
+                AND ((state = 'error' AND status IN (401, 403)) OR (state = 'failed' AND rule = ?))""",
             (site, Reason.LOGIN_REQUIRED),
         )
 
@@ -205,7 +256,7 @@ class Rows:
         self._execute("UPDATE urls SET change = NULL WHERE change IS NOT NULL")
         self._execute(
             f"""{_REQUEUE}, hops = 0 WHERE roles != 0 AND state != 'queued' AND state != 'set aside'
-                AND (state != 'skipped' OR reason = ? OR id IN (SELECT id FROM copies))""",
+                AND (state != 'skipped' OR rule = ? OR id IN (SELECT id FROM copies))""",
             (Reason.ROBOTS,),
         )
 
@@ -217,3 +268,7 @@ class Rows:
         """The file is not what was served. It stays where it is until a better one comes."""
         self._execute("UPDATE copies SET damaged = 1 WHERE id = ?", (id,))
         self.requeue(id)
+
+    def set_marks(self, id: int, met: Met, url: str) -> None:
+        """For a row from before actions were known: how it was really met, and its URL as it may be kept."""
+        self._execute("UPDATE urls SET roles = ?, url = ? WHERE id = ?", (to_bits(met), url, id))

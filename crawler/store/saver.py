@@ -17,10 +17,12 @@ from pathlib import Path
 
 import aiofiles.os
 import msgspec
+from msgspec.structs import replace
 
-from crawler.model import HTML_TYPES, Job, Outcome, is_page
-from crawler.parse import Unreadable, reading, signs
-from crawler.parse.html import Document
+from crawler.model import HTML_TYPES, PageFacts, Response, Settled
+from crawler.policy.tokens import without_tokens
+from crawler.read import Unreadable, reading, signs
+from crawler.read.html import Document
 from crawler.store.files import RENDERED, Files
 from crawler.store.names import Names
 from crawler.store.recovery import Syncer
@@ -36,19 +38,34 @@ _encode = msgspec.json.Encoder().encode
 
 @dataclass(slots=True)
 class _Pending:
-    job: Job
-    outcome: Outcome
+    settled: Settled
     name: str = ""
     old_digest: bytes | None = None  # set if this replaces a copy
     on_disk: bool = False  # the file already holds this body
     change: str | None = None
+
+    @property
+    def id(self) -> int:
+        return self.settled.target.id
+
+    @property
+    def response(self) -> Response:
+        return self.settled.visit.response
+
+    @property
+    def rendered(self) -> bytes:
+        return self.settled.visit.rendered
+
+    @property
+    def weight(self) -> int:
+        return len(self.response.body.data) + len(self.rendered) + _OVERHEAD_BYTES
 
 
 class Saver:
     def __init__(self, rows: Rows, files: Files | None, *, refreshing: bool) -> None:
         """With no `files`, results are recorded and bodies dropped."""
         self.before_commit: Callable[[], None] = lambda: None
-        self.on_saved: Callable[[Job], None] = lambda job: None
+        self.on_saved: Callable[[int], None] = lambda id: None
         self._rows = rows
         self._database = rows.database
         self._files = files
@@ -62,10 +79,12 @@ class Saver:
         self._closing = False
         self._abandoned = False
 
-    def add(self, job: Job, outcome: Outcome) -> None:
-        outcome.links = {}
-        self._pending.append(_Pending(job, outcome))
-        self._bytes += _weight(outcome)
+    def add(self, settled: Settled) -> None:
+        target, visit, decision = settled
+        if visit.facts and visit.facts.links:  # they can take more memory than the body
+            settled = Settled(target, replace(visit, facts=replace(visit.facts, links=[])), decision)
+        self._pending.append(pending := _Pending(settled))
+        self._bytes += pending.weight
         if self._bytes > _BATCH_BYTES:
             self._due.set()
 
@@ -116,8 +135,8 @@ class Saver:
         self._record(batch)
         self._database.commit()
         for each in batch:
-            self._bytes -= _weight(each.outcome)
-            self.on_saved(each.job)
+            self._bytes -= each.weight
+            self.on_saved(each.id)
         self._room.set()
 
     async def _prepare(self, replacements: list[_Pending]) -> None:
@@ -125,89 +144,91 @@ class Saver:
         assert self._files
         await aiofiles.os.wrap(_compare_all)(self._files, replacements)
         for each in replacements:
-            self._database.execute("UPDATE copies SET next_digest = ? WHERE id = ?", (each.outcome.digest, each.job.id))
+            self._database.execute(
+                "UPDATE copies SET next_digest = ? WHERE id = ?", (each.response.body.digest, each.id)
+            )
             if each.change and self._refreshing:
-                self._database.execute("UPDATE urls SET change = ? WHERE id = ?", (each.change, each.job.id))
+                self._database.execute("UPDATE urls SET change = ? WHERE id = ?", (each.change, each.id))
 
     def _name(self, each: _Pending) -> None:
-        job = each.job
-        if job.validators is not None:
+        target = each.settled.target
+        if target.copy:
             query = "SELECT file, digest, gone FROM copies WHERE id = ?"
-            each.name, each.old_digest, gone = self._database.execute(query, (job.id,)).fetchone()
+            each.name, each.old_digest, gone = self._database.execute(query, (target.id,)).fetchone()
             each.change = "new" if gone else None
-            self._names.renew(job.id, each.name)
+            self._names.renew(target.id, each.name)
         elif self._files:
-            each.name = self._names.claim(job.id, job.url, each.outcome.content_type)
+            url = without_tokens(target.url, clicked=bool(target.met.marks)) if "=" in target.url else target.url
+            each.name = self._names.claim(target.id, url, each.response.content_type)
             each.change = "new"
 
     def _record(self, batch: list[_Pending]) -> None:
         now = time.time()
         copies, results, replaced = [], [], []
         for each in batch:
-            job, outcome = each.job, each.outcome
-            rendered = hashlib.sha1(outcome.rendered).digest() if outcome.rendered else None
+            target, visit, _ = each.settled
+            response, facts, is_page = visit.response, visit.facts or PageFacts(), each.settled.is_page
+            rendered = hashlib.sha1(visit.rendered).digest() if visit.rendered else None
             copies.append(
                 (
-                    *(job.id, each.name, outcome.status, _encode(outcome.headers), outcome.content_type),
-                    *(outcome.size, outcome.digest, rendered, outcome.title, is_page(job, outcome)),
-                    *(outcome.shell and not rendered, now),
+                    *(target.id, each.name, response.status, _encode(response.headers), response.content_type),
+                    *(response.body.size, response.body.digest, rendered, facts.title),
+                    *(is_page, is_page and target.met.frame, facts.shell and not rendered, now),
                 )
             )
-            results.append((outcome.status, outcome.elapsed, now, each.change if self._refreshing else None, job.id))
+            results.append(
+                (response.status, response.elapsed, now, each.change if self._refreshing else None, target.id)
+            )
             if each.old_digest is not None:
-                replaced.append((job.id,))
-            if outcome.items or job.call or each.old_digest is not None:
-                self._rows.set_items(job.id, outcome.items)
+                replaced.append((target.id,))
+            if visit.harvest or target.call or each.old_digest is not None:
+                self._rows.set_items(target.id, visit.harvest.items if visit.harvest else ())
         run = self._database.connection.executemany
         run("DELETE FROM copies WHERE id = ?", replaced)
         run(
-            """INSERT INTO copies (id, file, status, headers, content_type, size, digest, rendered_digest, title, page,
-                                  shell, saved_at) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)""",
+            """INSERT INTO copies (id, file, status, headers, content_type, size, digest, rendered_digest, title,
+                                  page, frame, shell, saved_at) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)""",
             copies,
         )
         run(
-            """UPDATE urls SET state = 'saved', reason = '', detail = '', location = NULL,
+            """UPDATE urls SET state = 'saved', rule = '', reason = '', detail = '', location = NULL,
                status = ?, elapsed = ?, fetched_at = ?, change = coalesce(change, ?) WHERE id = ?""",
             results,
         )
 
 
-def _weight(outcome: Outcome) -> int:
-    return len(outcome.body) + len(outcome.rendered) + _OVERHEAD_BYTES
-
-
 def _write_all(files: Files, batch: list[_Pending]) -> None:
     for each in batch:
-        outcome, replace = each.outcome, each.old_digest is not None
+        body, replaces = each.response.body, each.old_digest is not None
         if not each.on_disk:
-            files.write(each.name, outcome.body, outcome.spool, replace=replace)
-        if outcome.rendered:
-            files.write(each.name, outcome.rendered, tree=RENDERED, replace=replace)
-        elif replace:
+            files.write(each.name, body.data, body.spool, replace=replaces)
+        if each.rendered:
+            files.write(each.name, each.rendered, tree=RENDERED, replace=replaces)
+        elif replaces:
             files.remove(each.name, (RENDERED,))
 
 
 def _compare_all(files: Files, replacements: list[_Pending]) -> None:
     for each in replacements:
         found = files.digest(each.name)
-        each.on_disk = found == each.outcome.digest
+        each.on_disk = found == each.response.body.digest
         if not each.change and _has_changed(files, each, intact=found == each.old_digest):
             each.change = "changed"
 
 
 def _has_changed(files: Files, each: _Pending, *, intact: bool) -> bool:
     """A page whose text and links are the same has not changed, whatever else its markup does."""
-    outcome = each.outcome
-    if outcome.rendered and files.digest(each.name, RENDERED):
-        old, new, content_type = files.read(each.name, RENDERED), outcome.rendered, "text/html; charset=utf-8"
-    elif outcome.digest == each.old_digest or not intact or outcome.content_type not in HTML_TYPES:
-        return outcome.digest != each.old_digest
+    response, body = each.response, each.response.body
+    if each.rendered and files.digest(each.name, RENDERED):
+        old, new, content_type = files.read(each.name, RENDERED), each.rendered, "text/html; charset=utf-8"
+    elif body.digest == each.old_digest or not intact or response.content_type not in HTML_TYPES:
+        return body.digest != each.old_digest
     else:
-        old, new = files.read(each.name), Path(outcome.spool).read_bytes() if outcome.spool else outcome.body
-        content_type = outcome.headers.get("content-type", "")
+        old, new = files.read(each.name), Path(body.spool).read_bytes() if body.spool else body.data
+        content_type = response.headers.get("content-type", "")
     try:
         with reading():
-            before, after = (Document.from_bytes(each.job.url, body, content_type) for body in (old, new))
+            before, after = (Document.from_bytes(each.settled.target.url, data, content_type) for data in (old, new))
             return signs.content_digest(before) != signs.content_digest(after)
     except Unreadable:
         return True

@@ -11,23 +11,23 @@ CREATE TABLE urls (
     state TEXT NOT NULL,
     reason TEXT NOT NULL DEFAULT '',
     detail TEXT NOT NULL DEFAULT '',
-    roles INTEGER NOT NULL,
-    depth INTEGER NOT NULL,
+    roles INTEGER NOT NULL,  -- how it was met: see bits.py
+    depth INTEGER NOT NULL,  -- infinity if no clicks lead to it
     referrer INTEGER,
     attempts INTEGER NOT NULL DEFAULT 0,
     hops INTEGER NOT NULL DEFAULT 0,
-    barren INTEGER NOT NULL DEFAULT 0,
+    stale_pages INTEGER NOT NULL DEFAULT 0,
     call BLOB,
     status INTEGER,
     location TEXT,
     elapsed REAL,
     fetched_at REAL,
-    change TEXT
+    change TEXT,
+    rule TEXT NOT NULL DEFAULT '',  -- that decided the state; `reason` is the same in words
+    target INTEGER  -- the row that `location` names
 );
-CREATE INDEX queue ON urls (site, depth) WHERE state = 'queued';
-CREATE INDEX unsaved ON urls (state, reason) WHERE state != 'queued' AND state != 'saved';
 
--- The ids that a row leads to, as a JSON array; negative where the step adds no depth.
+-- The ids that a saved body leads to, as a JSON array; negative where the step is no click.
 CREATE TABLE links (source INTEGER PRIMARY KEY, targets BLOB NOT NULL);
 
 -- The last good body of a URL. It outlives later errors.
@@ -46,7 +46,8 @@ CREATE TABLE copies (
     saved_at REAL NOT NULL,
     damaged INTEGER NOT NULL DEFAULT 0,
     gone INTEGER NOT NULL DEFAULT 0,
-    next_digest BLOB  -- of a replacement that may or may not have reached the disk
+    next_digest BLOB,  -- of a replacement that may or may not have reached the disk
+    frame INTEGER NOT NULL DEFAULT 0
 );
 
 -- Who has which name under pages/, in the order of writing. A folder has no owner.
@@ -55,26 +56,3 @@ CREATE TABLE names (seq INTEGER PRIMARY KEY, folded TEXT NOT NULL UNIQUE, name T
 CREATE TABLE items (page INTEGER NOT NULL, position INTEGER NOT NULL, json TEXT NOT NULL, PRIMARY KEY (page, position));
 
 CREATE TABLE robots (origin TEXT PRIMARY KEY, text TEXT NOT NULL);
-
--- Running counts, so that status takes no longer for a large crawl.
-CREATE TABLE tally (state TEXT, reason TEXT, count INTEGER NOT NULL, PRIMARY KEY (state, reason)) WITHOUT ROWID;
-CREATE TABLE totals (files INTEGER, pages INTEGER, shells INTEGER, bytes INTEGER);
-INSERT INTO totals VALUES (0, 0, 0, 0);
-
-CREATE TRIGGER url_added AFTER INSERT ON urls BEGIN
-    INSERT INTO tally VALUES (new.state, new.reason, 1) ON CONFLICT (state, reason) DO UPDATE SET count = count + 1;
-END;
-CREATE TRIGGER url_moved AFTER UPDATE OF state, reason ON urls BEGIN
-    UPDATE tally SET count = count - 1 WHERE state = old.state AND reason = old.reason;
-    INSERT INTO tally VALUES (new.state, new.reason, 1) ON CONFLICT (state, reason) DO UPDATE SET count = count + 1;
-END;
-CREATE TRIGGER copy_added AFTER INSERT ON copies BEGIN
-    UPDATE totals SET files = files + 1, pages = pages + new.page, shells = shells + new.shell, bytes = bytes + new.size;
-END;
-CREATE TRIGGER copy_changed AFTER UPDATE OF size, gone ON copies BEGIN
-    UPDATE totals SET files = files + old.gone - new.gone, pages = pages + new.page * (old.gone - new.gone),
-        shells = shells + new.shell * (old.gone - new.gone), bytes = bytes + new.size * (NOT new.gone) - old.size * (NOT old.gone);
-END;
-CREATE TRIGGER copy_removed AFTER DELETE ON copies WHEN NOT old.gone BEGIN
-    UPDATE totals SET files = files - 1, pages = pages - old.page, shells = shells - old.shell, bytes = bytes - old.size;
-END;

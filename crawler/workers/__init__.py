@@ -3,10 +3,10 @@
 import contextlib
 from collections.abc import AsyncIterator
 
-from crawler.visit import VisitSetup
 from crawler.workers import local
 from crawler.workers.local import fork_ahead
 from crawler.workers.pool import Pool
+from crawler.workers.visit import VisitSetup
 
 __all__ = ["Pool", "fork_ahead", "open_pool"]
 

@@ -5,20 +5,20 @@ import traceback
 from typing import Any
 
 from crawler.errors import CrawlerError
-from crawler.model import Job, Outcome
-from crawler.visit import Visitor
+from crawler.model import Request, Visit
 from crawler.workers.channel import Channel
 from crawler.workers.pool import VisitCrashed, Worker, WorkerLost
+from crawler.workers.visit import Visitor
 
-Answer = Outcome | CrawlerError | VisitCrashed
+Answer = Visit | CrawlerError | VisitCrashed
 
 NEWS = 0  # the number of a message that is neither a call nor its answer
 
 
-async def answer(visitor: Visitor, job: Job) -> Answer:
+async def answer(visitor: Visitor, request: Request) -> Answer:
     """Errors are values, to be raised by the caller: one page's fault must not take its neighbours' worker."""
     try:
-        return await visitor.visit(job)
+        return await visitor.visit(request)
     except CrawlerError as error:
         return error
     except Exception as error:

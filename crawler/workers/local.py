@@ -17,13 +17,13 @@ from typing import IO
 import msgspec
 
 from crawler.config import Settings
-from crawler.model import Job, Outcome
+from crawler.model import Request, Visit
 from crawler.tuning import usable_cores
-from crawler.visit import Visitor, VisitSetup
 from crawler.workers import child
 from crawler.workers.calls import NEWS, Answer, Calls, answer
 from crawler.workers.channel import Channel
 from crawler.workers.pool import Pool, Worker, log
+from crawler.workers.visit import Visitor, VisitSetup
 
 _LOOK_SECONDS = 0.03
 _BUSY = 0.5  # of a core
@@ -33,8 +33,8 @@ _Started = tuple[child.Child, IO[bytes]]  # with the file that takes what it pri
 _forked: list[_Started] = []
 
 _encode = msgspec.msgpack.Encoder().encode
-_decode_job = msgspec.msgpack.Decoder(Job).decode
-_decode_pair = msgspec.msgpack.Decoder(tuple[Outcome | None, bytes]).decode
+_decode_request = msgspec.msgpack.Decoder(Request).decode
+_decode_pair = msgspec.msgpack.Decoder(tuple[Visit | None, bytes]).decode
 
 
 class ThisProcess(Worker):
@@ -45,8 +45,8 @@ class ThisProcess(Worker):
     def __init__(self, visitor: Visitor) -> None:
         self._visitor = visitor
 
-    async def visit(self, job: Job) -> Outcome:
-        return await self._visitor.visit(job)
+    async def visit(self, request: Request) -> Visit:
+        return await self._visitor.visit(request)
 
 
 @contextlib.asynccontextmanager
@@ -117,9 +117,9 @@ class SecondProcess(Worker):
         self._calls = Calls(self._channel)
         self._ready = False
 
-    async def visit(self, job: Job) -> Outcome:
-        outcome: Outcome = await self._calls.call(self, _encode(job))
-        return outcome
+    async def visit(self, request: Request) -> Visit:
+        visit: Visit = await self._calls.call(self, _encode(request))
+        return visit
 
     async def run(self, setup: VisitSetup) -> None:
         """Start it, and return when it has died. Raises an error if it never got ready."""
@@ -148,20 +148,20 @@ class SecondProcess(Worker):
 
 
 async def serve(connection: socket.socket) -> None:
-    """In the second process: take the setup, say that it is ready, and then answer jobs."""
+    """In the second process: take the setup, say that it is ready, and then answer requests."""
     setups: asyncio.Queue[VisitSetup] = asyncio.Queue()
-    jobs: asyncio.Queue[tuple[int, Job]] = asyncio.Queue()
+    requests: asyncio.Queue[tuple[int, Request]] = asyncio.Queue()
 
     def receive(number: int, message: memoryview) -> None:
         if number == NEWS:
             setups.put_nowait(pickle.loads(message))
         else:
-            jobs.put_nowait((number, _decode_job(message)))
+            requests.put_nowait((number, _decode_request(message)))
 
     async def work(visitor: Visitor) -> None:
         while True:
-            number, job = await jobs.get()
-            channel.send(number, _encode_answer(await answer(visitor, job)))
+            number, request = await requests.get()
+            channel.send(number, _encode_answer(await answer(visitor, request)))
 
     async def work_when_set_up() -> None:
         setup = await setups.get()
@@ -183,6 +183,6 @@ def _encode_answer(given: Answer) -> bytes:
 
 
 def _decode_answer(message: memoryview) -> Answer:
-    outcome, pickled = _decode_pair(message)
-    given: Answer = pickle.loads(pickled) if outcome is None else outcome
+    visit, pickled = _decode_pair(message)
+    given: Answer = pickle.loads(pickled) if visit is None else visit
     return given

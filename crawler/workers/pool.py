@@ -1,6 +1,6 @@
 """Which worker makes each visit, and what follows when a worker dies.
 
-No job is ever sent twice from here. One whose worker is lost goes back to the frontier, which decides when the
+No request is ever sent twice from here. One whose worker is lost goes back to the frontier, which decides when the
 site may be asked again. A transport only adds workers to the pool, and says when one is lost.
 """
 
@@ -10,10 +10,10 @@ from abc import ABC, abstractmethod
 from collections.abc import Hashable
 
 from crawler.errors import CrawlerError
-from crawler.model import Job, Outcome, Reason
-from crawler.workers import outcomes
+from crawler.model import Reason, Request, Visit
+from crawler.workers import visits
 
-# A page that kills its worker takes its neighbours with it. So after some losses a job runs alone, and only
+# A page that kills its worker takes its neighbours with it. So after some losses a request runs alone, and only
 # then can it be blamed.
 _LOSSES_TO_RUN_ALONE = 2
 _LOSSES_TO_FAIL = 4
@@ -35,35 +35,35 @@ class Worker(ABC):
     expendable = True  # the crawl survives its death
 
     load = 0  # visits in flight; kept by the pool
-    reserved = False  # for a job that must run alone; kept by the pool
+    reserved = False  # for a request that must run alone; kept by the pool
 
     @abstractmethod
-    async def visit(self, job: Job) -> Outcome:
+    async def visit(self, request: Request) -> Visit:
         """May raise WorkerLost, VisitCrashed, or a CrawlerError that ends the crawl."""
 
 
 class Pool:
     def __init__(self) -> None:
         self._workers: list[Worker] = []
-        self._losses: dict[Hashable, int] = {}  # by job, until it gets an answer
+        self._losses: dict[Hashable, int] = {}  # by request, until it gets an answer
         self._replacing_workers = True
         self._failure: CrawlerError | None = None
         self._changed = asyncio.Event()
 
-    async def visit(self, job: Job) -> Outcome:
-        losses = self._losses.pop(outcomes.key_of(job), 0) if self._losses else 0
+    async def visit(self, request: Request) -> Visit:
+        losses = self._losses.pop(visits.key_of(request), 0) if self._losses else 0
         alone = losses >= _LOSSES_TO_RUN_ALONE
         while not (worker := await self._reserve() if alone else self._least_busy(suspect=losses > 0)):
             await self._changed.wait()
         worker.load += 1
         try:
-            return await worker.visit(job)
+            return await worker.visit(request)
         except WorkerLost:
-            return self._after_loss(job, losses + 1)
+            return self._after_loss(request, losses + 1)
         except VisitCrashed as crash:
             error, traceback = crash.args
             log.warning("A visit failed in %s:\n%s", worker.name, traceback)
-            return outcomes.failure(Reason.INTERNAL, f"{error} in a worker")
+            return visits.failure(Reason.INTERNAL, f"{error} in a worker")
         finally:
             worker.load -= 1
             if worker.reserved:
@@ -94,7 +94,7 @@ class Pool:
         self._announce_change()
 
     def _least_busy(self, *, suspect: bool) -> Worker | None:
-        """A job that may have killed a worker waits for an expendable one, for as long as one may come."""
+        """A request that may have killed a worker waits for an expendable one, for as long as one may come."""
         if self._failure:
             raise self._failure
         must_be_expendable = suspect and self._replacing_workers
@@ -107,7 +107,7 @@ class Pool:
         return best
 
     async def _reserve(self) -> Worker | None:
-        """An idle worker that takes no other job until this one is done; None if all are reserved or gone."""
+        """An idle worker that takes no other request until this one is done; None if all are reserved or gone."""
         while worker := self._least_busy(suspect=True):
             worker.reserved = True
             try:
@@ -121,13 +121,13 @@ class Pool:
                 return worker
         return None
 
-    def _after_loss(self, job: Job, losses: int) -> Outcome:
+    def _after_loss(self, request: Request, losses: int) -> Visit:
         if self._failure:
             raise self._failure
         if losses >= _LOSSES_TO_FAIL:
-            return outcomes.failure(Reason.INTERNAL, f"its worker died {losses} times")
-        self._losses[outcomes.key_of(job)] = losses
-        return outcomes.failure(Reason.WORKER_LOST)
+            return visits.failure(Reason.INTERNAL, f"its worker died {losses} times")
+        self._losses[visits.key_of(request)] = losses
+        return visits.failure(Reason.WORKER_LOST)
 
     def _announce_change(self) -> None:
         self._changed.set()

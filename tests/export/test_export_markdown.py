@@ -9,7 +9,7 @@ from sites import file, links, page
 from crawler.export import markdown
 from crawler.export.markdown.convert import to_markdown
 from crawler.export.source import Source
-from crawler.parse.html import Document
+from crawler.read.html import Document
 
 
 def convert(markup):

@@ -1,5 +1,5 @@
-from crawler.parse.html import Document
-from crawler.parse.main_text import main_blocks
+from crawler.read.html import Document
+from crawler.read.main_text import main_blocks
 
 
 def blocks(markup):

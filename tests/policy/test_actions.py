@@ -9,8 +9,8 @@ from sites import file, links, page, redirect
 import crawler
 from crawler.model import Reason, State
 from crawler.policy.actions import Actions, Sign, pattern_of
+from crawler.runs.build import Mode
 from crawler.urls import matches
-from crawler.wiring import Mode
 
 SITE = "http://site.test"
 SECRET = "9d41c07be2a85f36c1d07e4b8a92f5c3"

@@ -75,10 +75,7 @@ def test_it_opens_whole(name, thaw, cli, rows):
     assert list(crawler.open_folder(folder).items()) == (ITEMS if name == "spider" else [])
 
 
-WRITES_ITS_LOG_BACK = pytest.mark.xfail(strict=True, reason="a reader still moves the write-ahead log into crawl.db")
-
-
-@pytest.mark.parametrize("name", ["finished", pytest.param("killed", marks=WRITES_ITS_LOG_BACK), "spider", "rendered"])
+@pytest.mark.parametrize("name", PAGES)
 def test_reading_changes_no_byte(name, thaw, cli):
     folder = thaw(name)
     cli("status", folder)
@@ -99,10 +96,10 @@ def test_a_finished_folder_keeps_what_it_knew_of_each_url(thaw, rows):
         "/target": ("saved", None, 1),
         "/missing": ("error", "404 Not Found", 1),
         "/old": ("gone", "404 Not Found", 1),
-        "/logout": ("skipped", "logout link", 1),
+        "/logout": ("skipped", "action", 1),
         "/private": ("skipped", "forbidden by robots.txt", 1),
         "http://elsewhere.test/": ("skipped", "on another site", 1),
-        "/behind-nofollow": ("skipped", "nofollow", None),
+        "/behind-nofollow": ("skipped", "nofollow", 2),
         "/unlinked": ("saved", None, None),
         "/behind-unlinked": ("saved", None, None),
         "/loop/more/more/more/": ("set aside", "looks like a trap: endless chain", 4),
@@ -133,7 +130,6 @@ def test_a_killed_crawl_goes_on(thaw, go_on):
     assert bodies(folder).items() >= {(path, routes[path].body) for path in ("/", "/1", "/2", "/3", "/4", "/5")}
 
 
-@pytest.mark.xfail(strict=True, reason="links that name an action are still followed")
 def test_actions_that_an_earlier_release_followed_or_queued_are_never_requested(thaw, go_on):
     thaw("killed")
     asked = go_on(released.killed(), "resume") + go_on(released.killed(), "refresh")

@@ -19,7 +19,7 @@ from crawler.workers.channel import Channel
 
 FAULTY_VISITS = """
 from crawler import CrawlerError
-from crawler.visit import Visitor
+from crawler.workers.visit import Visitor
 
 visit = Visitor.visit
 

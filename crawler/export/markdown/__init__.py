@@ -9,7 +9,7 @@ from crawler.export.output import STDOUT, write_file
 from crawler.export.parallel import map_records
 from crawler.export.source import NothingToExport, Source, Summary
 from crawler.export.tree import free_name, write_tree
-from crawler.parse import OverLimit
+from crawler.read import OverLimit
 from crawler.store.folder import CrawlFolder, Record
 
 _START = b"<!-- Exported by SiteCrawler -->\n\n"

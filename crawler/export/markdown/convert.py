@@ -7,8 +7,8 @@ import html_to_markdown
 from selectolax.lexbor import LexborNode
 
 from crawler.export.markdown.content import main_content
-from crawler.parse import OverLimit
-from crawler.parse.html import Document
+from crawler.read import OverLimit
+from crawler.read.html import Document
 
 _LANGUAGE = re.compile(r"(?:^|\s)(?:language-|lang-|highlight-(?:source-)?|brush: ?)(?!default|none)([\w+#-]+)")
 _TOOLTIP = re.compile(r'(<a [^<>]*?) title="[^"<>]*"')

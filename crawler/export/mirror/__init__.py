@@ -12,17 +12,14 @@ from crawler.export.mirror.links import Linker, Places, relative_href
 from crawler.export.parallel import map_records
 from crawler.export.source import NothingToExport, Source, Summary, file_of
 from crawler.export.tree import Draft, Drafts, write_tree
-from crawler.model import Reason, State
-from crawler.parse import Unreadable, reading
+from crawler.model import State
+from crawler.policy.admission import RULES
+from crawler.read import Unreadable, reading
 from crawler.store.folder import CrawlFolder, Record
 
 _INDEX = "index.html"
 _MOST_LISTED = 1000
-_FLAGS: dict[str, str] = {
-    Reason.OFF_SITE_ASSET: "--external-assets",
-    Reason.ASSETS_OFF: "--assets",
-    Reason.MAX_FILE_SIZE: "--max-file-size none",
-    Reason.ROBOTS: "--ignore-robots",
+_FLAGS: dict[str, str] = {rule.reason: rule.remedy for rule in RULES if rule.remedy} | {
     State.FAILED: "--retry-failed",
     State.QUEUED: "",
 }

@@ -8,9 +8,9 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from crawler.export.mirror.links import Linker
 from crawler.export.mirror.text import rewrite_css, splice
-from crawler.model import Role
-from crawler.parse import fields
-from crawler.parse.html import Document, Reference, Syntax
+from crawler.model import ASSET, LINK
+from crawler.read import fields
+from crawler.read.html import Document, Reference, Syntax
 from crawler.store.folder import CrawlFolder, Record
 
 _DOCTYPE = re.compile(r"(?:\s|<!--.*?-->|<\?[^>]*>)*+(<!doctype[^>]*>)", re.I | re.S)
@@ -37,14 +37,14 @@ def rewrite(folder: CrawlFolder, record: Record, linker: Linker) -> bytes:
 def _relink(page: Document, linker: Linker, *, is_inline: bool = False) -> None:
     symbols: dict[tuple[int, str], None] = {}
     for reference in page.references():
-        node, attribute, value, syntax, role = reference
-        if role == Role.LINK and syntax is Syntax.URL:  # nearly all are
+        node, attribute, value, syntax, way = reference
+        if way == LINK and syntax is Syntax.URL:  # nearly all are
             new = linker.href(value, False)
         elif syntax is Syntax.HTML:
             new = value if is_inline else _rewrite_inline_page(value, linker)
         else:
             new = _rewrite_value(reference, linker)
-            if syntax is not Syntax.CSS and role == Role.ASSET:
+            if syntax is not Syntax.CSS and way == ASSET:
                 _drop_origin_checks(reference, linker)
             if node.tag == "use" and "#" in value and (sprite := linker.place(value).id):
                 symbols[sprite, unquote(fragment := value.partition("#")[2])] = None
@@ -61,7 +61,7 @@ def _relink(page: Document, linker: Linker, *, is_inline: bool = False) -> None:
 
 
 def _rewrite_value(reference: Reference, linker: Linker) -> str:
-    value, is_asset = reference.value, reference.role == Role.ASSET
+    value, is_asset = reference.value, reference.way == ASSET
     if reference.syntax is Syntax.URL:
         return linker.href(value, is_asset)
     if reference.syntax is Syntax.CSS:
@@ -129,7 +129,7 @@ def _move_headers_in(page: Document, record: Record, linker: Linker) -> None:
     if (head := page.tree.head) is None:
         return
     if refresh := record.headers.get("refresh"):
-        refresh = _rewrite_value(Reference(head, "", refresh, Syntax.REFRESH, Role.LINK), linker)
+        refresh = _rewrite_value(Reference(head, "", refresh, Syntax.REFRESH, LINK), linker)
         head.insert_child(_element(f'<meta http-equiv="refresh" content="{escape(refresh)}">'))
     (head.first_child.insert_before if head.first_child else head.insert_child)(_element('<meta charset="utf-8">'))
 

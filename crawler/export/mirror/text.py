@@ -8,7 +8,7 @@ from itertools import accumulate
 from w3lib.encoding import html_to_unicode, http_content_type_encoding
 
 from crawler.export.mirror.links import Linker
-from crawler.parse import css
+from crawler.read import css
 from crawler.store.folder import CrawlFolder, Record
 
 _NEWLINE = re.compile(r"\r\n?|\f")

@@ -10,10 +10,10 @@ from msgspec.structs import replace
 
 from crawler import limits
 from crawler.fetch import Fetch
-from crawler.fetch.body import content_of, discard_spool
-from crawler.model import Job, Outcome, Reason, Role
-from crawler.parse.fields import retry_after
+from crawler.fetch.body import content_of, discard
+from crawler.model import Reason, Request, Response
 from crawler.policy.retry import may_pass
+from crawler.read import fields
 from crawler.urls import site_of
 
 _LARGEST = 32 * limits.MB  # that a browser is given
@@ -22,12 +22,12 @@ _ENTRY_BYTES = 2000  # a kept response's cost besides its body
 _LONGEST_PAUSE = 10.0  # that a visit sits out; a longer one is for the frontier
 
 
-def wait_asked(outcome: Outcome) -> float | None:
+def wait_asked(response: Response) -> float | None:
     """For how long the site wants no request, if this answer says that it wants a pause."""
-    if not may_pass(outcome) or outcome.status in (0, 202):
+    if not may_pass(response) or response.status in (0, 202):
         return None
-    wait = retry_after(outcome.headers.get("retry-after", ""), outcome.headers.get("date", ""), time.time())
-    return wait or (0.5 if outcome.status == 429 else None)
+    wait = fields.wait_asked(response.headers, time.time())
+    return wait or (0.5 if response.status == 429 else None)
 
 
 @dataclass
@@ -45,66 +45,65 @@ class Downloads:
         self._fetch = fetch
         self._timeout = timeout
         self._paces: dict[str, _Pace] = defaultdict(_Pace)  # by site
-        self._kept: OrderedDict[str, Outcome] = OrderedDict()  # by URL, least recently used first
+        self._kept: OrderedDict[str, Response] = OrderedDict()  # by URL, least recently used first
         self._kept_bytes = 0
         self._underway: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
-    async def for_frontier(self, job: Job) -> Outcome:
-        if job.roles & Role.ASSET and not job.roles & Role.PROBE and job.call is None:
-            return await self._once(job, for_page=False)
-        return await self._in_turn(job, None)
+    async def for_frontier(self, request: Request) -> Response:
+        if request.met.asset and request.call is None:
+            return await self._once(request, for_page=False)
+        return await self._in_turn(request, None)
 
-    async def for_page(self, job: Job, *, shared: bool) -> Outcome:
+    async def for_page(self, request: Request, *, shared: bool) -> Response:
         """The body is in memory. A `shared` file is the same for every page."""
-        return await self._once(job, for_page=True) if shared else await self._in_memory(job)
+        return await self._once(request, for_page=True) if shared else await self._in_memory(request)
 
-    async def _once(self, job: Job, *, for_page: bool) -> Outcome:
-        async with self._underway.setdefault(job.url, asyncio.Lock()):
-            if kept := self._kept.get(job.url):
-                self._kept.move_to_end(job.url)
-                return _copy(kept)
-            outcome = await (self._in_memory(job) if for_page else self._in_turn(job, None))
-            is_code = outcome.content_type.endswith(("script", "/css"))
+    async def _once(self, request: Request, *, for_page: bool) -> Response:
+        async with self._underway.setdefault(request.url, asyncio.Lock()):
+            if kept := self._kept.get(request.url):
+                self._kept.move_to_end(request.url)
+                return kept
+            response = await (self._in_memory(request) if for_page else self._in_turn(request, None))
+            is_code = response.content_type.endswith(("script", "/css"))
             # A refusal may be for want of a cookie, and a redirect may be setting one.
-            lasting = outcome.status in (200, 301, 308, 404, 410) and not outcome.problem
-            if lasting and (for_page or is_code) and outcome.size <= _LARGEST:
-                self._keep(job.url, replace(_copy(outcome), body=content_of(outcome), spool=""))
-            return outcome
+            lasting = response.status in (200, 301, 308, 404, 410) and not response.problem
+            if lasting and (for_page or is_code) and response.body.size <= _LARGEST:
+                self._keep(request.url, _loaded(replace(response, cookies=[])))
+            return response
 
-    def _keep(self, url: str, outcome: Outcome) -> None:
-        self._kept[url] = outcome
-        self._kept_bytes += outcome.size + _ENTRY_BYTES
+    def _keep(self, url: str, response: Response) -> None:
+        self._kept[url] = response
+        self._kept_bytes += response.body.size + _ENTRY_BYTES
         while self._kept_bytes > _KEPT_BYTES:
-            self._kept_bytes -= self._kept.popitem(last=False)[1].size + _ENTRY_BYTES
+            self._kept_bytes -= self._kept.popitem(last=False)[1].body.size + _ENTRY_BYTES
 
-    async def _in_memory(self, job: Job) -> Outcome:
-        outcome = await self._in_turn(job, 2 * self._timeout)  # a body that trickles for ever is never silent
-        if not outcome.problem and outcome.size > _LARGEST:
-            outcome.problem, outcome.detail = Reason.OVER_LIMIT, f"larger than {_LARGEST // limits.MB} MB"
-        if not outcome.problem:
-            outcome.body = content_of(outcome)
-        discard_spool(outcome)
-        return outcome
+    async def _in_memory(self, request: Request) -> Response:
+        response = await self._in_turn(request, 2 * self._timeout)  # a body that trickles for ever is never silent
+        try:
+            if not response.problem and response.body.size > _LARGEST:
+                return replace(response, problem=Reason.OVER_LIMIT, detail=f"larger than {_LARGEST // limits.MB} MB")
+            return response if response.problem else _loaded(response)
+        finally:
+            discard(response.body)
 
-    async def _in_turn(self, job: Job, most_seconds: float | None) -> Outcome:
-        pace = self._paces[site_of(job.url)]
+    async def _in_turn(self, request: Request, most_seconds: float | None) -> Response:
+        pace, gap = self._paces[site_of(request.url)], request.browser.gap if request.browser else 0
         async with pace.queue:
-            while (wait := max(pace.last_start + job.gap, pace.paused_until) - (now := time.monotonic())) > 0:
+            while (wait := max(pace.last_start + gap, pace.paused_until) - (now := time.monotonic())) > 0:
                 if (pause := pace.paused_until - now) > _LONGEST_PAUSE:
-                    return Outcome(pace.refused_with, headers={"retry-after": f"{pause:.1f}"})
+                    return Response(pace.refused_with, headers={"retry-after": f"{pause:.1f}"})
                 await asyncio.sleep(wait)
             pace.last_start = now
         try:
             async with asyncio.timeout(most_seconds):
-                outcome = await self._fetch(job)
+                response = await self._fetch(request)
         except TimeoutError:
-            return Outcome(problem=Reason.TIMED_OUT)
-        if asked := wait_asked(outcome):
+            return Response(problem=Reason.TIMED_OUT)
+        if asked := wait_asked(response):
             pace.paused_until = max(pace.paused_until, time.monotonic() + asked)
-            pace.refused_with = outcome.status
-        return outcome
+            pace.refused_with = response.status
+        return response
 
 
-def _copy(outcome: Outcome) -> Outcome:
-    """With nothing that a reader could change in the original, and no cookies to be set a second time."""
-    return replace(outcome, headers=outcome.headers.copy(), cookies=[], links={}, requests=[], items=[])
+def _loaded(response: Response) -> Response:
+    return replace(response, body=replace(response.body, data=content_of(response.body), spool=""))

@@ -5,16 +5,19 @@ import re
 import time
 from collections import Counter, defaultdict
 from dataclasses import dataclass, replace
-from functools import lru_cache
+
+import msgspec
 
 from crawler import limits
 from crawler.config import Settings
 from crawler.fetch import Fetch
 from crawler.fetch.browser.downloads import Downloads, wait_asked
 from crawler.fetch.credentials import Credentials
-from crawler.model import Call, Errand, Job, Outcome, Reason, Role, State
+from crawler.model import ASSET, BrowserContext, Call, Decision, Met, Purpose, Reason, Request, Response, State, Target
 from crawler.policy import retry
-from crawler.policy.robots import Robots, token_of
+from crawler.policy.admission import Admission
+from crawler.policy.decide import by_problem
+from crawler.policy.robots import Robots, RobotsCache, token_of
 from crawler.policy.scope import Scope
 from crawler.urls import origin_of, site_of
 
@@ -29,7 +32,7 @@ _SET_BY_US = re.compile(r"user-agent|accept-encoding|cookie|host|content-length|
 
 
 @dataclass(frozen=True)
-class Request:
+class PageRequest:
     url: str
     kind: str
     method: str
@@ -44,42 +47,40 @@ class Rules:
         self.settings = settings
         self.credentials = credentials
         # `assets` says what is saved. A page needs its scripts either way.
-        self._scope = Scope(replace(settings, assets=True), {}, signed_in=signed_in)
+        with_assets = replace(settings, assets=True)
+        self._admission = Admission(with_assets, Scope(with_assets, {}), signed_in=signed_in)
         self._fetch_robots = fetch_robots
-        self._parse = lru_cache(64)(lambda text: Robots(text, token_of(settings.user_agent)))
-        self._others: dict[str, tuple[str, float]] = {}  # by origin: its robots.txt, and until when
+        self._robots = RobotsCache(token_of(settings.user_agent))
         self._asking: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
 
-    async def gap_before(self, url: str, page: Job) -> float | None:
+    async def gap_before(self, url: str, page: Request) -> float | None:
         """The least seconds between requests to the URL's site; None if `page` may not ask for it at all."""
-        same_site = site_of(url) == site_of(page.url)
-        refusal = self._scope.refusal(url, Role.ASSET, 0)
+        context, same_site = page.browser or BrowserContext(), site_of(url) == site_of(page.url)
+        refusal = self._admission.refusal(Target(0, url, 0, ASSET))
         # Only the frontier knows where the entry led, but the site of a page that it handed out is in scope.
-        if refusal and not (refusal.reason == Reason.OFF_SITE_ASSET and same_site):
+        if refusal and not (refusal.rule is Reason.OFF_SITE_ASSET and same_site):
             return None
-        gap = page.gap if same_site else self.settings.delay
+        gap = context.gap if same_site else self.settings.delay
         if self.settings.ignore_robots:
             return gap
-        origin = origin_of(url)
-        robots = self._parse(page.robots if origin == origin_of(page.url) else await self._robots_of(origin))
-        return max(gap, robots.delay) if robots.allows(url) and robots.delay <= limits.WAIT_SECONDS else None
+        self._robots.learn(origin_of(page.url), context.robots, time.monotonic())
+        robots = await self._robots_of(origin_of(url))
+        if not isinstance(robots, Robots) or not robots.allows(url) or robots.delay > limits.WAIT_SECONDS:
+            return None
+        return max(gap, robots.delay)
 
-    async def _robots_of(self, origin: str) -> str:
+    async def _robots_of(self, origin: str) -> Robots | Decision | None:
         async with self._asking[origin]:
-            if origin not in self._others or self._others[origin][1] < time.monotonic():
-                answer = await self._fetch_robots(Job(0, f"{origin}/robots.txt", errand=Errand.ROBOTS))
-                if answer.problem or retry.may_pass(answer):
-                    self._others[origin] = ("User-agent: *\nDisallow: /", time.monotonic() + 60)
-                else:
-                    text = answer.body.decode("utf-8-sig", "replace") if 200 <= answer.status < 300 else ""
-                    self._others[origin] = (text, time.monotonic() + limits.ROBOTS_SECONDS)
-            return self._others[origin][0]
+            if self._robots.get(origin, time.monotonic()) is None:
+                response = await self._fetch_robots(Request(f"{origin}/robots.txt", Purpose.ROBOTS))
+                self._robots.answered(origin, response, time.monotonic())
+            return self._robots.get(origin, time.monotonic())
 
 
 class Incomplete(Exception):
     """The page did not get something that it needs. With a `refusal`, the site asked us to slow down."""
 
-    def __init__(self, detail: str, refusal: Outcome | None = None) -> None:
+    def __init__(self, detail: str, refusal: Response | None = None) -> None:
         super().__init__(detail)
         self.refusal = refusal
 
@@ -87,21 +88,21 @@ class Incomplete(Exception):
 class Gateway:
     """One page's way to the network. A visit holds one slot of `concurrency`, so its requests go one by one."""
 
-    def __init__(self, job: Job, rules: Rules, downloads: Downloads) -> None:
-        self.links: dict[int, dict[str, None]] = defaultdict(dict)  # by role
+    def __init__(self, page: Request, rules: Rules, downloads: Downloads) -> None:
+        self.links: dict[Met, dict[str, None]] = defaultdict(dict)
         self.cookies: list[tuple[str, str]] = []
         self.missed = ""  # a failure on another site, which matters only if the page stays empty
-        self._job = job
+        self._page = page
         self._rules = rules
         self._downloads = downloads
         self._slot = asyncio.Lock()
         self._asked: Counter[int] = Counter()
 
-    def note(self, url: str, role: int) -> None:
-        if len(self.links[role]) < _MOST_REQUESTS:
-            self.links[role][url] = None
+    def note(self, url: str, way: Met) -> None:
+        if len(self.links[way]) < _MOST_REQUESTS:
+            self.links[way][url] = None
 
-    def is_polling(self, request: Request) -> bool:
+    def is_polling(self, request: PageRequest) -> bool:
         """Count the request, and say whether the page has asked for the same thing enough."""
         key = hash((request.method, _CACHE_BUSTER.sub("", request.url), request.body))
         self._asked[key] += 1
@@ -112,47 +113,47 @@ class Gateway:
         # Long numbers may be ids and not times, so more of those are let through.
         return self._asked[same] > _REPEATS or self._asked[key] > 30 * _REPEATS
 
-    async def fetch(self, request: Request) -> Outcome | None:
+    async def fetch(self, request: PageRequest) -> Response | None:
         """None if the request is not to be made, or got no answer. Raises Incomplete."""
         if request.method not in _METHODS:
             return None
         async with self._slot:
-            gap = await self._rules.gap_before(request.url, self._job)
+            gap = await self._rules.gap_before(request.url, self._page)
             if gap is None:
-                self.note(request.url, Role.ASSET)  # the frontier refuses it too, and records why
+                self.note(request.url, ASSET)  # the frontier refuses it too, and records why
                 return None
-            outcome = await self._with_retries(request, self._job_for(request, gap))
-        if outcome.problem == Reason.PRIVATE_ADDRESS:
-            self.note(request.url, Role.ASSET)
-        elif request.kind != "Stylesheet" and _has_failed(outcome):
-            detail = f"it needs {request.url[:300]}: {outcome.problem or retry.status_line(outcome.status)}"
-            if site_of(request.url) == site_of(self._job.url):
+            response = await self._with_retries(request, self._outgoing(request, gap))
+        if response.problem == Reason.PRIVATE_ADDRESS:
+            self.note(request.url, ASSET)
+        elif request.kind != "Stylesheet" and _has_failed(response):
+            detail = f"it needs {request.url[:300]}: {retry.trouble_of(response)}"
+            if site_of(request.url) == site_of(self._page.url):
                 raise Incomplete(detail)
             self.missed = detail
-        return None if outcome.problem else outcome
+        return None if response.problem else response
 
-    async def _with_retries(self, request: Request, job: Job) -> Outcome:
-        shared = request.kind in CODE and request.method == "GET"
+    async def _with_retries(self, asked: PageRequest, request: Request) -> Response:
+        shared = asked.kind in CODE and asked.method == "GET"
+        attempts = 0
         while True:
-            outcome = await self._downloads.for_page(job, shared=shared)
-            self.cookies += outcome.cookies
+            response = await self._downloads.for_page(request, shared=shared)
+            self.cookies += response.cookies
             # A time-out is most likely a long poll, and a second would take as long.
-            if not _has_failed(outcome) or not retry.may_pass(outcome) or outcome.problem == Reason.TIMED_OUT:
-                return outcome
-            spent = job.attempts >= self._rules.settings.retries
-            wait = wait_asked(outcome)
+            if not _has_failed(response) or not retry.may_pass(response) or response.problem == Reason.TIMED_OUT:
+                return response
+            spent = attempts >= self._rules.settings.retries
+            wait = wait_asked(response)
             # The frontier must hear of a refusal, so the first goes back to it. After that the page waits here:
             # starting over each time, one with many requests might never get them all past the site's limit.
-            if wait and site_of(job.url) == site_of(self._job.url) and (spent or not self._job.failed_at):
-                raise Incomplete(f"it needs {job.url[:300]}", outcome)
-            if spent or (request.method == "POST" and not wait):  # a POST that failed may have been acted on
-                return outcome
-            job.attempts += 1
-            job.failed_at = time.monotonic()
+            if wait and site_of(request.url) == site_of(self._page.url) and (spent or not self._page.is_retry):
+                raise Incomplete(f"it needs {request.url[:300]}", response)
+            if spent or (asked.method == "POST" and not wait):  # a POST that failed may have been acted on
+                return response
+            attempts, request = attempts + 1, msgspec.structs.replace(request, is_retry=True)
             if not wait:
-                await asyncio.sleep(retry.backoff(job.attempts))
+                await asyncio.sleep(retry.backoff(attempts))
 
-    def _job_for(self, request: Request, gap: float) -> Job:
+    def _outgoing(self, request: PageRequest, gap: float) -> Request:
         url, credentials = request.url, self._rules.credentials
         users = {name.lower() for name in credentials.headers} if credentials.apply_to(url) else ()
         headers = {
@@ -160,13 +161,15 @@ class Gateway:
             for name, value in request.headers.items()
             if not _SET_BY_US.fullmatch(name) and name not in users
         }
-        is_stranger = credentials.is_impostor(url) and origin_of(url) != origin_of(self._job.url)
+        is_stranger = credentials.is_impostor(url) and origin_of(url) != origin_of(self._page.url)
         cookie = "" if is_stranger else request.headers.get("cookie", "")
-        return Job(0, url, call=Call(request.method, headers, request.body), cookie=cookie, gap=gap)
+        return Request(
+            url, call=Call(request.method, headers, request.body), cookie=cookie, browser=BrowserContext(gap)
+        )
 
 
-def _has_failed(outcome: Outcome) -> bool:
+def _has_failed(response: Response) -> bool:
     """A 404 is the site's answer, and a person would get it too."""
-    if outcome.problem:
-        return retry.conclude(Job(0, ""), outcome).state == State.FAILED or outcome.problem == Reason.MAX_FILE_SIZE
-    return retry.may_pass(outcome) and outcome.status >= 400
+    if decision := by_problem(response):
+        return decision.state == State.FAILED or response.problem == Reason.MAX_FILE_SIZE
+    return retry.may_pass(response) and response.status >= 400

@@ -1,16 +1,27 @@
-"""A served page to a rendered one. Whatever goes wrong on the way becomes the Outcome's problem."""
+"""A served page to a rendered one. Whatever goes wrong on the way becomes the response's problem."""
 
+from typing import NamedTuple
+
+from msgspec.structs import replace
 from playwright.async_api import Error
+from w3lib.encoding import html_to_unicode
 
 from crawler.config import Settings
-from crawler.fetch.body import set_content
+from crawler.fetch.body import content_of
 from crawler.fetch.browser.chromium import Chromium
 from crawler.fetch.browser.downloads import Downloads, wait_asked
 from crawler.fetch.browser.gateway import Gateway, Incomplete, Rules
 from crawler.fetch.browser.tab import TabFailed
-from crawler.model import Job, Outcome, Reason
-from crawler.parse.html import Document
-from crawler.parse.shell import is_shell
+from crawler.model import Links, Reason, Request, Response
+from crawler.read.html import Document
+from crawler.read.shell import is_shell
+
+Cookies = list[tuple[str, str]]
+
+
+class Rendering(NamedTuple):
+    page: Document
+    links: Links  # what its scripts loaded or went to
 
 
 class Renderer:
@@ -19,50 +30,46 @@ class Renderer:
         self._rules = rules
         self._downloads = downloads
 
-    async def render(self, job: Job, outcome: Outcome, encoding: str) -> Document | None:
-        """Fills in `rendered`, and adds the cookies and links that the scripts made. None if the page failed.
+    async def render(self, request: Request, served: Response) -> tuple[Response, Rendering | None]:
+        """The response gains the cookies that the scripts got; and a problem, if there is no rendering.
 
         Raises OverLimit, and CrawlerError if there is no browser to be had.
         """
+        cookies = list(served.cookies)
         try:
             try:
-                return await self._try(job, outcome, encoding, fresh=False)
+                rendering = await self._try(request, served, cookies, fresh=False)
             except TabFailed as failure:
                 if not failure.blameless:
                     raise
-                return await self._try(job, outcome, encoding, fresh=True)
+                rendering = await self._try(request, served, cookies, fresh=True)
         except (Incomplete, TabFailed) as failure:
-            if isinstance(failure, Incomplete) and failure.refusal:
-                _take_for_own(outcome, failure.refusal)
-            else:
-                outcome.problem, outcome.detail = Reason.RENDER_FAILED, str(failure)
-            outcome.links = {}
-            return None
+            return _failed(replace(served, cookies=cookies), failure), None
+        return replace(served, cookies=cookies), rendering
 
-    async def _try(self, job: Job, outcome: Outcome, encoding: str, *, fresh: bool) -> Document:
-        gateway = Gateway(job, self._rules, self._downloads)
+    async def _try(self, request: Request, served: Response, cookies: Cookies, *, fresh: bool) -> Rendering:
+        gateway = Gateway(request, self._rules, self._downloads)
         try:
             async with self._chromium.tab(fresh=fresh) as tab:
-                html = await tab.render(job, outcome, gateway)
+                html = await tab.render(request, served, gateway)
         except (Error, TimeoutError):
             raise TabFailed("the browser could not open a tab", blameless=True) from None
         finally:
-            outcome.cookies += gateway.cookies
-        page = Document(job.url, html, encoding)
+            cookies += gateway.cookies
+        encoding = html_to_unicode(served.headers.get("content-type", ""), content_of(served.body))[0]
+        page = Document(request.url, html, encoding)
         if gateway.missed and is_shell(page):
             raise Incomplete(gateway.missed)
-        outcome.rendered = html.encode() or b"\n"
-        for found in (page.links(), gateway.links):
-            for role, urls in found.items():
-                outcome.links[role] = list(dict.fromkeys([*outcome.links.get(role, ()), *urls]))
-        return page
+        return Rendering(page, [(way, list(urls)) for way, urls in gateway.links.items()])
 
     async def close(self) -> None:
         await self._chromium.close()
 
 
-def _take_for_own(outcome: Outcome, refusal: Outcome) -> None:
-    """Make it the page that was refused, so that the frontier slows down and tries the page again."""
-    outcome.status = refusal.status
-    outcome.headers = {"retry-after": f"{wait_asked(refusal):.1f}"} if "retry-after" in refusal.headers else {}
-    set_content(outcome, b"")
+def _failed(served: Response, failure: Incomplete | TabFailed) -> Response:
+    refusal = failure.refusal if isinstance(failure, Incomplete) else None
+    if refusal is None:
+        return replace(served, problem=Reason.RENDER_FAILED, detail=str(failure))
+    # Make it the page that was refused, so that the frontier slows down and tries the page again.
+    headers = {"retry-after": f"{wait_asked(refusal):.1f}"} if "retry-after" in refusal.headers else {}
+    return replace(served, status=refusal.status, headers=headers)

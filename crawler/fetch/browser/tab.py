@@ -19,7 +19,7 @@ from crawler.errors import ConfigError
 from crawler.fetch.browser import wire
 from crawler.fetch.browser.gateway import Gateway
 from crawler.fetch.browser.traffic import Traffic
-from crawler.model import Job, Outcome, Role
+from crawler.model import LINK, BrowserContext, Request, Response
 from crawler.urls import resolve_all
 
 _SCRIPT = files(__package__).joinpath("page.js").read_text("utf-8")
@@ -85,11 +85,11 @@ class Tab:
         if not self._ended.done():
             self._ended.set_result(why)
 
-    async def render(self, job: Job, served: Outcome, gateway: Gateway) -> str:
+    async def render(self, request: Request, served: Response, gateway: Gateway) -> str:
         """The page after its scripts ran. Raises TabFailed, and the gateway's Incomplete."""
         self._shown += 1
         self._traffic = traffic = Traffic(self._session, served, gateway)
-        showing = asyncio.create_task(self._show(job, traffic, gateway))
+        showing = asyncio.create_task(self._show(request, traffic, gateway))
         try:
             endings: list[asyncio.Future[Any]] = [showing, self._ended, traffic.failure]
             await asyncio.wait(endings, return_when=asyncio.FIRST_COMPLETED)
@@ -109,20 +109,23 @@ class Tab:
             return TabFailed(why, blameless=self._shown > 1 and not traffic.begun)
         return TabFailed(self._ended.result() if self._ended.done() else "the browser gave up on it", blameless=True)
 
-    async def _show(self, job: Job, traffic: Traffic, gateway: Gateway) -> str:
-        await self._set_cookies(job.jar or [])
+    async def _show(self, request: Request, traffic: Traffic, gateway: Gateway) -> str:
+        jar = (request.browser or BrowserContext()).cookies
+        await self._set_cookies(jar)
         # A new tab has its process to start, which is no fault of the page.
-        started = await self._send("Page.navigate", {"url": job.url}, _COMMAND_SECONDS if self._shown == 1 else None)
+        started = await self._send(
+            "Page.navigate", {"url": request.url}, _COMMAND_SECONDS if self._shown == 1 else None
+        )
         if "errorText" in started:
             raise TabFailed(f"the browser would not show it ({started['errorText']})")
         traffic.begun = True
         await self._settle(traffic)
         result = await self._call("finish")
-        for url in resolve_all(job.url, result["destinations"]):
-            gateway.note(url, Role.LINK)
+        for url in resolve_all(request.url, result["destinations"]):
+            gateway.note(url, LINK)
         if result["hasCookies"]:
-            cookies = (await self._send("Network.getCookies", {"urls": [job.url]}))["cookies"]
-            gateway.cookies += [(job.url, each) for each in wire.cookie_changes(job.jar or [], cookies)]
+            cookies = (await self._send("Network.getCookies", {"urls": [request.url]}))["cookies"]
+            gateway.cookies += [(request.url, each) for each in wire.cookie_changes(jar, cookies)]
         html: str = result["html"]
         if len(html) > limits.HTML_BYTES:
             raise TabFailed(f"it grows larger than {limits.HTML_BYTES // limits.MB} MB")

@@ -9,14 +9,14 @@ from playwright.async_api import CDPSession, Error
 from crawler.fetch.body import content_of
 from crawler.fetch.browser import wire
 from crawler.fetch.browser.gateway import CODE, DATA, Gateway
-from crawler.model import Outcome, Role
+from crawler.model import ASSET, FRAME, LINK, Body, Response
 from crawler.urls import resolve
 
 _DELIVERY_SECONDS = 1.0  # Chromium never reports the end of some requests, such as one whose body goes unread
 
 
 class Traffic:
-    def __init__(self, session: CDPSession, served: Outcome, gateway: Gateway) -> None:
+    def __init__(self, session: CDPSession, served: Response, gateway: Gateway) -> None:
         self.begun = False  # the tab has left its last page
         self.events = 0
         self.failure: asyncio.Future[Exception] = asyncio.get_running_loop().create_future()
@@ -63,7 +63,7 @@ class Traffic:
             self._loader = self._loader or event["loaderId"]
         elif event["loaderId"] == self._loader and (url := _url_of(event)):
             if kind in CODE:  # noted here, because one that the tab has kept is not intercepted
-                self._gateway.note(url, Role.ASSET)
+                self._gateway.note(url, ASSET)
             if kind in CODE + DATA and event["requestId"] not in self._ignored:
                 self.events += 1
                 self._open.add(event["requestId"])
@@ -102,23 +102,23 @@ class Traffic:
         if not (url := _url_of(event)):
             return refusal
         request = wire.request_of(event, url)
-        outcome = None
+        response = None
         if not self._frame:
             if request.kind == "Document":
                 self._frame = event["frameId"]
-                outcome = replace(self._served, status=200, body=content_of(self._served))
+                response = replace(self._served, status=200, body=Body(content_of(self._served.body)))
         elif request.kind == "Document":  # a frame is crawled as a page of its own
             if request.method == "GET":
-                self._gateway.note(url, Role.LINK if event["frameId"] == self._frame else Role.FRAME)
+                self._gateway.note(url, LINK if event["frameId"] == self._frame else FRAME)
         elif request.kind == "Image":
-            outcome = wire.PIXEL
+            response = wire.PIXEL
         elif request.kind in CODE + DATA or _is_for_a_script(event):
             if self._gateway.is_polling(request):  # left open, since a failure would show on the page
                 self._ignored.add(event.get("networkId", ""))
                 self._close(event.get("networkId", ""))
                 return None
-            outcome = await self._gateway.fetch(request)
-        return wire.response_of(outcome, request) if outcome else refusal
+            response = await self._gateway.fetch(request)
+        return wire.response_of(response, request) if response else refusal
 
 
 def _url_of(event: wire.Message) -> str | None:

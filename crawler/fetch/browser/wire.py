@@ -5,8 +5,8 @@ import re
 from email.utils import formatdate
 from typing import Any
 
-from crawler.fetch.browser.gateway import CODE, Request
-from crawler.model import Outcome
+from crawler.fetch.browser.gateway import CODE, PageRequest
+from crawler.model import Body, Response
 
 Message = dict[str, Any]
 
@@ -18,42 +18,42 @@ _WITHHELD = re.compile(
 )
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.A)
 # One transparent pixel stands for every image: an error would make pages swap in their placeholders.
-PIXEL = Outcome(
+PIXEL = Response(
     200,
     headers={"content-type": "image/svg+xml", "access-control-allow-origin": "*"},
-    body=b'<svg xmlns="http://www.w3.org/2000/svg" width="1" height="1"/>',
+    body=Body(b'<svg xmlns="http://www.w3.org/2000/svg" width="1" height="1"/>'),
 )
 
 
-def request_of(paused: Message, url: str) -> Request:
+def request_of(paused: Message, url: str) -> PageRequest:
     request = paused["request"]
     body = b"".join(base64.b64decode(each.get("bytes", "")) for each in request.get("postDataEntries", ()))
     headers = {name.lower(): value for name, value in request["headers"].items()}
-    return Request(url, paused["resourceType"], request["method"], headers, body)
+    return PageRequest(url, paused["resourceType"], request["method"], headers, body)
 
 
-def response_of(outcome: Outcome, request: Request) -> Message:
-    headers = {name: value for name, value in outcome.headers.items() if not _WITHHELD.fullmatch(name)}
-    if outcome.location:
-        headers["location"] = outcome.location
-    if request.kind == "Document" and outcome.content_type not in headers.get("content-type", "").lower():
-        headers["content-type"] = outcome.content_type  # it was sniffed
+def response_of(response: Response, request: PageRequest) -> Message:
+    headers = {name: value for name, value in response.headers.items() if not _WITHHELD.fullmatch(name)}
+    if response.location:
+        headers["location"] = response.location
+    if request.kind == "Document" and response.content_type not in headers.get("content-type", "").lower():
+        headers["content-type"] = response.content_type  # it was sniffed
     # A tab that keeps a script need not be sent it, nor compile it, for every page.
-    keep = (request.kind in CODE or outcome is PIXEL) and outcome.status == 200
+    keep = (request.kind in CODE or response is PIXEL) and response.status == 200
     headers["cache-control"] = "max-age=86400" if keep else "no-cache"
     if request.kind in CODE and (origin := request.headers.get("origin")):
         # The one download may have been made without an Origin, and so have been answered without this.
         headers.setdefault("access-control-allow-origin", origin)
-    pairs = [*headers.items(), *(("set-cookie", value) for _, value in outcome.cookies)]
+    pairs = [*headers.items(), *(("set-cookie", value) for _, value in response.cookies)]
     return {
-        "responseCode": outcome.status,
-        "responsePhrase": "OK" if outcome.status == 200 else "-",  # Chromium rejects a code that it cannot name
+        "responseCode": response.status,
+        "responsePhrase": "OK" if response.status == 200 else "-",  # Chromium rejects a code that it cannot name
         "responseHeaders": [
             {"name": name, "value": re.sub(r"[\0\r\n]", " ", value)}
             for name, value in pairs
             if _HEADER_NAME.fullmatch(name)
         ],
-        "body": base64.b64encode(outcome.body).decode(),
+        "body": base64.b64encode(response.body.data).decode(),
     }
 
 

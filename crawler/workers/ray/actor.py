@@ -1,4 +1,4 @@
-"""The Ray actor that makes visits. Its failures are return values: Ray would write an exception to its logs."""
+"""The Ray actor that makes tasks. Its failures are return values: Ray would write an exception to its logs."""
 
 import asyncio
 import contextlib
@@ -16,10 +16,10 @@ from ray import cloudpickle
 from crawler import limits
 from crawler.errors import CrawlerError
 from crawler.version import __version__
-from crawler.visit import Visitor
-from crawler.workers import outcomes
+from crawler.workers import visits
 from crawler.workers.calls import answer
 from crawler.workers.ray.bundle import Bundle, unpack
+from crawler.workers.visit import Visitor
 
 _LINGER_SECONDS = 0.01  # how long a finished visit waits for the rest of its batch
 _REPLY_BYTES = 8 * limits.MB
@@ -48,24 +48,26 @@ class WorkerActor:
         self._cleanup.push_async_callback(self._visitor.close)
         return ""
 
-    async def visit(self, batch: int, jobs: dict[int, bytes]) -> dict[int, bytes]:
-        """Begin a batch, and give its first answers. Jobs and answers are pickled, and go by the call's number."""
-        self._batches[batch] = {asyncio.create_task(self._answer(job)): number for number, job in jobs.items()}
+    async def visit(self, batch: int, requests: dict[int, bytes]) -> dict[int, bytes]:
+        """Begin a batch, and give its first answers. Requests and answers are pickled, and go by the call's number."""
+        self._batches[batch] = {
+            asyncio.create_task(self._answer(request)): number for number, request in requests.items()
+        }
         return await self.more(batch)
 
     async def more(self, batch: int) -> dict[int, bytes]:
         """At least one more of the batch's answers."""
-        visits = self._batches[batch]
-        _, unfinished = await asyncio.wait(visits, return_when=asyncio.FIRST_COMPLETED)
+        tasks = self._batches[batch]
+        _, unfinished = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
         if unfinished:
             await asyncio.wait(unfinished, timeout=_LINGER_SECONDS)
         answers, size = {}, 0
-        for visit in [visit for visit in visits if visit.done()]:
-            answers[visits.pop(visit)] = visit.result()
+        for visit in [visit for visit in tasks if visit.done()]:
+            answers[tasks.pop(visit)] = visit.result()
             size += len(visit.result())
             if size > _REPLY_BYTES:
                 break
-        if not visits:
+        if not tasks:
             del self._batches[batch]
         return answers
 
@@ -79,21 +81,21 @@ class WorkerActor:
         return piece
 
     async def close(self) -> None:
-        visits = [visit for batch in self._batches.values() for visit in batch]
-        for visit in visits:
+        tasks = [visit for batch in self._batches.values() for visit in batch]
+        for visit in tasks:
             visit.cancel()
-        await asyncio.gather(*visits, return_exceptions=True)
+        await asyncio.gather(*tasks, return_exceptions=True)
         await self._cleanup.aclose()
 
-    async def _answer(self, job: bytes) -> bytes:
-        given = await answer(self._visitor, pickle.loads(job))
+    async def _answer(self, request: bytes) -> bytes:
+        given = await answer(self._visitor, pickle.loads(request))
         if isinstance(given, Exception):
             return pickle.dumps(given)
-        outcome = outcomes.naming_the_disk(given, "a Ray worker's temporary folder")
+        visit = visits.naming_the_disk(given, "a Ray worker's temporary folder")
         try:
-            return _dumps(outcome)
+            return _dumps(visit)
         except Exception as error:
-            return _dumps(outcomes.without_items(outcome, f"an item cannot be sent to the pipelines: {error}"))
+            return _dumps(visits.without_items(visit, f"an item cannot be sent to the pipelines: {error}"))
 
     def _claim_folder(self) -> Path:
         """A killed worker cannot remove its folder, so the next one on that machine does."""

@@ -14,7 +14,7 @@ from typing import Any
 
 from crawler import limits
 from crawler.errors import ConfigError
-from crawler.visit import VisitSetup
+from crawler.workers.visit import VisitSetup
 
 _CODE_BYTES = 50 * limits.MB
 _CACHED = type(functools.cache(print))

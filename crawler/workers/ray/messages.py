@@ -20,7 +20,7 @@ class StartVisit(Struct):
     """A call, whose answer is the actor's, untouched."""
 
     worker: int
-    job: bytes
+    request: bytes
 
 
 class ReadBody(Struct):

@@ -38,7 +38,7 @@ class _Actor:
     node: cluster.Node
     handle: Any
     ready: bool = False
-    unsent: dict[int, bytes] = field(default_factory=dict)  # jobs, by the number of their call
+    unsent: dict[int, bytes] = field(default_factory=dict)  # requests, by the number of their call
 
 
 class _Relay:
@@ -66,11 +66,11 @@ class _Relay:
         match order:
             case messages.Join():
                 self._spawn(self._keep_actors(order))
-            case messages.StartVisit(worker, job) if worker in self._actors:
+            case messages.StartVisit(worker, request) if worker in self._actors:
                 actor = self._actors[worker]
                 if not actor.unsent:
                     self._spawn(self._visit_batch(actor))
-                actor.unsent[number] = job
+                actor.unsent[number] = request
             case messages.ReadBody(worker) if worker in self._actors:
                 self._spawn(self._read_body(self._actors[worker], number, order))
             case messages.Leave():
@@ -135,10 +135,10 @@ class _Relay:
         from ray.exceptions import RayError
 
         await asyncio.sleep(_GATHER_SECONDS)
-        batch, jobs, actor.unsent = next(self._numbers), actor.unsent, {}
-        unanswered = len(jobs)
+        batch, requests, actor.unsent = next(self._numbers), actor.unsent, {}
+        unanswered = len(requests)
         try:
-            reply = actor.handle.visit.remote(batch, jobs)
+            reply = actor.handle.visit.remote(batch, requests)
             while unanswered:
                 for number, answer in (await reply).items():
                     self.channel.send(number, answer)

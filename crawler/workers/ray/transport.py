@@ -10,15 +10,15 @@ from typing import Any
 import aiofiles
 
 from crawler.errors import ConfigError, CrawlerError
-from crawler.model import Job, Outcome, Reason
-from crawler.visit import VisitSetup
-from crawler.workers import child, outcomes
+from crawler.model import Reason, Request, Visit
+from crawler.workers import child, visits
 from crawler.workers.calls import NEWS, Calls
 from crawler.workers.channel import Channel
 from crawler.workers.pool import Pool, Worker, WorkerLost, log
 from crawler.workers.ray import messages, relay
 from crawler.workers.ray.bundle import pack
 from crawler.workers.ray.cluster import address_to_join, in_thread
+from crawler.workers.visit import VisitSetup
 
 _TRANSFERS = 4  # big bodies on their way here at once, with a piece of each in memory
 _LEAVE_SECONDS = 1.2  # what is not done by then is done by Ray: actors end with the process that made them
@@ -116,14 +116,14 @@ class _RayWorker(Worker):
         self.number = number
         self._link = link
 
-    async def visit(self, job: Job) -> Outcome:
-        outcome: Outcome = await self._link.call(self, messages.StartVisit(self.number, pickle.dumps(job)))
-        if not (spool := outcomes.spool_of(outcome)):
-            return outcome
+    async def visit(self, request: Request) -> Visit:
+        visit: Visit = await self._link.call(self, messages.StartVisit(self.number, pickle.dumps(request)))
+        if not (spool := visits.spool_of(visit)):
+            return visit
         try:
-            return outcomes.with_spool(outcome, await self._bring_body(spool))
+            return visits.with_spool(visit, await self._bring_body(spool))
         except OSError as error:
-            return outcomes.failure(Reason.DISK, error.strerror or str(error))
+            return visits.failure(Reason.DISK, error.strerror or str(error))
 
     async def _bring_body(self, spool: str) -> str:
         """Move a big body from the worker's disk to ours, and give its path here."""

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Set
 
 from selectolax.lexbor import LexborNode
 
-from crawler.parse.content import main_content
-from crawler.parse.content.elements import BLOCKS, NEVER_READ, TEXT, is_unread
-from crawler.parse.html import Document
+from crawler.read.content import main_content
+from crawler.read.content.elements import BLOCKS, NEVER_READ, TEXT, is_unread
+from crawler.read.html import Document
 
 
 def main_blocks(page: Document) -> list[str]:

@@ -2,7 +2,7 @@
 
 from selectolax.lexbor import LexborNode
 
-from crawler.parse.content.elements import notice_kind
+from crawler.read.content.elements import notice_kind
 
 _FURNITURE_NAMES = [
     *("header", "footer", "site-header", "site-footer", "masthead", "sidebar", "menu", "nav", "navbar", "navigation"),

@@ -11,9 +11,9 @@ from selectolax.lexbor import LexborCSSSelector, LexborDocumentOptions, LexborHT
 from w3lib.encoding import html_to_unicode
 
 from crawler import limits
-from crawler.model import Role
-from crawler.parse import OverLimit, css, fields
-from crawler.parse.nesting import check_nesting
+from crawler.model import ASSET, FRAME, LINK, Met
+from crawler.read import OverLimit, css, fields
+from crawler.read.nesting import check_nesting
 from crawler.urls import resolve, resolve_all
 
 
@@ -32,7 +32,7 @@ class Reference(NamedTuple):
     attribute: str
     value: str
     syntax: Syntax
-    role: int
+    way: Met
 
     def hrefs(self) -> list[str]:
         if self.syntax is Syntax.URL:
@@ -65,7 +65,7 @@ _ATTRIBUTES: dict[str, tuple[Syntax, set[str] | None]] = {
     "srcdoc": (Syntax.HTML, {"iframe"}),
     "style": (Syntax.CSS, None),
 }
-_ROLES = {"a": Role.LINK, "area": Role.LINK, "iframe": Role.FRAME, "frame": Role.FRAME}
+_WAYS = {"a": LINK, "area": LINK, "iframe": FRAME, "frame": FRAME}
 _ELEMENTS = {"area", "link", "object", "style", "meta", "base", "title", "template"} | _MEDIA | _SVG
 # Each selector costs time on every node that it is tried on, so the commonest tags are turned away first.
 _COMMON = "span,a,div,code,li,td,p,dd,dt,tr,ul,section,em,h3,h2,dl,wbr,br,b,strong,i,pre,th"
@@ -86,12 +86,12 @@ class _Engines(threading.local):
 _engines = _Engines()
 
 
-def role_of_rel(rel: str) -> int:
-    """The role of a <link> or a Link header; 0 if it names no document."""
+def way_of_rel(rel: str) -> Met | None:
+    """How a <link> or a Link header leads to its URL; None if it names no document."""
     rel = rel.lower()
     if _ASSET_RELS.search(rel):
-        return Role.ASSET
-    return 0 if _NO_DOCUMENT_RELS.search(rel) else Role.LINK
+        return ASSET
+    return None if _NO_DOCUMENT_RELS.search(rel) else LINK
 
 
 class Document:
@@ -158,16 +158,16 @@ class Document:
             for node in nodes:
                 yield from _references_of(node, tag)
 
-    def links(self) -> dict[int, list[str]]:
-        """The URLs that `references` lead to, by role. Most are in plain anchors, which take a short cut."""
-        hrefs: dict[int, list[str]] = defaultdict(list)
-        hrefs[Role.LINK] = [
+    def links(self) -> dict[Met, list[str]]:
+        """The URLs that `references` lead to, by kind. Most are in plain anchors, which take a short cut."""
+        hrefs: dict[Met, list[str]] = defaultdict(list)
+        hrefs[LINK] = [
             href for node in self.anchors if (href := node.attrs.sget("href") or node.attrs.sget("xlink:href"))
         ]
         for reference in self.references_outside_anchors():
-            hrefs[reference.role] += reference.hrefs()
+            hrefs[reference.way] += reference.hrefs()
         base = self.base
-        return {role: resolve_all(base, found, self.encoding) for role, found in hrefs.items() if found}
+        return {way: resolve_all(base, found, self.encoding) for way, found in hrefs.items() if found}
 
 
 def title_of(head: bytes, content_type: str) -> str:
@@ -183,9 +183,9 @@ def _title(elements: list[LexborNode]) -> str:
 def _references_of(node: LexborNode, tag: str) -> Iterator[Reference]:
     attributes = node.attributes
     if tag == "style":
-        yield Reference(node, "", node.text(), Syntax.CSS, Role.ASSET)
+        yield Reference(node, "", node.text(), Syntax.CSS, ASSET)
     elif tag == "meta" and (attributes.get("http-equiv") or "").strip().lower() == "refresh":
-        yield Reference(node, "content", attributes.get("content") or "", Syntax.REFRESH, Role.LINK)
+        yield Reference(node, "content", attributes.get("content") or "", Syntax.REFRESH, LINK)
     for name, value in attributes.items():
         if name not in _ATTRIBUTES or not value:
             continue
@@ -193,10 +193,10 @@ def _references_of(node: LexborNode, tag: str) -> Iterator[Reference]:
         if tags is not None and tag not in tags:
             continue
         if syntax is not Syntax.URL:
-            role: int = Role.ASSET
+            way: Met | None = ASSET
         elif tag == "link":
-            role = role_of_rel(attributes.get("rel") or "")
+            way = way_of_rel(attributes.get("rel") or "")
         else:
-            role = _ROLES.get(tag, Role.ASSET)
-        if role == Role.LINK or (role and value.strip()[:1] not in ("", "#")):
-            yield Reference(node, name, value, syntax, role)
+            way = _WAYS.get(tag, ASSET)
+        if way and (way.link or value.strip()[:1] not in ("", "#")):
+            yield Reference(node, name, value, syntax, way)

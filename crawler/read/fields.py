@@ -1,7 +1,7 @@
 """The small grammars inside attributes and headers. None of these raises, and each takes linear time."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from datetime import UTC
 from email.utils import parsedate_to_datetime
 
@@ -48,6 +48,10 @@ def link_header(value: str) -> Iterator[tuple[str, str]]:
     for url, parameters in _LINK.findall(value):
         found = _LINK_PARAMETER.findall(parameters)
         yield url, next((quoted or bare for name, quoted, bare in found if name.lower() == "rel"), "")
+
+
+def wait_asked(headers: Mapping[str, str], now: float) -> float | None:
+    return retry_after(headers.get("retry-after", ""), headers.get("date", ""), now)
 
 
 def retry_after(value: str, date: str, now: float) -> float | None:

@@ -10,7 +10,7 @@ from html import unescape
 from w3lib.encoding import html_to_unicode
 
 from crawler import limits
-from crawler.parse import OverLimit
+from crawler.read import OverLimit
 
 _ROOT = re.compile(r"<(\w{1,30}:)?(urlset|sitemapindex|rss|feed)[\s>/]")
 _COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.S)

@@ -1,4 +1,4 @@
-"""The loop: workers lease a job, visit it, settle the outcome, and hand new copies to the saver."""
+"""The loop: each worker commits what is settled, or leases a request and visits it, or rests."""
 
 import asyncio
 import time
@@ -6,14 +6,14 @@ from collections import deque
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
-from crawler.fetch.body import discard_spool
+from crawler.fetch.body import discard
 from crawler.fetch.cookies import Cookies
-from crawler.frontier import Frontier
-from crawler.model import Job, Outcome, Result
+from crawler.frontier.frontier import Frontier, Lease
+from crawler.model import Settled
 from crawler.store.saver import Saver
 from crawler.workers import Pool
 
-Listener = Callable[[Job, Outcome, Result], Awaitable[None]]
+Listener = Callable[[Settled], Awaitable[None]]
 
 
 @dataclass
@@ -23,8 +23,7 @@ class Engine:
     saver: Saver
     cookies: Cookies
     concurrency: int
-    rendering: bool = False
-    after_visit: Callable[[Job, Outcome], Awaitable[None]] | None = None  # pipelines
+    after_decision: Callable[[Settled], Awaitable[Settled]] | None = None  # a spider's errbacks and pipelines
     listener: Listener | None = None  # a worker waits for it, so a slow one slows the crawl
 
     def __post_init__(self) -> None:
@@ -61,65 +60,54 @@ class Engine:
             if isinstance(ending, Exception):
                 raise ending
 
-    def _saved(self, job: Job) -> None:
-        self.frontier.graph.release(job)
-        self._awaited -= 1
-        if not self._awaited:
-            self.wake()
-
-    def _stop_if_failed(self, task: asyncio.Task[None]) -> None:
-        if not task.cancelled() and task.exception():
-            self.stop()
-
-    async def _await(self, work: Callable[[], Awaitable[None]]) -> None:
-        self._awaited += 1
-        await work()
-        self._awaited -= 1
-        self.wake()
-
     async def _work(self) -> None:
+        frontier = self.frontier
         try:
             while True:
-                await self._do(await self._next_job())
+                if frontier.settled:
+                    await self._commit(frontier.settled.popleft())
+                elif lease := frontier.lease(time.monotonic()):
+                    self.wake()  # there may be more; if so, that worker wakes the next
+                    await self._visit(lease)
+                else:
+                    await self._rest()
         except Exception:
             self.saver.abandon()  # SQLite may have rolled back links that waiting results rely on
             raise
 
-    async def _do(self, job: Job) -> None:
-        job.cookie = self.cookies.header_for(job.url)
-        if self.rendering:
-            job.jar = self.cookies.for_browser(job.url)
-        outcome = await self.pool.visit(job)
-        if outcome.cookies:
-            self.cookies.learn(outcome.cookies)
-        if self.after_visit:
-            await self.after_visit(job, outcome)
-        result = self.frontier.settle(job, outcome, time.monotonic())
-        if result and self.listener:
-            await self.listener(job, outcome, result)
-        if result and result.new_copy:
+    async def _visit(self, lease: Lease) -> None:
+        visit = await self.pool.visit(lease.request)
+        if visit.response.cookies:
+            self.cookies.learn(visit.response.cookies)
+        if not self.frontier.take_back(lease.ticket, visit, time.monotonic()):
+            discard(visit.response.body)
+
+    async def _commit(self, settled: Settled) -> None:
+        if self.after_decision:
+            settled = await self.after_decision(settled)
+        self.frontier.commit(settled)
+        if self.listener:
+            await self.listener(settled)
+        if settled.decision.new_copy:
             self._awaited += 1  # releasing it may queue it once more
-            self.saver.add(job, outcome)
+            self.saver.add(settled)
             await self.saver.wait_for_room()
         else:
-            discard_spool(outcome)
+            discard(settled.visit.response.body)
 
-    async def _next_job(self) -> Job:
-        while (job := self.frontier.lease(time.monotonic())) is None:
-            wake_at = self.frontier.schedule.wake_at()
-            all_idle = len(self._idle) + 1 == self.concurrency and not self._awaited
-            if self.frontier.halted:
-                self.stop()
-            elif wake_at is not None:
-                self._wake_at(wake_at)
-            elif all_idle:
-                if self.frontier.find_more():
-                    continue
-                self.stop()
-            self._idle.append(turn := asyncio.get_running_loop().create_future())
-            await turn
-        self.wake()  # there may be more; if so, that worker wakes the next
-        return job
+    async def _rest(self) -> None:
+        wake_at = self.frontier.schedule.wake_at()
+        all_idle = len(self._idle) + 1 == self.concurrency and not self._awaited
+        if self.frontier.halt:
+            self.stop()
+        elif wake_at is not None:
+            self._wake_at(wake_at)
+        elif all_idle:
+            if self.frontier.find_more(time.monotonic()):
+                return
+            self.stop()
+        self._idle.append(turn := asyncio.get_running_loop().create_future())
+        await turn
 
     def wake(self) -> None:
         """Have an idle worker look for work."""
@@ -136,4 +124,20 @@ class Engine:
 
     def _ring(self) -> None:
         self._timer = None
+        self.wake()
+
+    def _saved(self, id: int) -> None:
+        self.frontier.graph.release(id)
+        self._awaited -= 1
+        if not self._awaited:
+            self.wake()
+
+    def _stop_if_failed(self, task: asyncio.Task[None]) -> None:
+        if not task.cancelled() and task.exception():
+            self.stop()
+
+    async def _await(self, work: Callable[[], Awaitable[None]]) -> None:
+        self._awaited += 1
+        await work()
+        self._awaited -= 1
         self.wake()

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from crawler import limits
-from crawler.parse import OverLimit
+from crawler.read import OverLimit
 
 _TAG = re.compile(r"<(?:!--.*?(?:-->|\Z)|(/?[a-zA-Z][^\s/<>]{0,40}))", re.S)
 _VOID = frozenset(("", "area", "base", "br", "col", "embed", "hr", "img", "input", "link", "meta", "source", "wbr"))

@@ -8,31 +8,36 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import aiohttp
+import msgspec
 
-from crawler.engine import Engine, Listener
 from crawler.errors import ConfigError, CrawlerError
 from crawler.fetch import network
 from crawler.fetch.cookies import Cookies, read_cookie_file
 from crawler.fetch.http import Http
-from crawler.frontier import Frontier
-from crawler.model import State
-from crawler.plan import Plan
+from crawler.frontier.frontier import Frontier
+from crawler.model import Cause, Purpose, State, Stop
+from crawler.policy.actions import Actions
 from crawler.policy.addresses import AddressGuard
-from crawler.policy.logins import LoginWall
-from crawler.reopening import Mode, Reopening
+from crawler.policy.admission import Admission
+from crawler.policy.budget import PageBudget
+from crawler.policy.logins import LoginPages
+from crawler.policy.scope import Scope
+from crawler.runs.engine import Engine, Listener
+from crawler.runs.plan import Plan
+from crawler.runs.reopen import Mode, Reopening
 from crawler.store import database, lock
 from crawler.store.files import Files
-from crawler.store.folder import CrawlFolder
+from crawler.store.folder import CrawlFolder, Record
 from crawler.store.items import write_items_file
 from crawler.store.recovery import Recovery
 from crawler.store.rows import Rows
 from crawler.store.saver import Saver
-from crawler.visit import VisitSetup
 from crawler.workers import open_pool
+from crawler.workers.visit import VisitSetup
 
-__all__ = ["OUT_OF_TIME", "Crawl", "Mode", "open_crawl"]
+__all__ = ["Crawl", "Mode", "open_crawl"]
 
-OUT_OF_TIME = "max_time is up"
+_OUT_OF_TIME = Stop(Cause.OUT_OF_TIME, "max_time is up")
 
 
 @contextlib.contextmanager
@@ -91,7 +96,7 @@ class Crawl:
         except Exception as error:
             self._database.connection.rollback()
             with contextlib.suppress(Exception):
-                self._database.set("stopped_because", str(error) if isinstance(error, CrawlerError) else "")
+                self._set_stop(Stop(Cause.ERROR, str(error)) if isinstance(error, CrawlerError) else None)
                 self._database.commit()
             raise
         finally:
@@ -102,23 +107,28 @@ class Crawl:
         setup = VisitSetup(settings, plan.credentials, await self._guard(), self._files.incoming, plan.signed_in)
         recovery = Recovery(self._database, self._files)
         recovery.remove_uncommitted()
-        reopening = Reopening(plan, self._mode, self.folder, recovery, await self._log_in(setup), self._notify)
-        self.frontier = frontier = reopening.frontier
+        login_pages = await self._log_in(setup)
+        self._mark_old_links()
+        reopening = Reopening(plan, self.folder, recovery)
+        self.frontier = frontier = self._new_frontier(reopening.retry_entries(), login_pages)
+        reopening.begin(self._mode, frontier.graph, self._notify)
+        frontier.schedule.load()
         self.refreshing = reopening.refreshing
         saver = Saver(self._rows, self._files if plan.folder else None, refreshing=self.refreshing)
 
         async def repair() -> None:
-            await reopening.finish(engine.wake)
+            await reopening.finish(frontier.graph, engine.wake)
             saver.syncer.enabled = True
 
         async with contextlib.AsyncExitStack() as stack:
             pool = await stack.enter_async_context(open_pool(setup))
-            rendering = settings.render != "never"
-            engine = Engine(frontier, pool, saver, self._cookies, settings.concurrency, rendering, listener=listener)
-            if settings.spider or settings.extract:
-                from crawler.spider.pipelines import running_pipelines
+            engine = Engine(frontier, pool, saver, self._cookies, settings.concurrency, listener=listener)
+            if settings.spider:
+                from crawler.spider.after import after_decisions
 
-                engine.after_visit = await stack.enter_async_context(running_pipelines(settings))
+                engine.after_decision = await stack.enter_async_context(
+                    after_decisions(settings, signed_in=plan.signed_in)
+                )
             if settings.max_time:
                 stack.callback(asyncio.get_running_loop().call_later(settings.max_time, self._time_up, engine).cancel)
             try:
@@ -128,6 +138,27 @@ class Crawl:
                 raise
         self._record_ending(frontier)
         self._write_items()
+
+    def _mark_old_links(self) -> None:
+        if self._database.get("links_unmarked"):
+            from crawler.runs.old_links import mark_old_links
+
+            self._notify("Reading the saved pages once, to find the links that may change the site.")
+            mark_old_links(self.folder, Actions(self.plan.settings.release, signed_in=self.plan.signed_in))
+            self._database.set("links_unmarked", False)
+
+    def _new_frontier(self, landings: dict[str, str], login_pages: LoginPages) -> Frontier:
+        plan, settings = self.plan, self.plan.settings
+        budget = PageBudget(settings.max_pages, self._rows.pages_counted())
+        return Frontier(
+            self._rows,
+            Admission(settings, Scope(settings, landings, plan.domains), signed_in=plan.signed_in, budget=budget),
+            login_pages,
+            cookies_for=self._cookies.header_for,
+            browser_cookies_for=self._cookies.for_browser,
+            notify=self._notify,
+            purpose=Purpose.STATUS if plan.probing else Purpose.CONTENT,
+        )
 
     def _write_items(self) -> None:
         if self.plan.folder and (self.plan.settings.spider or self.plan.settings.extract):
@@ -149,10 +180,10 @@ class Crawl:
             self._database.set("private_entries", private)
         return AddressGuard.for_entries(urls, private)
 
-    async def _log_in(self, setup: VisitSetup) -> LoginWall:
+    async def _log_in(self, setup: VisitSetup) -> LoginPages:
         settings = setup.settings
         if not settings.login:
-            return LoginWall(signed_in=setup.signed_in)
+            return LoginPages(signed_in=setup.signed_in)
         from crawler.fetch.login import Login
 
         if not settings.cookies:
@@ -162,20 +193,30 @@ class Crawl:
         async with contextlib.AsyncExitStack() as stack:
             stack.push_async_callback(http.close)
             form = await Login(http.fetch, self._cookies, url, settings.urls).submit(settings.login["fields"])
-        return LoginWall(signed_in=True, form_url=url, form=form)
+        return LoginPages(signed_in=True, form_url=url, form=form)
 
     def _record_ending(self, frontier: Frontier) -> None:
-        for id in frontier.session.distrusted:
+        for id in frontier.logins.distrusted:
             self._rows.distrust_copy(id)
-        because = frontier.halted or "; ".join(frontier.sites_given_up[:5])
-        if not because and self._out_of_time:
-            because = OUT_OF_TIME
-        elif not because:
-            entries = self.folder.entries()
-            if not any(entry.state in (State.SAVED, State.EMPTY) for entry in entries):
-                entry = entries[0]
-                cause = entry.reason or "redirect loop"
-                because = f"could not get {entry.url}: {cause}" + (f" ({entry.detail})" if entry.detail else "")
-        self._database.set("stopped_because", because)
-        self._database.set("finished", not because and not self._rows.count(State.QUEUED))
+        stop = frontier.halt or _together(frontier.hosts.stops)
+        stop = stop or (_OUT_OF_TIME if self._out_of_time else _lack_of_entries(self.folder.entries()))
+        self._set_stop(stop)
+        self._database.set("finished", not stop and not self._rows.count(State.QUEUED))
         self._database.commit()
+
+    def _set_stop(self, stop: Stop | None) -> None:
+        self._database.set("stop", msgspec.to_builtins(stop))
+
+
+def _together(stops: list[Stop]) -> Stop | None:
+    return Stop(stops[0].cause, "; ".join(stop.text for stop in stops[:5])) if stops else None
+
+
+def _lack_of_entries(entries: list[Record]) -> Stop | None:
+    if any(entry.state in (State.SAVED, State.EMPTY) for entry in entries):
+        return None
+    entry = entries[0]
+    text = f"could not get {entry.url}: {entry.reason or 'redirect loop'}" + (
+        f" ({entry.detail})" if entry.detail else ""
+    )
+    return Stop(Cause.UNAUTHORISED if entry.status == 401 else Cause.ENTRY, text)

@@ -8,9 +8,9 @@ from urllib.parse import unquote_plus
 
 from selectolax.lexbor import LexborNode
 
-from crawler.model import Role
-from crawler.parse.html import Document
+from crawler.model import ASSET
 from crawler.policy import traps
+from crawler.read.html import Document
 from crawler.urls import url_key
 
 _INVISIBLE = ["script", "style", "noscript", "template"]
@@ -118,8 +118,8 @@ def content_digest(document: Document) -> bytes:
     words = " ".join(visible_runs(document)).split()
     # An asset's query is usually a cache-busting token; a change to the asset is listed under its own URL.
     links = {
-        url.partition("?")[0] if role == Role.ASSET else url_key(url)
-        for role, urls in document.links().items()
+        url.partition("?")[0] if way == ASSET else url_key(url)
+        for way, urls in document.links().items()
         for url in urls
     }
     return hashlib.sha1(" ".join([*words, *sorted(links)]).encode()).digest()

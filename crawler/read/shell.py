@@ -4,8 +4,8 @@ import re
 
 from selectolax.lexbor import LexborNode
 
-from crawler.parse.html import Document
-from crawler.parse.signs import visible_runs
+from crawler.read.html import Document
+from crawler.read.signs import visible_runs
 
 _MOUNT_POINTS = (
     "#root, #app, #__next, #__nuxt, #___gatsby, #q-app, #svelte, #react-root, app-root, [ng-view], [ui-view],"

@@ -6,11 +6,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+import msgspec
+
 from crawler.config import Given, Settings
 from crawler.config.settings import merge
 from crawler.errors import ConfigError, CrawlerError, FolderError
-from crawler.model import Call, Job, Outcome, Reason, State
-from crawler.plan import remembered
+from crawler.model import Call, Reason, State, Visit
+from crawler.runs.plan import remembered
 from crawler.spider.loading import Loaded, load
 from crawler.spider.pipelines import running_pipelines
 from crawler.spider.scraper import Scraper
@@ -20,7 +22,7 @@ from crawler.store.folder import CrawlFolder, Record
 from crawler.store.items import Replacement, write_items_file
 from crawler.urls import parse_typed, request_key
 
-Visit = tuple[Record, Call | None]
+Step = tuple[Record, Call | None]
 
 
 @dataclass
@@ -43,11 +45,10 @@ async def replace_items(path: Path, given: Given) -> Extracted:
                 if not record.has_copy:
                     replacement.keep(record.id)
                     continue
-                job, outcome = await rerun.scrape(record, call)
+                visit = await rerun.scrape(record, call)
                 if pipelines:
-                    await pipelines(job, outcome)
-                _raise_if_failed(record, outcome)
-                replacement.add(record.id, outcome.items)
+                    visit = await pipelines(record.url, call, visit)
+                replacement.add(record.id, _items_of(record, visit))
         if not rerun.counts.pages:
             raise CrawlerError(f"{path} has no saved page that the {'spider starts at' if loaded else 'rules match'}")
         replacement.finish()
@@ -69,9 +70,7 @@ async def items_of_page(path: Path, given: Given, typed: str) -> list[bytes]:
         call = wanted.call if loaded else None
         if loaded and not (call and hasattr(loaded.spider, call.callback or "parse")):
             call = await rerun.call_for(wanted)
-        _, outcome = await rerun.scrape(wanted, call)
-        _raise_if_failed(wanted, outcome)
-        return outcome.items
+        return _items_of(wanted, await rerun.scrape(wanted, call))
 
 
 def _prepare(path: Path, given: Given) -> tuple[Settings, Loaded | None]:
@@ -98,9 +97,10 @@ def _find(folder: CrawlFolder, typed: str) -> Record:
     raise FolderError(f"{folder.path} has no saved page for {typed}; `crawler why` says what became of it")
 
 
-def _raise_if_failed(record: Record, outcome: Outcome) -> None:
-    if outcome.problem == Reason.USER_CODE:
-        raise CrawlerError(f"{record.url}: {outcome.detail}\nThe folder's items are as they were.")
+def _items_of(record: Record, visit: Visit) -> list[bytes]:
+    if visit.response.problem == Reason.USER_CODE:
+        raise CrawlerError(f"{record.url}: {visit.response.detail}\nThe folder's items are as they were.")
+    return visit.harvest.items if visit.harvest else []
 
 
 @dataclass
@@ -118,13 +118,13 @@ class _Rerun:
         self._asked: set[str] = set()
         self._reached: set[int] = set()
 
-    def visits(self) -> Iterator[Visit]:
+    def visits(self) -> Iterator[Step]:
         """Goes on to what `scrape` finds meanwhile. A record with no copy is one that went to an errback."""
         loaded = self.loaded
         if loaded and all(call for _, call in loaded.start):
             if loaded.borrowed_start and not any(entry.call for entry in self.folder.entries()):
                 # It names no start, and no spider made this crawl: it is meant for every page.
-                for record in filter(replay.is_page, self.folder.records()):
+                for record in (each for each in self.folder.records() if each.is_page):
                     self._reach(record, Call())
             else:
                 for url, call in loaded.start:
@@ -137,18 +137,17 @@ class _Rerun:
             if (
                 record.has_copy
                 and record.id not in self._reached
-                and self._scraper.has_rules_for(*replay.replayed(record))
+                and self._scraper.has_rules_for(replay.request_of(record), record.content_type or "")
             ):
                 yield record, None
 
-    async def scrape(self, record: Record, call: Call | None) -> tuple[Job, Outcome]:
-        job, outcome = replay.replayed(record, self.folder)
-        job.call = call
-        await self._scraper.scrape(job, outcome, record.saved_at)
+    async def scrape(self, record: Record, call: Call | None) -> Visit:
+        request = msgspec.structs.replace(replay.request_of(record), call=call)
+        visit = await self._scraper.scrape(request, replay.visit_of(self.folder, record), record.saved_at)
         self.counts.pages += 1
-        for url, call, _ in outcome.requests:
-            self._ask(url, call)
-        return job, outcome
+        for followup in visit.harvest.requests if visit.harvest else ():
+            self._ask(followup.url, followup.call)
+        return visit
 
     async def call_for(self, wanted: Record) -> Call:
         """How the spider comes to a page; `parse` if it never does."""
@@ -172,7 +171,7 @@ class _Rerun:
         self._asked.add(key)
         record = self.folder.by_key(key)
         if record:
-            record = replay.landing(self.folder, record)
+            record = self.folder.follow(record)[-1]
         if record and (record.has_copy or record.state in (State.ERROR, State.FAILED, State.EMPTY)):
             self._reach(record, call)
         if not record or (record.state in (State.QUEUED, State.FAILED) and not record.has_copy):

@@ -6,8 +6,8 @@ This is a throwaway crawl whose entries are those URLs, so robots.txt, throttlin
 from crawler.config import Given, Settings
 from crawler.errors import ConfigError
 from crawler.fetch.credentials import Credentials
-from crawler.plan import Plan, remembered
 from crawler.policy.addresses import AddressGuard
+from crawler.runs.plan import Plan, remembered
 from crawler.store import analysis
 from crawler.store.folder import CrawlFolder
 

@@ -7,7 +7,7 @@ import re
 import shlex
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from crawler.config import DEFINITIONS, Given, Keep, Settings, check
 from crawler.config.files import read_urls
@@ -57,58 +57,83 @@ class Plan:
         return hashlib.sha256(material).hexdigest()
 
 
-def make_plan(given: Given, *, existing: bool = False, afresh: bool = False, command: str = "resume") -> Plan:
+class _Start(NamedTuple):
+    """Where a run begins, as it was typed or as its spider says."""
+
+    urls: list[str]
+    calls: list[Call | None]
+    domains: list[str]
+    spider_settings: Given  # with the spider itself
+
+
+def make_plan(given: Given, *, existing: bool = False, command: str = "resume") -> Plan:
     """`existing` requires that `output` holds a crawl. Raises ConfigError or FolderError, and changes nothing."""
-    output = given.get("output")
-    saved, needs = ({}, {}) if afresh else remembered(output, required=existing)
-    _check_needs(needs, given, output, command)
-    entries: list[tuple[str, Call | None]] = []
-    domains: list[str] = []
     if given.get("urls_file"):  # read once: it may be a pipe
         given = given | {"urls": [*given.get("urls", ()), *read_urls(given["urls_file"])], "urls_file": None}
-    typed = given.get("urls", [])
-    merged = merge(saved, given)
-    if given.get("spider"):
-        from crawler.spider.loading import load
+    start_with = _Starter(given).start_with
+    if not given.get("output"):  # the first URL names the folder, and only then is it known what that remembers
+        first = _plan_with(given, {}, {}, start_with({})).settings.urls[0]
+        given = given | {"output": re.sub(r"[^\w.-]", "_", first.split("/")[2])}
+    output = given["output"]
+    saved, needs = remembered(output, required=existing)
+    _check_needs(needs, given, output, command)
+    plan = _plan_with(given, saved, needs, start_with(saved))
+    if not saved or set(map(url_key, plan.settings.urls)) == set(map(url_key, saved["urls"])):
+        return plan
+    if not existing and _came_to_nothing(output):  # a mistyped URL must not block the corrected one
+        return replace(_plan_with(given, {}, {}, start_with({})), afresh=True)
+    raise FolderError(f"{output} holds a different crawl, of {saved['urls'][0]}; choose another folder with -o")
 
-        loaded = load(given["spider"], merged.get("spider_args", {}), typed or saved.get("urls", []), bool(typed))
-        merged = merge(merge(saved, loaded.settings), given) | {"spider": loaded.spider}
-        typed, calls, domains = (
-            [url for url, _ in loaded.start],
-            [call for _, call in loaded.start],
-            loaded.domains,
-        )
-    else:
-        typed = typed or saved.get("urls", [])
-        calls = [None] * len(typed)
-    if not typed:
+
+class _Starter:
+    """A spider's file may read stdin or count its runs. So it is run once, and started once with the same arguments."""
+
+    def __init__(self, given: Given) -> None:
+        self._given = given
+        self._kind: Any = None
+        self._last: tuple[dict[str, str], _Start] | None = None
+
+    def start_with(self, saved: Given) -> _Start:
+        typed = self._given.get("urls", [])
+        urls = typed or saved.get("urls", [])
+        if not self._given.get("spider"):
+            return _Start(urls, [None] * len(urls), [], {})
+        from crawler.spider.loading import class_in, load
+
+        arguments = merge(saved, self._given).get("spider_args", {})
+        chosen = {name: value for name, value in arguments.items() if not (typed and name == "start_urls")}
+        if self._last is None or self._last[0] != chosen:
+            self._kind = self._kind or class_in(self._given["spider"])
+            loaded = load(self._kind, arguments, urls, bool(typed))
+            urls, calls = [url for url, _ in loaded.start], [call for _, call in loaded.start]
+            self._last = chosen, _Start(urls, calls, loaded.domains, loaded.settings | {"spider": loaded.spider})
+        return self._last[1]
+
+
+def _plan_with(given: Given, saved: Given, needs: dict[str, str], start: _Start) -> Plan:
+    if not start.urls:
         raise ConfigError("no entry URL: give one as an argument, or as `urls` in the config")
-
+    merged = merge(merge(saved, start.spider_settings), given)
+    if start.spider_settings:
+        merged["spider"] = start.spider_settings["spider"]
     settings = Settings(**merged)
     saved_urls = set(saved.get("urls", ()))
+    entries: list[tuple[str, Call | None]] = []
     passwords: dict[str, str] = {}
-    for text, call in zip(typed, calls, strict=True):
+    for text, call in zip(start.urls, start.calls, strict=True):
         url, password = _entry(text, settings, saved_urls)
         entries.append((url, call))
         if password := password or settings.auth:
             passwords[site_of(url)] = password if ":" in password else f"{password}:"
     urls = list(dict.fromkeys(url for url, _ in entries))
-    if not settings.output:  # only now is the folder's name known, and with it what the folder remembers
-        return make_plan(given | {"output": re.sub(r"[^\w.-]", "_", urls[0].split("/")[2])})
-    if saved and set(map(url_key, urls)) != set(map(url_key, saved_urls)):
-        if not existing and _came_to_nothing(settings.output):  # a mistyped URL must not block the corrected one
-            return make_plan(given, afresh=True)
-        raise FolderError(f"{output} holds a different crawl, of {saved['urls'][0]}; choose another folder with -o")
-
     settings = replace(settings, urls=urls, login=_login(settings, urls[0]))
     _check_features(settings)
     folder = None if settings.output == "-" else Path(settings.output or "")
     kept, now_needs = _split_secrets(settings, merged, given, bool(passwords))
     if "cookies" in needs and "cookies" not in given:
         now_needs["cookies"] = needs["cookies"]
-    return Plan(
-        settings, folder, entries, domains, Credentials(urls, settings.headers, passwords), kept, now_needs, afresh
-    )
+    credentials = Credentials(urls, settings.headers, passwords)
+    return Plan(settings, folder, entries, start.domains, credentials, kept, now_needs)
 
 
 def remembered(output: str | None, *, required: bool) -> tuple[Given, dict[str, str]]:

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 from selectolax.lexbor import LexborNode
 
-from crawler.parse.content import landmarks
-from crawler.parse.html import Document
+from crawler.read.content import landmarks
+from crawler.read.html import Document
 
 
 class Content(NamedTuple):

@@ -1,8 +1,5 @@
 """Bytes to links. Nothing here does I/O."""
 
-import contextlib
-from collections.abc import Iterator
-
 from crawler.errors import CrawlerError
 
 
@@ -14,12 +11,12 @@ class OverLimit(Unreadable):
     """The document is past one of `crawler.limits`."""
 
 
-@contextlib.contextmanager
-def reading() -> Iterator[None]:
+class reading:
     """Whatever a library raises over one document becomes Unreadable, so that it costs that document alone."""
-    try:
-        yield
-    except (Unreadable, CrawlerError, OSError):
-        raise
-    except Exception as error:
-        raise Unreadable(repr(error)[:200]) from error
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, _kind: object, error: BaseException | None, _traceback: object) -> None:
+        if isinstance(error, Exception) and not isinstance(error, Unreadable | CrawlerError | OSError):
+            raise Unreadable(repr(error)[:200]) from error

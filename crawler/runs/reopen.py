@@ -5,20 +5,15 @@ from collections.abc import Callable, Iterator
 from enum import Enum, auto
 from itertools import islice
 
-from crawler.frontier import Frontier
+from crawler.frontier.graph import Graph
 from crawler.model import State
-from crawler.plan import Plan
-from crawler.policy.logins import LoginWall, looks_like_login
-from crawler.policy.scope import Scope
+from crawler.policy.admission import SELECTING_SETTINGS
+from crawler.policy.logins import looks_like_login
+from crawler.runs.plan import Plan
 from crawler.store.folder import CrawlFolder
 from crawler.store.recovery import Recovery
 from crawler.store.rows import Rows
 
-# Settings that decide which URLs are fetched; when one changes, every waiting or skipped URL is judged again.
-_SELECTING = (
-    *("scope", "include", "exclude", "assets", "external_assets", "ignore_robots", "release", "user_agent"),
-    *("max_depth", "max_pages", "max_file_size"),
-)
 _ROWS_BEFORE_STARTING = 10_000
 _ROWS_AT_ONCE = 1000
 
@@ -31,74 +26,20 @@ class Mode(Enum):
 
 
 class Reopening:
-    """Creating one changes the queue, in one transaction. What would delay the first request is left to `finish`."""
+    """`retry_entries`, then `begin`, change the queue in one transaction. What would delay it is left to `finish`."""
 
-    def __init__(
-        self,
-        plan: Plan,
-        mode: Mode,
-        folder: CrawlFolder,
-        recovery: Recovery,
-        wall: LoginWall,
-        notify: Callable[[str], None],
-    ) -> None:
+    def __init__(self, plan: Plan, folder: CrawlFolder, recovery: Recovery) -> None:
+        self.refreshing = False
         self._plan = plan
         self._folder = folder
         self._recovery = recovery
-        self._meta = meta = folder.database
-        self._rows = rows = Rows(meta)
-        retried, landings = self._retry_entries()
-        scope = Scope(plan.settings, landings, signed_in=plan.signed_in, domains=plan.domains)
-        self.frontier = Frontier(rows, plan.settings, scope, wall, notify=notify, probing=bool(plan.probing))
-        self._review = self._reviewing()
-        reviewed = self._review_some(_ROWS_BEFORE_STARTING)
-        finished = meta.get("finished") and reviewed and rows.count(State.QUEUED) == retried
-        self._apply_changed_settings()
-        if mode is Mode.RETRY_FAILED:
-            rows.requeue_failed()
-        self.refreshing = bool(meta.get("refreshing")) and not meta.get("finished")
-        if (mode is Mode.REFRESH and not self.refreshing) or (mode is Mode.CRAWL and finished):
-            notify(f"Refreshing {plan.folder}: fetching only what has changed.")
-            self._begin_refresh()
-        self.frontier.graph.add_entries(plan.entries)
-        self.frontier.schedule.load()
-        for name, value in {
-            "settings": plan.kept,
-            "needs": plan.needs,
-            "entries": plan.entry_keys,
-            "refreshing": self.refreshing,
-            "finished": False,
-            "stopped_because": "",
-        }.items():
-            meta.set(name, value)
-        meta.commit()
+        self._meta = folder.database
+        self._rows = Rows(folder.database)
+        self._entries_retried = 0
+        self._review: Iterator[None] = iter(())
 
-    async def finish(self, wake: Callable[[], None]) -> None:
-        """Beside the crawl: judge the rest of the rows, and queue those whose files are damaged."""
-        while not self._review_some(_ROWS_AT_ONCE):
-            wake()
-            await asyncio.sleep(0)
-        async for id in self._recovery.damaged():
-            self._rows.distrust_copy(id)
-            self.frontier.graph.requeue(id)
-
-    def _review_some(self, count: int) -> bool:
-        """True once there are none left."""
-        return len(list(islice(self._review, count))) < count
-
-    def _reviewing(self) -> Iterator[None]:
-        selection = [[getattr(self._plan.settings, key) for key in _SELECTING], self._plan.domains]
-        changed = self._meta.get("selection", selection) != selection
-        if changed:
-            self._meta.set("selection", None)  # if this run is cut short, the next reviews, whatever its settings
-        yield from self.frontier.graph.revive_pages()
-        if changed:
-            yield from self.frontier.graph.review(settings_changed=True)
-        self._meta.set("selection", selection)
-
-    def _retry_entries(self) -> tuple[int, dict[str, str]]:
-        """An entry that came to nothing starts again from the top. Gives the rows queued, and the others' landings."""
-        retried = 0
+    def retry_entries(self) -> dict[str, str]:
+        """An entry that came to nothing starts again from the top. Gives where each of the others landed."""
         landings: dict[str, str] = {}
         for entry in filter(None, map(self._folder.by_key, self._meta.get("entries", []))):
             chain = self._folder.follow(entry)
@@ -108,10 +49,57 @@ class Reopening:
             for hop in chain:
                 if hop is entry or hop.file:
                     self._rows.requeue(hop.id)
-                    retried += 1
+                    self._entries_retried += 1
                 else:
                     self._rows.forget(hop.id)
-        return retried, landings
+        return landings
+
+    def begin(self, mode: Mode, graph: Graph, notify: Callable[[str], None]) -> None:
+        plan, meta, rows = self._plan, self._meta, self._rows
+        self._review = self._reviewing(graph)
+        reviewed = self._review_some(_ROWS_BEFORE_STARTING)
+        finished = meta.get("finished") and reviewed and rows.count(State.QUEUED) == self._entries_retried
+        self._apply_changed_settings()
+        if mode is Mode.RETRY_FAILED:
+            rows.requeue_failed()
+        self.refreshing = bool(meta.get("refreshing")) and not meta.get("finished")
+        if (mode is Mode.REFRESH and not self.refreshing) or (mode is Mode.CRAWL and finished):
+            notify(f"Refreshing {plan.folder}: fetching only what has changed.")
+            self._begin_refresh()
+        graph.add_entries(plan.entries)
+        for name, value in {
+            "settings": plan.kept,
+            "needs": plan.needs,
+            "entries": plan.entry_keys,
+            "refreshing": self.refreshing,
+            "finished": False,
+            "stop": None,
+        }.items():
+            meta.set(name, value)
+        meta.commit()
+
+    async def finish(self, graph: Graph, wake: Callable[[], None]) -> None:
+        """Beside the crawl: judge the rest of the rows, and queue those whose files are damaged."""
+        while not self._review_some(_ROWS_AT_ONCE):
+            wake()
+            await asyncio.sleep(0)
+        async for id in self._recovery.damaged():
+            self._rows.distrust_copy(id)
+            graph.requeue(id)
+
+    def _review_some(self, count: int) -> bool:
+        """True once there are none left."""
+        return len(list(islice(self._review, count))) < count
+
+    def _reviewing(self, graph: Graph) -> Iterator[None]:
+        selection = [{key: getattr(self._plan.settings, key) for key in SELECTING_SETTINGS}, self._plan.domains]
+        changed = self._meta.get("selection", selection) != selection
+        if changed:
+            self._meta.set("selection", None)  # if this run is cut short, the next reviews, whatever its settings
+        yield from graph.revive_pages()
+        if changed:
+            yield from graph.review(settings_changed=True)
+        self._meta.set("selection", selection)
 
     def _apply_changed_settings(self) -> None:
         settings, meta, rows = self._plan.settings, self._meta, self._rows

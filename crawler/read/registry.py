@@ -1,0 +1,176 @@
+"""One reader for each type of document. The first that takes a response, and finds its type there, reads it."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from crawler import limits
+from crawler.model import ASSET, HTML_TYPES, LINK, LISTED, NOFOLLOW, SITEMAP, Links, Met, PageFacts, Request, Response
+from crawler.policy.actions import Actions
+from crawler.read import OverLimit, css, fields, marks, signs, sitemap
+from crawler.read.html import Document, title_of, way_of_rel
+from crawler.read.shell import is_shell
+from crawler.urls import resolve_all, resolve_header
+
+_HEAD_BYTES = 8000
+_UNKNOWN_TYPES = ("", "unknown/unknown", "application/unknown", "*/*")
+_HTML_START = re.compile(
+    rb"(?:\xef\xbb\xbf)?\s*(?:<\?xml[^>]*>\s*)?<(?:!doctype html|!--|(?:html|head|body|script|iframe|title|meta"
+    rb"|link|style|table|div|font|h1|br|[abp])[\s>])",
+    re.I,
+)
+
+
+@dataclass(frozen=True)
+class Habits:
+    """How this crawl reads."""
+
+    actions: Actions
+    robots_token: str | None  # whose nofollow is obeyed; None for no one's
+    parses_for_spiders: bool  # else a spider's pages are left to the spider
+
+
+class Served(NamedTuple):
+    request: Request
+    response: Response
+    content: Callable[[int], bytes]  # gives the body, or at least so many bytes of it
+
+    @property
+    def type_header(self) -> str:
+        return self.response.headers.get("content-type", "")
+
+
+class Reader(NamedTuple):
+    takes: Callable[[Served], object]
+    read: Callable[[Served, Habits], PageFacts | None]
+
+
+def sniffed(served: Served) -> Response:
+    """The response, with the type that a browser would take it for."""
+    response = served.response
+    if response.content_type in _UNKNOWN_TYPES and _HTML_START.match(served.content(1000)):
+        return replace(response, content_type="text/html")
+    return response
+
+
+def read(served: Served, habits: Habits) -> PageFacts:
+    """Raises Unreadable."""
+    for reader in READERS:
+        if reader.takes(served) and (facts := reader.read(served, habits)):
+            return facts
+    return _with_header_links(PageFacts(), served, habits)
+
+
+# Sitemaps
+
+
+def _may_be_sitemap(served: Served) -> bool:
+    """Sitemaps are served under any type, so one that is expected is known by its content."""
+    met, kind = served.request.met, served.response.content_type
+    if served.request.call:
+        return False
+    if met.sitemap or met.guess or (met.entry and kind not in HTML_TYPES):
+        return kind not in HTML_TYPES or not _HTML_START.match(served.content(1000))
+    return kind.endswith("/xml") and sitemap.looks_like_xml_sitemap(served.content(2000))
+
+
+def _read_sitemap(served: Served, habits: Habits) -> PageFacts | None:
+    if (found := sitemap.parse(served.content(limits.SITEMAP_BYTES + 1))) is None:
+        return None
+    pages, sitemaps = (resolve_all(served.request.url, urls) for urls in (found.pages, found.sitemaps))
+    return PageFacts([*marks.sort_links(pages, LISTED, habits.actions), (SITEMAP, sitemaps)], is_sitemap=True)
+
+
+# Pages
+
+
+def _read_html(served: Served, habits: Habits) -> PageFacts:
+    if served.request.call and not habits.parses_for_spiders and not _may_be_shell(served):
+        return PageFacts(title=title_of(served.content(_HEAD_BYTES)[:_HEAD_BYTES], served.type_header))
+    page = Document.from_bytes(served.request.url, served.content(limits.HTML_BYTES + 1), served.type_header)
+    return read_page(page, served, habits)
+
+
+def _may_be_shell(served: Served) -> bool:
+    return served.response.body.size <= _HEAD_BYTES and b"<script" in served.content(_HEAD_BYTES)
+
+
+def read_page(page: Document, served: Served, habits: Habits, more: Links | None = None) -> PageFacts:
+    """`more` are links that the markup does not hold, such as those that its scripts went to."""
+    forms = signs.password_forms(page)
+    return PageFacts(
+        _links_of(page, served, habits, more or []),
+        page.title,
+        signs.text_blocks(page) if forms or served.request.wants_text else None,
+        signs.form_signature(forms[0]) if forms else "",
+        is_shell(page),
+    )
+
+
+def _links_of(page: Document, served: Served, habits: Habits, more: Links) -> Links:
+    if served.request.call:  # a spider chooses its own
+        return []
+    found = page.links()
+    for way, urls in (*more, *_header_links(served)):
+        found[way] = list(dict.fromkeys([*found.get(way, ()), *urls]))
+    directives = page.meta("robots", habits.robots_token.lower()) if habits.robots_token else ""
+    way = _way_of_links(served, habits, directives)
+    return [*marks.sort_links(found.pop(LINK, []), way, habits.actions, page), *found.items()]
+
+
+def _way_of_links(served: Served, habits: Habits, directives: str = "") -> Met:
+    directives = f"{served.response.headers.get('x-robots-tag', '')}\n{directives}".strip()
+    forbidden = directives and habits.robots_token and fields.says_nofollow(directives, habits.robots_token)
+    return NOFOLLOW if forbidden else LINK
+
+
+# Other files
+
+
+def _read_stylesheet(served: Served, habits: Habits) -> PageFacts:
+    if served.response.body.size > limits.CSS_BYTES:
+        raise OverLimit(f"the stylesheet is larger than {limits.CSS_BYTES // limits.MB} MB")
+    encoding, text = css.decode(served.content(limits.CSS_BYTES), served.type_header)
+    facts = PageFacts([(ASSET, resolve_all(served.request.url, css.urls(text), encoding))])
+    return _with_header_links(facts, served, habits)
+
+
+def _is_small_svg(served: Served) -> bool:
+    return served.response.content_type == "image/svg+xml" and served.response.body.size <= limits.SVG_BYTES
+
+
+def _read_svg(served: Served, habits: Habits) -> PageFacts:
+    drawing = Document.from_bytes(served.request.url, served.content(limits.SVG_BYTES), "")
+    return PageFacts(_links_of(drawing, served, habits, []))
+
+
+# Headers
+
+
+def _with_header_links(facts: PageFacts, served: Served, habits: Habits) -> PageFacts:
+    if served.request.call:
+        return PageFacts()
+    links = list(facts.links)
+    for way, urls in _header_links(served):
+        links += marks.sort_links(urls, _way_of_links(served, habits), habits.actions) if way.link else [(way, urls)]
+    return replace(facts, links=links)
+
+
+def _header_links(served: Served) -> Links:
+    headers, found = served.response.headers, []
+    if link := headers.get("link"):
+        found += [(href, way_of_rel(rel)) for href, rel in fields.link_header(link)]
+    if refresh := headers.get("refresh"):
+        found += [(refresh[start:end], LINK) for start, end in fields.refresh_spans(refresh)]
+    return [(way, [url]) for href, way in found if way and (url := resolve_header(served.request.url, href))]
+
+
+READERS = (
+    Reader(_may_be_sitemap, _read_sitemap),
+    Reader(lambda served: served.response.content_type in HTML_TYPES, _read_html),
+    Reader(lambda served: served.response.content_type == "text/css", _read_stylesheet),
+    Reader(_is_small_svg, _read_svg),
+)

@@ -1,0 +1,132 @@
+"""One Request to one Visit: fetch, read, perhaps render, and scrape. It touches neither frontier nor database."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
+
+from crawler import limits
+from crawler.config import Settings
+from crawler.extras import require
+from crawler.fetch import Fetch
+from crawler.fetch.body import content_of
+from crawler.fetch.credentials import Credentials
+from crawler.fetch.http import Http
+from crawler.fetch.network import Sessions
+from crawler.model import HTML_TYPES, LINK, NOFOLLOW, PageFacts, Purpose, Reason, Request, Response, Visit, is_page
+from crawler.policy.actions import Actions
+from crawler.policy.addresses import AddressGuard
+from crawler.policy.retry import has_body_to_save
+from crawler.policy.robots import token_of
+from crawler.read import OverLimit, Unreadable, reading, registry
+from crawler.read.registry import Habits, Served
+
+if TYPE_CHECKING:
+    from crawler.fetch.browser.renderer import Renderer
+
+Scrape = Callable[[Request, Visit], Awaitable[Visit]]
+
+
+@dataclass(frozen=True)
+class VisitSetup:
+    """All that another process needs in order to make visits."""
+
+    settings: Settings
+    credentials: Credentials
+    guard: AddressGuard
+    spool_folder: str
+    signed_in: bool
+
+
+class Visitor:
+    def __init__(self, setup: VisitSetup) -> None:
+        self._settings = settings = setup.settings
+        self._http = Http(settings, setup.credentials, Sessions(settings, setup.guard), setup.spool_folder)
+        self._fetch: Fetch = self._http.fetch
+        self._scrape: Scrape | None = None
+        self._renderer = self._open_renderer(setup) if settings.render != "never" else None
+        self._habits = Habits(
+            Actions(settings.release, signed_in=setup.signed_in),
+            None if settings.ignore_robots else token_of(settings.user_agent),
+            parses_for_spiders=bool(self._renderer) or setup.signed_in,
+        )
+        if settings.spider or settings.extract:
+            from crawler.spider.scraper import Scraper
+
+            scraper = Scraper(settings, signed_in=setup.signed_in)
+            self._fetch, self._scrape = scraper.wrap(self._fetch), scraper.scrape
+
+    def _open_renderer(self, setup: VisitSetup) -> "Renderer":
+        require("playwright", "browser", "--render")
+        from crawler.fetch.browser.downloads import Downloads
+        from crawler.fetch.browser.gateway import Rules
+        from crawler.fetch.browser.renderer import Renderer
+
+        downloads = Downloads(self._http.fetch, setup.settings.timeout)
+        self._fetch = downloads.for_frontier
+        rules = Rules(setup.settings, setup.credentials, self._fetch_robots, signed_in=setup.signed_in)
+        return Renderer(setup.settings, rules, downloads)
+
+    async def visit(self, request: Request) -> Visit:
+        if request.purpose is Purpose.ROBOTS:
+            return Visit(await self._fetch_robots(request))
+        if request.purpose is not Purpose.CONTENT:
+            return Visit(await self._http.fetch(request))
+        response = await self._fetch(request)
+        if response.problem or not has_body_to_save(response.status):
+            return Visit(self._without_tokens(request, response))
+        try:
+            visit = self._read(request, response)
+            if self._renderer and visit.facts and self._is_to_render(request, visit.response, visit.facts):
+                visit = await self._render(self._renderer, request, visit.response, visit.facts)
+        except Unreadable as error:  # which must cost this one page alone
+            problem = Reason.OVER_LIMIT if isinstance(error, OverLimit) else Reason.INTERNAL
+            return Visit(replace(response, problem=problem, detail=str(error)))
+        return await self._scrape(request, visit) if self._scrape and visit.facts else visit
+
+    async def close(self) -> None:
+        if self._renderer:
+            await self._renderer.close()
+        await self._http.close()
+
+    async def _fetch_robots(self, request: Request) -> Response:
+        """Its redirects are followed here: they may leave the site, and the rules are for the first host."""
+        response = await self._http.fetch(request)
+        for _ in range(limits.ROBOTS_REDIRECTS):
+            if not response.location:
+                break
+            response = await self._http.fetch(Request(response.location, Purpose.ROBOTS))
+        return response
+
+    def _without_tokens(self, request: Request, response: Response) -> Response:
+        """A link that redirects to an action must not bring that action's token into the folder."""
+        met = request.met
+        if not response.location or met.entry or met.named or met.embedded:
+            return response
+        return replace(response, location=self._habits.actions.to_keep(response.location, clicked=False))
+
+    def _read(self, request: Request, response: Response) -> Visit:
+        content = partial(content_of, response.body)
+        with reading():
+            response = registry.sniffed(Served(request, response, content))
+            facts = registry.read(Served(request, response, content), self._habits)
+        if facts.is_sitemap and response.content_type in HTML_TYPES:
+            response = replace(response, content_type="application/xml")
+        return Visit(response, facts)
+
+    def _is_to_render(self, request: Request, response: Response, facts: PageFacts) -> bool:
+        is_wanted = facts.shell or self._settings.render == "always"
+        return is_wanted and is_page(request.met, response.content_type)
+
+    async def _render(self, renderer: "Renderer", request: Request, response: Response, facts: PageFacts) -> Visit:
+        served = Served(request, response, partial(content_of, response.body))
+        with reading():
+            response, rendering = await renderer.render(request, response)
+            if rendering is None:
+                return Visit(response)
+            # Links come from both versions of the page, and the rendered one says whether they may be followed.
+            before = [(LINK if way == NOFOLLOW else way, urls) for way, urls in facts.links]
+            facts = registry.read_page(rendering.page, served, self._habits, [*before, *rendering.links])
+        return Visit(response, facts, rendering.page.text.encode() or b"\n")
