@@ -41,7 +41,7 @@ def view(browser, out):
             tab = stack.enter_context(launched).new_page()
             tab.on("request", lambda request: requests.append(request.url))
             tab.on("console", lambda message: errors.append(message.text))
-            tab.on("pageerror", errors.append)
+            tab.on("pageerror", lambda error: errors.append(error))
             tab.goto(path.as_uri())
             return tab
 
