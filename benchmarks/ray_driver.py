@@ -21,7 +21,7 @@ SHORT = 1000  # pages
 
 
 def crawl(url: str, pages: int, flags: list[str], disk: str) -> tuple[float, float]:
-    """Wall and CPU seconds of the driver, all of its threads included."""
+    """Wall and CPU seconds of the driver, its threads and its relay included."""
     with tempfile.TemporaryDirectory(dir=disk) as folder:
         command = [sys.executable, "-m", "crawler", "crawl", url, "-q", "-o", folder, "--max-pages", str(pages), *flags]
         began = time.monotonic()

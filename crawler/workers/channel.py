@@ -9,12 +9,13 @@ from typing import Any
 
 _HEAD = struct.Struct("<II")  # number, length
 _BUFFER_BYTES = 1 << 20
+_MOST_IN_A_BATCH = 256  # else all that are sent in one turn of the event loop share a system call
 
 
 class Channel(asyncio.BufferedProtocol):
     def __init__(self, on_message: Callable[[int, memoryview], None]) -> None:
         """The view given to `on_message` is good only until it returns."""
-        self._batch = 1
+        self._batch = _MOST_IN_A_BATCH
         self.closed = asyncio.get_running_loop().create_future()
         self._on_message = on_message
         self._buffer = bytearray(_BUFFER_BYTES)

@@ -22,7 +22,6 @@ from crawler.workers.ray import cluster, messages
 
 _LOOK_SECONDS = 0.5  # between looks for new nodes
 _PATIENCE_SECONDS = 120  # with no worker at all
-_GATHER_SECONDS = 0.001  # for the rest of a batch to arrive
 _FAREWELL_SECONDS = 0.7  # for actors to close their browsers and remove their files
 
 
@@ -91,7 +90,6 @@ class _Relay:
 
     async def _keep_actors(self, order: messages.Join) -> NoReturn:
         """Raises CrawlerError once there is no worker, and no hope of one."""
-        self.channel.expect(order.concurrency)
         await cluster.join(order.address, order.runtime_env)
         self._tell(messages.Joined())
         staffed_at = time.monotonic()
@@ -132,9 +130,9 @@ class _Relay:
         await self._dismiss(actor, fault)
 
     async def _visit_batch(self, actor: _Actor) -> None:
+        """A batch is the jobs that arrived for this actor in one turn of the event loop."""
         from ray.exceptions import RayError
 
-        await asyncio.sleep(_GATHER_SECONDS)
         batch, jobs, actor.unsent = next(self._numbers), actor.unsent, {}
         unanswered = len(jobs)
         try:

@@ -49,7 +49,6 @@ class _Link:
     def __init__(self, setup: VisitSetup, pool: Pool) -> None:
         self.setup = setup
         self.channel = Channel(self._receive)
-        self.channel.expect(setup.settings.concurrency)
         self.transfers = asyncio.Semaphore(_TRANSFERS)
         self._calls = Calls(self.channel)
         self._pool = pool
