@@ -15,7 +15,7 @@ import time
 from contextlib import ExitStack, closing
 
 from crawler.store.folder import CrawlFolder
-from tests import ray_sandbox
+from tests.support import ray_sandbox
 
 SHORT = 1000  # pages
 

@@ -1,7 +1,11 @@
 """Folders that a released crawler wrote must open whole, and go on. freeze_folders.py made them."""
 
+import contextlib
 import json
 import shutil
+import sqlite3
+import subprocess
+import sys
 from importlib.util import find_spec
 
 import pytest
@@ -9,6 +13,8 @@ import released_sites as released
 from released_sites import ACTIONS_FETCHED, ACTIONS_QUEUED, ORIGIN
 
 import crawler
+from crawler.policy.tokens import without_tokens
+from crawler.store import database
 
 LOOP = ["/loop/", "/loop/more/", "/loop/more/more/"]
 PAGES = {
@@ -70,8 +76,8 @@ def test_it_opens_whole(name, thaw, cli, rows):
     assert {state: count for state, count in counts.items() if count} == COUNTS[name]
     saved = {path: (folder / row["file"]).read_bytes() for path, row in rows().items() if row["state"] == "saved"}
     assert len(saved) == COUNTS[name]["saved"]
-    assert saved == {path: routes[path].body for path in saved}
-    assert sorted(bodies(folder)) == sorted(PAGES[name])
+    assert saved.items() <= {(without_tokens(path), answer.body) for path, answer in routes.items()}
+    assert sorted(bodies(folder)) == sorted(map(without_tokens, PAGES[name]))
     assert list(crawler.open_folder(folder).items()) == (ITEMS if name == "spider" else [])
 
 
@@ -156,3 +162,57 @@ def test_a_rendered_crawl_goes_on_rendering(thaw, go_on):
     assert go_on(released.rendered(), "resume") == ["/second", "/third"]
     pages = {page.url: page.css("a::attr(href)").getall() for page in crawler.open_folder(folder).pages()}
     assert (pages[f"{ORIGIN}/"], pages[f"{ORIGIN}/second"]) == (["/first", "/second"], ["/third"])
+
+
+def layout(folder):
+    """Each table's columns, and all that is derived from them."""
+    with contextlib.closing(sqlite3.connect(folder / "crawl.db")) as connection:
+        parts = connection.execute("SELECT type, name, sql FROM sqlite_master").fetchall()
+        columns = {name: connection.execute(f"PRAGMA table_info({name})").fetchall() for _, name, _ in parts}
+        return {name: columns[name] if kind == "table" else sql for kind, name, sql in parts}
+
+
+def test_a_migrated_folder_is_laid_out_as_a_new_one(thaw, tmp_path):
+    database.Database(folder := thaw("finished")).close()
+    database.create(tmp_path, {})
+    assert layout(folder) == layout(tmp_path)
+
+
+KILLED_AT_A_STEP = """
+import os, pathlib, sys
+from crawler.store import database
+
+connect, steps = database._connect, int(sys.argv[2])
+
+
+def count_down(statement):
+    global steps
+    if (steps := steps - 1) == 0:
+        os.kill(os.getpid(), 9)
+
+
+def watched(*arguments):
+    connection = connect(*arguments)
+    connection.execute("PRAGMA cache_size = 1")  # so that unfinished work reaches the disk
+    connection.set_trace_callback(count_down)
+    return connection
+
+
+database._connect = watched
+database.Database(pathlib.Path(sys.argv[1]))
+"""
+
+
+def test_a_kill_in_the_middle_of_a_migration_loses_nothing(thaw, rows):
+    folder = thaw("finished")
+    whole, formats = rows(), []
+    for steps in (12, 20, 30, 45, 55):
+        assert subprocess.run([sys.executable, "-c", KILLED_AT_A_STEP, folder, str(steps)]).returncode == -9
+        formats.append(database.format_of(folder))
+        assert rows() == whole
+    assert formats[:4] == [1, 1, 1, 1]
+
+
+def test_an_old_folders_tokens_are_not_shown(thaw, rows):
+    thaw("killed")
+    assert "8c1f04be7a" not in json.dumps([row | {"file": ""} for row in rows().values()])

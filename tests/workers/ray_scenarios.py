@@ -1,6 +1,6 @@
 """Crawls on a real cluster of two nodes.
 
-To run some: python tests/ray_sandbox.py pytest -n0 tests/workers/ray_scenarios.py -k NAME
+To run some: python tests/support/ray_sandbox.py pytest -n0 tests/workers/ray_scenarios.py -k NAME
 """
 
 import itertools

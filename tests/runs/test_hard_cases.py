@@ -69,7 +69,7 @@ def test_a_refresh_hands_new_values_from_a_list_to_unchanged_pages(serve, crawl)
 
 
 def test_links_that_are_closed_to_this_user_are_no_lapsed_login(serve, crawl):
-    articles = {f"/a/{n}": links(f"/edit/{n}") for n in range(30)}
+    articles = {f"/a/{n}": links(f"/staff/{n}") for n in range(30)}
     site = serve({"/": links(*articles)} | articles, fallback=redirect("/login"))
     status = crawl(site.url, headers={"X-Token": "t"}).status()
     assert (status.state, status.pages, status.counts[State.FAILED]) == ("incomplete", 31, 30)

@@ -14,7 +14,7 @@ from crawler.config.files import read_config, read_urls
 from crawler.errors import ConfigError
 from crawler.runs.plan import make_plan
 
-EXAMPLE = Path(__file__).parent.parent / "config.example.toml"
+EXAMPLE = Path(__file__).parents[2] / "config.example.toml"
 
 
 @pytest.fixture

@@ -11,7 +11,7 @@ from sites import error, file, page
 
 import crawler
 
-ROOT = Path(__file__).parent.parent
+ROOT = Path(__file__).parents[2]
 EXAMPLES = ROOT / "examples"
 QUOTES = [(f"“Saying number {n} & more”", f"Author {n % 3}", ["all", "odd" if n % 2 else "even"]) for n in range(12)]
 BLOCKS = [

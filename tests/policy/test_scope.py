@@ -6,6 +6,7 @@ from collections import deque
 import pytest
 from sites import error, file, links, page, redirect
 
+import crawler
 from crawler.config import Settings
 from crawler.model import LINK, Reason, Target
 from crawler.policy.admission import Admission
@@ -156,3 +157,24 @@ def test_sitemap_urls_come_last_and_not_at_all_under_max_depth(serve, crawl, tmp
     crawl(site.url, max_depth=9)
     crawl(site.url, output=tmp_path / "whole")
     assert site.paths == ["/", "/a", "/b"] * 2 + ["/orphan"]
+
+
+def test_a_link_on_a_nofollow_page_is_one_click(serve, crawl):
+    home = page('<meta name=robots content=nofollow><a href="/a">a</a>')
+    site = serve({"/": home, "/a": links("/b"), "/b": page()})
+    crawl(site.url, max_depth=5)
+    assert [each.depth for each in crawl(mode=Mode.RESUME, ignore_robots=True).records() if each.file] == [0, 1, 2]
+
+
+def test_a_frame_is_a_page_everywhere_but_takes_none_of_max_pages(serve, cli, out):
+    site = serve({"/": page('<iframe src="/frame"></iframe><img src="/odd"><a href="/a">a</a>')}, fallback=page())
+    printed = cli("crawl", site.url, "-o", "-").stdout.split()
+    folder = crawler.run(site.url, output=out, max_pages=2)
+    assert sorted(printed) == sorted(each.url for each in folder.pages()) == [site.url + p for p in ("", "a", "frame")]
+    assert folder.status.pages == 3
+
+
+def test_a_page_that_no_clicks_lead_to_has_no_depth(serve):
+    site = serve({"/": page(), "/orphan": page()})
+    site.routes["/sitemap.xml"] = file(f"<urlset><url><loc>{site.url}orphan</loc></url></urlset>", "text/xml")
+    assert [each.depth for each in crawler.crawl(site.url)] == [0, None]

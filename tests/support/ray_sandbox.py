@@ -1,4 +1,4 @@
-"""The only place where Ray may run: `python tests/ray_sandbox.py COMMAND...` (Linux).
+"""The only place where Ray may run: `python tests/support/ray_sandbox.py COMMAND...` (Linux).
 
 Ray's defaults contact outside hosts, even with usage statistics off. So the command gets a network namespace
 that has loopback alone, and each of those defaults is turned off as well. It also gets a process namespace,

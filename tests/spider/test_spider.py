@@ -11,6 +11,7 @@ from sites import Answer, error, file, in_turn, links, page, redirect
 
 import crawler
 from crawler.model import Reason, State
+from crawler.policy.host import HostState
 from crawler.runs.build import Mode
 
 
@@ -339,3 +340,41 @@ def test_exit_and_cancellation_in_a_callback_fail_only_its_page(serve, crawl):
 
     folder = crawl(site.url, spider=Abrupt)
     assert set(failures(folder)) == {"/exit", "/cancel"} and len(items_of(folder)) == 1
+
+
+def test_an_errback_waits_for_the_last_try_even_with_no_retries(serve, crawl, monkeypatch):
+    monkeypatch.setattr(HostState, "probe_gap", 0.02)
+    paths, lost = [f"/{number}" for number in range(20)], []
+
+    class Patient(crawler.Spider):
+        def parse(self, response):
+            for path in paths:
+                yield response.follow(path, self.got, errback=self.failed)
+
+        def got(self, response):
+            yield {"url": response.url}
+
+        def failed(self, failure):
+            lost.append(failure.request.url)
+
+    site = serve({"/": page()}, fallback=lambda seen: error(502) if 3 < len(site.paths) < 14 else page())
+    got = [json.loads(text)["url"] for text in crawl(site.url, spider=Patient, retries=0).item_texts()]
+    assert sorted(got + lost) == sorted(site.origin + path for path in paths)
+    assert any(site.counts[url.removeprefix(site.origin)] > 1 for url in got)
+
+
+def test_a_spiders_file_runs_once_when_its_start_names_the_folder(serve, cli, tmp_path):
+    source = f"""
+import crawler
+print("loaded")
+
+class Once(crawler.Spider):
+    def start_requests(self):
+        print("started")
+        yield crawler.Request({serve({"/": page()}).url!r})
+
+    def parse(self, response):
+        pass
+"""
+    (tmp_path / "once.py").write_text(source)
+    assert cli("crawl", "--spider", "once.py").stdout.split() == ["loaded", "started"]
