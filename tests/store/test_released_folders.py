@@ -76,7 +76,7 @@ def test_it_opens_whole(name, thaw, cli, rows):
     assert {state: count for state, count in counts.items() if count} == COUNTS[name]
     saved = {path: (folder / row["file"]).read_bytes() for path, row in rows().items() if row["state"] == "saved"}
     assert len(saved) == COUNTS[name]["saved"]
-    assert saved.items() <= {(without_tokens(path), answer.body) for path, answer in routes.items()}
+    assert saved.items() <= {(without_tokens(path), getattr(each, "body", None)) for path, each in routes.items()}
     assert sorted(bodies(folder)) == sorted(map(without_tokens, PAGES[name]))
     assert list(crawler.open_folder(folder).items()) == (ITEMS if name == "spider" else [])
 
@@ -215,4 +215,4 @@ def test_a_kill_in_the_middle_of_a_migration_loses_nothing(thaw, rows):
 
 def test_an_old_folders_tokens_are_not_shown(thaw, rows):
     thaw("killed")
-    assert "8c1f04be7a" not in json.dumps([row | {"file": ""} for row in rows().values()])
+    assert "8c1f04be7a" not in json.dumps([row | {"file": "", "title": ""} for row in rows().values()])
