@@ -181,6 +181,7 @@ class Target(Struct, frozen=True, gc=False):
     call: Call | None = None
     copy: Copy | None = None
     answered_before: bool = False
+    referrer: str = ""  # the URL of the document that led to it
 
 
 class Purpose(Enum):
@@ -212,6 +213,7 @@ class Request(Struct, frozen=True, array_like=True, gc=False):
     is_retry: bool = False
     wants_text: bool = False  # the frontier will judge the page by its text
     browser: BrowserContext | None = None
+    referrer: str = ""  # whole; the Referer header may say less
 
 
 class Body(Struct, frozen=True, array_like=True, gc=False):
@@ -236,6 +238,7 @@ class Response(Struct, frozen=True, array_like=True, gc=False):
     elapsed: float = 0
     problem: Reason | None = None
     detail: str = ""
+    advanced: bool = False  # it was cut off, but the next try will go on from further in
 
 
 Links = list[tuple[Met, list[str]]]

@@ -169,6 +169,7 @@ class Frontier:
             is_retry=ticket.tries.failed_at > 0,
             wants_text=traps.worth_examining(target),
             browser=browser,
+            referrer="" if target.met.entry else target.referrer,
         )
 
     def find_more(self, now: float) -> bool:
@@ -203,6 +204,9 @@ class Frontier:
                 self.schedule.put(ticket, first=True)
             else:
                 self.schedule.put_urgent(ticket)
+        elif response.advanced:  # a download that is getting somewhere uses up no retry
+            ticket.tries = ticket.tries._replace(failed_at=now)
+            self.schedule.put(ticket, first=True)
         elif ticket.purpose is Purpose.ROBOTS:
             is_entry_origin = origin_of(ticket.target.url) in self._admission.scope.origins
             self.hosts.robots_answered(ticket, response, now, is_entry_origin=is_entry_origin)

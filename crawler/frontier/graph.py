@@ -69,7 +69,8 @@ class Graph:
         for url in urls:
             known = recent.get(url)
             if known is None or known.depth > depth or not (known.met.link if is_link else known.met.holds(way)):
-                known = recent[url] = self.add(Target(0, url, depth, way, 0, stale, call), source.id)
+                target = Target(0, url, depth, way, 0, stale, call, referrer=source.url)
+                known = recent[url] = self.add(target, source.id)
             ids.append(known.id)
         return ids
 

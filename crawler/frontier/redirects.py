@@ -28,7 +28,7 @@ class Redirects:
         else:
             call = _call_after(source, response)
             hop = Target(0, response.location, source.depth, source.met, source.hops + 1, source.stale_pages, call)
-            id = self._graph.add(hop, source.id).id
+            id = self._graph.add(replace(hop, referrer=source.referrer), source.id).id
         self._rows.set_redirect(source.id, id)
 
     def _loop(self, source: Target, response: Response) -> list[Row]:

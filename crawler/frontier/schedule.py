@@ -70,6 +70,7 @@ class Schedule:
         self.held: dict[int, Ticket] = {}  # by the id of the row
         self.hosts: dict[str, Host] = {}
         self.in_flight = 0
+        self.under_way: dict[Ticket, None] = {}  # those in flight, oldest first
         self._rows = rows
         self._concurrency = concurrency
         self._new_state = new_state
@@ -177,6 +178,7 @@ class Schedule:
             host.urgent_is_out = True
         elif not ticket.tries.failed_at and not ticket.target.met.guess:
             host.alone_in_a_row = 0 if host.in_flight or host.has_work else host.alone_in_a_row + 1
+        self.under_way[ticket] = None
         self.in_flight += 1
         host.in_flight += 1
         host.linked_in_flight += ticket.was_linked
@@ -187,6 +189,7 @@ class Schedule:
         host = ticket.host
         if ticket is host.urgent:
             host.urgent, host.urgent_is_out = None, False
+        del self.under_way[ticket]
         self.in_flight -= 1
         host.in_flight -= 1
         host.linked_in_flight -= ticket.was_linked

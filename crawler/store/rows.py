@@ -18,7 +18,8 @@ _decode_headers = msgspec.json.Decoder(dict[str, str]).decode
 UNSAVED = "state != 'queued' AND state != 'saved'"  # a query must say just this to use the `unsaved` index
 _ROW = "SELECT id, url, depth, roles, state, rule, location FROM urls"
 _TARGET = """SELECT id, url, depth, roles, hops, stale_pages, call, headers, urls.status IS NOT NULL,
-                    damaged OR rendered_digest IS NOT NULL, attempts
+                    damaged OR rendered_digest IS NOT NULL, attempts,
+                    (SELECT url FROM urls AS source WHERE source.id = urls.referrer)
              FROM urls LEFT JOIN copies USING (id)"""
 _REQUEUE = "UPDATE urls SET state = 'queued', rule = '', reason = '', detail = '', attempts = 0"
 _CONDITIONS = {"etag": "If-None-Match", "last-modified": "If-Modified-Since"}
@@ -43,13 +44,14 @@ def _row(found: tuple[Any, ...]) -> Row:
 
 
 def _queued(found: tuple[Any, ...]) -> Queued:
-    id, url, depth, roles, hops, stale_pages, call, headers, answered, fetch_whole, attempts = found
+    id, url, depth, roles, hops, stale_pages, call, headers, answered, fetch_whole, attempts, referrer = found
     copy = None
     if headers is not None:
         saved = {} if fetch_whole else _decode_headers(headers)  # a page made by scripts can change behind a 304
         copy = Copy({ask: saved[had] for had, ask in _CONDITIONS.items() if had in saved})
     call = _decode_call(call) if call else None
-    return Target(id, url, depth, from_bits(roles), hops, stale_pages, call, copy, bool(answered)), attempts
+    target = Target(id, url, depth, from_bits(roles), hops, stale_pages, call, copy, bool(answered), referrer or "")
+    return target, attempts
 
 
 def _columns(decision: Decision) -> tuple[str, str, str, str]:
@@ -72,6 +74,9 @@ class Rows:
 
     def target(self, id: int) -> Queued:
         return _queued(self._execute(f"{_TARGET} WHERE id = ?", (id,)).fetchone())
+
+    def is_still_wanted(self, id: int) -> bool:
+        return bool(self.database.value("SELECT state IN ('queued', 'failed') FROM urls WHERE id = ?", id))
 
     def add(self, key: str, site: str, target: Target, referrer: int | None, refusal: Decision | None) -> int:
         cursor = self._execute(
