@@ -1,6 +1,12 @@
 """What robots.txt allows (RFC 9309), and one such file for each origin. Protego does the matching."""
 
 import re
+import string
+from collections.abc import Iterator
+from functools import cached_property
+from itertools import groupby
+from typing import NamedTuple
+from urllib.parse import quote
 
 from protego import Protego
 
@@ -13,7 +19,7 @@ _ASK_AGAIN_SECONDS = 600  # after a failure
 OUR_TOKEN = "SiteCrawler"
 _AGENT_LINE = re.compile(r"^[ \t]*user[- ]?agent[ \t]*[: \t][ \t]*(\*(?!\S)|[\w-]*).*", re.I | re.M)
 _KNOWN_LINE = re.compile(r"\s*(user|allow|di[as]|crawl|site-?map)", re.I)
-_DISALLOW_LINE = re.compile(r"\s*dis\w+\s*[:\s]\s*([^#\s]+)", re.I)
+_RULE_LINE = re.compile(r"\s*+(allow|di[as]\w++)(?:\s*+:|\s)\s*+(.*\S)", re.I)
 
 
 def token_of(user_agent: str) -> str:
@@ -28,6 +34,27 @@ def _directive(line: str) -> str:
     return line if _KNOWN_LINE.match(line) else ""
 
 
+class _Rule(NamedTuple):
+    length: int  # as written, but with what is not ASCII escaped
+    allows: bool
+    position: int  # among the file's lines
+    line: str
+
+
+class _Rank:
+    """Rules that all allow, or all forbid."""
+
+    def __init__(self, rules: list[_Rule]) -> None:
+        self.rules = rules
+        self.allows = rules[0].allows
+        # Protego says only whether a URL may be fetched, so an Allow shows against a rule that forbids all.
+        background = ["Disallow: /"] if self.allows else []
+        self._matcher = Protego.parse("\n".join(["User-agent: *", *background, *(rule.line for rule in rules)]))
+
+    def matches(self, url: str) -> bool:
+        return self._matcher.can_fetch(url, "*") == self.allows
+
+
 class Robots:
     def __init__(self, text: str, token: str) -> None:
         self.text = text
@@ -35,34 +62,55 @@ class Robots:
         self._lines = re.split(r"\r\n?|\n", text)
         # Protego would let "User-agent: site" capture SiteCrawler, so it never sees other agents' names.
         self._ours = _AGENT_LINE.sub(self._agent_line, "\n".join(map(_directive, self._lines)))
-        self._rules = Protego.parse(self._ours)
-        self.sitemaps = list(self._rules.sitemaps)
-        self.delay = self._rules.crawl_delay(token) or 0.0
+        whole = Protego.parse(self._ours)
+        self.sitemaps = list(whole.sitemaps)
+        self.delay = whole.crawl_delay(token) or 0.0
 
     def _agent_line(self, match: re.Match[str]) -> str:
         names = (match[1].lower(), re.split(r"\d", match[1].lower())[0])  # by the RFC, a token ends at a digit
         return "User-agent: " + next((name for name in names if name in ("*", self._token.lower())), "?")
 
-    def allows(self, url: str) -> bool:
-        return not self.text or self._rules.can_fetch(url, self._token)
-
-    def deciding_line(self, url: str) -> tuple[int, str] | None:
-        """The number and text of the line that forbids `url`: the longest match in the groups that apply."""
+    def _our_rules(self) -> Iterator[_Rule]:
+        """The Allow and Disallow lines of the groups that apply."""
         lines = self._ours.split("\n")
         named = f"user-agent: {self._token.lower()}"
         ours = named if named in map(str.lower, lines) else "user-agent: *"
         applies = in_heading = False
-        found = []
         for index, line in enumerate(lines):
             if line.startswith("User-agent: "):
                 applies = (applies and in_heading) or line.lower() == ours
                 in_heading = True
             elif line.strip():
                 in_heading = False
-                rule = _DISALLOW_LINE.match(line)
-                if applies and rule and not Protego.parse(f"User-agent: *\n{line}").can_fetch(url, "*"):
-                    found.append((-len(rule[1]), index))
-        return (min(found)[1] + 1, self._lines[min(found)[1]].strip()) if found else None
+                if applies and (rule := _RULE_LINE.match(line)):
+                    length = len(quote(rule[2], safe=string.punctuation))
+                    yield _Rule(length, rule[1].lower() == "allow", index, line)
+
+    @cached_property
+    def _ranks(self) -> list[_Rank]:
+        """Longest first, and of equals Allow first. Protego would measure each rule after escaping it."""
+        rules = sorted(self._our_rules(), key=lambda rule: (-rule.length, not rule.allows))
+        return [_Rank(list(equals)) for _, equals in groupby(rules, lambda rule: (rule.length, rule.allows))]
+
+    @cached_property
+    def _all_that_forbid(self) -> _Rank | None:
+        rules = [rule for rank in self._ranks if not rank.allows for rule in rank.rules]
+        return _Rank(rules) if rules else None
+
+    def _forbidding_rank(self, url: str) -> _Rank | None:
+        if not self._all_that_forbid or not self._all_that_forbid.matches(url):  # most URLs end here
+            return None
+        first = next((rank for rank in self._ranks if rank.matches(url)), None)
+        return None if first is None or first.allows else first
+
+    def allows(self, url: str) -> bool:
+        return self._forbidding_rank(url) is None
+
+    def deciding_line(self, url: str) -> tuple[int, str] | None:
+        """The number and text of the line that forbids `url`: the longest match in the groups that apply."""
+        rank = self._forbidding_rank(url)
+        found = (rule.position for rule in (rank.rules if rank else ()) if _Rank([rule]).matches(url))
+        return next(((position + 1, self._lines[position].strip()) for position in found), None)
 
 
 class RobotsCache:
