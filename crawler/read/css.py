@@ -4,8 +4,6 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from w3lib.encoding import html_to_unicode
-
 _MAY_HOLD_URL = re.compile(r"url\(|@import|image-set\(|\\", re.I).search
 _TAKES_STRINGS = ("url", "image-set", "-webkit-image-set")
 
@@ -18,12 +16,6 @@ def tokenize(css: str) -> list[Any]:
 
     tokens: list[Any] = tinycss2.parse_component_value_list(css)
     return tokens
-
-
-def decode(body: bytes, content_type: str) -> tuple[str, str]:
-    """A stylesheet's encoding and text. Its @charset rule stands in for a missing header."""
-    rule = re.match(rb'@charset "([\w-]+)"', body)
-    return html_to_unicode(f"{content_type}; charset={rule[1].decode()}" if rule else content_type, body)
 
 
 def url_tokens(tokens: list[Any]) -> Iterator[Any]:

@@ -3,13 +3,19 @@
 import re
 from collections.abc import Iterator, Mapping
 from datetime import UTC
+from email.message import Message
 from email.utils import parsedate_to_datetime
+from functools import lru_cache
 
 _SRCSET_URL = re.compile(r"[^ \t\n\f\r,][^ \t\n\f\r]*")
 _SRCSET_DESCRIPTORS = re.compile(r"(?:[^,(]+|\([^)]*\)?)*")
 _REFRESH = re.compile(r"\s*+[\d.]++(?=[\s;,])\s*+[;,]?\s*+(?:url\s*+=\s*+)?", re.I)
 _LINK = re.compile(r'<([^<>]*+)>((?:[^,"<]++|"(?:[^"\\]|\\.)*+"?)*+)')
 _LINK_PARAMETER = re.compile(r';\s*+([^\s=;]*+)\s*+(?:=\s*+(?:"((?:[^"\\]|\\.)*+)"?|([^\s;]*+)))?')
+_LIST_ITEM = re.compile(r'(?:[^,"]++|"(?:[^"\\]|\\.)*+"?)++')
+_MEDIA_TYPE = re.compile(r"""[\s"']*+([^\s;(/"']++/[^\s;("']++)""")
+_CHARSET = re.compile(r"""(?:^|[\s;])charset\s*+=[\s"']*+([\w:.-]++)""", re.I)
+_BETWEEN_WAITS = re.compile(r"(?<=\d),|(?<=GMT),")  # a date has a comma of its own, after the weekday
 _ROBOTS_DIRECTIVES_WITH_VALUES = (
     "unavailable_after",
     "max-snippet",
@@ -50,20 +56,55 @@ def link_header(value: str) -> Iterator[tuple[str, str]]:
         yield url, next((quoted or bare for name, quoted, bare in found if name.lower() == "rel"), "")
 
 
+@lru_cache(maxsize=64)
+def content_type(value: str) -> tuple[str, str]:
+    """The media type in lower case, and the charset. Of several, the last that is a type counts, as in browsers."""
+    kind = charset = ""
+    for item in _LIST_ITEM.findall(value):
+        found = _MEDIA_TYPE.match(item)
+        if found and found[1] != "*/*":
+            label = _CHARSET.search(item)
+            charset = label[1] if label else charset if found[1].lower() == kind else ""
+            kind = found[1].lower()
+    return kind, charset
+
+
+def media_type(value: str) -> str:
+    return content_type(value)[0]
+
+
+def download_name(disposition: str) -> str:
+    """The file name in a Content-Disposition, as the server gave it: it is not safe to use as it is."""
+    if not disposition:
+        return ""
+    message = Message()
+    try:
+        message["Content-Disposition"] = disposition[:2000]
+        return message.get_filename("")
+    except (ValueError, TypeError):
+        return ""
+
+
 def wait_asked(headers: Mapping[str, str], now: float) -> float | None:
     return retry_after(headers.get("retry-after", ""), headers.get("date", ""), now)
 
 
 def retry_after(value: str, date: str, now: float) -> float | None:
-    """Seconds to wait. A date is measured from the server's own Date, since clocks differ."""
-    if re.fullmatch(r"[0-9]+(\.[0-9]+)?", value := value.strip()):
+    """Seconds to wait: the longest, if a server and its proxy each sent one."""
+    waits = (_wait(each.strip(), date, now) for each in _BETWEEN_WAITS.split(value))
+    return max((wait for wait in waits if wait is not None), default=None)
+
+
+def _wait(value: str, date: str, now: float) -> float | None:
+    """A date is measured from the server's own Date, since clocks differ."""
+    if re.fullmatch(r"[0-9]+(\.[0-9]+)?", value):
         return min(float(value), 1e9)
-    if (until := _timestamp(value)) is None:
+    if (until := timestamp(value)) is None:
         return None
-    return max(0.0, until - (_timestamp(date) or now))
+    return max(0.0, until - (timestamp(date) or now))
 
 
-def _timestamp(value: str) -> float | None:
+def timestamp(value: str) -> float | None:
     try:
         moment = parsedate_to_datetime(value)
         return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()

@@ -3,17 +3,18 @@
 import re
 import threading
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from enum import Enum, auto
 from typing import NamedTuple
 
 from selectolax.lexbor import LexborCSSSelector, LexborDocumentOptions, LexborHTMLParser, LexborNode
-from w3lib.encoding import html_to_unicode
 
 from crawler import limits
 from crawler.model import ASSET, FRAME, LINK, Met
-from crawler.read import OverLimit, css, fields
+from crawler.read import OverLimit, css, fields, scripts
+from crawler.read.decoding import decode_html
 from crawler.read.nesting import check_nesting
+from crawler.read.scripts import Mention
 from crawler.urls import resolve, resolve_all
 
 
@@ -23,16 +24,19 @@ class Syntax(Enum):
     REFRESH = auto()
     CSS = auto()
     HTML = auto()  # an iframe's srcdoc
+    MODULE = auto()
+    IMPORT_MAP = auto()
 
 
 class Reference(NamedTuple):
-    """An attribute that holds URLs. For a <style> element's text, `attribute` is empty."""
+    """An attribute that holds URLs. For the text of a <style> or a <script>, `attribute` is empty."""
 
     node: LexborNode
     attribute: str
     value: str
     syntax: Syntax
     way: Met
+    import_map: Mapping[str, str] | None = None  # the page's, for a module
 
     def hrefs(self) -> list[str]:
         if self.syntax is Syntax.URL:
@@ -42,8 +46,16 @@ class Reference(NamedTuple):
         if self.syntax is Syntax.HTML:
             inner = Document("", self.value).references()
             return [href for each in inner if each.syntax is not Syntax.HTML for href in each.hrefs()]
+        return [mention.href for mention in self.mentions()]
+
+    def mentions(self) -> Iterator[Mention]:
+        """For any syntax but URL, CSS and HTML."""
+        if self.syntax is Syntax.MODULE:
+            return scripts.imports(self.value, self.import_map)
+        if self.syntax is Syntax.IMPORT_MAP:
+            return scripts.mapped_modules(self.value)
         spans = fields.srcset_spans if self.syntax is Syntax.SRCSET else fields.refresh_spans
-        return [self.value[start:end] for start, end in spans(self.value)]
+        return (Mention(start, end, self.value[start:end]) for start, end in spans(self.value))
 
 
 _MEDIA = {"img", "source", "video", "audio", "track", "script", "embed", "input", "iframe", "frame"}
@@ -57,19 +69,34 @@ _ATTRIBUTES: dict[str, tuple[Syntax, set[str] | None]] = {
     "data-lazy-src": (Syntax.URL, _MEDIA),
     "data-original": (Syntax.URL, {"img"}),
     "poster": (Syntax.URL, {"video"}),
+    "data-poster": (Syntax.URL, {"video"}),
     "data": (Syntax.URL, {"object"}),
     "background": (Syntax.URL, {"body", "table", "tr", "td", "th"}),
     "srcset": (Syntax.SRCSET, _MEDIA),
     "data-srcset": (Syntax.SRCSET, _MEDIA),
+    "data-lazy-srcset": (Syntax.SRCSET, _MEDIA),
     "imagesrcset": (Syntax.SRCSET, {"link"}),
     "srcdoc": (Syntax.HTML, {"iframe"}),
     "style": (Syntax.CSS, None),
 }
+# Lazy loaders take a background from these, on any element. Other scripts keep colours and names in them.
+_LAZY_BACKGROUNDS = (
+    *("data-src", "data-bg", "data-bg-src", "data-bg-image", "data-bg-hidpi", "data-bg-multi", "data-bgset"),
+    *("data-background", "data-background-image", "data-background-src"),
+)
+_HOLDERS = {*_ATTRIBUTES, *_LAZY_BACKGROUNDS}
+_ON_NO_ELEMENT: tuple[Syntax, set[str]] = (Syntax.URL, set())
+_PICTURE = re.compile(r"\.(?:png|jpe?g|gif|webp|avif|svg|bmp)(?!\w)", re.I).search
+_PATH = re.compile(r"(?:https?:|\.{0,2})/[^\s()]++").fullmatch
+_META_PICTURES = re.compile(r"(?:og|twitter):image(?::(?:url|secure_url|src))?|msapplication-tileimage", re.I).fullmatch
 _WAYS = {"a": LINK, "area": LINK, "iframe": FRAME, "frame": FRAME}
 _ELEMENTS = {"area", "link", "object", "style", "meta", "base", "title", "template"} | _MEDIA | _SVG
 # Each selector costs time on every node that it is tried on, so the commonest tags are turned away first.
 _COMMON = "span,a,div,code,li,td,p,dd,dt,tr,ul,section,em,h3,h2,dl,wbr,br,b,strong,i,pre,th"
 _NOTABLE = f':not({_COMMON}):is({",".join(sorted(_ELEMENTS))}), [style*="("], [background]'
+# Those for lazy backgrounds are tried only on a page whose text may hold one.
+_NOTABLE_OR_LAZY = ", ".join([_NOTABLE, *(f"[{name}]" for name in _LAZY_BACKGROUNDS)])
+_MAY_BE_LAZY = re.compile(r"data-(?:src|bg|background)").search
 _ASSET_RELS = re.compile(r"stylesheet|icon|preload|manifest|startup-image")
 _NO_DOCUMENT_RELS = re.compile(r"preconnect|dns-prefetch|pingback|webmention")
 
@@ -105,20 +132,21 @@ class Document:
         self.tree = LexborHTMLParser(text, options=LexborDocumentOptions.WO_EVENTS)
         self.anchors = self.tree.tags("a")
         self.elements: dict[str, list[LexborNode]] = defaultdict(list)
+        notable = _NOTABLE_OR_LAZY if _MAY_BE_LAZY(text) else _NOTABLE
         if self.tree.root is not None:
-            self._index(_engines.selector.find(_NOTABLE, self.tree.root))
+            self._index(_engines.selector.find(notable, self.tree.root))
         for template in self.elements["template"]:  # grows as inner templates are found
             for content in template.template_fragments():
                 self.anchors += content.css("a")
-                self._index(content.css(_NOTABLE))
+                self._index(content.css(notable))
 
     @classmethod
     def from_bytes(cls, url: str, body: bytes, content_type: str) -> "Document":
         """`content_type` is the whole header, charset and all."""
         if len(body) > limits.HTML_BYTES:
             raise OverLimit(f"the page is larger than {limits.HTML_BYTES // limits.MB} MB")
-        encoding, text = html_to_unicode(content_type, body)
-        if "xhtml" in content_type.lower():  # to an HTML parser, <script/> swallows the rest of the page
+        encoding, text = decode_html(body, content_type)
+        if "xml" in content_type.lower():  # to an HTML parser, <script/> swallows the rest of the page
             text = _SELF_CLOSED.sub(r"<\1\2></\1>", text)
         return cls(url, text, encoding)
 
@@ -157,6 +185,8 @@ class Document:
         for tag, nodes in self.elements.items():
             for node in nodes:
                 yield from _references_of(node, tag)
+        if "script" in self.elements:
+            yield from _modules_in(self.elements["script"])
 
     def links(self) -> dict[Met, list[str]]:
         """The URLs that `references` lead to, by kind. Most are in plain anchors, which take a short cut."""
@@ -172,12 +202,34 @@ class Document:
 
 def title_of(head: bytes, content_type: str) -> str:
     """From the start of a page that is not otherwise read."""
-    text = html_to_unicode(content_type, head)[1]
+    text = decode_html(head, content_type)[1]
     return _title(LexborHTMLParser(text.partition("</title>")[0]).tags("title"))
 
 
 def _title(elements: list[LexborNode]) -> str:
     return " ".join(elements[0].text()[:2000].split())[:500] if elements else ""
+
+
+def _modules_in(elements: list[LexborNode]) -> Iterator[Reference]:
+    """The import maps and modules that are written in the page."""
+    import_map: dict[str, str] = {}
+    for node in elements:
+        kind = (node.attrs.get("type") or "").strip().lower()
+        if kind == "importmap":
+            import_map = scripts.import_map(node.text()) | import_map
+            yield Reference(node, "", node.text(), Syntax.IMPORT_MAP, ASSET)
+        elif kind == "module" and "src" not in node.attrs:
+            yield Reference(node, "", node.text(), Syntax.MODULE, ASSET, import_map)
+
+
+def _syntax_of_background(name: str, value: str) -> Syntax | None:
+    """None unless the value names a picture. A path in data-src may as well be markup for a script to fetch."""
+    if "url(" in value:
+        return Syntax.CSS
+    is_picture = _PICTURE(value) or (name != "data-src" and _PATH(value))
+    if not is_picture or value.lstrip().startswith(("{", "[", "<", "#")):
+        return None
+    return Syntax.SRCSET if name.endswith("set") else Syntax.URL
 
 
 def _references_of(node: LexborNode, tag: str) -> Iterator[Reference]:
@@ -186,11 +238,17 @@ def _references_of(node: LexborNode, tag: str) -> Iterator[Reference]:
         yield Reference(node, "", node.text(), Syntax.CSS, ASSET)
     elif tag == "meta" and (attributes.get("http-equiv") or "").strip().lower() == "refresh":
         yield Reference(node, "content", attributes.get("content") or "", Syntax.REFRESH, LINK)
+    elif tag == "meta" and _META_PICTURES(attributes.get("property") or attributes.get("name") or ""):
+        content = attributes.get("content") or ""
+        if _PICTURE(content) or _PATH(content.strip()):
+            yield Reference(node, "content", content, Syntax.URL, ASSET)
     for name, value in attributes.items():
-        if name not in _ATTRIBUTES or not value:
+        if name not in _HOLDERS or not value:
             continue
-        syntax, tags = _ATTRIBUTES[name]
+        syntax, tags = _ATTRIBUTES.get(name, _ON_NO_ELEMENT)
         if tags is not None and tag not in tags:
+            if name in _LAZY_BACKGROUNDS and (lazy := _syntax_of_background(name, value)):
+                yield Reference(node, name, value, lazy, ASSET)
             continue
         if syntax is not Syntax.URL:
             way: Met | None = ASSET

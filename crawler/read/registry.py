@@ -10,10 +10,11 @@ from msgspec.structs import replace
 from crawler import limits
 from crawler.model import ASSET, HTML_TYPES, LINK, LISTED, NOFOLLOW, SITEMAP, Links, Met, PageFacts, Request, Response
 from crawler.policy.actions import Actions
-from crawler.read import OverLimit, css, fields, marks, signs, sitemap
+from crawler.read import OverLimit, css, fields, marks, scripts, signs, sitemap
+from crawler.read.decoding import decode_css, decode_plain
 from crawler.read.html import Document, title_of, way_of_rel
 from crawler.read.shell import is_shell
-from crawler.urls import resolve_all, resolve_header
+from crawler.urls import path_of, resolve_all, resolve_header
 
 _HEAD_BYTES = 8000
 _UNKNOWN_TYPES = ("", "unknown/unknown", "application/unknown", "*/*")
@@ -22,6 +23,8 @@ _HTML_START = re.compile(
     rb"|link|style|table|div|font|h1|br|[abp])[\s>])",
     re.I,
 )
+_XML_TYPES = ("application/xml", "text/xml")
+_XHTML_ROOT = re.compile(rb"""(?:[^<]++|<[?!][^<>]*+>)*+<html\s[^<>]*?["']http://www\.w3\.org/1999/xhtml["']""")
 
 
 @dataclass(frozen=True)
@@ -53,6 +56,8 @@ def sniffed(served: Served) -> Response:
     response = served.response
     if response.content_type in _UNKNOWN_TYPES and _HTML_START.match(served.content(1000)):
         return replace(response, content_type="text/html")
+    if response.content_type in _XML_TYPES and _XHTML_ROOT.match(served.content(_HEAD_BYTES)[:_HEAD_BYTES]):
+        return replace(response, content_type="application/xhtml+xml")
     return response
 
 
@@ -64,7 +69,7 @@ def read(served: Served, habits: Habits) -> PageFacts:
     return _with_header_links(PageFacts(), served, habits)
 
 
-# Sitemaps
+# Sitemaps and feeds
 
 
 def _may_be_sitemap(served: Served) -> bool:
@@ -80,8 +85,29 @@ def _may_be_sitemap(served: Served) -> bool:
 def _read_sitemap(served: Served, habits: Habits) -> PageFacts | None:
     if (found := sitemap.parse(served.content(limits.SITEMAP_BYTES + 1))) is None:
         return None
-    pages, sitemaps = (resolve_all(served.request.url, urls) for urls in (found.pages, found.sitemaps))
-    return PageFacts([*marks.sort_links(pages, LISTED, habits.actions), (SITEMAP, sitemaps)], is_sitemap=True)
+    return PageFacts(_listed(found, LISTED, served, habits), is_sitemap=True)
+
+
+def _is_feed(served: Served) -> bool:
+    """One that a page links to. As an entry, or where robots.txt names it, a feed is a sitemap."""
+    may_be = served.response.content_type.endswith(("/xml", "rss+xml", "atom+xml", "rdf+xml"))
+    return may_be and not served.request.call and sitemap.looks_like_feed(served.content(_HEAD_BYTES)[:_HEAD_BYTES])
+
+
+def _read_feed(served: Served, habits: Habits) -> PageFacts | None:
+    try:
+        found = sitemap.parse(served.content(limits.SITEMAP_BYTES + 1))
+    except OverLimit:  # it is a file of the site's all the same
+        return None
+    if found is None:
+        return None
+    return _with_header_links(PageFacts(_listed(found, _way_of_links(served, habits), served, habits)), served, habits)
+
+
+def _listed(found: sitemap.Sitemap, way: Met, served: Served, habits: Habits) -> Links:
+    url = served.request.url
+    pages = marks.sort_links(resolve_all(url, found.pages), way, habits.actions)
+    return [*pages, (SITEMAP, resolve_all(url, found.sitemaps)), (ASSET, resolve_all(url, found.files))]
 
 
 # Pages
@@ -133,9 +159,32 @@ def _way_of_links(served: Served, habits: Habits, directives: str = "") -> Met:
 def _read_stylesheet(served: Served, habits: Habits) -> PageFacts:
     if served.response.body.size > limits.CSS_BYTES:
         raise OverLimit(f"the stylesheet is larger than {limits.CSS_BYTES // limits.MB} MB")
-    encoding, text = css.decode(served.content(limits.CSS_BYTES), served.type_header)
+    encoding, text = decode_css(served.content(limits.CSS_BYTES), served.type_header)
     facts = PageFacts([(ASSET, resolve_all(served.request.url, css.urls(text), encoding))])
     return _with_header_links(facts, served, habits)
+
+
+def mentions_in(url: str, met: Met, content_type: str, size: int) -> scripts.Finder | None:
+    """For a script or a web app's manifest: what finds the files that its text names. The mirror asks this too."""
+    if size > limits.SCRIPT_BYTES:
+        return None
+    if scripts.is_script(content_type):
+        return scripts.imports
+    # Many servers do not know a manifest's type. No other JSON is a part of a page.
+    is_manifest = content_type == "application/manifest+json" or (met.asset and content_type == "application/json")
+    is_named = "manifest" in url and path_of(url).endswith((".webmanifest", "manifest.json"))
+    return scripts.manifest_pictures if is_manifest or is_named else None
+
+
+def _finder_for(served: Served) -> scripts.Finder | None:
+    request, response, _ = served
+    return mentions_in(request.url, request.met, response.content_type, response.body.size)
+
+
+def _read_mentions(served: Served, habits: Habits) -> PageFacts:
+    find, text = _finder_for(served), decode_plain(served.content(limits.SCRIPT_BYTES), served.type_header)[1]
+    urls = resolve_all(served.request.url, [mention.href for mention in find(text)] if find else [])
+    return _with_header_links(PageFacts([(ASSET, urls)]), served, habits)
 
 
 def _is_small_svg(served: Served) -> bool:
@@ -173,4 +222,6 @@ READERS = (
     Reader(lambda served: served.response.content_type in HTML_TYPES, _read_html),
     Reader(lambda served: served.response.content_type == "text/css", _read_stylesheet),
     Reader(_is_small_svg, _read_svg),
+    Reader(_is_feed, _read_feed),
+    Reader(_finder_for, _read_mentions),
 )

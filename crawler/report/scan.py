@@ -14,6 +14,7 @@ from crawler.errors import FolderError
 from crawler.model import ASSET, FRAME, LINK
 from crawler.read import Unreadable, reading, sitemap
 from crawler.read.html import Document, Reference, Syntax
+from crawler.read.registry import mentions_in
 from crawler.read.shell import is_shell
 from crawler.store import analysis
 from crawler.store.analysis import Holder
@@ -62,7 +63,7 @@ class Scanner:
             scan.unreadable = True
         # The crawl also knows links that are in no markup: in stylesheets and headers, or made by a spider.
         for id in analysis.targets(folder, record) & self._suspects.keys():
-            kind = "asset" if record.content_type == "text/css" else "link"
+            kind = "asset" if _names_only_assets(record) else "link"
             scan.faults.setdefault(self._suspects[id], Holder(record.url, kind, ""))
         return scan
 
@@ -110,6 +111,11 @@ class Scanner:
             if texts := {name: link_text(node) for name, node in links.items() if name and name not in settled}:
                 scan.anchor_links.append((key, page.url, _encode(texts)))
         scan.anchors = None if names is None else _encode(names)
+
+
+def _names_only_assets(record: Record) -> bool:
+    kind = record.content_type or ""
+    return kind == "text/css" or mentions_in(record.url, record.met, kind, record.size or 0) is not None
 
 
 def _links_by_address(page: Document) -> dict[str, dict[str, LexborNode]]:
@@ -162,7 +168,7 @@ def text_of_link(page: Document, url: str) -> str:
 
 def _holder_of(reference: Reference, page: str) -> Holder:
     node = reference.node
-    if reference.syntax is Syntax.SRCSET:
+    if reference.syntax is Syntax.SRCSET or (node.tag == "meta" and reference.way == ASSET):
         kind = "image"
     elif "stylesheet" in (node.attrs.get("rel") or "").lower():
         kind = "stylesheet"

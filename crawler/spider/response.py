@@ -6,13 +6,12 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 from urllib.parse import urljoin
 
-from w3lib.encoding import html_to_unicode
-
 from crawler import model
 from crawler.fetch.body import content_of
-from crawler.fetch.http import media_type
 from crawler.model import HTML_TYPES, UNLINKED, Body, Call, Visit
 from crawler.policy.actions import Anchor
+from crawler.read.decoding import decode
+from crawler.read.fields import media_type
 from crawler.read.html import Document
 from crawler.spider.base import Spider
 from crawler.spider.calls import to_request
@@ -73,7 +72,7 @@ class Response:
 
     @cached_property
     def _decoded(self) -> tuple[str, str]:
-        return html_to_unicode(self._content_type, self.body)
+        return decode(self.body, self._content_type)
 
     @property
     def encoding(self) -> str:

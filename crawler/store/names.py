@@ -6,6 +6,7 @@ import unicodedata
 from functools import lru_cache
 from urllib.parse import unquote
 
+from crawler.read.fields import download_name
 from crawler.store.database import Database
 
 _SEGMENT_BYTES = 120
@@ -28,15 +29,32 @@ _USUAL_ENDINGS = {"text/plain": ".txt", "image/jpeg": ".jpg"} | {
         "image/png",
         "image/gif",
         "image/webp",
+        "image/avif",
+        "video/mp4",
+        "application/zip",
         "application/pdf",
         "application/json",
         "application/xml",
         "text/xml",
     ]
 }
+# These name the program that sent a file, and say nothing of what opens it.
+PROGRAM_ENDINGS = (".php", ".asp", ".aspx", ".ashx", ".axd", ".jsp", ".cfm", ".cgi", ".pl", ".do", ".action")
+_DOWNLOAD_ENDING = re.compile(r"(?:\.tar)?\.[a-z0-9]{1,8}\Z", re.I | re.A)
 
 
-def natural_name(url: str, content_type: str) -> tuple[str, str, str]:
+def better_ending(ending: str, content_type: str, disposition: str) -> str:
+    """What a file needs after its URL's own `ending` in order to open; nothing if that one will do."""
+    ending = ending.lower()
+    if needed := _ENDINGS.get(content_type):
+        return "" if ending in needed else needed[0]
+    if named := disposition and _DOWNLOAD_ENDING.search(download_name(disposition)):
+        return "" if ending and named[0].lower().endswith(ending) else named[0]
+    is_source = content_type == "text/plain"  # a listing of the program itself
+    return _USUAL_ENDINGS.get(content_type, "") if not ending or (ending in PROGRAM_ENDINGS and not is_source) else ""
+
+
+def natural_name(url: str, content_type: str, disposition: str = "") -> tuple[str, str, str]:
     """The (folder, stem, ending) that a URL gets if no other has them."""
     address, _, query = url.partition("://")[2].partition("?")
     folder, _, last = address.rpartition("/")
@@ -45,10 +63,10 @@ def natural_name(url: str, content_type: str) -> tuple[str, str, str]:
         ending = dot + ending
     else:
         stem, ending = last or "index", ""
-    if (needed := _ENDINGS.get(content_type)) and ending.lower() not in needed:
-        stem, ending = stem + ending, needed[0]
+    if better := better_ending(ending, content_type, disposition):
+        stem, ending = stem + ending, better
     stem = _segment(f"{stem}@{query}" if query else stem)
-    return _folder(folder), stem, ending or _USUAL_ENDINGS.get(content_type, "")
+    return _folder(folder), stem, ending
 
 
 @lru_cache(maxsize=1024)
@@ -92,8 +110,8 @@ class Names:
         self._claim_folder = lru_cache(maxsize=4096)(self._find_folder)
         self.latest: int = database.value("SELECT max(seq) FROM names") or 0
 
-    def claim(self, owner: int, url: str, content_type: str) -> str:
-        folder, stem, ending = natural_name(url, content_type)
+    def claim(self, owner: int, url: str, content_type: str, disposition: str = "") -> str:
+        folder, stem, ending = natural_name(url, content_type, disposition)
         folder = self._claim_folder(folder)
         name, tag = f"{folder}/{stem}{ending}", url
         while not self._take(name, owner):

@@ -8,7 +8,7 @@ from html import escape
 
 import pytest
 
-from crawler.read import OverLimit, fields, sitemap
+from crawler.read import OverLimit, fields, scripts, sitemap
 
 NOON = "Tue, 05 Mar 2030 12:00:00 GMT"
 
@@ -38,7 +38,15 @@ def read_sitemap(value):
             sitemap.parse(each)
 
 
+def read_script(value):
+    for find in (scripts.imports, scripts.mapped_modules, scripts.manifest_pictures):
+        assert all(0 <= start <= end <= len(value) for start, end, _ in find(value))
+
+
 PIECES = {
+    read_script: ["import", "export ", " from", '"./a"', *" \n\"'`/*\\[{(=,a", '{"icons":[{"src":', "/*", "//"],
+    fields.content_type: ["text/html", *' ,;"\\/(', "charset", "="],
+    fields.download_name: ["attachment", *' ;"=*0%', "filename", "utf-8''", "rot13''"],
     srcset: ["a.png", ",", " ", "(", ")", "2x", "100w", "\n"],
     refresh: ["0", ".", ";", ",", " ", "url", "=", "'", '"', "/a"],
     link: ["<", ">", "<a>", ";", ",", " ", "rel", "=", '"', "\\"],

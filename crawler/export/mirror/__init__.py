@@ -15,6 +15,7 @@ from crawler.export.tree import Draft, Drafts, write_tree
 from crawler.model import State
 from crawler.policy.admission import RULES
 from crawler.read import Unreadable, reading
+from crawler.read.registry import mentions_in
 from crawler.store.folder import CrawlFolder, Record
 
 _INDEX = "index.html"
@@ -56,8 +57,8 @@ def _rewritten(folder: CrawlFolder, record: Record, linker: Linker) -> bytes | N
         return pages.rewrite(folder, record, linker)
     if record.content_type == "text/css" and size <= limits.CSS_BYTES:
         return text.rewrite_stylesheet(folder, record, linker)
-    if (record.content_type or "").endswith("javascript") and size <= limits.CSS_BYTES:
-        return text.recode_script(folder, record)
+    if find := mentions_in(record.url, record.met, record.content_type or "", size):
+        return text.rewrite_script(folder, record, linker, find)
     return None
 
 

@@ -9,6 +9,7 @@ from crawler.export.source import LEFT_BY_SPIDER, had_spider, is_get
 from crawler.export.tree import free_name
 from crawler.model import State
 from crawler.store.folder import CrawlFolder, Record
+from crawler.store.names import PROGRAM_ENDINGS, better_ending
 from crawler.urls import resolver
 
 _REMEMBERED = 30_000
@@ -39,6 +40,10 @@ class Places:
         name = record.file or ""
         if record.is_html and name.lower().endswith(".xhtml"):  # it is written as HTML, which is not valid XML
             return free_name(folder, name, ".html")
+        if name.lower().endswith(PROGRAM_ENDINGS):  # a folder from before downloads were given their own endings
+            disposition = record.headers.get("content-disposition", "")
+            if ending := better_ending(name[name.rindex(".") :], record.content_type or "", disposition):
+                return free_name(folder, name, ending)
         return name
 
     def find(self, folder: CrawlFolder, url: str) -> Place:

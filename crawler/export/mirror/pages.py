@@ -7,9 +7,8 @@ from urllib.parse import unquote
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from crawler.export.mirror.links import Linker
-from crawler.export.mirror.text import rewrite_css, splice
+from crawler.export.mirror.text import rewrite_css, rewrite_mentions, splice
 from crawler.model import ASSET, LINK
-from crawler.read import fields
 from crawler.read.html import Document, Reference, Syntax
 from crawler.store.folder import CrawlFolder, Record
 
@@ -37,7 +36,7 @@ def rewrite(folder: CrawlFolder, record: Record, linker: Linker) -> bytes:
 def _relink(page: Document, linker: Linker, *, is_inline: bool = False) -> None:
     symbols: dict[tuple[int, str], None] = {}
     for reference in page.references():
-        node, attribute, value, syntax, way = reference
+        node, attribute, value, syntax, way, _ = reference
         if way == LINK and syntax is Syntax.URL:  # nearly all are
             new = linker.href(value, False)
         elif syntax is Syntax.HTML:
@@ -66,8 +65,9 @@ def _rewrite_value(reference: Reference, linker: Linker) -> str:
         return linker.href(value, is_asset)
     if reference.syntax is Syntax.CSS:
         return rewrite_css(value, linker)
-    spans = fields.srcset_spans if reference.syntax is Syntax.SRCSET else fields.refresh_spans
-    return splice(value, [(start, end, linker.href(value[start:end], is_asset)) for start, end in spans(value)])
+    if reference.syntax in (Syntax.MODULE, Syntax.IMPORT_MAP):
+        return rewrite_mentions(value, reference.mentions(), linker)
+    return splice(value, [(start, end, linker.href(href, is_asset)) for start, end, href in reference.mentions()])
 
 
 def _rewrite_inline_page(markup: str, linker: Linker) -> str:

@@ -4,11 +4,12 @@ import codecs
 import re
 from collections.abc import Iterable
 from itertools import accumulate
-
-from w3lib.encoding import html_to_unicode, http_content_type_encoding
+from urllib.parse import quote
 
 from crawler.export.mirror.links import Linker
-from crawler.read import css
+from crawler.read import css, fields
+from crawler.read.decoding import decode_css, decode_plain
+from crawler.read.scripts import Finder, Mention, as_specifier, is_script
 from crawler.store.folder import CrawlFolder, Record
 
 _NEWLINE = re.compile(r"\r\n?|\f")
@@ -16,6 +17,7 @@ _NEWLINE = re.compile(r"\r\n?|\f")
 # serialiser does not give back what it could not parse.
 _TOKEN = re.compile(r""" "(?:\\.|[^"\\]++)*"? | '(?:\\.|[^'\\]++)*'? | (?:\\.|[^)\\]++)*\)? """, re.S | re.X)
 _NOT_IN_STRING = re.compile(r'["\\<\n\r\f]')
+_SAFE_IN_STRING = "!#$%&()*+,/:;=?@[]^|~"
 _CHARSET_RULE = re.compile(r'\A@charset "[^"]*";')
 
 
@@ -42,15 +44,24 @@ def rewrite_css(text: str, linker: Linker) -> str:
 
 
 def rewrite_stylesheet(folder: CrawlFolder, record: Record, linker: Linker) -> bytes:
-    encoding, text = css.decode(folder.body(record), record.headers.get("content-type", ""))
+    encoding, text = decode_css(folder.body(record), record.headers.get("content-type", ""))
     linker.resolve_from(record.url, encoding)
     text = _CHARSET_RULE.sub("", rewrite_css(text, linker))
     return (text if text.isascii() else f'@charset "UTF-8";{text}').encode()
 
 
-def recode_script(folder: CrawlFolder, record: Record) -> bytes | None:
-    """A script whose charset was in its header gets a byte order mark; None for any other."""
-    content_type = record.headers.get("content-type", "")
-    if not http_content_type_encoding(content_type) or (body := folder.body(record)).isascii():
-        return None
-    return codecs.BOM_UTF8 + html_to_unicode(content_type, body)[1].encode()
+def rewrite_mentions(text: str, mentions: Iterable[Mention], linker: Linker) -> str:
+    """Each is inside a string of JavaScript or JSON."""
+    hrefs = ((start, end, as_specifier(linker.href(href, True))) for start, end, href in mentions)
+    return splice(text, [(start, end, quote(href, safe=_SAFE_IN_STRING)) for start, end, href in hrefs])
+
+
+def rewrite_script(folder: CrawlFolder, record: Record, linker: Linker, find: Finder) -> bytes | None:
+    """A script or a manifest; None if it is right as it is. A byte order mark stands in for a charset header."""
+    body, content_type = folder.body(record), record.headers.get("content-type", "")
+    text = decode_plain(body, content_type)[1]
+    linker.resolve_from(record.url, "utf-8")
+    new = rewrite_mentions(text, find(text), linker)
+    if fields.content_type(content_type)[1] and not body.isascii() and is_script(record.content_type or ""):
+        return codecs.BOM_UTF8 + new.encode()
+    return None if new == text else new.encode()

@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 from playwright.async_api import Error
-from w3lib.encoding import html_to_unicode
 
 from crawler.config import Settings
 from crawler.fetch.body import content_of
@@ -13,6 +12,7 @@ from crawler.fetch.browser.downloads import Downloads, wait_asked
 from crawler.fetch.browser.gateway import Gateway, Incomplete, Rules
 from crawler.fetch.browser.tab import TabFailed
 from crawler.model import Links, Reason, Request, Response
+from crawler.read.decoding import decode_html
 from crawler.read.html import Document
 from crawler.read.shell import is_shell
 
@@ -56,7 +56,7 @@ class Renderer:
             raise TabFailed("the browser could not open a tab", blameless=True) from None
         finally:
             cookies += gateway.cookies
-        encoding = html_to_unicode(served.headers.get("content-type", ""), content_of(served.body))[0]
+        encoding = decode_html(content_of(served.body), served.headers.get("content-type", ""))[0]
         page = Document(request.url, html, encoding)
         if gateway.missed and is_shell(page):
             raise Incomplete(gateway.missed)
