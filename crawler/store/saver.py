@@ -159,7 +159,8 @@ class Saver:
             self._names.renew(target.id, each.name)
         elif self._files:
             url = without_tokens(target.url, clicked=bool(target.met.marks)) if "=" in target.url else target.url
-            each.name = self._names.claim(target.id, url, each.response.content_type)
+            disposition = each.response.headers.get("content-disposition", "")
+            each.name = self._names.claim(target.id, url, each.response.content_type, disposition)
             each.change = "new"
 
     def _record(self, batch: list[_Pending]) -> None:
