@@ -9,6 +9,7 @@ from collections import deque
 from typing import TYPE_CHECKING
 
 from crawler.cli import terminal
+from crawler.frontier.schedule import Schedule
 from crawler.model import State
 from crawler.runs.build import Crawl
 
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
 
 _PLAIN_SECONDS = 5
 _RATE_SECONDS = 5
+_SLOW_SECONDS = 10  # after which a request is named
 
 
 class Progress:
@@ -81,7 +83,16 @@ class Progress:
         figures.append(f"depth {frontier.depth if frontier else 0}")
         if rate and queued:
             figures.append(f"{terminal.duration(queued / rate)}+ left")
-        return figures, done / max(1, done + queued), frontier.schedule.waiting_note(now) if frontier else ""
+        return figures, done / max(1, done + queued), _waiting_note(frontier.schedule, now) if frontier else ""
+
+
+def _waiting_note(schedule: Schedule, now: float) -> str:
+    slow = [ticket for ticket in schedule.under_way if now - ticket.started_at >= _SLOW_SECONDS]
+    notes = [schedule.waiting_note(now)]
+    if slow:
+        others = f", and {len(slow) - 1} more" if len(slow) > 1 else ""
+        notes.append(f"still fetching {slow[0].target.url} after {terminal.duration(now - slow[0].started_at)}{others}")
+    return "; ".join(filter(None, notes))
 
 
 def wants_live(*, results_on_stdout: bool) -> bool:

@@ -4,21 +4,21 @@ import asyncio
 import contextlib
 import hashlib
 import math
-import os
 import time
 from collections.abc import AsyncGenerator
 from pathlib import Path
 
-import aiofiles
-from aiohttp import StreamReader
+from aiohttp import ClientError, StreamReader
+from aiohttp.http_exceptions import HttpProcessingError
 
 from crawler import limits
-from crawler.fetch import Problem
-from crawler.fetch.codings import Decoder
-from crawler.model import HTML_TYPES, Body, Reason, Response
+from crawler.fetch import Problem, codings
+from crawler.fetch.framing import TolerantResponse
+from crawler.fetch.partial import Download, Partials
+from crawler.fetch.streams import Patience, patience_for
+from crawler.model import HTML_TYPES, Body, Reason, Request, Response
 
-_IN_MEMORY = 2 * limits.MB
-_NEVER_END = ("text/event-stream", "multipart/x-mixed-replace")
+_PEEKED_BYTES = 2000  # enough of a gzip stream to unpack its first bytes
 
 
 def content_of(body: Body, most: int = -1) -> bytes:
@@ -38,88 +38,102 @@ def discard(body: Body) -> None:
         Path(body.spool).unlink(missing_ok=True)
 
 
+class Unfinished(Problem):
+    """A body was cut off, but a good part of it came, which the next try will not ask for again."""
+
+
 class BodyReader:
-    def __init__(self, spool_folder: str, max_size: int | None, silence: float) -> None:
-        self._spool_folder = spool_folder
+    """Each method raises Problem."""
+
+    def __init__(self, partials: Partials, max_size: int | None, silence: float) -> None:
+        self._partials = partials
         self._max_size = max_size or math.inf
         self._silence = silence
 
-    async def read_start(self, stream: StreamReader, head: Response, most: int) -> Body:
+    async def read_start(self, answer: TolerantResponse, head: Response, most: int) -> Body:
         """For a body that will not be saved: an error page, or robots.txt."""
         data = bytearray()
-        async with contextlib.aclosing(self._pieces(stream, head)) as pieces:
+        async with contextlib.aclosing(self._pieces(answer, head.headers.get("content-encoding", ""))) as pieces:
             async for piece in pieces:
                 data += piece
                 if len(data) >= most:
                     break
         return body_of(bytes(data[:most]))
 
-    async def read(self, stream: StreamReader, head: Response) -> Body:
-        """Raises Problem."""
-        headers = head.headers
-        declared = headers.get("content-length", "")
-        if not declared and (head.content_type in _NEVER_END or "icy-name" in headers):
-            raise Problem(Reason.STREAM, head.content_type)
-        if stream.is_eof() and "content-encoding" not in headers:  # the usual case: it came with the headers
-            body = body_of(stream.read_nowait())
+    async def read(self, request: Request, answer: TolerantResponse, head: Response) -> Body:
+        patience = patience_for(request.url, head)
+        coding, start = head.headers.get("content-encoding", ""), b""
+        if answer.content.is_eof() and not coding and not answer.was_reset:  # usually it came with the headers
+            body = body_of(answer.content.read_nowait())
             self._check_size(head, body.size)
             return body
-        if declared.isdecimal() and len(declared) < 30:
+        if (declared := head.headers.get("content-length", "")).isdecimal() and len(declared) < 30:
             self._check_size(head, int(declared))
-        maybe_live = not declared and head.content_type.startswith(("audio/", "video/", "application/ogg"))
-        spool = os.path.join(self._spool_folder, os.urandom(12).hex())
+        if coding and codings.may_label_an_archive(request, head):
+            while len(start) < _PEEKED_BYTES and not answer.content.at_eof():
+                start += await self._next_bytes(answer.content)
+            coding = coding if codings.is_packed_twice(start) else ""
+        download = self._partials.begin(request, head, as_sent=not coding)
+        return await self._collect(request, self._pieces(answer, coding, start), head, download, patience)
+
+    async def read_rest(self, request: Request, answer: TolerantResponse, head: Response, download: Download) -> Body:
+        return await self._collect(request, self._pieces(answer, ""), head, download, Patience())
+
+    async def _collect(
+        self, request: Request, pieces: AsyncGenerator[bytes], head: Response, download: Download, patience: Patience
+    ) -> Body:
+        had, deadline = download.size, time.monotonic() + patience.seconds
         try:
-            return await self._collect(
-                stream, head, spool, time.monotonic() + limits.STREAM_SECONDS if maybe_live else 0
-            )
-        except BaseException:
-            discard(Body(spool=spool))
+            self._check_size(head, download.total or 0)
+            async with contextlib.aclosing(pieces):
+                async for piece in pieces:
+                    self._check_size(head, download.size + len(piece))
+                    if download.size > patience.size or time.monotonic() > deadline:
+                        raise Problem(Reason.STREAM, f"{head.content_type} of no declared length")
+                    await download.add(piece)
+            if download.total is not None and download.size > download.total:
+                raise Problem(Reason.BAD_RESPONSE, "the body is longer than its Content-Range")
+            if download.size < (download.total or 0):
+                raise Problem(Reason.CUT_OFF, "the server sent only a part of the rest")
+            return await download.finish()
+        except asyncio.CancelledError:
+            if not download.resumable:
+                download.discard()
+            raise
+        except Problem as problem:
+            if problem.reason not in (Reason.CUT_OFF, Reason.DISK) or not download.resumable:
+                download.discard()
+            elif problem.reason is Reason.CUT_OFF:
+                is_kept = await self._partials.put_down(request, download)
+                if is_kept and download.size - had >= limits.RESUME_BYTES:
+                    raise Unfinished(problem.reason, problem.detail) from None
             raise
 
-    async def _collect(self, stream: StreamReader, head: Response, spool: str, live_after: float) -> Body:
-        digest = hashlib.sha1()
-        held: list[bytes] = []
-        size = spooled = 0
-        async with contextlib.aclosing(self._pieces(stream, head)) as pieces:
-            async for piece in pieces:
-                size += len(piece)
-                self._check_size(head, size)
-                if live_after and (size > limits.STREAM_BYTES or time.monotonic() > live_after):
-                    raise Problem(Reason.STREAM, f"{head.content_type} of no declared length")
-                digest.update(piece)
-                held.append(piece)
-                if size - spooled > _IN_MEMORY:
-                    await _append(spool, held)
-                    held, spooled = [], size
-        if not spooled:
-            return Body(b"".join(held), size, digest.digest())
-        await _append(spool, held)
-        return Body(b"", size, digest.digest(), spool)
-
-    async def _pieces(self, stream: StreamReader, head: Response) -> AsyncGenerator[bytes]:
-        coding = head.headers.get("content-encoding")
-        decoder = Decoder(coding) if coding else None
-        while not stream.at_eof():
-            data = stream.read_nowait()
-            if not data:
-                # aiohttp's own sock_read time-out does not fire after a bad chunk header.
-                async with asyncio.timeout(self._silence):
-                    data = await stream.readany()
+    async def _pieces(self, answer: TolerantResponse, coding: str, start: bytes = b"") -> AsyncGenerator[bytes]:
+        """`start` has been read from the answer already."""
+        decoder = codings.Decoder(coding) if coding else None
+        while start or not answer.content.at_eof():
+            data, start = start or await self._next_bytes(answer.content), b""
             for piece in decoder.decode(data) if decoder else (data,):
                 yield piece
+        if answer.was_reset:
+            raise Problem(Reason.CUT_OFF, "the connection was reset")
         if decoder:
             decoder.finish()
+
+    async def _next_bytes(self, stream: StreamReader) -> bytes:
+        try:
+            if data := stream.read_nowait():
+                return data
+            async with asyncio.timeout(self._silence):
+                return await stream.readany()
+        except TimeoutError:
+            raise Problem(Reason.CUT_OFF, f"timed out after {self._silence:g} s of silence") from None
+        except (ClientError, OSError, HttpProcessingError):
+            raise Problem(Reason.CUT_OFF) from None
 
     def _check_size(self, head: Response, size: int) -> None:
         if size > self._max_size:
             raise Problem(Reason.MAX_FILE_SIZE, f"more than {self._max_size:,} bytes")
         if size > limits.HTML_BYTES and head.content_type in HTML_TYPES:
             raise Problem(Reason.OVER_LIMIT, f"the page is larger than {limits.HTML_BYTES // limits.MB} MB")
-
-
-async def _append(spool: str, pieces: list[bytes]) -> None:
-    try:
-        async with aiofiles.open(spool, "ab") as file:
-            await file.writelines(pieces)
-    except OSError as error:
-        raise Problem(Reason.DISK, error.strerror or str(error)) from None

@@ -3,16 +3,20 @@
 aiohttp can do this, but it accepts truncated streams, leaves stacked codings packed, and bounds no expansion.
 """
 
+import re
 import sys
 import zlib
 from collections.abc import Iterable, Iterator
+from itertools import chain
 from typing import Any
 
 import brotli
 
 from crawler import limits
 from crawler.fetch import Problem
-from crawler.model import Reason
+from crawler.model import Reason, Request, Response
+from crawler.read import fields
+from crawler.urls import path_of
 
 if sys.version_info >= (3, 14):
     from compression import zstd
@@ -22,6 +26,27 @@ else:
 ACCEPTED = "gzip, deflate, br, zstd"
 _PIECE = 1 << 20
 _GZIP_MAGIC = b"\x1f\x8b"
+_BROTLI_REPLAYED = 4 * limits.MB  # stray bytes come from scripts that make pages, and pages are smaller
+_USED_UNPACKED = re.compile(r"html|css|script|wasm|^(image|font)/")  # types that a browser loads into a page
+
+
+def may_label_an_archive(request: Request, head: Response) -> bool:
+    """Many servers give a .tar.gz a gzip coding. Unpacked, it would match neither its name nor its checksum."""
+    is_for_the_folder = request.id and not request.call  # and not for a spider or a rendered page to use
+    if head.headers["content-encoding"].lower() not in ("gzip", "x-gzip") or not is_for_the_folder:
+        return False
+    if _USED_UNPACKED.search(head.content_type):
+        return False
+    name = fields.download_name(head.headers.get("content-disposition", "")) or path_of(request.url)
+    return name.lower().endswith((".gz", ".tgz")) or head.content_type.endswith("gzip")
+
+
+def is_packed_twice(start: bytes) -> bool:
+    """Then the coding is a true one, laid over the archive's own."""
+    try:
+        return zlib.decompressobj(31).decompress(start, len(_GZIP_MAGIC)) == _GZIP_MAGIC
+    except zlib.error:
+        return False
 
 
 class _Zlib:
@@ -57,17 +82,42 @@ class _Zlib:
 
 
 class _Brotli:
+    """The library fails on bytes after the stream, and loses the output of that call. Browsers ignore them."""
+
     def __init__(self) -> None:
         self._stream = brotli.Decompressor()
+        self._earlier = bytearray()  # the input so far, up to a size
+        self._given = 0
 
     @property
     def finished(self) -> bool:
         return bool(self._stream.is_finished())
 
     def decode(self, data: bytes) -> Iterator[bytes]:
+        try:
+            for piece in self._drain(data):
+                self._given += len(piece)
+                yield piece
+        except brotli.error:
+            if len(self._earlier) >= _BROTLI_REPLAYED:
+                raise
+            yield from self._replay(data)
+        if len(self._earlier) < _BROTLI_REPLAYED:
+            self._earlier += data
+
+    def _drain(self, data: bytes) -> Iterator[bytes]:
         while not self.finished and (piece := self._stream.process(data, output_buffer_limit=_PIECE)):
             yield piece
             data = b""
+
+    def _replay(self, last: bytes) -> Iterator[bytes]:
+        """Start again, and go through `last` byte by byte, so as to stop where the stream does."""
+        self._stream = brotli.Decompressor()
+        to_skip = self._given
+        for data in chain([bytes(self._earlier)], (last[at : at + 1] for at in range(len(last)))):
+            for piece in self._drain(data):
+                yield piece[to_skip:]
+                to_skip = max(0, to_skip - len(piece))
 
 
 class _Zstd:

@@ -14,16 +14,23 @@ from msgspec.structs import replace
 from crawler import limits
 from crawler.config import Settings
 from crawler.fetch import Problem, codings
-from crawler.fetch.body import BodyReader
+from crawler.fetch.asking import Conditions, referer
+from crawler.fetch.body import BodyReader, Unfinished
 from crawler.fetch.credentials import Credentials
+from crawler.fetch.framing import TolerantResponse, cookie_text
 from crawler.fetch.network import Sessions
+from crawler.fetch.partial import Download, Partials
+from crawler.fetch.passwords import authenticator
+from crawler.fetch.tls import Handshakes
 from crawler.model import Body, Purpose, Reason, Request, Response
 from crawler.policy.retry import has_body_to_save
+from crawler.read.fields import media_type
 from crawler.urls import on_the_wire, origin_of, resolve_header, site_of
 
 _ACCEPT = "text/html,application/xhtml+xml,*/*;q=0.8"
 _NO_ANSWER = Response()
 _SECRET_HEADERS = {"set-cookie", "set-cookie2", "cookie", "authorization", "authentication-info"}
+_SINGLE_HEADERS = ("location", "content-length", "etag", "last-modified", "date")  # of two, the last is kept
 
 
 class Http:
@@ -31,7 +38,10 @@ class Http:
         self._credentials = credentials
         self._sessions = sessions
         self._silence = settings.timeout
-        self._bodies = BodyReader(spool_folder, settings.max_file_size, settings.timeout)
+        self._partials = Partials(spool_folder)
+        self._bodies = BodyReader(self._partials, settings.max_file_size, settings.timeout)
+        self._handshakes = Handshakes(settings, lambda url: self.fetch_small(Request(url, Purpose.ROBOTS)))
+        self._conditions = Conditions()
         self._headers = {
             "User-Agent": settings.user_agent,
             "Accept": _ACCEPT,
@@ -42,41 +52,79 @@ class Http:
 
     async def fetch(self, request: Request) -> Response:
         head = _NO_ANSWER
+        is_resumed = request.purpose is Purpose.CONTENT and self._partials.may_hold(request)
+        earlier = await self._partials.take_up(request) if is_resumed else None
+        starts_over = request.is_retry  # which is no progress, or a file that cannot be resumed would never end
         began = time.monotonic()
         try:
-            async with await self._send(request) as answer:
+            async with await self._send(request, earlier) as answer:
+                assert isinstance(answer, TolerantResponse)
                 head = self._read_head(request, answer, time.monotonic() - began)
-                body = await self._read_body(request, answer, head)
+                if earlier and earlier.is_continued_by(head):
+                    starts_over = False
+                    head = head_of(request.url, 200, earlier.headers, head.cookies, head.latency)
+                    body = await self._bodies.read_rest(request, answer, head, earlier)
+                else:
+                    if earlier and has_body_to_save(head.status):
+                        earlier.discard()
+                    body = await self._read_body(request, answer, head)
         except Exception as error:
             problem, detail = _explain(error, self._silence, answered=head is not _NO_ANSWER)
-            return replace(head, problem=problem, detail=detail, elapsed=time.monotonic() - began)
+            advanced = isinstance(error, Unfinished) and not starts_over
+            return replace(head, problem=problem, detail=detail, advanced=advanced, elapsed=time.monotonic() - began)
         return replace(head, body=body, elapsed=time.monotonic() - began)
 
-    async def _send(self, request: Request) -> aiohttp.ClientResponse:
-        url, call = request.url, request.call
-        trusted = self._credentials.apply_to(url)
-        headers = self._headers | self._credentials.headers if trusted else self._headers.copy()
-        options: dict[str, Any] = {"headers": headers, "allow_redirects": False}
+    async def fetch_small(self, request: Request) -> Response:
+        """For robots.txt or a certificate. Their redirects are followed here, as they may leave the site."""
+        response = await self.fetch(request)
+        for _ in range(limits.ROBOTS_REDIRECTS):
+            if not response.location:
+                break
+            response = await self.fetch(Request(response.location, request.purpose))
+        return response
+
+    def _headers_for(self, request: Request, earlier: Download | None, *, trusted: bool) -> dict[str, str]:
+        headers = self._headers.copy()
+        if request.referrer and (source := referer(request.referrer, request.url)):
+            headers["Referer"] = source
+        if trusted:
+            headers |= self._credentials.headers
         if request.conditions:
-            headers |= request.conditions
-        if call:
-            headers |= call.headers
-            options["data"] = call.body or None
+            headers |= self._conditions.headers_for(request)
+        if earlier:
+            headers |= earlier.range_headers()
+        if request.call:
+            headers |= request.call.headers
         if request.cookie:
             headers["Cookie"] = f"{headers['Cookie']}; {request.cookie}" if "Cookie" in headers else request.cookie
+        return headers
+
+    async def _send(self, request: Request, earlier: Download | None) -> aiohttp.ClientResponse:
+        url, call, origin = request.url, request.call, origin_of(request.url)
+        trusted = self._credentials.apply_to(url)
+        options: dict[str, Any] = {"headers": self._headers_for(request, earlier, trusted=trusted)}
+        if call:
+            options["data"] = call.body or None
         # A retry gets a new connection, in case it was a stale one that failed.
         session = self._sessions.for_url(url, fresh=request.is_retry or request.purpose is Purpose.PROBE)
         password = self._credentials.passwords.get(site_of(url)) if trusted else None
         while True:
-            if authenticate := password and self._challenged.get(origin_of(url)):
+            if authenticate := password and self._challenged.get(origin):
                 options["middlewares"] = (authenticate,)
-            async with asyncio.timeout(self._silence):
-                response = await session.request(call.method if call else "GET", on_the_wire(url), **options)
+            if context := self._handshakes.contexts.get(origin):
+                options["ssl"] = context
+            try:
+                async with asyncio.timeout(self._silence):
+                    method = call.method if call else "GET"
+                    response = await session.request(method, on_the_wire(url), allow_redirects=False, **options)
+            except aiohttp.ClientConnectorError as error:  # nothing has been sent
+                if await self._handshakes.mend(origin, context, error):
+                    continue
+                raise
             if response.status != 401 or not password or authenticate:
                 return response
             # The password waits for a challenge: Basic, sent unasked, would give it away to a Digest site.
-            challenges = ",".join(response.headers.getall("WWW-Authenticate", ()))
-            self._challenged[origin_of(url)] = _authenticator(password, challenges)
+            self._challenged[origin] = authenticator(password, response)
             response.close()
 
     def _read_head(self, request: Request, answer: aiohttp.ClientResponse, latency: float) -> Response:
@@ -86,23 +134,26 @@ class Http:
             name, value = raw_name.decode("latin-1").lower(), raw_value.decode("latin-1")
             if name in self._unrecorded:
                 if name == "set-cookie":
-                    cookies.append((request.url, raw_value.decode(errors="replace")))
-            elif name not in headers or name in ("content-type", "location", "content-length"):
+                    cookies.append((request.url, cookie_text(raw_value)))
+            elif name not in headers or name in _SINGLE_HEADERS:
                 headers[name] = value
             else:  # each X-Robots-Tag may be for another crawler, so those stay apart
                 headers[name] += ("\n" if name == "x-robots-tag" else ", ") + value
-        return head_of(request.url, answer.status, headers, cookies, latency)
+        head = head_of(request.url, answer.status, headers, cookies, latency)
+        if request.conditions:
+            self._conditions.learn(request, head)
+        return head
 
-    async def _read_body(self, request: Request, answer: aiohttp.ClientResponse, head: Response) -> Body:
+    async def _read_body(self, request: Request, answer: TolerantResponse, head: Response) -> Body:
         if not has_body_to_save(head.status):
-            with contextlib.suppress(Problem, aiohttp.ClientError, TimeoutError):  # the status is the answer
+            with contextlib.suppress(Problem, TimeoutError):  # the status is the answer
                 async with asyncio.timeout(2):
-                    return await self._bodies.read_start(answer.content, head, limits.ERROR_BODY_BYTES)
+                    return await self._bodies.read_start(answer, head, limits.ERROR_BODY_BYTES)
         elif request.purpose is Purpose.CONTENT:
-            return await self._bodies.read(answer.content, head)
+            return await self._bodies.read(request, answer, head)
         elif request.purpose is Purpose.ROBOTS:
             async with asyncio.timeout(self._silence):
-                return await self._bodies.read_start(answer.content, head, limits.ROBOTS_BYTES)
+                return await self._bodies.read_start(answer, head, limits.ROBOTS_BYTES)
         return Body()
 
     async def close(self) -> None:
@@ -114,22 +165,6 @@ def head_of(url: str, status: int, headers: dict[str, str], cookies: list[tuple[
     redirects = 300 <= status < 400 and status != 304 and headers.get("location", "").strip()
     location = resolve_header(url, headers["location"]) or "" if redirects else ""
     return Response(status, headers, cookies, media_type(headers.get("content-type", "")), location, latency=latency)
-
-
-def media_type(content_type: str) -> str:
-    return content_type.partition(";")[0].partition(",")[0].strip(" \t\"'").lower()
-
-
-def _authenticator(user_and_password: str, challenges: str) -> aiohttp.ClientMiddlewareType:
-    user, _, password = user_and_password.partition(":")
-    if re.search(r"(^|,)\s*digest\s", challenges, re.I):
-        return aiohttp.DigestAuthMiddleware(user, password)
-
-    async def basic(request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType) -> aiohttp.ClientResponse:
-        request.headers["Authorization"] = aiohttp.encode_basic_auth(user, password)
-        return await send(request)
-
-    return basic
 
 
 def _explain(error: Exception, silence: float, *, answered: bool) -> tuple[Reason, str]:

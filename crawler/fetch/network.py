@@ -1,10 +1,9 @@
-"""The way to a server: direct or through a proxy, with TLS checked and private addresses guarded."""
+"""The way to a server: direct or through a proxy, with private addresses guarded."""
 
 import asyncio
 import ipaddress
 import os
 import socket
-import ssl
 import time
 from collections.abc import Iterable
 
@@ -16,6 +15,8 @@ from crawler.config import Settings, values
 from crawler.errors import ConfigError
 from crawler.extras import require
 from crawler.fetch import Problem
+from crawler.fetch.framing import TolerantRequest, TolerantResponse
+from crawler.fetch.tls import tls_context
 from crawler.model import Reason
 from crawler.policy.addresses import AddressGuard, is_private
 from crawler.urls import host_of, origin_of
@@ -101,17 +102,6 @@ async def private_hosts(urls: Iterable[str], proxies: Proxies, resolver: Abstrac
     return [host for host, answer in zip(hosts, answers, strict=True) if answer]
 
 
-def tls_context(settings: Settings) -> ssl.SSLContext | bool:
-    if settings.insecure or not settings.ca_file:
-        return not settings.insecure
-    context = ssl.create_default_context()
-    try:
-        context.load_verify_locations(settings.ca_file)
-    except OSError:
-        raise ConfigError(f"ca_file {settings.ca_file} holds no PEM certificate") from None
-    return context
-
-
 class Sessions:
     """aiohttp sessions, opened as needed: one for each proxy, with and without reuse of connections."""
 
@@ -158,6 +148,8 @@ class Sessions:
         return aiohttp.ClientSession(
             connector=connector,
             proxy=proxy,
+            request_class=TolerantRequest,
+            response_class=TolerantResponse,
             cookie_jar=aiohttp.DummyCookieJar(),
             timeout=aiohttp.ClientTimeout(),
             auto_decompress=False,

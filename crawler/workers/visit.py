@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from crawler import limits
 from crawler.config import Settings
 from crawler.extras import require
 from crawler.fetch import Fetch
@@ -66,12 +65,12 @@ class Visitor:
 
         downloads = Downloads(self._http.fetch, setup.settings.timeout)
         self._fetch = downloads.for_frontier
-        rules = Rules(setup.settings, setup.credentials, self._fetch_robots, signed_in=setup.signed_in)
+        rules = Rules(setup.settings, setup.credentials, self._http.fetch_small, signed_in=setup.signed_in)
         return Renderer(setup.settings, rules, downloads)
 
     async def visit(self, request: Request) -> Visit:
         if request.purpose is Purpose.ROBOTS:
-            return Visit(await self._fetch_robots(request))
+            return Visit(await self._http.fetch_small(request))
         if request.purpose is not Purpose.CONTENT:
             return Visit(await self._http.fetch(request))
         response = await self._fetch(request)
@@ -90,15 +89,6 @@ class Visitor:
         if self._renderer:
             await self._renderer.close()
         await self._http.close()
-
-    async def _fetch_robots(self, request: Request) -> Response:
-        """Its redirects are followed here: they may leave the site, and the rules are for the first host."""
-        response = await self._http.fetch(request)
-        for _ in range(limits.ROBOTS_REDIRECTS):
-            if not response.location:
-                break
-            response = await self._http.fetch(Request(response.location, Purpose.ROBOTS))
-        return response
 
     def _without_tokens(self, request: Request, response: Response) -> Response:
         """A link that redirects to an action must not bring that action's token into the folder."""

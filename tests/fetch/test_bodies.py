@@ -95,3 +95,34 @@ def test_a_broken_body_is_fetched_again(fetch, cut):
 def test_odd_answers_that_browsers_take(fetch, answer, expected):
     record, body = fetch(answer)
     assert (record.state, body) == (State.SAVED, expected)
+
+
+@pytest.mark.parametrize("step", [7, 10_000])
+def test_bytes_after_a_brotli_stream_are_ignored(step):
+    packed, decoder = brotli.compress(TEXT * 1000) + b"\n<!-- cached -->", Decoder("br")
+    with pytest.raises(brotli.error):
+        brotli.Decompressor().process(packed)
+    pieces = [piece for at in range(0, len(packed), step) for piece in decoder.decode(packed[at : at + step])]
+    decoder.finish()
+    assert b"".join(pieces) == TEXT * 1000
+
+
+ARCHIVE = gzip.compress(TEXT * 3)
+
+
+@pytest.mark.parametrize(
+    ("path", "kind", "sent", "saved"),
+    [
+        ("a.tar.gz", "application/x-tar", ARCHIVE, ARCHIVE),
+        ("get?id=1", "application/x-gzip", ARCHIVE, ARCHIVE),
+        ("a.tgz", "application/octet-stream", gzip.compress(ARCHIVE), ARCHIVE),
+        ("a.tar", "application/x-tar", ARCHIVE, TEXT * 3),
+        ("about/a.tar.gz", "text/html", ARCHIVE, TEXT * 3),
+        ("style.css.gz", "text/css", ARCHIVE, TEXT * 3),
+    ],
+    ids=["by name", "by type", "packed twice", "a true coding", "a page", "a stylesheet"],
+)
+def test_an_archive_that_is_labelled_with_its_own_packing_stays_packed(serve, crawl, path, kind, sent, saved):
+    site = serve({"/": links(path), f"/{path}": file(sent, kind, headers={"Content-Encoding": "gzip"})})
+    folder = crawl(site.url)
+    assert folder.body(folder.find(site.url + path)) == saved

@@ -132,3 +132,23 @@ def test_a_sites_text_cannot_drive_the_terminal(serve, cli):
     done = cli("crawl", serve(routes).url, "-o", "out", "-v", "--retries", "0")
     assert "owned" in done.stderr
     assert not set("\x1b\x07\x9b") & set(done.stdout + done.stderr)
+
+
+@pytest.mark.parametrize(
+    ("path", "header", "expected"),
+    [
+        ("/play", 'ETag: "1"', State.SAVED),
+        ("/play", "Content-Disposition: attachment", State.SAVED),
+        ("/episode1.mp3", "Server: any", State.SAVED),
+        ("/live.mp3", "Server: any", Reason.STREAM),
+        ("/jazz.mp3", "icy-br: 128", Reason.STREAM),
+    ],
+)
+def test_a_slow_recording_is_not_taken_for_a_broadcast(verdict, monkeypatch, path, header, expected):
+    monkeypatch.setattr(limits, "STREAM_SECONDS", 0.1)
+    assert verdict(dripping("Content-Type: audio/mpeg", header, drops=20), path) == expected
+
+
+def test_a_broadcast_that_looks_like_a_recording_ends_too(verdict, monkeypatch):
+    monkeypatch.setattr(limits, "RECORDING_SECONDS", 0.1)
+    assert verdict(dripping("Content-Type: audio/mpeg"), "/jazz.mp3") == Reason.STREAM

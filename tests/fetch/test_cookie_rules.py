@@ -1,0 +1,79 @@
+"""Cookies by RFC 6265, on the wire and across runs."""
+
+from http.cookiejar import MozillaCookieJar
+
+import pytest
+from sites import links, page
+
+from crawler.fetch.cookies import Cookies
+from crawler.fetch.credentials import Credentials
+from crawler.runs.build import Mode
+
+SHOP = "https://www.shop.co.uk/cart/view"
+
+
+def jar(folder, url=SHOP):
+    return Cookies(Credentials([url], {}, {}), folder / "cookies.txt")
+
+
+@pytest.mark.parametrize(
+    ("given", "url", "expected"),
+    [
+        (["a=1; Domain="], SHOP, "a=1"),
+        (["a=1; Domain=.SHOP.co.uk"], "https://img.shop.co.uk/cart/", "a=1"),
+        (["a=1"], "https://img.www.shop.co.uk/cart/", ""),
+        (["a=1; Domain=co.uk"], SHOP, ""),
+        (["a=1; Domain=bank.co.uk"], "https://bank.co.uk/cart/", ""),
+        (["a=1; Domain=hop.co.uk"], SHOP, ""),
+        (["a=1"], "https://www.shop.co.uk/cartoon", ""),
+        (["a=1; Path=/", "b=2; Path=nonsense"], SHOP, "b=2; a=1"),
+        (["a=1; Max-Age=3600.0", "b=2; Max-Age=", "c=3; Max-Age=" + "9" * 5000], SHOP, "a=1; b=2; c=3"),
+        (["a=1", "a=; Max-Age=-1"], SHOP, ""),
+        (["a=1", "a=; Expires=Wed, 31 Dec 1969 23:59:59 GMT"], SHOP, ""),
+        (["a=1", "a=; Expires=Thu, 01-Jan-70 00:00:01 GMT"], SHOP, ""),
+        (["a=1", "a=; expires=Thu Jan  1 00:00:00 1970"], SHOP, ""),
+        (["a=1; Expires=never", "b=2; Expires=Fri, 99 Jan 1999 00:00:00 GMT"], SHOP, "a=1; b=2"),
+        (["a=1; Max-Age=600; Expires=Thu, 01 Jan 1970 00:00:01 GMT"], SHOP, "a=1"),
+        (["a=1", "b=2", "a=3"], SHOP, "a=3; b=2"),
+        (["nameless", " a b = c,d=e ", "$Version=1", "x=\x01"], SHOP, "nameless; a b=c,d=e; $Version=1"),
+    ],
+)
+def test_what_is_sent_back_now_and_after_a_stop(tmp_path, given, url, expected):
+    cookies = jar(tmp_path)
+    cookies.learn((SHOP, each) for each in given)
+    cookies.save()
+    assert cookies.header_for(url) == jar(tmp_path).header_for(url) == expected
+
+
+@pytest.mark.parametrize("host", ["localhost", "127.0.0.1"])
+def test_a_host_may_name_itself_as_the_domain(tmp_path, host):
+    cookies = jar(tmp_path, url := f"http://{host}/")
+    cookies.learn([(url, f"a=1; Domain={host}"), (url, "b=2; Domain=0.0.1")])
+    assert cookies.header_for(url) == "a=1"
+
+
+def test_http_only_outlives_a_stop(tmp_path):
+    cookies = jar(tmp_path)
+    cookies.learn([(SHOP, "sid=1; httponly"), (SHOP, "theme=dark")])
+    cookies.save()
+    assert {each["name"]: each["httpOnly"] for each in jar(tmp_path).for_browser(SHOP)} == {"sid": True, "theme": False}
+
+
+@pytest.mark.parametrize(
+    ("written", "host"),
+    [("localhost.local", "localhost"), ("[::1].local", "[::1]"), ("nas.local", "nas.local"), ("a.test", "a.test")],
+)
+def test_an_older_folders_file_still_loads(tmp_path, written, host):
+    MozillaCookieJar().save(str(tmp_path / "cookies.txt"))
+    with (tmp_path / "cookies.txt").open("a") as file:
+        file.write(f"{written}\tFALSE\t/\tFALSE\t\tsid\t1\n")
+    assert jar(tmp_path, f"http://{host}/").header_for(f"http://{host}/") == "sid=1"
+
+
+@pytest.mark.parametrize("value", [b"K\xf6ln", "Köln\u2028à".encode(), b"\x85\xa0\xff"])
+def test_a_value_goes_back_byte_for_byte(serve, crawl, value):
+    cookie = f"city={value.decode('latin-1')}."
+    site = serve({"/": links("/a", "/b", headers={"Set-Cookie": cookie})}, fallback=page())
+    crawl(site.url, max_pages=2)
+    crawl(mode=Mode.RESUME, max_pages=None)
+    assert [seen.headers.get("cookie") for seen in site.seen if seen.path in ("/a", "/b")] == [cookie, cookie]
