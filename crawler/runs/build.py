@@ -11,8 +11,9 @@ import aiohttp
 import msgspec
 
 from crawler.errors import ConfigError, CrawlerError
-from crawler.fetch import network
-from crawler.fetch.cookies import Cookies, read_cookie_file
+from crawler.fetch import network, partial, tls
+from crawler.fetch.cookie_file import read_cookie_file
+from crawler.fetch.cookies import Cookies
 from crawler.fetch.http import Http
 from crawler.frontier.frontier import Frontier
 from crawler.model import Cause, Purpose, State, Stop
@@ -45,7 +46,7 @@ def open_crawl(plan: Plan, mode: Mode, notify: Callable[[str], None] = lambda te
     """Claim the folder, creating it if it is new."""
     settings = plan.settings
     # Whatever the user must correct is found before the folder is touched.
-    network.tls_context(settings)
+    tls.tls_context(settings)
     network.Proxies(settings.proxy)
     if settings.render != "never" and not settings.ray:
         from crawler.fetch.browser.finding import find_chromium
@@ -89,8 +90,8 @@ class Crawl:
 
     async def run(self, listener: Listener | None = None) -> None:
         """Cancel it to stop: all that was fetched is committed first."""
-        self._files.clear_incoming()
-        os.mkdir(self._files.incoming)
+        self._files.clear_incoming(keep=self._is_to_resume)
+        os.makedirs(self._files.incoming, exist_ok=True)
         try:
             await self._run(listener)
         except Exception as error:
@@ -100,7 +101,11 @@ class Crawl:
                 self._database.commit()
             raise
         finally:
-            self._files.clear_incoming()
+            self._files.clear_incoming(keep=self._is_to_resume)
+
+    def _is_to_resume(self, name: str) -> bool:
+        id = partial.row_of(name)
+        return id is not None and self._rows.is_still_wanted(id)
 
     async def _run(self, listener: Listener | None) -> None:
         plan, settings = self.plan, self.plan.settings

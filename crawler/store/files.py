@@ -1,8 +1,10 @@
 """The files under pages/ and rendered/. These calls block, so the event loop makes them through aiofiles."""
 
+import contextlib
 import hashlib
 import os
 import shutil
+from collections.abc import Callable
 from functools import lru_cache
 from pathlib import Path
 
@@ -39,8 +41,16 @@ class Files:
         os.makedirs(path := self._inside(folder), exist_ok=True)
         return path
 
-    def clear_incoming(self) -> None:
-        shutil.rmtree(self._inside(_INCOMING), ignore_errors=True)
+    def clear_incoming(self, keep: Callable[[str], bool]) -> None:
+        """Remove all but the plain files whose names `keep` wants, and the folder too if there are none."""
+        folder = self._inside(_INCOMING)
+        with contextlib.suppress(OSError):
+            for entry in list(os.scandir(folder)):
+                if entry.is_dir(follow_symlinks=False):
+                    shutil.rmtree(entry, ignore_errors=True)
+                elif not (entry.is_file(follow_symlinks=False) and keep(entry.name)):
+                    os.unlink(entry)
+            os.rmdir(folder)
 
     def write(self, name: str, body: bytes, spool: str = "", *, tree: str = PAGES, replace: bool = False) -> None:
         """Put `body`, or the file `spool`, in place. A replacement is on disk, whole, before the old one goes."""
