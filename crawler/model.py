@@ -61,6 +61,7 @@ class Reason(StrEnum):
     TIMED_OUT = "timed out"
     DROPPED = "connection dropped"
 
+    DOUBTED = "the site was wrong"  # it gave one answer for many URLs, whatever the status
     CUT_OFF = "body cut off"
     BAD_RESPONSE = "malformed response"
     OVER_LIMIT = "over a limit"
@@ -313,6 +314,7 @@ class Cause(StrEnum):
     OUT_OF_TIME = "out of time"
     ENTRY = "entry"  # no entry URL could be had
     DOWN = "down"
+    WRONG = "wrong"  # its answers were doubted for longer than an outage is waited out
     BANNED = "banned"
     UNAUTHORISED = "unauthorised"  # 401
     LONG_WAIT = "long wait"

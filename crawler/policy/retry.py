@@ -5,7 +5,7 @@ from http import HTTPStatus
 
 from crawler.model import NO_SERVER, Reason, Response
 
-_PASSING = (NO_SERVER - {Reason.TLS}) | {Reason.DROPPED, Reason.CUT_OFF, Reason.BAD_RESPONSE}
+_PASSING = (NO_SERVER - {Reason.TLS}) | {Reason.DROPPED, Reason.CUT_OFF, Reason.BAD_RESPONSE, Reason.DOUBTED}
 
 
 def status_line(status: int) -> str:
