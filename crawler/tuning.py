@@ -14,7 +14,7 @@ def usable_cores() -> int:
 
 def tune_process() -> None:
     gc.freeze()
-    gc.set_threshold(50_000, 10, 10)  # a crawl makes many short-lived objects, and few cycles
+    gc.set_threshold(50_000, 10, 10)  # as the command line does at its start
     if sys.platform == "win32":
         return
     import ctypes

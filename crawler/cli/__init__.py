@@ -1,6 +1,7 @@
 """The command line. Each command is a module with `add_arguments` and `run`, imported only when it is typed."""
 
 import argparse
+import gc
 import os
 import sys
 from importlib import import_module
@@ -67,6 +68,7 @@ def _overview(words: list[str]) -> int:
 
 
 def main() -> NoReturn:
+    gc.set_threshold(50_000, 10, 10)  # importing and crawling both make many objects, and few cycles
     for name in ("stdout", "stderr"):
         if getattr(sys, name) is None:
             setattr(sys, name, open(os.devnull, "w"))  # noqa: SIM115

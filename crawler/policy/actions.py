@@ -102,7 +102,7 @@ def _holds_one_of(text: str, verbs: frozenset[str]) -> bool:
 
 _ANY_CHANGE = words.CHANGES | words.MAY_CHANGE
 _ANY_VERB = _ANY_CHANGE | words.FORMS
-_RUN_TOGETHER = re.compile("|".join(word for word in words.CHANGES if len(word) > 4))  # as in trashcomment
+_RUN_TOGETHER = tuple(word for word in words.CHANGES if len(word) > 4)  # as in trashcomment
 
 
 class Actions:
@@ -127,6 +127,8 @@ class Actions:
 
     def of_url(self, url: str, *, clicked: bool = True) -> Sign | None:
         """For a link; one that is not `clicked` is where a link redirected to."""
+        if not self.signed_in and url[-5:] == ".html" and "?" not in url:  # most links of most sites
+            return None
         if not (self.signed_in or has_argument(url) or "/add" in url):
             return self.of_loaded(url)
         address = _take_apart(url)
@@ -215,7 +217,7 @@ def _query_names_change(address: _Address) -> bool:
 
 def _is_change(name: str, value: str, *, has_number: bool) -> bool:
     if name in words.VERB_SLOTS:
-        return _holds_one_of(value, _ANY_CHANGE) or bool(_RUN_TOGETHER.match(fold(value)))
+        return _holds_one_of(value, _ANY_CHANGE) or fold(value).startswith(_RUN_TOGETHER)
     if name in words.LOOSE_SLOTS:
         return _holds_one_of(value, words.CHANGES)
     if name.removesuffix("id") in words.CHANGES:

@@ -6,11 +6,12 @@ what a second link to a URL can change, and which flag the commands advise.
 
 from collections.abc import Callable
 from enum import Enum, auto
+from functools import cache
 from typing import NamedTuple
 
 from crawler import limits
 from crawler.config import Settings
-from crawler.model import GUESS, Decision, Reason, Sign, State, Target
+from crawler.model import GUESS, Decision, Met, Reason, Sign, State, Target
 from crawler.policy.actions import Actions, binds
 from crawler.policy.budget import PageBudget
 from crawler.policy.decide import unless_guessed
@@ -27,12 +28,17 @@ class When(Enum):
     ANSWER = auto()  # by its answer
 
 
-class Candidate(NamedTuple):
-    """A URL, with what several rules ask about it."""
+class Standing(NamedTuple):
+    """How a URL was met, and where it lies. A crawl has few of these, so the rules for each are picked once."""
 
-    target: Target
+    met: Met
     place: Place
     is_part: bool  # of a page or of the site's map, and so spared by `include` and a prefix
+    settings: Settings
+
+    @property
+    def is_wanted_asset(self) -> bool:
+        return self.is_part and self.met.asset
 
 
 Objection = bool | str  # text is the refusal's detail
@@ -41,10 +47,10 @@ Objection = bool | str  # text is the refusal's detail
 class Rule(NamedTuple):
     reason: Reason
     settings: tuple[str, ...]  # that it depends on; the first is the one to show
+    concerns: Callable[[Standing], object] = lambda standing: False
+    objects: Callable[["Admission", Target], Objection] = lambda admission, target: True
     remedy: str = ""  # the flag that lifts it
     when: When = When.MET
-    objects: Callable[["Admission", Candidate], Objection] | None = None
-    is_on: Callable[[Settings], object] = lambda settings: True
     spares_entries: bool = True
 
     @property
@@ -53,102 +59,95 @@ class Rule(NamedTuple):
         return f"{self.remedy}, if the site is your own," if "ignore_robots" in self.settings else self.remedy
 
 
-def _too_long(admission: "Admission", url: Candidate) -> Objection:
-    return len(url.target.url) > limits.URL_LENGTH
+def _is_too_long(admission: "Admission", target: Target) -> Objection:
+    return len(target.url) > limits.URL_LENGTH
 
 
-def _excluded(admission: "Admission", url: Candidate) -> Objection:
-    return next((pattern for pattern in admission.settings.exclude if matches(pattern, url.target.url)), False)
+def _excluding_pattern(admission: "Admission", target: Target) -> Objection:
+    return next((pattern for pattern in admission.settings.exclude if matches(pattern, target.url)), False)
 
 
-def _action(admission: "Admission", url: Candidate) -> Objection:
-    actions, address = admission.actions, url.target.url
-    sign = _sign_of(actions, url.target)
-    return sign if sign and (not actions.is_released(address) or lacks_token(address)) else False
-
-
-def _sign_of(actions: Actions, target: Target) -> Sign | None:
-    met, url = target.met, target.url
-    if met.named:
-        return None
+def _sign_of_action(admission: "Admission", target: Target) -> Objection:
+    actions, met, url = admission.actions, target.met, target.url
     if met.asset or met.frame or met.sitemap:
-        return actions.of_loaded(url)
-    # A token that only a click would make one was marked where its link was read.
-    sign = actions.of_url(url, clicked=False)
-    if sign or not met.marks:
-        return sign
-    return next((mark for mark in Sign if mark in met.marks and (binds(mark, url) or not met.followed)), None)
+        sign = actions.of_loaded(url)
+    else:  # a token that only a click would make one was marked where its link was read
+        sign = actions.of_url(url, clicked=False) or (_binding_mark(target) if met.marks else None)
+    return sign if sign and (not actions.is_released(url) or lacks_token(url)) else False
 
 
-def _only_an_asset(admission: "Admission", url: Candidate) -> Objection:
-    return url.target.met.asset and not url.is_part and not url.target.met.followed
+def _binding_mark(target: Target) -> Sign | None:
+    marks = (mark for mark in Sign if mark in target.met.marks)
+    return next((mark for mark in marks if binds(mark, target.url) or not target.met.followed), None)
 
 
-def _asset_elsewhere(admission: "Admission", url: Candidate) -> Objection:
-    return url.place is Place.OFF_SITE and url.is_part and url.target.met.asset
-
-
-def _elsewhere(admission: "Admission", url: Candidate) -> Objection:
-    return url.place is Place.OFF_SITE and not (url.is_part and url.target.met.asset)
-
-
-def _outside_prefix(admission: "Admission", url: Candidate) -> Objection:
-    if url.place is not Place.OUTSIDE_PREFIX or url.is_part:
-        return False
-    prefixes = admission.scope.prefixes_at(url.target.url)
+def _prefixes(admission: "Admission", target: Target) -> Objection:
+    prefixes = admission.scope.prefixes_at(target.url)
     return ", ".join(sorted(prefixes)) if len(prefixes) <= 5 else True
 
 
-def _not_included(admission: "Admission", url: Candidate) -> Objection:
-    return not url.is_part and not any(matches(pattern, url.target.url) for pattern in admission.settings.include)
+def _is_not_included(admission: "Admission", target: Target) -> Objection:
+    return not any(matches(pattern, target.url) for pattern in admission.settings.include)
 
 
-def _nofollow(admission: "Admission", url: Candidate) -> Objection:
-    return url.target.met.nofollow and not url.target.met.followed and not url.is_part
+def _depth_passed(admission: "Admission", target: Target) -> Objection:
+    most = admission.settings.max_depth or 0
+    return (target.depth > most or target.met == GUESS) and str(most)  # all that a sitemap lists would be too deep
 
 
-def _too_deep(admission: "Admission", url: Candidate) -> Objection:
-    most, met = admission.settings.max_depth or 0, url.target.met
-    is_too_deep = url.target.depth > most or met == GUESS  # all that a sitemap lists would be
-    return is_too_deep and not (url.is_part and met.embedded) and str(most)
-
-
-def _too_many(admission: "Admission", url: Candidate) -> Objection:
-    return admission.budget.is_spent and admission.budget.applies_to(url.target)
+def _has_no_room(admission: "Admission", target: Target) -> Objection:
+    return admission.budget.is_spent and admission.budget.applies_to(target)
 
 
 RULES = (
-    Rule(Reason.URL_TOO_LONG, (), objects=_too_long, spares_entries=False),
-    Rule(Reason.EXCLUDED, ("exclude",), objects=_excluded, is_on=lambda s: s.exclude, spares_entries=False),
-    Rule(Reason.ACTION, ("release",), objects=_action),
-    Rule(Reason.ASSETS_OFF, ("assets",), "--assets", objects=_only_an_asset, is_on=lambda s: not s.assets),
+    Rule(Reason.URL_TOO_LONG, (), lambda url: True, _is_too_long, spares_entries=False),
+    Rule(Reason.EXCLUDED, ("exclude",), lambda url: url.settings.exclude, _excluding_pattern, spares_entries=False),
+    Rule(Reason.ACTION, ("release",), lambda url: not url.met.named, _sign_of_action),
+    Rule(
+        Reason.ASSETS_OFF,
+        ("assets",),
+        lambda url: url.met.asset and not url.is_part and not url.met.followed,
+        remedy="--assets",
+    ),
     Rule(
         Reason.OFF_SITE_ASSET,
         ("external_assets",),
-        "--external-assets",
-        objects=_asset_elsewhere,
-        is_on=lambda s: not s.external_assets,
+        lambda url: url.place is Place.OFF_SITE and url.is_wanted_asset and not url.settings.external_assets,
+        remedy="--external-assets",
     ),
-    Rule(Reason.OFF_SITE, ("scope",), objects=_elsewhere),
-    Rule(Reason.OUTSIDE_PREFIX, ("scope",), "--scope host", objects=_outside_prefix),
-    Rule(Reason.NOT_INCLUDED, ("include",), objects=_not_included, is_on=lambda s: s.include),
+    Rule(Reason.OFF_SITE, ("scope",), lambda url: url.place is Place.OFF_SITE and not url.is_wanted_asset),
     Rule(
-        Reason.NOFOLLOW, ("ignore_robots",), "--ignore-robots", objects=_nofollow, is_on=lambda s: not s.ignore_robots
+        Reason.OUTSIDE_PREFIX,
+        ("scope",),
+        lambda url: url.place is Place.OUTSIDE_PREFIX and not url.is_part,
+        _prefixes,
+        remedy="--scope host",
+    ),
+    Rule(Reason.NOT_INCLUDED, ("include",), lambda url: url.settings.include and not url.is_part, _is_not_included),
+    Rule(
+        Reason.NOFOLLOW,
+        ("ignore_robots",),
+        lambda url: url.met.nofollow and not (url.met.followed or url.is_part or url.settings.ignore_robots),
+        remedy="--ignore-robots",
     ),
     Rule(
-        Reason.MAX_DEPTH, ("max_depth",), "--max-depth none", objects=_too_deep, is_on=lambda s: s.max_depth is not None
+        Reason.MAX_DEPTH,
+        ("max_depth",),
+        lambda url: url.settings.max_depth is not None and not (url.is_part and url.met.embedded),
+        _depth_passed,
+        remedy="--max-depth none",
     ),
     Rule(
         Reason.MAX_PAGES,
         ("max_pages",),
-        "--max-pages none",
-        objects=_too_many,
-        is_on=lambda s: s.max_pages,
+        lambda url: url.settings.max_pages,
+        _has_no_room,
+        remedy="--max-pages none",
         spares_entries=False,
     ),
-    Rule(Reason.ROBOTS, ("ignore_robots", "user_agent"), "--ignore-robots", When.TURN),
+    Rule(Reason.ROBOTS, ("ignore_robots", "user_agent"), remedy="--ignore-robots", when=When.TURN),
     Rule(Reason.TRAP, ("release",), when=When.TURN),
-    Rule(Reason.MAX_FILE_SIZE, ("max_file_size",), "--max-file-size none", When.ANSWER),
+    Rule(Reason.MAX_FILE_SIZE, ("max_file_size",), remedy="--max-file-size none", when=When.ANSWER),
     Rule(Reason.STREAM, (), when=When.ANSWER),
     Rule(Reason.PRIVATE_ADDRESS, (), when=When.ANSWER),
 )
@@ -168,19 +167,19 @@ class Admission:
         self.actions = Actions(settings.release, signed_in=signed_in)
         self.budget = budget or PageBudget(None, 0)
         self.traps = Traps()
-        active = [(rule, rule.objects) for rule in RULES if rule.objects and rule.is_on(settings)]
-        self._for_entries = [each for each in active if not each[0].spares_entries]
-        self._for_others = active
+        self._rules_for = cache(self._pick_rules)
+
+    def _pick_rules(self, met: Met, place: Place) -> list[Rule]:
+        is_part = met.frame or met.sitemap or met.guess or (met.asset and self.settings.assets)
+        standing = Standing(met, place, is_part, self.settings)
+        return [rule for rule in RULES if rule.concerns(standing) and not (met.entry and rule.spares_entries)]
 
     def refusal(self, target: Target) -> Decision | None:
         """By the rules that need nothing but the URL and how it was met."""
-        met = target.met
-        is_part = met.frame or met.sitemap or met.guess or (met.asset and self.settings.assets)
-        candidate = Candidate(target, self.scope.place_of(target.url), is_part)
-        for rule, objects in self._for_entries if met.entry else self._for_others:
-            if objection := objects(self, candidate):
+        for rule in self._rules_for(target.met, self.scope.place_of(target.url)):
+            if objection := rule.objects(self, target):
                 detail = "" if objection is True else str(objection)
-                return unless_guessed(met, Decision(State.SKIPPED, rule.reason, detail))
+                return unless_guessed(target.met, Decision(State.SKIPPED, rule.reason, detail))
         return None
 
     def refusal_at_turn(self, target: Target, robots: Robots | Decision | None) -> Decision | None:

@@ -3,14 +3,14 @@
 import re
 from collections import defaultdict
 from collections.abc import Collection, Set
-from enum import Enum, auto
+from enum import IntEnum, auto
 
 from crawler.config import Settings
 from crawler.policy.suffixes import registered_domain
 from crawler.urls import folder_of, host_of, origin_of, path_of, site_of, url_key
 
 
-class Place(Enum):
+class Place(IntEnum):
     INSIDE = auto()
     OUTSIDE_PREFIX = auto()
     OFF_SITE = auto()

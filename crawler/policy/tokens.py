@@ -6,6 +6,7 @@ part of that file's address.
 
 import re
 from collections.abc import Collection, Iterator
+from functools import lru_cache
 from urllib.parse import unquote
 
 HIDDEN = "REDACTED"
@@ -47,6 +48,17 @@ def tokens_in(url: str, *, clicked: bool, wary: bool = False, known: Collection[
         may_be_token = clicked and (_is_granting(name, value) or (wary and _is_random(name, value)))
         if value and (is_certain or (may_be_token and not _names_file(url))):
             yield match
+
+
+def has_token(url: str, *, wary: bool = False, known: Collection[str] = ()) -> bool:
+    """For a link that needs a click."""
+    return any(tokens_in(url, clicked=True, wary=wary, known=known)) if wary or known else _has_plain_token(url)
+
+
+@lru_cache(maxsize=4096)
+def _has_plain_token(url: str) -> bool:
+    """Many links stand on every page of a site."""
+    return any(tokens_in(url, clicked=True))
 
 
 def without_tokens(url: str, *, clicked: bool = True, wary: bool = False, known: Collection[str] = ()) -> str:

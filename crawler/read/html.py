@@ -104,6 +104,7 @@ class Document:
         self.encoding = encoding
         self.tree = LexborHTMLParser(text, options=LexborDocumentOptions.WO_EVENTS)
         self.anchors = self.tree.tags("a")
+        self._hrefs: list[str | None] | None = None
         self.elements: dict[str, list[LexborNode]] = defaultdict(list)
         if self.tree.root is not None:
             self._index(_engines.selector.find(_NOTABLE, self.tree.root))
@@ -128,6 +129,13 @@ class Document:
             if node.mem_id != previous:  # a node comes once for each selector that it matches
                 self.elements[node.tag or ""].append(node)
                 previous = node.mem_id
+
+    @property
+    def hrefs(self) -> list[str | None]:
+        """Of each of `anchors`, as the page came."""
+        if self._hrefs is None:
+            self._hrefs = [node.attrs.sget("href") or node.attrs.sget("xlink:href") for node in self.anchors]
+        return self._hrefs
 
     @property
     def base(self) -> str:
@@ -155,15 +163,13 @@ class Document:
 
     def references_outside_anchors(self) -> Iterator[Reference]:
         for tag, nodes in self.elements.items():
-            for node in nodes:
+            for node in nodes if tag != "title" else ():
                 yield from _references_of(node, tag)
 
     def links(self) -> dict[Met, list[str]]:
         """The URLs that `references` lead to, by kind. Most are in plain anchors, which take a short cut."""
         hrefs: dict[Met, list[str]] = defaultdict(list)
-        hrefs[LINK] = [
-            href for node in self.anchors if (href := node.attrs.sget("href") or node.attrs.sget("xlink:href"))
-        ]
+        hrefs[LINK] = list(filter(None, self.hrefs))
         for reference in self.references_outside_anchors():
             hrefs[reference.way] += reference.hrefs()
         base = self.base

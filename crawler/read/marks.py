@@ -1,14 +1,17 @@
 """The links whose token, text or attributes show them to be actions."""
 
+from collections.abc import Iterator
+
 from selectolax.lexbor import LexborNode
 
 from crawler.model import Links, Met, Sign, marked
 from crawler.policy.actions import Actions, Anchor, binds, has_argument
-from crawler.policy.tokens import is_token_name, tokens_in
+from crawler.policy.tokens import has_token, is_token_name
 from crawler.read.html import Document
 from crawler.urls import resolver
 
 _MARKS_IN_MARKUP = ("onfirm", "-method=", "hx-")
+_FEW = 10  # links, which are quicker to look at than the markup is to search
 _SHORTEST_TOKEN = 8
 
 
@@ -25,39 +28,44 @@ def sort_links(urls: list[str], way: Met, actions: Actions, page: Document | Non
 
 
 def marked_links(urls: list[str], actions: Actions, page: Document | None) -> dict[str, Met]:
-    if not actions.signed_in and not [url for url in urls if url[-5:] != ".html" or "?" in url]:
+    """Without a login, a static page with no query is beyond suspicion. On many sites that is nearly every link."""
+    suspects = urls if actions.signed_in else [url for url in urls if url[-5:] != ".html" or "?" in url]
+    if not suspects:
         return {}
-    signs = _marks(page, urls, actions) if page else {}
+    signs = _marks(page, suspects, actions) if page else {}
     known = _own_tokens(page, actions)
-    for url in urls:
-        if "=" in url and any(tokens_in(url, clicked=True, wary=actions.signed_in, known=known)):
+    for url in suspects:
+        if "=" in url and has_token(url, wary=actions.signed_in, known=known):
             signs[url] = Sign.TOKEN
     return {url: marked(sign) for url, sign in signs.items()}
 
 
-def _marks(page: Document, links: list[str], actions: Actions) -> dict[str, Sign]:
-    """Most pages can mark no link, and are spared reading each anchor."""
-    by_attributes = actions.signed_in or any(mark in page.text for mark in _MARKS_IN_MARKUP)
-    if not by_attributes and not any(map(has_argument, links)):
-        return {}
-    resolve = resolver(page.base, page.encoding)
+def _marks(page: Document, suspects: list[str], actions: Actions) -> dict[str, Sign]:
+    by_attributes = actions.signed_in or len(suspects) < _FEW or any(mark in page.text for mark in _MARKS_IN_MARKUP)
+    wanted = set(suspects if by_attributes else filter(has_argument, suspects)) - {page.url}
     found: dict[str, Sign] = {}
-    plain: list[LexborNode] = []
-    for node in (*page.anchors, *page.elements.get("area", ())):
+    plain: set[str] = set()
+    for url, node in _anchors_to(page, wanted, is_any=actions.signed_in) if wanted else ():
         label = node.text()
         label = label if len(label.strip()) > 1 else _stand_in_for_text(node)  # an icon, or a lone symbol
-        if (by_attributes or actions.may_name_change(label)) and (url := resolve(node.attrs.get("href") or "#")):
-            sign = actions.of_anchor(url, Anchor(label, node.attributes)) if url != page.url else None
-            if sign and not (url in found and binds(found[url], url)):
-                found[url] = sign
-            if sign:
-                continue
-        plain.append(node)
-    for node in plain if found else ():
-        url = resolve(node.attrs.get("href") or "#") or ""
-        if url in found and not binds(found[url], url):
-            del found[url]
-    return found
+        is_worth_judging = by_attributes or actions.may_name_change(label)
+        if not (sign := is_worth_judging and actions.of_anchor(url, Anchor(label, node.attributes))):
+            plain.add(url)
+        elif url not in found or not binds(found[url], url):
+            found[url] = sign
+    return {url: sign for url, sign in found.items() if url not in plain or binds(sign, url)}
+
+
+def _anchors_to(page: Document, urls: set[str], *, is_any: bool) -> Iterator[tuple[str, LexborNode]]:
+    """Unless `urls` may be any, none is a static page, which rules most anchors out before they are resolved."""
+    resolve = resolver(page.base, page.encoding)
+    anchors = [*zip(page.hrefs, page.anchors, strict=True)]
+    anchors += [(node.attrs.get("href"), node) for node in page.elements.get("area", ())]
+    if not is_any:
+        anchors = [
+            each for each in anchors if (href := each[0]) and href[0] != "#" and (".html" not in href or "?" in href)
+        ]
+    return ((url, node) for href, node in anchors if href and (url := resolve(href) or "") in urls)
 
 
 def _stand_in_for_text(node: LexborNode) -> str:

@@ -18,7 +18,7 @@ from crawler.fetch import Fetch
 from crawler.model import HTML_TYPES, LINK, NAMED, Call, Followup, Harvest, Reason, Sign, Visit, marked
 from crawler.policy import retry
 from crawler.policy.actions import Actions, Anchor
-from crawler.policy.tokens import tokens_in
+from crawler.policy.tokens import has_token
 from crawler.spider import calls, items, middleware
 from crawler.spider.base import Spider
 from crawler.spider.mistakes import USER_ERRORS, Mistake, blaming, failed, stopping_with
@@ -143,7 +143,7 @@ class Scraper:
         if link is None or not is_plain_get(call):
             return Followup(url, call, NAMED)
         sign = self._actions.of_anchor(url, link)
-        if "=" in url and any(tokens_in(url, clicked=True, wary=self._actions.signed_in)):
+        if "=" in url and has_token(url, wary=self._actions.signed_in):
             sign, url = Sign.TOKEN, self._actions.to_keep(url)
         return Followup(url, call, marked(sign) if sign else LINK)
 

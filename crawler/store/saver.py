@@ -39,26 +39,14 @@ _encode = msgspec.json.Encoder().encode
 @dataclass(slots=True)
 class _Pending:
     settled: Settled
+    id: int
+    response: Response
+    rendered: bytes
+    weight: int
     name: str = ""
     old_digest: bytes | None = None  # set if this replaces a copy
     on_disk: bool = False  # the file already holds this body
     change: str | None = None
-
-    @property
-    def id(self) -> int:
-        return self.settled.target.id
-
-    @property
-    def response(self) -> Response:
-        return self.settled.visit.response
-
-    @property
-    def rendered(self) -> bytes:
-        return self.settled.visit.rendered
-
-    @property
-    def weight(self) -> int:
-        return len(self.response.body.data) + len(self.rendered) + _OVERHEAD_BYTES
 
 
 class Saver:
@@ -81,10 +69,11 @@ class Saver:
 
     def add(self, settled: Settled) -> None:
         target, visit, decision = settled
-        if visit.facts and visit.facts.links:  # they can take more memory than the body
+        if visit.facts:  # its links can take more memory than its body
             settled = Settled(target, replace(visit, facts=replace(visit.facts, links=[])), decision)
-        self._pending.append(pending := _Pending(settled))
-        self._bytes += pending.weight
+        weight = len(visit.response.body.data) + len(visit.rendered) + _OVERHEAD_BYTES
+        self._pending.append(_Pending(settled, target.id, visit.response, visit.rendered, weight))
+        self._bytes += weight
         if self._bytes > _BATCH_BYTES:
             self._due.set()
 
