@@ -164,10 +164,19 @@ class Call(Struct, frozen=True, omit_defaults=True):
     kwargs: dict[str, Any] = {}
 
 
+class Look(Struct, frozen=True, gc=False):
+    """Enough of a body to tell that another is the same, or about the same."""
+
+    title: str
+    size: int
+    digest: bytes
+
+
 class Copy(Struct, frozen=True, gc=False):
     """What the frontier knows of a URL's saved body."""
 
     conditions: dict[str, str]  # the headers that ask whether it has changed; none if it must be fetched whole
+    look: Look
 
 
 class Target(Struct, frozen=True, gc=False):
@@ -181,7 +190,8 @@ class Target(Struct, frozen=True, gc=False):
     stale_pages: int = 0  # pages in a row, on the way here, that showed nothing new
     call: Call | None = None
     copy: Copy | None = None
-    answered_before: bool = False
+    last_status: int = 0  # of an earlier answer, if it has had one
+    last_location: str = ""
 
 
 class Purpose(Enum):
@@ -251,6 +261,7 @@ class PageFacts(Struct, frozen=True, array_like=True, gc=False):
     login_form: str = ""  # the field names of a form that asks for one password
     shell: bool = False  # shows nothing without scripts
     is_sitemap: bool = False
+    noindex: bool = False
 
     def urls(self, *ways: Met) -> list[str]:
         return [url for way, urls in self.links if way in ways for url in urls]

@@ -17,6 +17,7 @@ COMMANDS = {
     "status": "show a crawl's counts and state",
     "why": "explain what happened to a URL",
     "refresh": "fetch what has changed, and list the changes",
+    "undo": "take back what the last refresh changed",
     "check": "list broken links",
     "report": "write an HTML report of a crawl",
     "export": "make an offline copy, Markdown, a WARC, a sitemap, or a table of URLs or items",

@@ -33,6 +33,7 @@ def as_json(check: LinkCheck, status: Status, failure: str) -> Iterator[str]:
     """In pieces, a finding to a line, so that only one is ever in memory."""
     head = {
         "crawl": status.state,
+        "missing": status.missing,
         "error": failure or None,
         "pages": check.pages,
         "unreadable": check.unreadable,
@@ -65,9 +66,8 @@ def summary(check: LinkCheck, status: Status) -> Iterator[str]:
         yield f"{check.shells:>9,}  showed nothing without scripts (--render auto runs them)"
     if check.unreadable:
         yield f"{check.unreadable:>9,}  saved, but cannot be read (`crawler refresh` fetches them again)"
-    if status.state in ("running", "stopped"):
-        because = f" ({status.stopped_because})" if status.stopped_because else ""
-        yield f"The crawl is not finished{because}, so this covers only part of the site."
+    if status.state != "complete":
+        yield f"Not complete: {'; '.join(status.missing) or 'the crawl is running'}. This covers only part of the site."
     broken, unsure = check.count(Health.BROKEN), check.count(Health.UNSURE)
     doubt = f"; could not tell for {unsure:,}" if unsure else ""
     yield f"Checked {count(check.pages, 'page')}: {count(broken, 'broken link')}{doubt}."

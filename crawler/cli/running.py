@@ -139,7 +139,7 @@ def _print_url(url: str) -> None:
 
 def _list_changes(crawl: Crawl, *, as_json: bool) -> str:
     """Print them, and give a line that counts them."""
-    changes: dict[str, list[str]] = {"new": [], "changed": [], "gone": []}
+    changes: dict[str, list[str]] = {"new": [], "changed": [], "gone": [], "moved": []}
     numbers: Counter[str] = Counter()
     for record in crawl.folder.changes():
         kind = record.change or ""
@@ -147,7 +147,7 @@ def _list_changes(crawl: Crawl, *, as_json: bool) -> str:
         if as_json:
             changes[kind].append(record.url)
         else:
-            print(f"{kind:8}{record.url}")
+            print(f"{kind:8}{record.url}" + (f" -> {record.location}" if record.redirects else ""))
     if as_json:
         print(json.dumps(changes, indent=2))
     sys.stdout.flush()

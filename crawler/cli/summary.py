@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from itertools import islice
 
 from crawler.cli.terminal import count, size
-from crawler.model import NO_SERVER, Cause, Reason, State, Stop
+from crawler.model import NO_SERVER, Cause, Reason, State
 from crawler.policy.admission import RULE_FOR
+from crawler.policy.verdict import Lack, Standing, Verdict
 from crawler.store.folder import CrawlFolder, Status
 from crawler.store.items import ITEMS_FILE
 
@@ -39,7 +40,7 @@ def describe(folder: CrawlFolder, status: Status, resume: str | None, *, took: s
         yield f"Extracted {count(folder.item_count(), 'item')} to {folder.path / ITEMS_FILE}."
     yield from _counts(folder, status)
     yield from _advice(folder, status, resume)
-    yield from _verdict(status, folder.stop, resume)
+    yield from _verdict(folder, status, resume)
 
 
 def _counts(folder: CrawlFolder, status: Status) -> Iterator[str]:
@@ -84,7 +85,7 @@ def _advice(folder: CrawlFolder, status: Status, resume: str | None) -> Iterator
         named = ", ".join(f"{host} ({number:,})" for host, number in hosts.most_common(_LISTED))
         more = f" and {count(len(hosts) - _LISTED, 'more host')}" if len(hosts) > _LISTED else ""
         yield f"Assets on other hosts were left: {named}{more}. To get them: {again} --external-assets"
-    if status.shells:
+    if status.shells and status.state == Standing.COMPLETE:
         yield f"{count(status.shells, 'page')} showed nothing without scripts. To run those: {again} --render auto"
     if status.state == "running" or status.counts[State.QUEUED]:
         return
@@ -117,31 +118,35 @@ def _why_so_few(folder: CrawlFolder, status: Status) -> str:
     return ""
 
 
-def _verdict(status: Status, stop: Stop | None, resume: str | None) -> Iterator[str]:
-    if resume and stop and stop.cause is Cause.UNAUTHORISED and "--auth" not in resume:
-        resume += " --auth USER:PASSWORD"
-    queued, failed, aside = (status.counts[state] for state in (State.QUEUED, State.FAILED, State.SET_ASIDE))
-    if status.state == "running":
+def _verdict(folder: CrawlFolder, status: Status, resume: str | None) -> Iterator[str]:
+    verdict, queued = folder.verdict(running=status.state == Standing.RUNNING), status.counts[State.QUEUED]
+    if verdict.standing is Standing.RUNNING:
         yield f"Running, with {count(queued, 'URL')} queued."
-    elif status.state == "stopped":
-        because = status.stopped_because or "it was stopped"
-        yield f"Not complete: {because}." + (f" {count(queued, 'URL')} still queued." if queued else "")
-        if resume:
-            yield f"{'To continue' if queued or not status.stopped_because else 'Once that is put right'}: {resume}"
-    elif status.state == "incomplete":
-        missed = [
-            f"{count(number, 'URL')} {word}" for number, word in ((failed, "failed"), (aside, "set aside")) if number
-        ]
-        yield f"Not complete: {' and '.join(missed)}."
-        if resume and failed:
-            yield f"To try the failed ones again: {resume} --retry-failed"
-        if resume and aside:
-            yield f"To fetch what was set aside: {resume} --release 'PATTERN'"
-    else:
+    elif verdict.standing is Standing.COMPLETE:
         skipped = status.reasons.get(State.SKIPPED, {})
         lifts = " ".join(RULE_FOR[reason].remedy for reason in _LIMITS if reason in skipped)
-        yield (
-            "Complete within the limits set." + (f" To go further: {resume} {lifts}" if resume else "")
-            if lifts
-            else "Complete."
-        )
+        further = f" To go further: {resume} {lifts}" if resume else ""
+        yield f"Complete within the limits set.{further}" if lifts else "Complete."
+    else:
+        yield f"Not complete: {'; '.join(verdict.reasons)}." + (f" {count(queued, 'URL')} still queued." * bool(queued))
+        if resume:
+            yield from _remedies(folder, verdict, resume, has_queue=bool(queued))
+
+
+def _remedies(folder: CrawlFolder, verdict: Verdict, resume: str, *, has_queue: bool) -> Iterator[str]:
+    """The first command closes every gap that can be closed without asking the user anything."""
+    flags, stop = {gap.lack: gap.flags for gap in verdict.gaps}, folder.stop
+    harmless = [flags.get(lack, "") for lack in (Lack.STOPPED, Lack.FAILED, Lack.SCRIPTS)]
+    command = " ".join([resume, *(each for each in harmless if each and each not in resume)])
+    if Lack.STOPPED in flags:
+        yield f"{'To continue' if has_queue or not stop else 'Once that is put right'}: {command}"
+    elif command != resume:
+        yield f"{'To try the failed ones again' if Lack.FAILED in flags else 'To run the scripts'}: {command}"
+    if stop and stop.cause in (Cause.WRONG, Cause.BANNED):
+        yield f"If the site has really changed in this way, to accept that: {command} --accept-changes"
+    if Lack.NOFOLLOW in flags:
+        yield f"If the site is your own, to follow those links: {command} {flags[Lack.NOFOLLOW]}"
+    if Lack.SET_ASIDE in flags:
+        patterns = [*folder.settings.get("release", []), *(each[1] for each in folder.trap_patterns()[: 2 * _LISTED])]
+        releases = " ".join(f"--release {shlex.quote(pattern)}" for pattern in dict.fromkeys(patterns))
+        yield f"To fetch what was set aside, which may have no end: {resume} {releases} --max-time 10m"

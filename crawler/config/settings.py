@@ -77,6 +77,8 @@ class Settings:
         False, v.switch, "", "ignore robots.txt and nofollow, for a site of your own")
     release: list[str] = _setting(
         [], v.texts, "PATTERN", "fetch these although they look like traps or actions; * is every trap, and no action")
+    accept_changes: bool = _setting(
+        False, v.switch, "", "for this run, believe a site that gives many URLs one answer", Keep.NOTHING)
 
     user_agent: str = _setting(
         f"SiteCrawler/{__version__}", v.text, "TEXT", "the User-Agent header")

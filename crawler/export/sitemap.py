@@ -15,7 +15,7 @@ from crawler.export.output import STDOUT, OutputError, check_replaceable, write_
 from crawler.export.parallel import map_records
 from crawler.export.rows import timestamp
 from crawler.export.source import NothingToExport, Source, Summary, is_get
-from crawler.read import OverLimit
+from crawler.read import OverLimit, fields
 from crawler.store.folder import CrawlFolder, Record
 from crawler.urls import origin_of
 
@@ -23,7 +23,6 @@ MOST_URLS = 50_000
 MOST_BYTES = 50_000_000
 _LONGEST_URL = 2047
 _START = b'<?xml version="1.0" encoding="UTF-8"?>\n<!-- Exported by SiteCrawler -->\n'
-_NOINDEX = re.compile(r"(?:^|[,\n])\s*+(?:noindex|none)\b", re.I).search
 _NOT_IN_A_URI = re.compile(r"%(?![0-9a-fA-F]{2})|[^\w%:/?@!$&'()*+,;=.~-]", re.A)
 
 
@@ -94,10 +93,12 @@ def _entry(folder: CrawlFolder, record: Record) -> bytes | None:
 
 
 def _says_noindex(folder: CrawlFolder, record: Record) -> bool:
-    if _NOINDEX(record.headers.get("x-robots-tag", "")):
+    if fields.says_noindex(record.headers.get("x-robots-tag", "")):
         return True
     try:  # most pages need no parsing
-        return b"robots" in folder.html(record)[0].lower() and bool(_NOINDEX(folder.document(record).meta("robots")))
+        return b"robots" in folder.html(record)[0].lower() and fields.says_noindex(
+            folder.document(record).meta("robots")
+        )
     except OverLimit:
         return False
 

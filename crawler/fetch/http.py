@@ -98,7 +98,7 @@ class Http:
             with contextlib.suppress(Problem, aiohttp.ClientError, TimeoutError):  # the status is the answer
                 async with asyncio.timeout(2):
                     return await self._bodies.read_start(answer.content, head, limits.ERROR_BODY_BYTES)
-        elif request.purpose is Purpose.CONTENT:
+        elif request.purpose in (Purpose.CONTENT, Purpose.PROBE):
             return await self._bodies.read(answer.content, head)
         elif request.purpose is Purpose.ROBOTS:
             async with asyncio.timeout(self._silence):

@@ -7,6 +7,8 @@ from collections import deque
 from collections.abc import Callable
 from typing import NamedTuple
 
+from crawler.fetch.body import discard
+from crawler.frontier.doubts import Doubts
 from crawler.frontier.graph import Graph
 from crawler.frontier.hosts import Hosts
 from crawler.frontier.logins import LoginWatch
@@ -58,6 +60,7 @@ class Frontier:
         *,
         cookies_for: Callable[[str], str],
         browser_cookies_for: Callable[[str], list[dict[str, object]]],
+        withdraw: Callable[[int], bool],
         notify: Callable[[str], None],
         purpose: Purpose = Purpose.CONTENT,
     ) -> None:
@@ -65,11 +68,14 @@ class Frontier:
         self.depth = 0
         self.settled: deque[Settled] = deque()  # each is to be committed
         self.schedule = Schedule(rows, settings.concurrency, self._new_host)
-        self.graph = Graph(rows, admission, self.schedule)
+        self.graph = Graph(rows, admission, self.schedule, withdraw)
         self._robots = RobotsCache(token_of(settings.user_agent))
-        self.hosts = Hosts(rows, self.schedule, self._robots)
+        self.hosts = Hosts(rows, self.schedule, self._robots, doubts_robots=not settings.accept_changes)
         self.logins = LoginWatch(login_pages, settings.urls, rows, self.graph, self.hosts)
         self._redirects = Redirects(rows, self.graph)
+        self._doubts = None
+        if purpose is Purpose.CONTENT and not settings.accept_changes:
+            self._doubts = Doubts(rows, self.schedule, self.graph, self.hosts, admission.actions, self._believe)
         self._rows = rows
         self._admission = admission
         self._budget = admission.budget
@@ -87,7 +93,7 @@ class Frontier:
         throttle = Throttle(settings.concurrency, settings.delay)
         if settings.ray and settings.delay:  # two requests sent a delay apart may reach another machine together
             throttle.keep_apart(settings.delay)
-        return HostState(name, throttle, settings.retries, lambda: self._rows.a_saved_url(name))
+        return HostState(name, throttle, settings.retries, lambda: _url_of(self._rows.a_saved_page(name)))
 
     @property
     def halt(self) -> Stop | None:
@@ -178,23 +184,27 @@ class Frontier:
             deque(self.graph.review(settings_changed=False), maxlen=0)
         deque(self.graph.revive_pages(), maxlen=0)
         self.hosts.ran_dry(now)
+        if self._doubts:
+            self._doubts.settle_all(now)
         return bool(self.settled) or self.schedule.wake_at() is not None
 
     # Taking back
 
-    def take_back(self, ticket: Ticket, visit: Visit, now: float) -> bool:
-        """True if this was the URL's last answer, which then joins `settled`."""
+    def take_back(self, ticket: Ticket, visit: Visit, now: float) -> None:
+        """A URL's last answer joins `settled`, at once or when it is no longer in doubt."""
         self.schedule.finished(ticket)
-        response = visit.response
-        is_settled = self._deal_with(ticket, visit, now)
-        if not is_settled:
+        response, settled_before = visit.response, len(self.settled)
+        if not self._deal_with(ticket, visit, now):
+            discard(response.body)
+        if len(self.settled) == settled_before:
             self._give_back_room(ticket.target)
+            self._settle_doubts_if_idle(ticket.host, now)
         # A Crawl-delay counts from the answer's headers: the request may have left late.
         is_only_request = response.status and not self._renders
         ticket.host.state.throttle.ended(now - (response.elapsed - response.latency if is_only_request else 0))
-        return is_settled
 
     def _deal_with(self, ticket: Ticket, visit: Visit, now: float) -> bool:
+        """True if the answer is kept."""
         response = visit.response
         if response.problem == Reason.DISK:
             self._disk_failure = Stop(Cause.ERROR, f"{Reason.DISK}: {response.detail}")
@@ -207,23 +217,47 @@ class Frontier:
             is_entry_origin = origin_of(ticket.target.url) in self._admission.scope.origins
             self.hosts.robots_answered(ticket, response, now, is_entry_origin=is_entry_origin)
         elif ticket.purpose is Purpose.PROBE:
-            self.logins.probed(ticket, visit)
-            self.hosts.probed(ticket, response, now)
-        elif retry.may_pass(response):
-            return not self.hosts.will_retry(ticket, response, now) and self._settle(ticket, visit)
+            self._probed(ticket, visit, now)
         else:
-            if response.status:
-                self.hosts.answered(ticket, visit, now)
-            return self._settle(ticket, visit)
+            return self._answered(ticket, visit, now)
         return False
 
-    def _settle(self, ticket: Ticket, visit: Visit) -> bool:
+    def _probed(self, ticket: Ticket, visit: Visit, now: float) -> None:
+        doubts, response = self._doubts, visit.response
+        is_for_a_doubt = doubts and doubts.is_awaiting(ticket)
+        if doubts:
+            doubts.probed(ticket, visit, now)
+        failure = doubts and doubts.as_failure(ticket, visit)
+        # To a visitor with no login, a 403 may be a limiter's, which relents.
+        is_shut_out = response.status == 401 or (response.status == 403 and self._admission.actions.signed_in)
+        if is_for_a_doubt and not failure and not retry.may_pass(response):
+            return
+        self.logins.probed(ticket, visit)
+        self.hosts.probed(ticket, failure if failure and not is_shut_out else response, now)
+
+    def _answered(self, ticket: Ticket, visit: Visit, now: float) -> bool:
+        if self._doubts and (failure := self._doubts.as_failure(ticket, visit)):
+            visit = Visit(failure)
+        response = visit.response
+        if retry.may_pass(response):
+            if self.hosts.will_retry(ticket, response, now):
+                return False
+        elif response.status:
+            self.hosts.answered(ticket, visit, now)
+        if self._purpose is Purpose.CONTENT and self.logins.is_behind_login(ticket, visit):
+            if self.logins.ends_session(ticket, visit):
+                return False
+            self._believe(ticket, visit, behind_login=True)
+        elif ticket.host.stop and response.status in (401, 403):  # it stays queued with the rest of its host
+            return False
+        elif self._doubts and not retry.may_pass(response):
+            self._doubts.consider(ticket, visit, now)
+        else:
+            self._believe(ticket, visit)
+        return True
+
+    def _believe(self, ticket: Ticket, visit: Visit, *, behind_login: bool = False) -> None:
         target, response = ticket.target, visit.response
-        behind_login = self._purpose is Purpose.CONTENT and self.logins.is_behind_login(ticket, visit)
-        if behind_login and self.logins.ends_session(ticket, visit):
-            return False
-        if ticket.host.stop and response.status in (401, 403):  # it stays queued with the rest of its host
-            return False
         futile_loop = bool(response.location) and self._redirects.is_futile(target, response)
         decision = decide(Case(target, visit, behind_login, self._budget.has_room(target.id), futile_loop))
         settled = Settled(target, visit, decision)
@@ -232,7 +266,10 @@ class Frontier:
             if not target.copy and not target.met.frame:
                 self._budget.reserve(target.id)
         self.settled.append(settled)
-        return True
+
+    def _settle_doubts_if_idle(self, host: Host, now: float) -> None:
+        if self._doubts and not (host.in_flight or host.has_work or self.settled):
+            self._doubts.settle_host(host, now)
 
     def _give_back_room(self, target: Target) -> None:
         self._budget.give_back(target.id)
@@ -241,14 +278,18 @@ class Frontier:
 
     # Committing
 
-    def commit(self, settled: Settled) -> None:
+    def commit(self, settled: Settled, now: float) -> None:
         """Take in what it leads to, and record it. A new copy is for the caller to save, and then to release."""
-        _, visit, decision = settled
-        target, response = self.schedule.held[settled.target.id].target, visit.response  # it may be nearer by now
-        self._give_back_room(target)
-        if decision.new_copy:
-            self._take_in(target, settled)
-            return
+        ticket = self.schedule.held[settled.target.id]
+        self._give_back_room(ticket.target)
+        if settled.decision.new_copy:
+            self._take_in(ticket.target, settled)  # as the ticket has it: it may be nearer by now
+        else:
+            self._record(ticket.target, settled.visit, settled.decision)
+        self._settle_doubts_if_idle(ticket.host, now)
+
+    def _record(self, target: Target, visit: Visit, decision: Decision) -> None:
+        response = visit.response
         if decision.state is State.REDIRECTED:
             if target.met.entry and self._purpose is Purpose.CONTENT:
                 self._move_scope(target, response.location)
@@ -289,5 +330,9 @@ class Frontier:
         if not scope.holds_site(location):
             self._notify(f"{entry.url} redirects to {location.partition('?')[0]}, so the crawl goes on there.")
         scope.follow(entry.url, location)
-        if len(self._settings.urls) > 1 or entry.answered_before:  # links there may have been skipped already
+        if len(self._settings.urls) > 1 or entry.last_status:  # links there may have been skipped already
             self._rows.database.set("scope_moved", True)
+
+
+def _url_of(target: Target | None) -> str:
+    return target.url if target else ""

@@ -5,7 +5,7 @@ depth spreads along the saved links, and whatever had been too deep is queued.
 """
 
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -28,11 +28,13 @@ class Known(Struct, frozen=True, gc=False):
 
 
 class Graph:
-    def __init__(self, rows: Rows, admission: Admission, schedule: Schedule) -> None:
+    def __init__(self, rows: Rows, admission: Admission, schedule: Schedule, withdraw: Callable[[int], bool]) -> None:
+        """`withdraw` removes a row's copy, and says whether that had counted toward max_pages."""
         self._rows = rows
         self._admission = admission
         self._schedule = schedule
-        self._once_more: set[int] = set()
+        self._withdraw = withdraw
+        self._put_off: dict[int, Callable[[int], None]] = {}  # until the row's result is in the database
         self._recent: dict[str, Known] = {}
 
     # Meeting URLs
@@ -123,17 +125,39 @@ class Graph:
     def release(self, id: int) -> None:
         """The row's result is in the database."""
         self._schedule.held.pop(id, None)
-        if id in self._once_more:
-            self._once_more.remove(id)
-            self.requeue(id)
+        if self._put_off and (step := self._put_off.pop(id, None)):
+            step(id)
 
     def requeue(self, id: int) -> None:
         """Fetch it again, as its row now stands; if it is on its way already, once that is over."""
         if id in self._schedule.held:
-            self._once_more.add(id)
+            self._put_off.setdefault(id, self.requeue)
         else:
             self._rows.requeue(id)
             self._offer(id)
+
+    def take_back(self, id: int) -> None:
+        """Its result was false. It is asked for again, and what only it led to is forgotten."""
+        if id in self._schedule.held:
+            self._put_off[id] = self.take_back
+            return
+        leads = [self._rows.get(abs(step)) for step in self._rows.leads(id)]
+        self._unsave(id)
+        self._rows.unanswer(id)
+        self._offer(id)
+        self._drop_unless_led_to([row.id for row in leads if not (row.met.entry or row.met.listed or row.met.sitemap)])
+
+    def _drop_unless_led_to(self, ids: list[int]) -> None:
+        for id in set(ids) - self._rows.led_to(ids):
+            if id in self._schedule.held:
+                self._put_off[id] = lambda id: self._drop_unless_led_to([id])
+            else:
+                self._unsave(id)
+                self.forget(id)
+
+    def _unsave(self, id: int) -> None:
+        if self._withdraw(id):
+            self._admission.budget.refund()
 
     def _offer(self, id: int) -> None:
         target, attempts = self._rows.target(id)

@@ -3,7 +3,7 @@
 import time
 
 from crawler.frontier.schedule import Host, Schedule, Ticket
-from crawler.model import Cause, Purpose, Response, Stop, Target, Visit, is_page
+from crawler.model import LINK, Cause, Purpose, Response, Stop, Target, Visit, is_page
 from crawler.policy import host as events
 from crawler.policy import retry
 from crawler.policy.host import Action, Event, Leave, Park, Probe, Retry, Unpark
@@ -14,7 +14,8 @@ from crawler.urls import origin_of
 
 
 class Hosts:
-    def __init__(self, rows: Rows, schedule: Schedule, robots: RobotsCache) -> None:
+    def __init__(self, rows: Rows, schedule: Schedule, robots: RobotsCache, *, doubts_robots: bool) -> None:
+        self._doubts_robots = doubts_robots
         self._rows = rows
         self._schedule = schedule
         self._robots = robots
@@ -73,6 +74,9 @@ class Hosts:
             if self._tell(ticket, events.RobotsFailed(ticket.started_at, response, wait, ticket.tries), now):
                 return
         robots = self._robots.answered(origin_of(url), response, now)
+        if isinstance(robots, Robots) and self._shuts_out_a_saved_site(host, origin_of(url), robots):
+            self._schedule.leave(host, Stop(Cause.WRONG, f"{url} now forbids the site that it allowed before"))
+            return
         if isinstance(robots, Robots):
             self._rows.save_robots(origin_of(url), robots.text)
             self._tell(ticket, events.RobotsRead(url, response.status, robots.delay), now)
@@ -81,6 +85,14 @@ class Hosts:
         is_under_way = any(each.target.copy or not each.target.met.entry for each in host.waiting.values())
         if is_entry_origin and is_under_way:
             self._schedule.leave(host, Stop(Cause.DOWN, f"{url}: {retry.trouble_of(response)}"))
+
+    def _shuts_out_a_saved_site(self, host: Host, origin: str, robots: Robots) -> bool:
+        """A staging site's robots.txt is often deployed by mistake. It is obeyed, but the queue is kept."""
+        before = self._rows.robots_text(origin)
+        if not self._doubts_robots or before in (None, robots.text):
+            return False
+        page = self._rows.a_saved_page(host.state.name)
+        return page is not None and origin_of(page.url) == origin and not robots.allows(page.url)
 
     # Actions
 
@@ -110,7 +122,7 @@ class Hosts:
             case Unpark():
                 self._schedule.unpark(host)
             case Probe(url):
-                self._schedule.put_urgent(Ticket(Target(0, url), host, purpose=Purpose.PROBE))
+                self._schedule.put_urgent(Ticket(Target(0, url, met=LINK), host, purpose=Purpose.PROBE))
             case Leave(stop):
                 if stop.cause in (Cause.BANNED, Cause.UNAUTHORISED):
                     self._rows.requeue_forbidden(host.state.name)

@@ -48,7 +48,7 @@ class LoginWatch:
         return self.lapse is not None
 
     def _patience(self, ticket: Ticket, visit: Visit) -> int:
-        """A probe has no body, so it cannot show a login form that is served in a page's place."""
+        """A form that is served in a page's place needs no probe to be known."""
         is_in_place = visit.facts and visit.facts.login_form and not ticket.target.hops
         if is_in_place or not self._hosts.probe(ticket.host):
             return self._pages.patience

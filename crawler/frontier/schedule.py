@@ -43,6 +43,7 @@ class Host:
         self.alone_in_a_row = 0  # tickets that were all the work there was
         self.urgent: Ticket | None = None  # robots.txt or a probe: nothing else goes out until it is answered
         self.urgent_is_out = False
+        self.urgent_next: list[Ticket] = []
         self.parked: list[Ticket] = []  # failed during an outage
         self.stop: Stop | None = None  # why it was left
         self.waiting: dict[int, Ticket] = {}
@@ -118,8 +119,12 @@ class Schedule:
         self._touched[host] = None
 
     def put_urgent(self, ticket: Ticket) -> None:
-        ticket.host.urgent = ticket.host.urgent or ticket
-        self.touch(ticket.host)
+        host = ticket.host
+        if host.urgent is None:
+            host.urgent = ticket
+        elif all(each.target.url != ticket.target.url for each in (host.urgent, *host.urgent_next)):
+            host.urgent_next.append(ticket)
+        self.touch(host)
 
     def retry(self, ticket: Ticket, when: float) -> None:
         heapq.heappush(self._retries, (when, next(self._serial), ticket))
@@ -186,7 +191,7 @@ class Schedule:
     def finished(self, ticket: Ticket) -> None:
         host = ticket.host
         if ticket is host.urgent:
-            host.urgent, host.urgent_is_out = None, False
+            host.urgent, host.urgent_is_out = host.urgent_next.pop(0) if host.urgent_next else None, False
         self.in_flight -= 1
         host.in_flight -= 1
         host.linked_in_flight -= ticket.was_linked

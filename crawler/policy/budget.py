@@ -13,7 +13,7 @@ class PageBudget:
     @staticmethod
     def applies_to(target: Target) -> bool:
         """What answered before was counted then, if it was a page."""
-        return not target.answered_before and not target.met.embedded
+        return not target.last_status and not target.met.embedded
 
     @property
     def is_spent(self) -> bool:
@@ -31,3 +31,6 @@ class PageBudget:
 
     def spend(self) -> None:
         self.left -= 1
+
+    def refund(self) -> None:
+        self.left += 1

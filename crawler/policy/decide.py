@@ -44,6 +44,8 @@ def _wrong_guess(case: Case, response: Response) -> Decision | None:
     """A guess that came to nothing is no error of the site's. Many redirect whatever they lack to their home page."""
     if case.target.met != GUESS or response.status == 304 or (case.visit.facts and case.visit.facts.is_sitemap):
         return None
+    if may_pass(response) or response.problem is Reason.OVER_LIMIT:  # there may well be one, with pages in it
+        return None
     if response.location and re.search(r"sitemap|\.xml|\.gz", path_of(response.location), re.I):
         return None
     return unless_guessed(GUESS, by_problem(response) or by_status(response))

@@ -16,6 +16,7 @@ _ROBOTS_DIRECTIVES_WITH_VALUES = (
     "max-image-preview",
     "max-video-preview",
 )
+_NOINDEX = re.compile(r"(?:^|[,\n])\s*+(?:noindex|none)\b", re.I)
 
 Span = tuple[int, int]
 
@@ -69,6 +70,11 @@ def _timestamp(value: str) -> float | None:
         return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
     except (ValueError, OverflowError, IndexError):
         return None
+
+
+def says_noindex(value: str) -> bool:
+    """Whether a robots meta tag or X-Robots-Tag says so to every crawler."""
+    return _NOINDEX.search(value) is not None
 
 
 def says_nofollow(value: str, token: str) -> bool:

@@ -107,6 +107,7 @@ def read_page(page: Document, served: Served, habits: Habits, more: Links | None
         signs.text_blocks(page) if forms or served.request.wants_text else None,
         signs.form_signature(forms[0]) if forms else "",
         is_shell(page),
+        noindex=fields.says_noindex(f"{served.response.headers.get('x-robots-tag', '')}\n{page.meta('robots')}"),
     )
 
 

@@ -113,6 +113,13 @@ def text_blocks(document: Document) -> list[int]:
     return sorted({zlib.crc32(block.encode()) for block in blocks})
 
 
+def wording(document: Document) -> int:
+    """Equal for two notices that differ only in an id, a time, or an echo of the URL."""
+    echoes = set(_WORD.findall(unquote_plus(document.url).lower()))
+    words = _WORD.findall(" ".join(visible_runs(document)).lower())
+    return hash(tuple(word for word in words if word.isalpha() and word not in echoes))
+
+
 def content_digest(document: Document) -> bytes:
     """Equal for two versions of a page with the same text and links, whatever else their markup holds."""
     words = " ".join(visible_runs(document)).split()

@@ -5,6 +5,7 @@ import contextlib
 import os
 import tempfile
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 
 import aiohttp
@@ -28,6 +29,7 @@ from crawler.runs.reopen import Mode, Reopening
 from crawler.store import database, lock
 from crawler.store.files import Files
 from crawler.store.folder import CrawlFolder, Record
+from crawler.store.history import withdraw_copy
 from crawler.store.items import write_items_file
 from crawler.store.recovery import Recovery
 from crawler.store.rows import Rows
@@ -109,7 +111,7 @@ class Crawl:
         recovery.remove_uncommitted()
         login_pages = await self._log_in(setup)
         self._mark_old_links()
-        reopening = Reopening(plan, self.folder, recovery)
+        reopening = Reopening(plan, self.folder, self._rows, recovery)
         self.frontier = frontier = self._new_frontier(reopening.retry_entries(), login_pages)
         reopening.begin(self._mode, frontier.graph, self._notify)
         frontier.schedule.load()
@@ -156,6 +158,7 @@ class Crawl:
             login_pages,
             cookies_for=self._cookies.header_for,
             browser_cookies_for=self._cookies.for_browser,
+            withdraw=partial(withdraw_copy, self._database, self._files),
             notify=self._notify,
             purpose=Purpose.STATUS if plan.probing else Purpose.CONTENT,
         )

@@ -79,13 +79,12 @@ class Engine:
         visit = await self.pool.visit(lease.request)
         if visit.response.cookies:
             self.cookies.learn(visit.response.cookies)
-        if not self.frontier.take_back(lease.ticket, visit, time.monotonic()):
-            discard(visit.response.body)
+        self.frontier.take_back(lease.ticket, visit, time.monotonic())
 
     async def _commit(self, settled: Settled) -> None:
         if self.after_decision:
             settled = await self.after_decision(settled)
-        self.frontier.commit(settled)
+        self.frontier.commit(settled, time.monotonic())
         if self.listener:
             await self.listener(settled)
         if settled.decision.new_copy:

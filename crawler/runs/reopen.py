@@ -10,6 +10,7 @@ from crawler.model import State
 from crawler.policy.admission import SELECTING_SETTINGS
 from crawler.policy.logins import looks_like_login
 from crawler.runs.plan import Plan
+from crawler.store.files import Files
 from crawler.store.folder import CrawlFolder
 from crawler.store.recovery import Recovery
 from crawler.store.rows import Rows
@@ -28,13 +29,13 @@ class Mode(Enum):
 class Reopening:
     """`retry_entries`, then `begin`, change the queue in one transaction. What would delay it is left to `finish`."""
 
-    def __init__(self, plan: Plan, folder: CrawlFolder, recovery: Recovery) -> None:
+    def __init__(self, plan: Plan, folder: CrawlFolder, rows: Rows, recovery: Recovery) -> None:
         self.refreshing = False
         self._plan = plan
         self._folder = folder
         self._recovery = recovery
         self._meta = folder.database
-        self._rows = Rows(folder.database)
+        self._rows = rows
         self._entries_retried = 0
         self._review: Iterator[None] = iter(())
 
@@ -59,6 +60,8 @@ class Reopening:
         self._review = self._reviewing(graph)
         reviewed = self._review_some(_ROWS_BEFORE_STARTING)
         finished = meta.get("finished") and reviewed and rows.count(State.QUEUED) == self._entries_retried
+        for id in meta.get("unproven", []):
+            graph.take_back(id)
         self._apply_changed_settings()
         if mode is Mode.RETRY_FAILED:
             rows.requeue_failed()
@@ -74,6 +77,7 @@ class Reopening:
             "refreshing": self.refreshing,
             "finished": False,
             "stop": None,
+            "unproven": [],
         }.items():
             meta.set(name, value)
         meta.commit()
@@ -116,5 +120,6 @@ class Reopening:
     def _begin_refresh(self) -> None:
         for id in self._recovery.missing():
             self._rows.distrust_copy(id)
+        self._rows.history.begin_refresh(Files(self._folder.path))
         self._rows.requeue_for_refresh()
         self.refreshing = True

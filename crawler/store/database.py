@@ -121,7 +121,9 @@ def _migrate(connection: sqlite3.Connection, found: int) -> None:
         connection.execute(f'DROP {kind} IF EXISTS "{quoted}"')
     for old in range(found, FORMAT):
         FROM_FORMAT[old](connection)
-    for statement in _statements(_DERIVED):  # `executescript` would commit first
+    for statement in _statements(_TABLES):  # `executescript` would commit first
+        connection.execute(statement.replace("CREATE TABLE", "CREATE TABLE IF NOT EXISTS"))
+    for statement in _statements(_DERIVED):
         connection.execute(statement)
     connection.execute(f"PRAGMA user_version = {FORMAT}")
     connection.commit()

@@ -81,6 +81,27 @@ class Files:
         except OSError:
             return None
 
+    def keep(self, name: str, tree: str, other_tree: str) -> None:
+        """Let the file be in `other_tree` too, unless one is there. It takes no room until it is replaced."""
+        self._made(f"{other_tree}/{name}".rpartition("/")[0])
+        source, kept = self.path(name, tree), self.path(name, other_tree)
+        try:
+            os.link(source, kept)
+        except (FileExistsError, FileNotFoundError):
+            pass
+        except OSError:  # a file system with no hard links
+            shutil.copyfile(source, draft := os.path.join(self.incoming, "kept"))
+            os.replace(draft, kept)
+
+    def move(self, name: str, tree: str, other_tree: str) -> None:
+        """If it is there."""
+        if os.path.exists(source := self.path(name, tree)):
+            self._made(f"{other_tree}/{name}".rpartition("/")[0])
+            os.replace(source, self.path(name, other_tree))
+
+    def folders_in(self, name: str) -> list[Path]:
+        return [path for path in Path(self._inside(name)).glob("*") if not path.is_symlink()]
+
     def remove(self, name: str, trees: tuple[str, ...] = (PAGES, RENDERED)) -> None:
         for tree in trees:
             Path(self.path(name, tree)).unlink(missing_ok=True)

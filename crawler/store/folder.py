@@ -14,6 +14,7 @@ import msgspec
 from crawler.errors import FolderError
 from crawler.model import HTML_TYPES, Call, Met, Reason, Sign, State, Stop
 from crawler.policy.tokens import without_tokens
+from crawler.policy.verdict import Evidence, Verdict, judge
 from crawler.store import lock
 from crawler.store.bits import from_bits
 from crawler.store.database import Database, translating_errors
@@ -113,6 +114,7 @@ class Status(msgspec.Struct):
     bytes: int
     shells: int  # pages that show nothing without scripts, and were not rendered
     stopped_because: str
+    missing: list[str]  # each reason why it is not complete
 
 
 _RECORD = """
@@ -187,7 +189,7 @@ class CrawlFolder:
         return [self.follow(record)[-1] for record in found if record]
 
     def changes(self) -> Iterator[Record]:
-        """What the latest refresh found new, changed or gone."""
+        """What the latest refresh found new, changed, moved or gone."""
         return self.select("change IS NOT NULL", order="change DESC, url")
 
     def file_path(self, record: Record, *, rendered: bool = False) -> str:
@@ -217,8 +219,7 @@ class CrawlFolder:
             ) from None
 
     def robots_text(self, origin: str) -> str | None:
-        text: str | None = self.database.value("SELECT text FROM robots WHERE origin = ?", origin)
-        return text
+        return Rows(self.database).robots_text(origin)
 
     def item_texts(self) -> Iterator[str]:
         """Each item as JSON, page by page."""
@@ -249,14 +250,33 @@ class CrawlFolder:
                 reasons.setdefault(state, Counter())[reason] += number
         reasons = {state: dict(numbers) for state, numbers in reasons.items()}
         files, pages, shells, size = self.database.execute("SELECT files, pages, shells, bytes FROM totals").fetchone()
-        because = stop.text if (stop := self.stop) else ""
-        if lock.is_running(self.path) if running is None else running:
-            state = "running"
-        elif counts[State.QUEUED] or because or not self.database.get("finished"):
-            state = "stopped"
-        else:
-            state = "incomplete" if counts[State.FAILED] or counts[State.SET_ASIDE] else "complete"
-        return Status(state, self.settings["urls"], counts, reasons, pages, files, size, shells, because)
+        verdict, stop = self.verdict(running=running), self.stop
+        state, urls, because = verdict.standing.value, self.settings["urls"], stop.text if stop else ""
+        return Status(state, urls, counts, reasons, pages, files, size, shells, because, verdict.reasons)
+
+    def verdict(self, *, running: bool | None = None) -> Verdict:
+        rows = Rows(self.database)
+        pages, shells = self.database.execute("SELECT pages, shells FROM totals").fetchone()
+        return judge(
+            Evidence(
+                lock.is_running(self.path) if running is None else running,
+                bool(self.database.get("finished")),
+                self.stop,
+                rows.count(State.QUEUED),
+                rows.count(State.FAILED),
+                rows.count(State.SET_ASIDE),
+                0 if running else self._behind_nofollow(),
+                pages,
+                shells,
+            )
+        )
+
+    def _behind_nofollow(self) -> int:
+        """A page that also says noindex is a tool of the site's, and its links lead to more of those."""
+        query = f"""SELECT count(*) FROM urls WHERE {UNSAVED} AND state = 'skipped' AND rule = ? AND EXISTS (
+                        SELECT 1 FROM urls AS source JOIN copies USING (id)
+                        WHERE source.id = urls.referrer AND (NOT noindex OR source.depth = 0))"""
+        return int(self.database.value(query, Reason.NOFOLLOW))
 
     def trap_patterns(self) -> list[tuple[str, str, int]]:
         """The (reason, pattern, count) of what was set aside."""

@@ -1,7 +1,7 @@
 """From each released format to the next. No other file knows an old format.
 
-A migration runs inside the caller's transaction, and changes only the tables of schema.sql. All that derived.sql
-makes is dropped before, and made anew after.
+A migration runs inside the caller's transaction, and changes only the tables that the old format had. Afterwards
+the other tables of schema.sql are made. All that derived.sql makes is dropped before, and made anew after.
 """
 
 import json
@@ -19,7 +19,9 @@ def _from_1(connection: sqlite3.Connection) -> None:
         "urls RENAME COLUMN barren TO stale_pages",
         "urls ADD COLUMN rule TEXT NOT NULL DEFAULT ''",
         "urls ADD COLUMN target INTEGER",
+        "links ADD COLUMN replaced BLOB",
         "copies ADD COLUMN frame INTEGER NOT NULL DEFAULT 0",
+        "copies ADD COLUMN noindex INTEGER NOT NULL DEFAULT 0",
     ):
         connection.execute(f"ALTER TABLE {change}")
     _name_rules(connection)

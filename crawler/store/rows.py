@@ -6,9 +6,10 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from crawler.model import HTML_TYPES, UNLINKED, Call, Copy, Decision, Depth, Met, Reason, State, Target, Visit
+from crawler.model import HTML_TYPES, UNLINKED, Call, Copy, Decision, Depth, Look, Met, Reason, State, Target, Visit
 from crawler.store.bits import from_bits, to_bits
 from crawler.store.database import Database
+from crawler.store.history import History
 
 _encode = msgspec.json.Encoder().encode
 _decode_call = msgspec.json.Decoder(Call).decode
@@ -17,8 +18,8 @@ _decode_headers = msgspec.json.Decoder(dict[str, str]).decode
 
 UNSAVED = "state != 'queued' AND state != 'saved'"  # a query must say just this to use the `unsaved` index
 _ROW = "SELECT id, url, depth, roles, state, rule, location FROM urls"
-_TARGET = """SELECT id, url, depth, roles, hops, stale_pages, call, headers, urls.status IS NOT NULL,
-                    damaged OR rendered_digest IS NOT NULL, attempts
+_TARGET = """SELECT id, url, depth, roles, hops, stale_pages, call, urls.status, location, attempts,
+                    headers, damaged OR rendered_digest IS NOT NULL, title, size, digest
              FROM urls LEFT JOIN copies USING (id)"""
 _REQUEUE = "UPDATE urls SET state = 'queued', rule = '', reason = '', detail = '', attempts = 0"
 _CONDITIONS = {"etag": "If-None-Match", "last-modified": "If-Modified-Since"}
@@ -43,13 +44,15 @@ def _row(found: tuple[Any, ...]) -> Row:
 
 
 def _queued(found: tuple[Any, ...]) -> Queued:
-    id, url, depth, roles, hops, stale_pages, call, headers, answered, fetch_whole, attempts = found
+    id, url, depth, roles, hops, stale_pages, call, status, location, attempts, headers, fetch_whole, *look = found
     copy = None
     if headers is not None:
         saved = {} if fetch_whole else _decode_headers(headers)  # a page made by scripts can change behind a 304
-        copy = Copy({ask: saved[had] for had, ask in _CONDITIONS.items() if had in saved})
+        copy = Copy({ask: saved[had] for had, ask in _CONDITIONS.items() if had in saved}, Look(*look))
     call = _decode_call(call) if call else None
-    return Target(id, url, depth, from_bits(roles), hops, stale_pages, call, copy, bool(answered)), attempts
+    return Target(
+        id, url, depth, from_bits(roles), hops, stale_pages, call, copy, status or 0, location or ""
+    ), attempts
 
 
 def _columns(decision: Decision) -> tuple[str, str, str, str]:
@@ -60,6 +63,7 @@ class Rows:
     def __init__(self, database: Database) -> None:
         self.database = database
         self._execute = database.execute
+        self.history = History(database)
 
     # One row
 
@@ -137,8 +141,11 @@ class Rows:
                 self.set_items(id, visit.harvest.items if visit.harvest else ())  # from an errback
         elif decision.state in (State.GONE, State.SAVED):
             gone = decision.state == State.GONE
-            if self._execute("UPDATE copies SET gone = ?1 WHERE id = ?2 AND gone != ?1", (gone, id)).rowcount:
-                self._execute("UPDATE urls SET change = ? WHERE id = ?", ("gone" if gone else "new", id))
+            if self.database.value("SELECT gone FROM copies WHERE id = ?", id) != gone:
+                self.history.note(id, "gone" if gone else "new")
+                self._execute("UPDATE copies SET gone = ? WHERE id = ?", (gone, id))
+        elif decision.rule is Reason.STATUS and decision.state == State.REDIRECTED and not target.last_location:
+            self.history.note(id, "moved")
 
     def set_items(self, page: int, items: Iterable[bytes]) -> None:
         self._execute("DELETE FROM items WHERE page = ?", (page,))
@@ -149,13 +156,21 @@ class Rows:
         """As if it had not been met, until it is met again."""
         self._execute("UPDATE urls SET state = 'absent', rule = '', reason = '', roles = 0 WHERE id = ?", (id,))
 
+    def robots_text(self, origin: str) -> str | None:
+        text: str | None = self.database.value("SELECT text FROM robots WHERE origin = ?", origin)
+        return text
+
     def save_robots(self, origin: str, text: str) -> None:
         self._execute("REPLACE INTO robots VALUES (?, ?)", (origin, text))
 
     # What leads where
 
     def set_links(self, source: int, targets: list[int]) -> None:
-        self._execute("REPLACE INTO links VALUES (?, ?)", (source, _encode(targets)))
+        self._execute(
+            """INSERT INTO links (source, targets) VALUES (?1, ?2)
+               ON CONFLICT DO UPDATE SET replaced = nullif(targets, ?2), targets = ?2""",
+            (source, _encode(targets)),
+        )
 
     def set_redirect(self, source: int, target: int) -> None:
         self._execute("UPDATE urls SET target = ? WHERE id = ?", (target, source))
@@ -173,10 +188,19 @@ class Rows:
         return list(chain)
 
     def sources_of(self, ids: Collection[int]) -> list[int]:
-        """The rows that lead to any of these. It reads every row."""
+        """The rows that lead to any of these."""
+        return [source for source, _ in self._leading_to(ids)]
+
+    def led_to(self, ids: Collection[int]) -> set[int]:
+        """Those of `ids` that some row leads to."""
+        return {abs(step) for _, steps in self._leading_to(ids) for step in steps}
+
+    def _leading_to(self, ids: Collection[int]) -> Iterator[tuple[int, set[int]]]:
+        """It reads every row."""
         wanted = {*ids, *(-id for id in ids)}
-        found = self._execute("SELECT source, targets FROM leads WHERE targets IS NOT NULL") if ids else ()
-        return [source for source, targets in found if not wanted.isdisjoint(_decode_ids(targets))]
+        for source, targets in self._execute("SELECT source, targets FROM leads") if ids else ():
+            if targets and (steps := wanted.intersection(_decode_ids(targets))):
+                yield source, steps
 
     # The queue
 
@@ -224,10 +248,12 @@ class Rows:
                 f"{UNSAVED} AND state = 'skipped' AND rule = ? AND {depths}", Reason.MAX_PAGES, UNLINKED
             )
 
-    def a_saved_url(self, site: str) -> str:
-        query = """SELECT url FROM urls JOIN copies USING (id)
-                   WHERE page AND NOT gone AND site = ? AND call IS NULL AND state IN ('saved', 'queued') LIMIT 1"""
-        return self.database.value(query, site) or ""
+    def a_saved_page(self, site: str) -> Target | None:
+        """The first that was saved, which is most often the site's home page."""
+        is_current = "NOT gone AND NOT damaged AND location IS NULL AND state IN ('saved', 'queued')"
+        query = f"{_TARGET} WHERE page AND {is_current} AND site = ? AND call IS NULL LIMIT 1"
+        found = self._execute(query, (site,)).fetchone()
+        return _queued(found)[0] if found else None
 
     def pages_counted(self) -> int:
         """Toward max_pages."""
@@ -253,7 +279,6 @@ class Rows:
         )
 
     def requeue_for_refresh(self) -> None:
-        self._execute("UPDATE urls SET change = NULL WHERE change IS NOT NULL")
         self._execute(
             f"""{_REQUEUE}, hops = 0 WHERE roles != 0 AND state != 'queued' AND state != 'set aside'
                 AND (state != 'skipped' OR rule = ? OR id IN (SELECT id FROM copies))""",
@@ -268,6 +293,11 @@ class Rows:
         """The file is not what was served. It stays where it is until a better one comes."""
         self._execute("UPDATE copies SET damaged = 1 WHERE id = ?", (id,))
         self.requeue(id)
+
+    def unanswer(self, id: int) -> None:
+        """As if it had never been asked for."""
+        self._execute(f"{_REQUEUE}, status = NULL, location = NULL, change = NULL WHERE id = ?", (id,))
+        self._execute("DELETE FROM earlier WHERE refresh = ? AND id = ?", (self.history.refresh, id))
 
     def set_marks(self, id: int, met: Met, url: str) -> None:
         """For a row from before actions were known: how it was really met, and its URL as it may be kept."""

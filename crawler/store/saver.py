@@ -23,7 +23,8 @@ from crawler.model import HTML_TYPES, PageFacts, Response, Settled
 from crawler.policy.tokens import without_tokens
 from crawler.read import Unreadable, reading, signs
 from crawler.read.html import Document
-from crawler.store.files import RENDERED, Files
+from crawler.store.files import PAGES, RENDERED, Files
+from crawler.store.history import tree_of
 from crawler.store.names import Names
 from crawler.store.recovery import Syncer
 from crawler.store.rows import Rows
@@ -47,6 +48,7 @@ class _Pending:
     old_digest: bytes | None = None  # set if this replaces a copy
     on_disk: bool = False  # the file already holds this body
     change: str | None = None
+    kept_for: int = 0  # the refresh whose history takes the file that this replaces
 
 
 class Saver:
@@ -137,7 +139,8 @@ class Saver:
                 "UPDATE copies SET next_digest = ? WHERE id = ?", (each.response.body.digest, each.id)
             )
             if each.change and self._refreshing:
-                self._database.execute("UPDATE urls SET change = ? WHERE id = ?", (each.change, each.id))
+                self._rows.history.note(each.id, each.change)
+                each.kept_for = self._rows.history.refresh
 
     def _name(self, each: _Pending) -> None:
         target = each.settled.target
@@ -149,7 +152,6 @@ class Saver:
         elif self._files:
             url = without_tokens(target.url, clicked=bool(target.met.marks)) if "=" in target.url else target.url
             each.name = self._names.claim(target.id, url, each.response.content_type)
-            each.change = "new"
 
     def _record(self, batch: list[_Pending]) -> None:
         now = time.time()
@@ -162,26 +164,27 @@ class Saver:
                 (
                     *(target.id, each.name, response.status, _encode(response.headers), response.content_type),
                     *(response.body.size, response.body.digest, rendered, facts.title),
-                    *(is_page, is_page and target.met.frame, facts.shell and not rendered, now),
+                    *(is_page, is_page and target.met.frame, facts.shell and not rendered, facts.noindex, now),
                 )
             )
-            results.append(
-                (response.status, response.elapsed, now, each.change if self._refreshing else None, target.id)
-            )
+            results.append((response.status, response.elapsed, now, target.id))
             if each.old_digest is not None:
                 replaced.append((target.id,))
+            elif self._refreshing:
+                self._rows.history.note(target.id, "new")
             if visit.harvest or target.call or each.old_digest is not None:
                 self._rows.set_items(target.id, visit.harvest.items if visit.harvest else ())
         run = self._database.connection.executemany
         run("DELETE FROM copies WHERE id = ?", replaced)
         run(
             """INSERT INTO copies (id, file, status, headers, content_type, size, digest, rendered_digest, title,
-                                  page, frame, shell, saved_at) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)""",
+                                  page, frame, shell, noindex, saved_at)
+               VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)""",
             copies,
         )
         run(
             """UPDATE urls SET state = 'saved', rule = '', reason = '', detail = '', location = NULL,
-               status = ?, elapsed = ?, fetched_at = ?, change = coalesce(change, ?) WHERE id = ?""",
+               status = ?, elapsed = ?, fetched_at = ? WHERE id = ?""",
             results,
         )
 
@@ -189,6 +192,8 @@ class Saver:
 def _write_all(files: Files, batch: list[_Pending]) -> None:
     for each in batch:
         body, replaces = each.response.body, each.old_digest is not None
+        for tree in (PAGES, RENDERED) if each.kept_for else ():
+            files.keep(each.name, tree, tree_of(each.kept_for, tree))
         if not each.on_disk:
             files.write(each.name, body.data, body.spool, replace=replaces)
         if each.rendered:

@@ -28,7 +28,8 @@ CREATE TABLE urls (
 );
 
 -- The ids that a saved body leads to, as a JSON array; negative where the step is no click.
-CREATE TABLE links (source INTEGER PRIMARY KEY, targets BLOB NOT NULL);
+-- They are replaced before it is known whether the page has changed, so `replaced` keeps the last ones for `earlier`.
+CREATE TABLE links (source INTEGER PRIMARY KEY, targets BLOB NOT NULL, replaced BLOB);
 
 -- The last good body of a URL. It outlives later errors.
 CREATE TABLE copies (
@@ -47,7 +48,32 @@ CREATE TABLE copies (
     damaged INTEGER NOT NULL DEFAULT 0,
     gone INTEGER NOT NULL DEFAULT 0,
     next_digest BLOB,  -- of a replacement that may or may not have reached the disk
-    frame INTEGER NOT NULL DEFAULT 0
+    frame INTEGER NOT NULL DEFAULT 0,
+    noindex INTEGER NOT NULL DEFAULT 0
+);
+
+-- A URL as it was before a refresh changed it: its row of `copies` if it had one, its links, and its items.
+CREATE TABLE earlier (
+    refresh INTEGER NOT NULL,
+    id INTEGER NOT NULL,
+    change TEXT NOT NULL,
+    links BLOB,
+    items TEXT NOT NULL,
+    file TEXT,
+    status INTEGER,
+    headers BLOB,
+    content_type TEXT,
+    size INTEGER,
+    digest BLOB,
+    rendered_digest BLOB,
+    title TEXT,
+    page INTEGER,
+    frame INTEGER,
+    shell INTEGER,
+    noindex INTEGER,
+    saved_at REAL,
+    gone INTEGER,
+    PRIMARY KEY (refresh, id)
 );
 
 -- Who has which name under pages/, in the order of writing. A folder has no owner.

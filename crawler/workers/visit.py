@@ -72,7 +72,7 @@ class Visitor:
     async def visit(self, request: Request) -> Visit:
         if request.purpose is Purpose.ROBOTS:
             return Visit(await self._fetch_robots(request))
-        if request.purpose is not Purpose.CONTENT:
+        if request.purpose is Purpose.STATUS:
             return Visit(await self._http.fetch(request))
         response = await self._fetch(request)
         if response.problem or not has_body_to_save(response.status):
@@ -84,7 +84,9 @@ class Visitor:
         except Unreadable as error:  # which must cost this one page alone
             problem = Reason.OVER_LIMIT if isinstance(error, OverLimit) else Reason.INTERNAL
             return Visit(replace(response, problem=problem, detail=str(error)))
-        return await self._scrape(request, visit) if self._scrape and visit.facts else visit
+        if self._scrape and visit.facts and request.purpose is Purpose.CONTENT:
+            return await self._scrape(request, visit)
+        return visit
 
     async def close(self) -> None:
         if self._renderer:

@@ -1,0 +1,82 @@
+"""Whether a crawl is complete. Every command, and the library, has its answer from here.
+
+"Complete" is a promise: nothing is known or suspected to be missing, beyond what the user's settings, robots.txt
+and the rules on views and actions left out.
+"""
+
+from enum import Enum, StrEnum, auto
+from typing import NamedTuple
+
+from crawler.model import Cause, Stop
+
+
+class Standing(StrEnum):
+    RUNNING = "running"
+    COMPLETE = "complete"
+    INCOMPLETE = "incomplete"  # it ran to the end, but missed some
+    STOPPED = "stopped"
+
+
+class Lack(Enum):
+    STOPPED = auto()
+    FAILED = auto()
+    SET_ASIDE = auto()
+    NOFOLLOW = auto()
+    SCRIPTS = auto()
+
+
+class Gap(NamedTuple):
+    """One reason why the crawl is not complete."""
+
+    lack: Lack
+    text: str
+    flags: str = ""  # with which a resume closes it
+
+
+class Evidence(NamedTuple):
+    is_running: bool
+    ran_to_the_end: bool
+    stop: Stop | None
+    queued: int
+    failed: int
+    set_aside: int
+    behind_nofollow: int  # links that content pages forbade us to follow
+    pages: int
+    shells: int  # pages that show nothing without scripts, and were not rendered
+
+
+class Verdict(NamedTuple):
+    standing: Standing
+    gaps: list[Gap]
+
+    @property
+    def reasons(self) -> list[str]:
+        return [gap.text for gap in self.gaps]
+
+
+def judge(found: Evidence) -> Verdict:
+    gaps = []
+    is_stopped = bool(found.queued or found.stop or not found.ran_to_the_end)
+    if is_stopped and not found.is_running:
+        needs_password = found.stop and found.stop.cause is Cause.UNAUTHORISED
+        text = found.stop.text if found.stop else "it was stopped"
+        gaps.append(Gap(Lack.STOPPED, text, "--auth USER:PASSWORD" if needs_password else ""))
+    if found.failed:
+        gaps.append(Gap(Lack.FAILED, f"{_count(found.failed, 'URL')} failed", "--retry-failed"))
+    if found.set_aside:
+        gaps.append(Gap(Lack.SET_ASIDE, f"{_count(found.set_aside, 'URL')} set aside"))
+    if found.behind_nofollow:
+        text = f"nofollow kept the crawl from {_count(found.behind_nofollow, 'URL')}"
+        gaps.append(Gap(Lack.NOFOLLOW, text, "--ignore-robots"))
+    # A site's search page is a shell too. When most pages are, the site itself is behind its scripts.
+    if found.shells and 2 * found.shells >= found.pages:
+        gaps.append(
+            Gap(Lack.SCRIPTS, f"{_count(found.shells, 'page')} showed nothing without scripts", "--render auto")
+        )
+    if found.is_running:
+        return Verdict(Standing.RUNNING, gaps)
+    return Verdict(Standing.STOPPED if is_stopped else Standing.INCOMPLETE if gaps else Standing.COMPLETE, gaps)
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

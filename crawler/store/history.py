@@ -1,0 +1,105 @@
+"""What a refresh replaced, kept so that it can be compared with, and undone.
+
+Each refresh has a number. Before a URL's copy is changed, its row goes to the table `earlier`, and its files to
+previous/NUMBER/. The last two refreshes that changed anything are kept.
+"""
+
+import json
+import shutil
+from collections import Counter
+
+from crawler.store.database import Database
+from crawler.store.files import PAGES, RENDERED, Files
+from crawler.store.names import fold
+
+PREVIOUS = "previous"
+_COPY = (
+    "file, status, headers, content_type, size, digest, rendered_digest, title, page, frame, shell, noindex, "
+    "saved_at, gone"
+)
+
+
+def tree_of(refresh: int, tree: str = PAGES) -> str:
+    return f"{PREVIOUS}/{refresh:d}/{tree}"
+
+
+class History:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._execute = database.execute
+        self.refresh: int = database.get("refresh", 0)  # the number of the latest
+
+    def begin_refresh(self, files: Files) -> None:
+        kept = self._database.value("SELECT max(refresh) FROM earlier")
+        self._execute("DELETE FROM earlier WHERE refresh != ?", (kept,))
+        for folder in files.folders_in(PREVIOUS):
+            if folder.name != str(kept):
+                shutil.rmtree(folder, ignore_errors=True)
+        self.refresh += 1
+        self._database.set("refresh", self.refresh)
+        self._execute("UPDATE urls SET change = NULL WHERE change IS NOT NULL")
+
+    def note(self, id: int, change: str) -> None:
+        """Call it before the change. The first of a refresh stands: a kill may have it found twice."""
+        self._execute("UPDATE urls SET change = coalesce(change, ?) WHERE id = ?", (change, id))
+        columns = ", ".join(f"copies.{name}" for name in _COPY.split(", "))
+        self._execute(
+            f"""INSERT OR IGNORE INTO earlier (refresh, id, change, links, items, {_COPY})
+                SELECT ?1, id, ?2,
+                       (SELECT iif(?2 = 'changed', coalesce(replaced, targets), targets) FROM links WHERE source = id),
+                       (SELECT json_group_array(json) FROM items WHERE items.page = id), {columns}
+                FROM urls LEFT JOIN copies USING (id) WHERE id = ?3""",
+            (self.refresh, change, id),
+        )
+
+    def undo(self, files: Files) -> Counter[str]:
+        """Put back what the last refresh that changed anything had changed, and count that by kind.
+
+        Files move first and the rows follow in one transaction, so after a kill it is simply done again.
+        """
+        refresh = self._database.value("SELECT max(refresh) FROM earlier")
+        query = "SELECT id, change, file, rendered_digest IS NOT NULL, links, items FROM earlier WHERE refresh = ?"
+        undone: Counter[str] = Counter()
+        for id, change, name, was_rendered, links, items in self._execute(query, (refresh,)).fetchall():
+            undone[change] += 1
+            if name is None:
+                withdraw_copy(self._database, files, id)
+                # It is out of sight, but keeps how it was met, so that the next refresh asks for it again.
+                self._execute("UPDATE urls SET state = 'absent', rule = '', reason = '' WHERE id = ?", (id,))
+                continue
+            for tree in (PAGES, RENDERED):
+                files.move(name, tree_of(refresh, tree), tree)
+            if not was_rendered:
+                files.remove(name, (RENDERED,))
+            self._restore(refresh, id, links, json.loads(items))
+        self._execute("DELETE FROM earlier WHERE refresh = ?", (refresh,))
+        self._execute("UPDATE urls SET change = NULL WHERE change IS NOT NULL")
+        return undone
+
+    def _restore(self, refresh: int, id: int, links: bytes | None, items: list[str]) -> None:
+        self._execute("DELETE FROM copies WHERE id = ?", (id,))
+        copy = f"INSERT INTO copies (id, {_COPY}) SELECT id, {_COPY} FROM earlier WHERE refresh = ? AND id = ?"
+        self._execute(copy, (refresh, id))
+        self._execute(
+            """UPDATE urls SET (state, status, rule, reason) = (
+                   SELECT iif(gone, 'gone', 'saved'), iif(gone, 404, status), iif(gone, 'its status', ''),
+                          iif(gone, '404 Not Found', '') FROM copies WHERE id = ?1
+               ), detail = '', location = NULL WHERE id = ?1""",
+            (id,),
+        )
+        self._execute("REPLACE INTO links (source, targets) VALUES (?, ?)", (id, links or b"[]"))
+        self._execute("DELETE FROM items WHERE page = ?", (id,))
+        rows = [(id, position, item) for position, item in enumerate(items)]
+        self._database.connection.executemany("INSERT INTO items VALUES (?, ?, ?)", rows)
+
+
+def withdraw_copy(database: Database, files: Files, id: int) -> bool:
+    """As if the URL had never been saved. True if it had counted toward max_pages."""
+    found = database.execute("DELETE FROM copies WHERE id = ? RETURNING file, page AND NOT frame", (id,)).fetchall()
+    for name, _ in found:
+        if name:
+            files.remove(name)
+            database.execute("DELETE FROM names WHERE folded = ?", (fold(name),))
+    database.execute("DELETE FROM items WHERE page = ?", (id,))
+    database.execute("DELETE FROM links WHERE source = ?", (id,))
+    return any(counted for _, counted in found)

@@ -1,0 +1,295 @@
+"""A site that is wrong for a while, with any status, costs no good copy and is never called complete."""
+
+import itertools
+import json
+import random
+import re
+import shlex
+import signal
+import subprocess
+import sys
+import time
+
+import pytest
+from sites import Answer, error, file, links, page, redirect
+
+from crawler import limits
+from crawler.cli import summary
+from crawler.model import Cause, State
+from crawler.policy.host import HostState
+from crawler.runs.build import Mode
+from crawler.store.folder import CrawlFolder
+
+_nonces = itertools.count(10**8)
+
+
+@pytest.fixture(autouse=True)
+def _short_patience(monkeypatch):
+    monkeypatch.setattr(limits, "OUTAGE_SECONDS", 0.6)
+    monkeypatch.setattr(HostState, "probe_gap", 0.02)
+
+
+def articles(count, edition=1, under="/p/"):
+    paths = ["/", *(f"{under}{number}" for number in range(1, count))]
+    routes = {}
+    for number, path in enumerate(paths):
+        words = "".join(random.Random(f"{number} {edition}").choices("aeioubdklmnprst  ", k=200))
+        anchors = "".join(f'<a href="{child}">more</a>' for child in paths[4 * number + 1 :][:4])
+        routes[path] = file(f"<title>{words[:20]}</title><p>{words}</p>{anchors}", "text/html")
+    return routes
+
+
+def bot_check(seen):
+    return file(f"<title>One moment</title>Checking {seen.path}, request {next(_nonces)}", "text/html")
+
+
+NOTICE = file("<title>Maintenance</title>Back soon", "text/html")
+WALLS = {
+    "a notice": lambda seen: NOTICE,
+    "a bot check with a nonce": bot_check,
+    "empty pages": lambda seen: file("", "text/html"),
+    "404": lambda seen: error(404),
+    "410": lambda seen: error(410),
+    "400": lambda seen: error(400),
+    "204": lambda seen: Answer(status=204),
+    "a redirect to a notice": lambda seen: NOTICE if seen.path.startswith("/notice") else redirect("/notice?from=/p"),
+}
+
+
+class Unsteady:
+    """A site whose `wall`, if it has one, answers every request for a page."""
+
+    def __init__(self, serve, pages):
+        self.pages, self.wall = pages, None
+        self.site = serve({}, fallback=self._answer)
+        self.url = self.site.url
+
+    def _answer(self, seen):
+        return (self.wall and self.wall(seen)) or self.pages.get(seen.path) or error(404)
+
+    def goes_wrong(self, wall, *, after, lasting=10**6):
+        count = itertools.count()
+        self.wall = lambda seen: wall(seen) if after <= next(count) < after + lasting else None
+
+    @property
+    def bodies(self):
+        return {self.site.origin + path: each.body for path, each in self.pages.items() if each.status == 200}
+
+
+def saved(folder):
+    return {record.url: folder.body(record) for record in folder.records() if record.has_copy}
+
+
+@pytest.mark.parametrize("size", [3, 40])
+@pytest.mark.parametrize("wall", WALLS)
+def test_a_refresh_of_a_wrong_site_keeps_every_copy(serve, crawl, wall, size):
+    site = Unsteady(serve, articles(size))
+    good = saved(crawl(site.url))
+    site.wall = WALLS[wall]
+    folder = crawl(mode=Mode.REFRESH)
+    assert (folder.stop.cause, folder.status().state, saved(folder)) == (Cause.WRONG, "stopped", good)
+
+    site.wall, site.pages["/p/1"] = None, articles(size, edition=2)["/p/1"]
+    folder = crawl(mode=Mode.RESUME)
+    assert (folder.status().state, saved(folder)) == ("complete", site.bodies)
+    assert [record.url for record in folder.changes()] == [site.url + "p/1"]
+
+
+@pytest.mark.parametrize(("size", "after", "lasting"), [(3, 1, 10**6), (80, 30, 10**6), (80, 30, 9)])
+@pytest.mark.parametrize("wall", WALLS)
+def test_a_first_crawl_takes_no_wrong_answer_for_a_page(serve, crawl, wall, size, after, lasting):
+    site = Unsteady(serve, articles(size))
+    site.goes_wrong(WALLS[wall], after=after, lasting=lasting)
+    folder = crawl(site.url)
+    assert saved(folder).items() <= site.bodies.items()
+    assert (folder.status().state == "complete") == (lasting == 9) == (saved(folder) == site.bodies)
+    site.wall = None
+    assert saved(crawl(mode=Mode.RETRY_FAILED)) == site.bodies
+
+
+def test_a_chain_of_pages_does_not_end_at_a_wrong_404(serve, crawl):
+    site = Unsteady(serve, {"/": links("/0")} | {f"/{n}": links(f"/{min(n + 1, 9)}") for n in range(10)})
+    site.goes_wrong(WALLS["404"], after=6, lasting=4)
+    assert saved(crawl(site.url)) == site.bodies
+
+
+def test_a_host_that_everything_redirects_to_does_not_join_the_crawl(serve, crawl):
+    other, site = serve({}, fallback=links("/incident")), Unsteady(serve, articles(10))
+    crawl(site.url)
+    site.wall = lambda seen: redirect(other.url)
+    assert crawl(mode=Mode.REFRESH).status().state == "stopped"
+    assert other.seen == []
+
+
+@pytest.mark.parametrize("mode", [Mode.REFRESH, Mode.RESUME])
+def test_a_robots_file_that_suddenly_forbids_the_site_is_obeyed_but_not_believed(serve, crawl, mode):
+    site = Unsteady(serve, articles(12))
+    crawl(site.url, max_pages=5)
+    site.site.routes["/robots.txt"], asked = file("User-agent: *\nDisallow: /"), len(site.site.paths)
+    for _ in range(2):
+        assert crawl(mode=mode, max_pages=None).stop.cause is Cause.WRONG
+    assert len(site.site.paths) == asked
+    del site.site.routes["/robots.txt"]
+    assert saved(crawl(mode=Mode.RESUME)) == site.bodies
+
+
+REAL_CHANGES = {
+    "a redesign": lambda pages: articles(40, edition=2),
+    "a removed section": lambda pages: {path: each for path, each in pages.items() if not re.match(r"/p/[23]\d", path)},
+    "a move": lambda pages: articles(40, under="/new/") | {f"/p/{n}": redirect(f"/new/{n}", 301) for n in range(1, 40)},
+    "many equal stubs": lambda pages: pages | {f"/p/{n}": NOTICE for n in range(15, 40)},
+}
+
+
+@pytest.mark.parametrize("change", REAL_CHANGES)
+def test_a_real_change_goes_through_in_one_refresh(serve, crawl, change):
+    site = Unsteady(serve, articles(40))
+    crawl(site.url)
+    site.pages = REAL_CHANGES[change](site.pages)
+    folder = crawl(mode=Mode.REFRESH)
+    assert (folder.status().state, saved(folder)) == ("complete", site.bodies)
+
+
+def test_a_new_shell_at_every_route_of_an_application_is_a_real_change(serve, crawl):
+    site = Unsteady(serve, dict.fromkeys(["/", "/a", "/b", "/c"], links("/a", "/b", "/c")))
+    crawl(site.url)
+    site.pages = dict.fromkeys(site.pages, NOTICE)
+    assert saved(crawl(mode=Mode.REFRESH)) == site.bodies
+
+
+def test_a_healthy_site_is_asked_for_nothing_twice(serve, crawl):
+    pages = articles(60)
+    for number in range(0, 15, 3):  # broken links, here and there
+        pages[f"/p/{number}" if number else "/"].body += f'<a href="/lost/{number}">lost</a>'.encode()
+    site = Unsteady(serve, pages)
+    for runs in (1, 2):
+        assert crawl(site.url, concurrency=1).status().state == "complete"
+        assert set(site.site.counts.values()) == {runs}
+
+
+def test_a_released_action_is_not_done_again_for_a_check(serve, crawl):
+    actions = [f"/posts/{number}/delete" for number in range(12)]
+    site = serve({"/": links(*actions)}, fallback=redirect("/"))
+    crawl(site.url, release=["/delete"])
+    assert [site.counts[path] for path in actions] == [1] * 12
+
+
+@pytest.mark.parametrize("answer", [error(503), Answer(raw=lambda wire: wire.write(b"HTTP/1.1 200 OK\r\nContent-Length: 99\r\n\r\n<urlset>"))])
+def test_a_sitemap_that_fails_may_hide_pages(serve, crawl, answer):
+    site = serve({"/": page(), "/sitemap.xml": answer, "/orphan": page()})
+    assert crawl(site.url, retries=0).status().missing == ["1 URL failed"]
+    site.routes["/sitemap.xml"] = file(f"<urlset><url><loc>{site.url}orphan</loc></url></urlset>", "text/xml")
+    assert crawl(mode=Mode.RETRY_FAILED).status().pages == 2
+
+
+# Advice
+
+
+def advice(said):
+    """The words of each command that follows "Not complete"."""
+    return [shlex.split(line) for line in re.findall(r": crawler (.+)", said.rpartition("Not complete")[2])]
+
+
+def advice_for(folder):
+    return advice("\n".join(summary.describe(folder, folder.status(), summary.resume_command(folder))))
+
+
+def test_the_user_can_accept_what_was_doubted_and_undo_that(serve, crawl, cli, out):
+    site = Unsteady(serve, articles(8))
+    good = saved(crawl(site.url, extract=[{"fields": {"title": "title"}}]))
+    items = (out / "items.jsonl").read_text()
+    site.wall = lambda seen: {"/p/1": error(404), "/p/2": redirect("/p/9")}.get(seen.path, NOTICE)
+    go_on, accept = advice_for(crawl(mode=Mode.REFRESH))
+    assert "--accept-changes" in accept and "--accept-changes" not in go_on
+    assert "1 new, 6 changed, 1 gone, 1 moved" in cli(*accept).stderr
+    cli("refresh", out)  # which changes nothing more, and so costs no earlier copy
+
+    assert "Undid" in cli("undo", out).stderr
+    with CrawlFolder(out) as folder:
+        assert (saved(folder), folder.status().pages, (out / "items.jsonl").read_text()) == (good, 8, items)
+    assert "nothing to undo" in cli("undo", out, code=1).stderr
+    site.wall = None
+    folder = crawl(mode=Mode.REFRESH)
+    assert (saved(folder), list(folder.changes())) == (good, [])
+
+
+def test_an_earlier_copy_survives_one_more_refresh_and_no_longer(serve, crawl, cli, out):
+    site = serve({"/": lambda seen: file(f"edition {seen.nth}")})
+    for _ in range(4):
+        crawl(site.url)
+    assert sorted(path.read_text() for path in (out / "previous").rglob("*.txt")) == ["edition 2", "edition 3"]
+    for edition in (b"edition 3", b"edition 2"):
+        cli("undo", out)
+        assert next((out / "pages").rglob("*.txt")).read_bytes() == edition
+
+
+LACKING = {
+    "nofollow": ({"/": page('<meta name="robots" content="nofollow"><a href="/a">a</a>')}, "nofollow kept"),
+    "a failure": ({"/": links("/a"), "/a": lambda seen: error(500) if seen.nth == 1 else page()}, "1 URL failed"),
+}
+
+
+@pytest.mark.parametrize("lack", LACKING)
+def test_every_command_gives_one_verdict_and_its_advice_works(serve, cli, out, lack):
+    routes, words = LACKING[lack]
+    site = serve({"/a": page()} | routes)
+    said = cli("crawl", site.url, "-o", "out", "--retries", "0", code=3).stderr
+    [reason] = json.loads(cli("status", "out", "--json").stdout)["missing"]
+    checked = subprocess.run([sys.executable, "-m", "crawler", "check", out], capture_output=True, text=True)
+    assert words in reason
+    for text in (said, cli("status", "out").stdout, checked.stderr, cli("report", "out", "-o", "-").stdout):
+        assert f"Not complete: {reason}" in text
+    assert cli(*advice(said)[0]).stderr.endswith("Complete.\n")
+
+
+def test_links_on_a_page_that_says_noindex_and_nofollow_are_no_gap(serve, crawl):
+    tool = page('<meta name="robots" content="noindex,nofollow"><a href="/tool?more">more</a>')
+    status = crawl(serve({"/": links("/tool"), "/tool": tool}).url).status()
+    assert (status.state, status.counts[State.SKIPPED]) == ("complete", 1)
+
+
+# With kills
+
+IMPATIENT = """
+from crawler import cli, limits
+from crawler.policy import host, retry
+
+limits.OUTAGE_SECONDS, host.HostState.probe_gap, retry.backoff = 0.5, 0.02, lambda attempts: 0.02
+cli.main()
+"""
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_wrong_in_a_random_way_and_killed_at_random_moments_it_ends_as_if_undisturbed(serve, crawl, out, seed):
+    chance = random.Random(seed)
+    site = Unsteady(serve, articles(chance.choice([3, 30, 90])))
+    words, had = ["crawl", site.url, "-o", out], set()
+    if seed % 2:
+        had, words = set(saved(crawl(site.url))), ["refresh", out]
+        site.pages["/p/2"] = articles(len(site.pages), edition=2)["/p/2"]
+    wall = chance.choice([*WALLS.values(), lambda seen: error(503), lambda seen: error(403)])
+    site.goes_wrong(wall, after=chance.randrange(1, len(site.pages) - 1), lasting=chance.choice([12, 40, 10**6]))
+
+    def run(words, requests=None):
+        """Gives what it said, if it ended by itself before the site had had so many more requests."""
+        goal = len(site.site.seen) + (requests or 10**6)
+        with subprocess.Popen([sys.executable, "-c", IMPATIENT, *words], stderr=subprocess.PIPE, text=True) as process:
+            while process.poll() is None and len(site.site.seen) < goal:
+                time.sleep(0.002)
+            process.send_signal(signal.SIGKILL)
+            said = process.communicate()[1]
+        with CrawlFolder(out) as folder:
+            pages = {url for url, body in saved(folder).items() if b"<p>" in body}
+        assert pages >= had
+        had.update(pages)
+        return said if process.returncode >= 0 else None
+
+    said = None
+    for _ in range(3):
+        said = said or run(words, chance.randrange(3, 10 + len(site.pages)))
+    site.wall = None
+    said = said or run(words)
+    if "Not complete" in said:
+        said = run(advice(said)[0])
+    with CrawlFolder(out) as folder:
+        assert (said.endswith("Complete.\n"), saved(folder)) == (True, site.bodies)
