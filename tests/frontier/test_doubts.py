@@ -174,7 +174,10 @@ def test_a_released_action_is_not_done_again_for_a_check(serve, crawl):
     assert [site.counts[path] for path in actions] == [1] * 12
 
 
-@pytest.mark.parametrize("answer", [error(503), Answer(raw=lambda wire: wire.write(b"HTTP/1.1 200 OK\r\nContent-Length: 99\r\n\r\n<urlset>"))])
+@pytest.mark.parametrize(
+    "answer",
+    [error(503), Answer(raw=lambda wire: wire.write(b"HTTP/1.1 200 OK\r\nContent-Length: 99\r\n\r\n<urlset>"))],
+)
 def test_a_sitemap_that_fails_may_hide_pages(serve, crawl, answer):
     site = serve({"/": page(), "/sitemap.xml": answer, "/orphan": page()})
     assert crawl(site.url, retries=0).status().missing == ["1 URL failed"]
