@@ -52,8 +52,7 @@ class Http:
 
     async def fetch(self, request: Request) -> Response:
         head = _NO_ANSWER
-        is_resumed = request.purpose is Purpose.CONTENT and self._partials.may_hold(request)
-        earlier = await self._partials.take_up(request) if is_resumed else None
+        earlier = await self._partials.take_up(request) if self._partials.may_hold(request) else None
         starts_over = request.is_retry  # which is no progress, or a file that cannot be resumed would never end
         began = time.monotonic()
         try:
@@ -149,7 +148,7 @@ class Http:
             with contextlib.suppress(Problem, TimeoutError):  # the status is the answer
                 async with asyncio.timeout(2):
                     return await self._bodies.read_start(answer, head, limits.ERROR_BODY_BYTES)
-        elif request.purpose is Purpose.CONTENT:
+        elif request.purpose in (Purpose.CONTENT, Purpose.PROBE):
             return await self._bodies.read(request, answer, head)
         elif request.purpose is Purpose.ROBOTS:
             async with asyncio.timeout(self._silence):

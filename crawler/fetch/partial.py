@@ -18,7 +18,7 @@ import msgspec
 
 from crawler import limits
 from crawler.fetch import Problem
-from crawler.model import Body, Reason, Request, Response
+from crawler.model import Body, Purpose, Reason, Request, Response
 from crawler.read import fields
 from crawler.urls import is_plain_get
 
@@ -187,4 +187,4 @@ def _may_resume(request: Request) -> bool:
     """What a rendered page asks for has no row."""
     call = request.call
     is_plain = call is None or (is_plain_get(call) and "range" not in map(str.lower, call.headers))
-    return bool(request.id) and is_plain
+    return bool(request.id) and request.purpose is Purpose.CONTENT and is_plain

@@ -131,6 +131,7 @@ class Document:
         self.encoding = encoding
         self.tree = LexborHTMLParser(text, options=LexborDocumentOptions.WO_EVENTS)
         self.anchors = self.tree.tags("a")
+        self._hrefs: list[str | None] | None = None
         self.elements: dict[str, list[LexborNode]] = defaultdict(list)
         notable = _NOTABLE_OR_LAZY if _MAY_BE_LAZY(text) else _NOTABLE
         if self.tree.root is not None:
@@ -158,6 +159,13 @@ class Document:
                 previous = node.mem_id
 
     @property
+    def hrefs(self) -> list[str | None]:
+        """Of each of `anchors`, as the page came."""
+        if self._hrefs is None:
+            self._hrefs = [node.attrs.sget("href") or node.attrs.sget("xlink:href") for node in self.anchors]
+        return self._hrefs
+
+    @property
     def base(self) -> str:
         for node in self.elements.get("base", ()):
             if "href" in node.attrs:
@@ -183,7 +191,7 @@ class Document:
 
     def references_outside_anchors(self) -> Iterator[Reference]:
         for tag, nodes in self.elements.items():
-            for node in nodes:
+            for node in nodes if tag != "title" else ():
                 yield from _references_of(node, tag)
         if "script" in self.elements:
             yield from _modules_in(self.elements["script"])
@@ -191,9 +199,7 @@ class Document:
     def links(self) -> dict[Met, list[str]]:
         """The URLs that `references` lead to, by kind. Most are in plain anchors, which take a short cut."""
         hrefs: dict[Met, list[str]] = defaultdict(list)
-        hrefs[LINK] = [
-            href for node in self.anchors if (href := node.attrs.sget("href") or node.attrs.sget("xlink:href"))
-        ]
+        hrefs[LINK] = list(filter(None, self.hrefs))
         for reference in self.references_outside_anchors():
             hrefs[reference.way] += reference.hrefs()
         base = self.base
