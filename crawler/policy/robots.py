@@ -19,6 +19,7 @@ _ASK_AGAIN_SECONDS = 600  # after a failure
 OUR_TOKEN = "SiteCrawler"
 _AGENT_LINE = re.compile(r"^[ \t]*user[- ]?agent[ \t]*[: \t][ \t]*(\*(?!\S)|[\w-]*).*", re.I | re.M)
 _KNOWN_LINE = re.compile(r"\s*(user|allow|di[as]|crawl|site-?map)", re.I)
+_SITEMAP_LINE = re.compile(r"\s*site", re.I)
 _RULE_LINE = re.compile(r"\s*+(allow|di[as]\w++)(?:\s*+:|\s)\s*+(.*\S)", re.I)
 
 
@@ -80,7 +81,7 @@ class Robots:
             if line.startswith("User-agent: "):
                 applies = (applies and in_heading) or line.lower() == ours
                 in_heading = True
-            elif line.strip():
+            elif line.strip() and not _SITEMAP_LINE.match(line):  # which belongs to no group
                 in_heading = False
                 if applies and (rule := _RULE_LINE.match(line)):
                     length = len(quote(rule[2], safe=string.punctuation))

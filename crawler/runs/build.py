@@ -12,10 +12,11 @@ import aiohttp
 import msgspec
 
 from crawler.errors import ConfigError, CrawlerError
-from crawler.fetch import network, partial, tls
+from crawler.fetch import network, tls
 from crawler.fetch.cookie_file import read_cookie_file
 from crawler.fetch.cookies import Cookies
 from crawler.fetch.http import Http
+from crawler.fetch.partial import row_of
 from crawler.frontier.frontier import Frontier
 from crawler.model import Cause, Purpose, State, Stop
 from crawler.policy.actions import Actions
@@ -106,7 +107,7 @@ class Crawl:
             self._files.clear_incoming(keep=self._is_to_resume)
 
     def _is_to_resume(self, name: str) -> bool:
-        id = partial.row_of(name)
+        id = row_of(name)
         return id is not None and self._rows.is_still_wanted(id)
 
     async def _run(self, listener: Listener | None) -> None:

@@ -16,6 +16,7 @@ PAGED = "User-agent: *\nAllow: /*?page=\nDisallow: /private/\n"
         ("User-agent: *\nDisallow: /*?a&b\nAllow: /public/\n", "/public/?a&b", None),
         ("User-agent: *\nDisallow: /a\nAllow: /a\n", "/a", None),
         ("User-agent: *\nDisallow: /\nAllow: /a\nDisallow: /x/b\nDisallow: /a/b\n", "/a/b", 5),
+        ("User-agent: *\nSitemap: /s\nUser-agent: other\nDisallow: /\n", "/a", 4),
         ("User-agent: *\nDisallow:\n", "/:", None),
     ],
 )
