@@ -20,7 +20,6 @@ from crawler.fetch.credentials import Credentials
 from crawler.fetch.framing import TolerantResponse, cookie_text
 from crawler.fetch.network import Sessions
 from crawler.fetch.partial import Download, Partials
-from crawler.fetch.passwords import authenticator
 from crawler.fetch.tls import Handshakes
 from crawler.model import Body, Purpose, Reason, Request, Response
 from crawler.policy.retry import has_body_to_save
@@ -122,6 +121,8 @@ class Http:
                 raise
             if response.status != 401 or not password or authenticate:
                 return response
+            from crawler.fetch.passwords import authenticator
+
             # The password waits for a challenge: Basic, sent unasked, would give it away to a Digest site.
             self._challenged[origin] = authenticator(password, response)
             response.close()

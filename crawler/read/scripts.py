@@ -6,7 +6,11 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 _URL_LIKE = ("./", "../", "/", "http://", "https://")  # any other specifier is for an import map to place
-_MAY_IMPORT = re.compile(r"""import\s*+[("']|from\s*+["']""").search
+# Most scripts are turned away by these. They are two because a pattern that starts with a word is searched fastest.
+_SIGNS_OF_IMPORTS = (
+    re.compile(r"""import\s*+(?:\(|["'](?:\.{0,2}/|http))"""),
+    re.compile(r"""from\s*+["'](?:\.{0,2}/|http)"""),
+)
 _STRING = r""" "(?:[^"\\\n]++|\\.)*+"? | '(?:[^'\\\n]++|\\.)*+'? """
 _COMMENT = r"//[^\n]*+ | /\*.*?(?:\*/|\Z)"
 _GAP = rf"(?:\s++|{_COMMENT})*+"
@@ -14,15 +18,12 @@ _BINDINGS = rf"(?:(?!(?:from{_GAP}[\"']|import\b|export\b))[\w$]++|[\s,*{{}}]++|
 _SPECIFIER = r"""["'](?P<{}>[^"'\\\s]{{1,2000}}+)["']"""
 # Comments, strings, templates and regular expressions are matched only so as to be passed over. A slash is taken to
 # begin a regular expression where no value has just ended.
-_TOKEN = re.compile(
-    rf"""(?=[ie"'`/=(,:!&|?])(?:
+_TOKEN = rf"""(?=[ie"'`/=(,:!&|?])(?:
         (?<![\w$.]) (?: import{_GAP} | (?:import|export)\b{_BINDINGS}from{_GAP} ) {_SPECIFIER.format("static")}
       | (?<![\w$.]) import\s*+\({_GAP} {_SPECIFIER.format("called")} \s*+[,)]
       | {_COMMENT} | {_STRING} | `(?:[^`\\]++|\\.)*+`?
       | [=(,:!&|?]\s*+ /(?![/*])(?:[^/\\\[\n]++|\\.|\[(?:[^\]\\\n]++|\\.){{0,200}}+\]){{1,200}}+/
-    )""",
-    re.X | re.S,
-)
+    )"""
 _JSON_STRING = re.compile(r'"((?:[^"\\]++|\\.)*+)"(\s*+:)?', re.S)
 
 
@@ -41,9 +42,9 @@ def is_script(content_type: str) -> bool:
 
 def imports(script: str, import_map: Mapping[str, str] | None = None) -> Iterator[Mention]:
     """Static imports, and calls of import() with a plain string."""
-    if not _MAY_IMPORT(script):
+    if not import_map and not any(sign.search(script) for sign in _SIGNS_OF_IMPORTS):
         return
-    for token in _TOKEN.finditer(script):
+    for token in re.finditer(_TOKEN, script, re.X | re.S):  # compiled only if it is needed
         if token.lastgroup:
             href = _mapped(token[token.lastgroup], import_map or {})
             if href.startswith(_URL_LIKE):
