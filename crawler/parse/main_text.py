@@ -11,8 +11,12 @@ from crawler.parse.html import Document
 
 def main_blocks(page: Document) -> list[str]:
     """One run of text for each paragraph, cell, heading, list item and code block. Only code keeps its spacing."""
-    content = main_content(page)
-    return [block for block in _blocks(content.root, content.omitted) if block] if content else []
+    content = main_content(page, with_comments=True)
+    return blocks_of(*content) if content else []
+
+
+def blocks_of(root: LexborNode, omitted: Set[int]) -> list[str]:
+    return [block for block in _blocks(root, omitted) if block]
 
 
 def _blocks(root: LexborNode, omitted: Set[int]) -> Iterator[str]:

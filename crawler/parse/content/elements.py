@@ -24,7 +24,7 @@ WRAPPERS = frozenset(
 )
 BLOCKS = TYPED | WRAPPERS
 NEVER_READ = frozenset(
-    {"script", "style", "noscript", "template", "svg", "select", "textarea", "input", "dialog", "iframe", "canvas"}
+    {"script", "style", "template", "svg", "select", "textarea", "input", "dialog", "iframe", "canvas"}
     | {"title", "meta", "link", "datalist", "noembed", "source", "track", "map", "rp", "-comment", "-doctype"}
 )
 
@@ -33,6 +33,8 @@ _LINK_MARKS = "¶#§🔗⚓↩↑⤴\ufe0e\ufe0f\u200b\xa0 \t\n"
 _EDIT_LINK = re.compile(r"\W*(edit|improve|suggest \w+ to) (this (page|doc\w*|article)|on \w+|page)\b", re.I)
 _NOT_DISPLAYED = re.compile(r"display\s*:\s*none", re.I)
 _LONGEST_LABEL = 40  # characters; more is a sentence, whatever its class says
+_LONGEST_PLEA = 300
+_LONGEST_ROW = 1500  # characters; more is a column of a page
 
 
 class _Named(Enum):
@@ -68,6 +70,8 @@ def is_unread(node: LexborNode, tag: str, attributes: Attributes) -> bool:
         return not _opens_a_section(node, attributes)
     elif tag == "nav":
         return not _holds_the_page(node)
+    elif tag == "noscript":
+        return not _stands_in_for_the_page(node)
     if not attributes:
         return False
     if (name := attributes.get("class")) and (kind := _named(name)) and _lives_up_to(kind, node, tag):
@@ -143,6 +147,17 @@ def _holds_the_page(menu: LexborNode) -> bool:
     return menu.css_first("main, article h1") is not None
 
 
+def _stands_in_for_the_page(noscript: LexborNode) -> bool:
+    """Whether it is the version of an app for those who run no scripts, and not a plea to switch them on."""
+    length = _length_shown(noscript, "script, style") if noscript.css_first("p, li, td") else 0
+    body = noscript.parser.body
+    return length > _LONGEST_PLEA and body is not None and length > _length_shown(body, "script, style, noscript")
+
+
+def _length_shown(node: LexborNode, unshown: str) -> int:
+    return len(node.text(strip=True)) - sum(len(each.text(strip=True)) for each in node.css(unshown))
+
+
 def _can_be_revealed(node: LexborNode, tag: str, attributes: Attributes) -> bool:
     """Whether a hidden element is a tab or a folded section, which a click would show."""
     if (tag not in BLOCKS and "-" not in tag) or tag == "main":
@@ -151,3 +166,13 @@ def _can_be_revealed(node: LexborNode, tag: str, attributes: Attributes) -> bool
     if "id" in attributes or not {"tab", "tabs", "tabpanel", "panel", "accordion", "answer"}.isdisjoint(named):
         return True
     return attributes.get("hidden") == "until-found" or node.css_first("pre, p") is not None
+
+
+def is_layout(table: LexborNode) -> bool:
+    """Whether a table places the parts of a page, and holds no data."""
+    if table.attrs.get("role") == "presentation" or table.css_first("td table, td h1, td h2, td h3, td hr"):
+        return True
+    if table.css_first("th") is not None:
+        return False
+    rows = table.css("tr")
+    return len(rows) < 2 or len(table.css("td")) <= len(rows) or any(len(row.text()) > _LONGEST_ROW for row in rows)

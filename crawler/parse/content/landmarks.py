@@ -3,6 +3,7 @@
 from selectolax.lexbor import LexborNode
 
 from crawler.parse.content.elements import notice_kind
+from crawler.parse.html import Document
 
 _FURNITURE_NAMES = [
     *("header", "footer", "site-header", "site-footer", "masthead", "sidebar", "menu", "nav", "navbar", "navigation"),
@@ -14,6 +15,8 @@ _FURNITURE = ",".join(
         ":is(div, ul, a):is({})".format(",".join(sign + name for name in _FURNITURE_NAMES for sign in "#.")),
     ]
 )
+# What a designer adds, and a plain document does without.
+_DESIGN = "form, footer, iframe, svg, input, article, a > img, aside:not(.footnote, .footnote-list)"
 
 
 def marked_main(body: LexborNode) -> LexborNode | None:
@@ -34,6 +37,19 @@ def furniture(body: LexborNode, title: str) -> set[int]:
         and not notice_kind(node.attributes)
         and not (node.css_first("p, pre, article") and _prose_length(node) > most)
     }
+
+
+def is_plain(page: Document, root: LexborNode, omitted: set[int]) -> bool:
+    """Whether the declared content is a document and nothing else, so that a closer look could only lose some of it."""
+    if any(meta.attrs.get("property") == "og:title" for meta in page.elements.get("meta", ())):
+        return False  # dressed up for sharing
+    return all(_is_within(node, omitted) or node.mem_id == root.mem_id for node in root.css(_DESIGN))
+
+
+def _is_within(node: LexborNode | None, ancestors: set[int]) -> bool:
+    while node is not None and node.mem_id not in ancestors:
+        node = node.parent
+    return node is not None
 
 
 def _opens_the_text(header: LexborNode, title: str) -> bool:
