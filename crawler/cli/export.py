@@ -13,7 +13,8 @@ from crawler.errors import ConfigError
 if TYPE_CHECKING:
     from crawler.export.source import Source, Summary
 
-FORMATS = ("mirror", "markdown", "warc", "jsonl", "csv", "sitemap")
+FORMATS = ("mirror", "markdown", "chunks", "warc", "jsonl", "csv", "sitemap")
+_CHUNK_SIZE = 2000
 _BY_ENDING = {
     ".md": "markdown",
     ".warc": "warc",
@@ -29,6 +30,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("folder", metavar="DIR", help="the crawl folder")
     add("-o", "--output", metavar="PATH", required=True, help="the file or folder to write; - is stdout")
     add("--format", choices=FORMATS, help="what to make (default: as the path's ending suggests)")
+    add("--chunk-size", metavar="N", type=int, help=f"the most characters in a chunk (default: {_CHUNK_SIZE})")
     add("--items", action="store_true", help="write the extracted items, as .jsonl, .json or .csv")
     add("--include", metavar="PATTERN", action="append", default=[], help="only URLs that hold one of these")
     add("--exclude", metavar="PATTERN", action="append", default=[], help="no URL that holds one of these")
@@ -60,6 +62,8 @@ def run(arguments: Namespace) -> int:
 
 def _exporter(arguments: Namespace, on_screen: bool) -> Any:
     path, kind = arguments.output, arguments.format
+    if (size := arguments.chunk_size) is not None and (kind != "chunks" or size < 1):
+        raise ConfigError("--chunk-size takes a number of characters above 0, and goes with --format chunks")
     if arguments.items:
         if kind not in (None, "jsonl", "csv"):
             raise ConfigError(f"--items cannot be written as {kind}, only as JSON Lines, JSON or CSV")
@@ -71,7 +75,8 @@ def _exporter(arguments: Namespace, on_screen: bool) -> Any:
         raise ConfigError("a mirror is a folder, so it cannot go to stdout")
     if kind == "warc" and on_screen:
         raise ConfigError("a WARC is not text: send it to a file or a pipe")
-    return import_module(f"crawler.export.{kind}").export
+    export = import_module(f"crawler.export.{kind}").export
+    return partial(export, size=size or _CHUNK_SIZE) if kind == "chunks" else export
 
 
 def _report(source: "Source", summary: "Summary", path: str) -> None:

@@ -1,115 +1,445 @@
-"""From a page to Markdown."""
+"""From a page's main content to blocks of Markdown, in one walk that leaves the page as it was.
+
+The walk keeps its own stack, as pages nest deeper than Python can recurse. So each kind of element has a method that
+opens it, and gives back what closes it once its children have been walked.
+"""
 
 import re
-from html import escape
+from collections.abc import Callable
+from functools import cache, lru_cache, partial
+from itertools import takewhile
+from typing import NamedTuple
 
-import html_to_markdown
 from selectolax.lexbor import LexborNode
 
-from crawler.export.markdown.content import main_content
-from crawler.parse import OverLimit
+from crawler.export.markdown import blocks, code, formulas, inline, title
+from crawler.export.markdown.blocks import Block, Cell, Heading, Kind
+from crawler.export.markdown.links import Links, anchor_of
+from crawler.export.markdown.tabs import tabs_in
+from crawler.parse.content import Content
+from crawler.parse.content.elements import (
+    BLOCKS,
+    HEADINGS,
+    NEVER_READ,
+    UNREAD_BY_TAG,
+    Attributes,
+    is_layout,
+    is_unread,
+    notice_kind,
+)
 from crawler.parse.html import Document
 
-_LANGUAGE = re.compile(r"(?:^|\s)(?:language-|lang-|highlight-(?:source-)?|brush: ?)(?!default|none)([\w+#-]+)")
-_TOOLTIP = re.compile(r'(<a [^<>]*?) title="[^"<>]*"')
-# Serialised HTML as runs that need no escaping, and single characters of prose that Markdown would take for markup,
-# such as the < of List<E>. The converter's own option for this also escapes every hyphen and full stop.
-_RUN_OR_MARKUP = re.compile(
-    r"""(?: [^<&_`\\\]]++ | <code\b.*?</code> | <kbd\b.*?</kbd> | <samp\b.*?</samp> | <tt\b.*?</tt> | <[^>]*+>
-          | &(?!lt;[A-Za-z/!?<]|amp;\#?\w++;) | (?<=[^\W_])_++(?=[^\W_]) | \](?!\()
-        ){1,500} | (.)""",
-    re.S | re.X,
-)
-# Noncharacters that stand in for backslashes, which the converter would escape by rules of its own.
-_ESCAPE, _BACKSLASH = "\ufdd0", "\ufdd1"
+Closer = Callable[[], None]
+
+_DEEPEST = 24  # lists and quotations inside one another; each indents all that is in it
+_WIDEST_SPAN = 50
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f]")
-_MARKUP = re.compile(r"[\\`*\[\]<]|(?<![^\W_])_|&(?=#?\w+;)")
+_TAG_OF_ROLE = {"table": "table", "row": "tr", "cell": "td", "rowheader": "th", "columnheader": "th"}
+_NOTICE_TAGS = frozenset(("div", "aside", "section", "details", "blockquote", "p"))
+_NOTICE_TITLE = re.compile(r"title|heading", re.I).search
+_NOTE_MARK = re.compile(r"label|back").search
+_GRID = re.compile(r"(?:table|grid)(?: |$)").search
+_SPANS: dict[str, inline.Wrap] = {
+    **dict.fromkeys(("b", "strong"), inline.bold),
+    **dict.fromkeys(("i", "em"), inline.italic),
+    **dict.fromkeys(("s", "del", "strike"), inline.struck),
+    **dict.fromkeys(("code", "kbd", "samp", "tt"), inline.code),
+    "sup": inline.raised,
+    "sub": inline.lowered,
+}
 
 
-def to_markdown(page: Document) -> tuple[str, str]:
-    """The page's title and its main content, with absolute links. Spoils `page`. Raises OverLimit."""
-    base = page.base
-    title, markup = _prepare(page)
-    del page  # the converter builds a tree of its own, so free this one first
-    return _CONTROL.sub("", _MARKUP.sub(r"\\\g<0>", title)), _convert(markup, base)
+class Converted(NamedTuple):
+    heading: str  # the page's own, as plain text; empty if it has none
+    blocks: list[Block]
 
 
-def _prepare(page: Document) -> tuple[str, str]:
-    """The title, and the main content as HTML that converts well."""
-    title = page.title
-    if (main := main_content(page.tree, title or "")) is None:
-        return title or page.url, ""
-    if heading := main.css_first("h1, h2"):
-        text = " ".join(heading.text().split())
-        if text == (title := title or text):
-            heading.remove(recursive=False)
-    _simplify_code(main)
-    _tabulate_grids(main)
-    _unwrap_sections(main)
-    _load_lazy_images(main)
-    for link in main.css('a[href^="javascript:" i]'):
-        del link.attrs["href"]
-    return title or page.url, main.inner_html or ""
+def convert(page: Document, content: Content | None) -> Converted:
+    if content is None:
+        return Converted("", [])
+    top_headings = title.shown(content.root.css("h1"), content)
+    heading = title.own_heading(page, content, top_headings)
+    skipped = content.omitted | ({heading.mem_id} if heading else set())
+    demotion = any(node.mem_id not in skipped and node.text(strip=True) for node in top_headings)
+    found = _Writer(page, Content(content.root, skipped), demotion).write()
+    for block in found:
+        block.text = without_controls(block.text)
+    return Converted(without_controls(title.text_of(heading)) if heading else "", found)
 
 
-def _escape(match: re.Match[str]) -> str:
-    if match[1] == "\\":
-        return _BACKSLASH
-    return _ESCAPE + match[1] if match[1] else match[0]
+def without_controls(text: str) -> str:
+    return text if text.replace("\n", "").isprintable() else _CONTROL.sub("", text)
 
 
-def _convert(markup: str, base: str) -> str:
-    options = html_to_markdown.ConversionOptions(
-        base_url=base,
-        extract_metadata=False,
-        compact_tables=True,
-        escape_asterisks=True,
-        hidden_content="reachable",
-        inline_data_media="alt_text_only",
-        preprocessing=html_to_markdown.PreprocessingOptions(enabled=False),
-    )
-    markup = markup.replace(_ESCAPE, "").replace(_BACKSLASH, "")
-    markup = _RUN_OR_MARKUP.sub(_escape, _TOOLTIP.sub(lambda match: match[1], markup))
-    try:
-        text = html_to_markdown.convert(markup, options).content or ""
-    except (html_to_markdown.ConversionError, ValueError, RuntimeError) as error:
-        raise OverLimit(f"it cannot be converted ({error})") from None
-    return _CONTROL.sub("", text).replace(_ESCAPE, "\\").replace(_BACKSLASH, "\\\\").strip()
+def _skip() -> None:
+    """Given in place of a closer when an element's children are not to be walked."""
 
 
-def _simplify_code(main: LexborNode) -> None:
-    """A code block becomes its plain text, with its language where the converter looks for it."""
-    for block in reversed(main.css("pre")):
-        wrapper = block.parent
-        around = [block.css_first("code"), block, wrapper, wrapper and wrapper.parent]
-        language = _LANGUAGE.search(" ".join(node.attrs.get("class") or "" for node in around if node))
-        for line_break in block.css("br"):
-            line_break.replace_with("\n")
-        attribute = f' class="language-{language[1]}"' if language else ""
-        block.inner_html = f"<code{attribute}>{escape(block.text())}</code>"
+@lru_cache(maxsize=4096)
+def _may_mean_more(name: str) -> bool:
+    """Whether a class is worth a closer look. Few are, and a site has few different ones."""
+    is_notice = bool(notice_kind({"class": name}))
+    return is_notice or formulas.is_named_as_math(name) or bool(_NOTICE_TITLE(name) or _NOTE_MARK(name) or _GRID(name))
 
 
-def _tabulate_grids(main: LexborNode) -> None:
-    """Javadoc lays its tables out as one run of <div> cells, the headers first."""
-    for grid in reversed(main.css("div.summary-table")):
-        cells = list(grid.iter())
-        if width := sum("table-header" in (cell.attrs.get("class") or "") for cell in cells):
-            tags = ["th"] * width + ["td"] * (len(cells) - width)
-            markup = [f"<{tag}>{cell.inner_html}</{tag}>" for tag, cell in zip(tags, cells, strict=True)]
-            rows = ("".join(markup[start : start + width]) for start in range(0, len(markup), width))
-            grid.inner_html = f"<table><tr>{'</tr><tr>'.join(rows)}</tr></table>"
+class _Writer:
+    def __init__(self, page: Document, content: Content, demotion: int) -> None:
+        self._content, self._demotion = content, demotion
+        self._links = Links(page)
+        self._paragraph = inline.Paragraph(cache(partial(formulas.has_tex, page.text)))
+        self._pieces = self._paragraph.pieces
+        self._blocks: list[Block] = []
+        self._outer_blocks: list[list[Block]] = []
+        self._within: set[object] = set()  # the open elements that mean nothing more when they are nested
+        self._items: list[list[Block]] | None = None  # of the list that is open
+        self._rows: list[list[Cell]] | None = None  # of the table that is open, unless it is layout
+        self._planned: dict[int, Callable[[], Closer]] = {}  # elements that another has given a meaning
+        self._notes: dict[str, int] = {}
+        for tab, panel in tabs_in(content.root, self._links.by_id):
+            self._planned[tab.mem_id] = lambda: _skip
+            if panel is not None and (label := " ".join(tab.text(separator=" ").split())):
+                self._planned[panel.mem_id] = partial(self._panel, label)
+
+    def write(self) -> list[Block]:
+        omitted, planned, pieces = self._content.omitted, self._planned, self._pieces
+        open_elements: list[tuple[LexborNode, Closer | None]] = []
+        node = self._content.root.first_child
+        while node is not None or open_elements:
+            if node is None:
+                node, close = open_elements.pop()
+                if close:
+                    close()
+            elif node.is_text_node:
+                text = node.text_content or ""
+                if (pieces or not text.isspace()) and not (omitted and node.mem_id in omitted):
+                    pieces.append(text)
+            elif (id := node.mem_id) not in omitted:
+                close = planned[id]() if id in planned else self._open(node)
+                if close is not _skip:
+                    open_elements.append((node, close))
+                    node = node.first_child
+                    continue
+            node = node.next
+        self._end_paragraph()
+        planned.clear()  # it refers to this writer, which would keep the page in memory until a collection
+        return self._blocks
+
+    def _open(self, node: LexborNode) -> Closer | None:
+        tag = node.tag or "-comment"
+        if tag in NEVER_READ:
+            return self._unread(node, tag)
+        if attributes := node.attributes:
+            if is_unread(node, tag, attributes):
+                return _skip
+            name = attributes.get("class")
+            if name and _may_mean_more(name) and (close := self._open_by_class(node, tag, attributes)):
+                return close
+            if "role" in attributes:
+                if attributes["role"] == "note" and (close := self._open_by_class(node, tag, attributes)):
+                    return close
+                tag = _TAG_OF_ROLE.get(attributes["role"] or "", tag)
+        elif tag in UNREAD_BY_TAG and is_unread(node, tag, attributes):
+            return _skip
+        if opener := _OPENERS.get(tag):
+            return opener(self, node, tag, attributes)
+        if tag not in BLOCKS:
+            return None
+        if self._pieces:
+            self._end_paragraph()
+        return self._end_paragraph
+
+    def _open_by_class(self, node: LexborNode, tag: str, attributes: Attributes) -> Closer | None:
+        name = attributes.get("class") or ""
+        if formulas.is_named_as_math(name) and tag != "pre" and self._formula(node, tag, attributes):
+            return _skip
+        if tag in _NOTICE_TAGS:
+            if (kind := notice_kind(attributes)) and kind not in self._within:
+                return self._container(partial(blocks.admonition, kind), kind, "admonition")
+            if "admonition" in self._within and _NOTICE_TITLE(name) and node.css_first("p + p, div p") is None:
+                return self._label(node, tag, attributes)
+            if _GRID(name) and tag == "div":
+                return self._grid(node)
+        elif "footnote" in self._within and _NOTE_MARK(name):
+            return _skip
+        return None
+
+    # Paragraphs, and what holds them
+
+    def _end_paragraph(self) -> None:
+        if self._pieces and (text := self._paragraph.take()):
+            self._blocks.append(Block(Kind.PARAGRAPH, text))
+
+    def _add(self, kind: Kind, text: str) -> Closer:
+        self._end_paragraph()
+        self._blocks.append(Block(kind, text))
+        return _skip
+
+    def _container(self, finish: Callable[[list[Block]], list[Block] | None], *within: str) -> Closer:
+        """Gather an element's blocks apart. `finish` gives what takes their place."""
+        if self._pieces:
+            self._end_paragraph()
+        if len(self._outer_blocks) > _DEEPEST:
+            return self._end_paragraph
+        self._outer_blocks.append(self._blocks)
+        self._blocks, outer_within = [], self._within
+        if within:
+            self._within = outer_within.union(within)
+
+        def close() -> None:
+            if self._pieces:
+                self._end_paragraph()
+            inner, self._blocks, self._within = self._blocks, self._outer_blocks.pop(), outer_within
+            self._blocks += finish(inner) or ()
+
+        return close
+
+    def _heading(self, node: LexborNode, tag: str, attributes: Attributes) -> Closer:
+        level = max(2, min(6, int(tag[1]) + self._demotion))
+
+        def finish(inner: list[Block]) -> list[Block]:
+            first = list(takewhile(lambda block: block.kind is Kind.PARAGRAPH, inner[:2]))
+            if not first:
+                return inner
+            text = " ".join(blocks.joined(first).split())
+            heading = Heading(level, without_controls(title.text_of(node)), anchor_of(node))
+            text = re.sub(r" (#+)$", r" \\\1", text) if text.endswith("#") else text
+            return [Block(Kind.HEADING, f"{'#' * level} {text}", heading), *inner[len(first) :]]
+
+        return self._container(finish, "heading")
+
+    def _quotation(self, node: LexborNode, tag: str, attributes: Attributes) -> Closer:
+        return self._container(blocks.quoted)
+
+    def _label(self, node: LexborNode, tag: str, attributes: Attributes) -> Closer:
+        """A line that names what follows it, such as a <summary>."""
+        self._end_paragraph()
+        if node.css_first("h2, h3, h4, h5, h6, b, strong") is not None or inline.bold in self._within:
+            return self._end_paragraph
+        self._paragraph.open_span(inline.bold)
+
+        def close() -> None:
+            self._paragraph.close_span()
+            self._end_paragraph()
+
+        return close
+
+    def _panel(self, label: str) -> Closer:
+        self._add(Kind.PARAGRAPH, f"**{inline.label(label)}**")
+        return self._end_paragraph
+
+    def _rule(self, node: LexborNode, tag: str, attributes: Attributes) -> Closer:
+        self._end_paragraph()
+        return self._add(Kind.OTHER, "---") if self._blocks and self._blocks[-1].text != "---" else _skip
+
+    def _code_block(self, node: LexborNode, tag: str, attributes: Attributes) -> Closer:
+        self._end_paragraph()
+        text, language = code.code_in(node), code.language_of(node)
+        if self._blocks and self._blocks[-1].text.lower() == language.lower():  # the badge in its corner
+            self._blocks.pop()
+        return self._add(Kind.CODE, code.fenced(text, language)) if text.strip() else _skip
+
+    def _formula(self, node: LexborNode, tag: str, attributes: Attributes) -> Closer | None:
+        if (formula := formulas.formula_in(node, tag, attributes)) is None:
+            return None
+        if formula.tex and formula.is_display:
+            self._add(Kind.OTHER, formulas.display_formula(formula))
+        elif formula.tex:
+            self._pieces.append(inline.markup(formulas.inline_formula(formula)))
+        return _skip
+
+    # Lists
+
+    def _list(self, node: LexborNode, tag: str, attributes: Attributes) -> Closer:
+        if len(self._outer_blocks) >= _DEEPEST:
+            return self._container(list)
+        outer = self._items
+        items: list[list[Block]] = []
+
+        def finish(strays: list[Block]) -> list[Block]:
+            self._items = outer
+            self._adopt(items, strays)
+            return blocks.listed(items, _number(attributes, "start", 10**8) if tag == "ol" else None) + strays
+
+        close = self._container(finish)
+        self._items = items
+        return close
+
+    def _item(self, node: LexborNode, tag: str, attributes: Attributes) -> Closer:
+        self._end_paragraph()
+        if (items := self._items) is None or len(self._outer_blocks) > _DEEPEST:
+            return self._end_paragraph
+        if node.parent is not None and node.parent.tag in ("ul", "ol"):
+            self._adopt(items, self._blocks)
+        return self._container(items.append)
+
+    def _adopt(self, items: list[list[Block]], strays: list[Block]) -> None:
+        """What stands between the items of a list, as a sublist often does, goes with the item before it."""
+        if strays and items:
+            items[-1] += strays
+            strays.clear()
+
+    def _term(self, node: LexborNode, tag: str, attributes: Attributes) -> Closer:
+        return self._container(blocks.term)
+
+    def _definition(self, node: LexborNode, tag: str, attributes: Attributes) -> Closer:
+        follows_term = bool(self._blocks) and self._blocks[-1].kind in (Kind.TERM, Kind.DEFINITION)
+        return self._container(partial(blocks.definition, follows_term=follows_term))
+
+    # Tables
+
+    def _table(self, node: LexborNode, tag: str, attributes: Attributes) -> Closer:
+        is_data = len(self._outer_blocks) < _DEEPEST and not (node.tag == "table" and is_layout(node))
+        outer = self._rows
+        rows: list[list[Cell]] | None = [] if is_data else None
+
+        def finish(outside_cells: list[Block]) -> list[Block]:
+            return outside_cells + blocks.table([row for row in rows or () if row])
+
+        self._end_paragraph()
+        close_container = self._container(finish) if is_data else self._end_paragraph
+
+        def close() -> None:
+            close_container()
+            self._rows = outer
+
+        self._rows = rows
+        return close
+
+    def _row(self, node: LexborNode, tag: str, attributes: Attributes) -> Closer:
+        if self._rows is not None:
+            self._rows.append([])
+        return self._end_paragraph
+
+    def _cell(self, node: LexborNode, tag: str, attributes: Attributes) -> Closer:
+        if not self._rows:
+            self._end_paragraph()
+            return _skip if code.is_gutter(node) else self._end_paragraph
+        row = self._rows[-1]
+        is_header = tag == "th" or bool(node.parent and node.parent.parent and node.parent.parent.tag == "thead")
+        spans = [max(1, _number(attributes, name, _WIDEST_SPAN)) for name in ("colspan", "rowspan")]
+        return self._container(lambda inner: row.append(Cell(inner, is_header, *spans)))
+
+    def _grid(self, node: LexborNode) -> Closer | None:
+        """A table that is one run of cells, the headers first, and that a style sheet wraps into rows."""
+        cells = [child for child in node.iter() if child.is_element_node]
+        width = len(list(takewhile(lambda cell: "header" in (cell.attrs.get("class") or ""), cells)))
+        if width < 2 or len(cells) % width or len(cells) == width:
+            return None
+        rows: list[list[Cell]] = [[] for _ in range(len(cells) // width)]
+
+        def open_cell(row: int) -> Closer:
+            return self._container(lambda inner: rows[row].append(Cell(inner, row == 0, 1, 1)))
+
+        self._planned |= {cell.mem_id: partial(open_cell, number // width) for number, cell in enumerate(cells)}
+        return self._container(lambda outside_cells: outside_cells + blocks.table([row for row in rows if row]))
+
+    # Within a paragraph
+
+    def _span(self, node: LexborNode, tag: str, attributes: Attributes) -> Closer | None:
+        wrap, within = _SPANS[tag], self._within
+        if wrap in within or inline.code in within or (wrap is inline.bold and "heading" in within):
+            return None
+        return self._open_span(node, wrap, wrap)
+
+    def _open_span(self, node: LexborNode, wrap: inline.Wrap, name: object) -> Closer:
+        child = node.first_child
+        if child is not None and child.is_text_node and child.next is None:  # as most are, which saves a walk
+            self._pieces.append(inline.wrapped(child.text_content or "", wrap))
+            return _skip
+        within, paragraph = self._within, self._paragraph
+        within.add(name)
+        paragraph.open_span(wrap)
+
+        def close() -> None:
+            within.discard(name)
+            paragraph.close_span()
+
+        return close
+
+    def _link(self, node: LexborNode, tag: str, attributes: Attributes) -> Closer | None:
+        if (href := attributes.get("href")) is None or "link" in self._within:
+            return None
+        if href.startswith("#"):
+            if self._footnote_mark(node, attributes):
+                return _skip
+            if "heading" in self._within or href == "#":
+                return None
+        if self._pieces and self._pieces[-1].endswith(")\0") and inline.code not in self._within:
+            self._pieces.append(" ")  # links side by side are set apart by their style
+        url = self._links.target(href)
+        return self._open_span(node, partial(inline.link, url), "link") if url else None
+
+    def _footnote_mark(self, link: LexborNode, attributes: Attributes) -> bool:
+        if (found := self._links.footnote(link, attributes)) is None:
+            return False
+        label, note = found
+        if not title.is_shown(note, self._content) or self._notes.setdefault(label, note.mem_id) != note.mem_id:
+            return False
+        self._planned[note.mem_id] = partial(self._footnote, label)
+        self._pieces.append(inline.markup(f"[^{label}]"))
+        return True
+
+    def _footnote(self, label: str) -> Closer:
+        if self._items is not None:  # or the list would adopt it
+            self._blocks[:0] = blocks.listed(self._items, 1)
+            self._items.clear()
+        return self._container(partial(blocks.footnote, label), "footnote")
+
+    def _image(self, node: LexborNode, tag: str, attributes: Attributes) -> Closer:
+        alt = attributes.get("alt") or ""
+        if (url := self._links.image(attributes)) and attributes.get("width") not in ("0", "1"):
+            self._pieces.append(inline.markup(f"![{inline.label(alt)}]({url})"))
+        elif alt:
+            self._pieces.append(f" {alt} ")
+        return _skip
+
+    def _recording(self, node: LexborNode, tag: str, attributes: Attributes) -> Closer:
+        source = node.css_first("[src]")
+        if url := source and self._links.target(source.attrs.get("src") or ""):
+            self._pieces.append(inline.link(url, attributes.get("title") or tag.title()))
+        return _skip
+
+    def _line_break(self, node: LexborNode, tag: str, attributes: Attributes) -> Closer:
+        self._pieces.append(inline.LINE_BREAK)
+        return _skip
+
+    def _set_apart(self, node: LexborNode, tag: str, attributes: Attributes) -> Closer:
+        self._pieces.append(" ")
+        return partial(self._pieces.append, " ")
+
+    def _unread(self, node: LexborNode, tag: str) -> Closer:
+        """Two of these do say something: a script that holds TeX, and the box of a task in a list."""
+        if tag == "script":
+            self._formula(node, tag, node.attributes)
+        elif tag == "input" and self._items is not None and node.attrs.get("type") == "checkbox":
+            is_task = "disabled" in node.attrs
+            self._pieces.append(inline.markup("[x]" if "checked" in node.attrs else "[ ]") + " " if is_task else "")
+        return _skip
 
 
-def _unwrap_sections(main: LexborNode) -> None:
-    """A list of whole sections is layout; as a list, it would indent their headings, tables and code."""
-    items = {item.mem_id: item for section in main.css("ul > li > section") if (item := section.parent)}
-    lists = {parent.mem_id: parent for item in items.values() if (parent := item.parent)}
-    for parent in lists.values():
-        for item in list(parent.iter()):
-            item.unwrap(delete_empty=True)
-        parent.unwrap(delete_empty=True)
+def _number(attributes: Attributes, name: str, most: int) -> int:
+    text = attributes.get(name) or ""
+    return min(int(text), most) if text.isdecimal() and len(text) < 10 else 1
 
 
-def _load_lazy_images(main: LexborNode) -> None:
-    for image in main.css("img[data-src]"):
-        image.attrs["src"] = image.attrs.get("data-src") or image.attrs.get("src") or ""
+_OPENERS: dict[str, Callable[[_Writer, LexborNode, str, Attributes], Closer | None]] = {
+    **dict.fromkeys(_SPANS, _Writer._span),
+    **dict.fromkeys(HEADINGS, _Writer._heading),
+    **dict.fromkeys(("ul", "ol", "menu", "dir"), _Writer._list),
+    **dict.fromkeys(("td", "th"), _Writer._cell),
+    **dict.fromkeys(("pre", "xmp", "listing"), _Writer._code_block),
+    **dict.fromkeys(("summary", "legend"), _Writer._label),
+    **dict.fromkeys(("video", "audio"), _Writer._recording),
+    **dict.fromkeys(("label", "button"), _Writer._set_apart),
+    "a": _Writer._link,
+    "blockquote": _Writer._quotation,
+    "br": _Writer._line_break,
+    "dd": _Writer._definition,
+    "dt": _Writer._term,
+    "hr": _Writer._rule,
+    "img": _Writer._image,
+    "li": _Writer._item,
+    "math": _Writer._formula,
+    "table": _Writer._table,
+    "tr": _Writer._row,
+}

@@ -43,7 +43,13 @@ def _belongs_to_its_parent(box: Box, has_code: bool) -> bool:
     """Code, a table or an admonition goes with the text around it, and so does a section of a manual."""
     if box.exact * 2 > box.length:
         return True
-    return has_code and box.tag == "section" and box.own_heading > 0 and box.parent is not None and box.parent.own_heading > 0
+    return (
+        has_code
+        and box.tag == "section"
+        and box.own_heading > 0
+        and box.parent is not None
+        and box.parent.own_heading > 0
+    )
 
 
 def comments(boxes: list[Box]) -> set[Box]:

@@ -28,9 +28,12 @@ NEVER_READ = frozenset(
     | {"title", "meta", "link", "datalist", "noembed", "source", "track", "map", "rp", "-comment", "-doctype"}
 )
 
+UNREAD_BY_TAG = frozenset(("button", "nav", "noscript"))  # no other is unread without an attribute that says so
+
 _MENU_ROLES = frozenset(("navigation", "search", "contentinfo", "menu", "menubar", "toolbar", "tooltip", "dialog"))
 _LINK_MARKS = "¶#§🔗⚓↩↑⤴\ufe0e\ufe0f\u200b\xa0 \t\n"
 _EDIT_LINK = re.compile(r"\W*(edit|improve|suggest \w+ to) (this (page|doc\w*|article)|on \w+|page)\b", re.I)
+_SKIP_LINK = re.compile(r"\W*(skip (to|nav)|jump to (nav|search|content)|(back|return|go) to top)", re.I).match
 _NOT_DISPLAYED = re.compile(r"display\s*:\s*none", re.I)
 _LONGEST_LABEL = 40  # characters; more is a sentence, whatever its class says
 _LONGEST_PLEA = 300
@@ -128,8 +131,11 @@ def _lives_up_to(kind: _Named, node: LexborNode, tag: str) -> bool:
 
 def _is_control_link(link: LexborNode, attributes: Attributes) -> bool:
     href = attributes.get("href") or ""
-    if "#" in href and (text := link.text()) and not text.strip(_LINK_MARKS):
-        return link.css_first("img") is None
+    if "#" in href and (text := link.text()):
+        if not text.strip(_LINK_MARKS):
+            return link.css_first("img") is None
+        if href[0] == "#" and _SKIP_LINK(text):
+            return True
     return ("edit" in href or "/blob/" in href) and bool(_EDIT_LINK.match(link.text()))
 
 
@@ -170,9 +176,11 @@ def _can_be_revealed(node: LexborNode, tag: str, attributes: Attributes) -> bool
 
 def is_layout(table: LexborNode) -> bool:
     """Whether a table places the parts of a page, and holds no data."""
-    if table.attrs.get("role") == "presentation" or table.css_first("td table, td h1, td h2, td h3, td hr"):
+    if table.attrs.get("role") == "presentation" or len(table.css("table")) > 1:  # a search finds its own root too
         return True
     if table.css_first("th") is not None:
-        return False
+        return table.css_first("h1, h2") is not None
+    if table.css_first("h1, h2, h3, hr") is not None:
+        return True
     rows = table.css("tr")
     return len(rows) < 2 or len(table.css("td")) <= len(rows) or any(len(row.text()) > _LONGEST_ROW for row in rows)

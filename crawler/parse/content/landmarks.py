@@ -20,7 +20,9 @@ _DESIGN = "form, footer, iframe, svg, input, article, a > img, aside:not(.footno
 
 
 def marked_main(body: LexborNode) -> LexborNode | None:
-    marked = [node for node in body.css("main, [role=main]") if "hidden" not in node.attrs and node.first_child]
+    marked = [
+        node for node in body.css("main, [role=main]:not(main)") if "hidden" not in node.attrs and node.first_child
+    ]
     return max(marked, key=_length) if len(marked) > 1 else next(iter(marked), None)
 
 

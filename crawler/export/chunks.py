@@ -1,0 +1,56 @@
+"""Each page's Markdown in pieces for a search index, as JSON Lines."""
+
+import re
+from collections.abc import Iterator
+
+import msgspec
+
+from crawler.export.markdown.blocks import Heading
+from crawler.export.markdown.cutting import cut, is_only_headings
+from crawler.export.markdown.links import with_anchor
+from crawler.export.markdown.page import Text
+from crawler.export.markdown.site import catalogue_of
+from crawler.export.output import write_file
+from crawler.export.source import Source, Summary
+
+_STRING = rb'"(?:[^"\\]|\\.)*"'
+_OUR_START = re.compile(rb'\{"url":%s,"title":%s,"headings":\[' % (_STRING, _STRING))
+
+
+class Chunk(msgspec.Struct):
+    url: str
+    title: str
+    headings: list[str]
+    markdown: str
+
+
+def export(source: Source, path: str, size: int) -> Summary:
+    pages, count = Summary(0, "page"), 0
+    with write_file(path, lambda head: bool(_OUR_START.match(head))) as file, catalogue_of(source, pages) as catalogue:
+        for page in catalogue.pages():
+            for chunk in chunks_of(page.text, size):
+                file.write(msgspec.json.encode(chunk) + b"\n")
+                count += 1
+    return Summary(count, "chunk", pages.notes)
+
+
+def chunks_of(text: Text, size: int) -> Iterator[Chunk]:
+    for path, markdown in _sections(text):
+        anchor = next((heading.anchor for heading in reversed(path) if heading.anchor), "")
+        url, headings = with_anchor(text.url, anchor), [text.title, *(heading.text for heading in path)]
+        yield from (Chunk(url, text.title, headings, piece) for piece in cut(markdown, size))
+
+
+def _sections(text: Text) -> Iterator[tuple[list[Heading], str]]:
+    """Each with the headings that it is under. A heading that has only a subheading below it goes with that."""
+    path: list[Heading] = []
+    start = 0
+    for end, heading in text.sections:
+        markdown = text.markdown[start:end].strip()
+        is_bare = bool(path) and heading.level > path[-1].level and is_only_headings(markdown)
+        if markdown and not is_bare:
+            yield path, markdown
+            start = end
+        path = [*(outer for outer in path if outer.level < heading.level), heading]
+    if markdown := text.markdown[start:].strip():
+        yield path, markdown

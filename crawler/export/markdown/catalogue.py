@@ -1,0 +1,146 @@
+"""The converted pages, held in a scratch database until all are known, so that memory does not grow with the site.
+
+Reading order starts at the entry page. Each page is followed by the one that it names as `next`, or else by the pages
+that it is the first to link to, each of those with its own before the one after it. Nothing here depends on the order
+in which the crawl happened to meet the pages.
+"""
+
+import sqlite3
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import msgspec
+
+from crawler.export.markdown import tag_lists
+from crawler.export.markdown.page import Text, Ties
+from crawler.store.folder import Record
+from crawler.urls import folder_of, url_key
+
+_SCHEMA = """
+    PRAGMA journal_mode = OFF;
+    CREATE TABLE pages (
+        id INTEGER PRIMARY KEY, url TEXT, file TEXT, depth INTEGER, said BLOB, served BLOB, defers INTEGER, next TEXT,
+        parent INTEGER,  -- 0 for a page that no other leads to
+        placed INTEGER,  -- counts up as pages get their parent
+        position INTEGER,  -- in reading order
+        left_out TEXT);
+    CREATE INDEX by_placing ON pages (placed);
+    CREATE INDEX by_parent ON pages (parent);
+    CREATE TABLE bulk (id INTEGER PRIMARY KEY, links TEXT, entries TEXT, text BLOB);
+    CREATE TABLE addresses (key TEXT PRIMARY KEY, page INTEGER) WITHOUT ROWID;
+    CREATE TABLE tags (key TEXT PRIMARY KEY) WITHOUT ROWID;
+    CREATE TABLE digests (digest BLOB PRIMARY KEY) WITHOUT ROWID;
+"""
+_UNPLACED_LINKS = """
+    SELECT pages.id, url FROM bulk CROSS JOIN json_each(links) AS link
+    CROSS JOIN addresses ON addresses.key = link.value CROSS JOIN pages ON pages.id = page
+    WHERE bulk.id = ? AND placed IS NULL ORDER BY link.key"""
+_DEPTH_FIRST = """
+    WITH RECURSIVE walk (id, level, placed) AS (
+        SELECT id, 0, placed FROM pages WHERE parent = 0
+        UNION ALL SELECT pages.id, level + 1, pages.placed FROM walk JOIN pages ON parent = walk.id
+        ORDER BY 2 DESC, 3)
+    SELECT id FROM walk"""
+_NO_DEPTH = 2**40
+
+DUPLICATE, TAG_LIST = "duplicate", "tag list"
+
+
+class Page(NamedTuple):
+    id: int
+    file: str
+    text: Text
+
+
+class Catalogue:
+    """Add every page, then the redirects; `settle`; then read."""
+
+    def __init__(self) -> None:
+        self._database = sqlite3.connect("")  # SQLite makes a temporary file, which no kill can leave behind
+        self._database.executescript(_SCHEMA)
+        self._run = self._database.execute
+        self._count = self._placed = 0
+
+    def close(self) -> None:
+        self._database.close()
+
+    def add(self, record: Record, text: Text, ties: Ties) -> None:
+        served = None if record.rendered else record.digest  # in another folder, the same bytes give other links
+        depth = _NO_DEPTH if record.depth is None else record.depth
+        row = (record.id, record.url, record.file, depth, ties.digest, served, ties.defers, ties.next)
+        self._run("INSERT INTO pages VALUES (?, ?, ?, ?, ?, ?, ?, ?, NULL, NULL, NULL, NULL)", row)
+        lists = (msgspec.json.encode(urls).decode() for urls in (ties.links, ties.entries))
+        self._run("INSERT INTO bulk VALUES (?, ?, ?, ?)", (record.id, *lists, msgspec.msgpack.encode(text)))
+        self._run("INSERT OR IGNORE INTO addresses VALUES (?, ?)", (url_key(record.url), record.id))
+        self._database.executemany("INSERT OR IGNORE INTO tags VALUES (?)", zip(ties.tags, strict=True))
+        self._count += 1
+
+    def add_redirect(self, url: str, to: Record) -> None:
+        self._run("INSERT OR IGNORE INTO addresses SELECT ?, id FROM pages WHERE id = ?", (url_key(url), to.id))
+
+    def settle(self) -> dict[str | None, int]:
+        """How many pages are left out for each reason. Those that are kept are counted under None."""
+        self._find_parents()
+        self._number()
+        self._leave_out_tag_lists()
+        self._leave_out_duplicates()
+        return dict(self._run("SELECT left_out, count(*) FROM pages GROUP BY left_out"))
+
+    def pages(self) -> Iterator[Page]:
+        """Those that are kept, in reading order."""
+        for id, file in self._run("SELECT id, file FROM pages WHERE left_out IS NULL ORDER BY position"):
+            (text,) = self._run("SELECT text FROM bulk WHERE id = ?", (id,)).fetchone()
+            yield Page(id, file, msgspec.msgpack.decode(text, type=Text))
+
+    def _find_parents(self) -> None:
+        for (root,) in self._run("SELECT id FROM pages ORDER BY depth, iif(depth = 0, id, 0), url"):
+            if self._place(root, 0):
+                start = self._placed
+                # A page's own folder comes first, so that a passing mention does not pull a page out of its chapter.
+                self._claim_links(start, own_folder_only=True)
+                self._claim_links(start, own_folder_only=False)
+
+    def _claim_links(self, start: int, *, own_folder_only: bool) -> None:
+        turn = start
+        while turn <= self._placed < self._count:
+            id, url = self._run("SELECT id, url FROM pages WHERE placed = ?", (turn,)).fetchone()
+            prefix = folder_of(url) if own_folder_only and turn > start else ""
+            for target, target_url in self._run(_UNPLACED_LINKS, (id,)).fetchall():
+                if target_url.startswith(prefix):
+                    self._place(target, id)
+            turn += 1
+
+    def _place(self, id: int, parent: int) -> bool:
+        query = "UPDATE pages SET parent = ?, placed = ? WHERE id = ? AND placed IS NULL"
+        is_new = self._run(query, (parent, self._placed + 1, id)).rowcount
+        self._placed += is_new
+        return bool(is_new)
+
+    def _number(self) -> None:
+        position = 0
+        self._run(f"CREATE TABLE walked AS {_DEPTH_FIRST}")
+        for (id,) in self._run("SELECT id FROM walked ORDER BY rowid"):
+            while self._run("UPDATE pages SET position = ? WHERE id = ? AND position IS NULL", (position, id)).rowcount:
+                position += 1
+                following = "SELECT page FROM pages JOIN addresses ON key = next WHERE id = ?"
+                (id,) = self._run(following, (id,)).fetchone() or (None,)
+
+    def _leave_out_tag_lists(self) -> None:
+        """Only if the pages that they list are here: otherwise the list is all that is known of those."""
+        lists = "SELECT id, url, entries FROM pages JOIN bulk USING (id) WHERE entries != '[]' AND depth > 0"
+        missing = "SELECT avg(value NOT IN (SELECT key FROM addresses)) FROM json_each(?)"
+        tagged = "SELECT 1 FROM tags WHERE key = ?"
+        for id, url, entries in self._run(lists):
+            is_tag = tag_lists.is_named_as_one(url) or self._run(tagged, (url_key(url),)).fetchone()
+            if is_tag and self._run(missing, (entries,)).fetchone()[0] < 0.5:
+                self._run("UPDATE pages SET left_out = ? WHERE id = ?", (TAG_LIST, id))
+
+    def _leave_out_duplicates(self) -> None:
+        for id, *digests in self._run(
+            "SELECT id, said, served FROM pages WHERE left_out IS NULL ORDER BY defers, position"
+        ):
+            are_new = [
+                self._run("INSERT OR IGNORE INTO digests VALUES (?)", (each,)).rowcount for each in digests if each
+            ]
+            if not all(are_new):
+                self._run("UPDATE pages SET left_out = ? WHERE id = ?", (DUPLICATE, id))

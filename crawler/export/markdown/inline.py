@@ -1,0 +1,149 @@
+"""The text of one paragraph, with its emphasis, code and links.
+
+Until a paragraph is finished, our own markup stands between pairs of NULs, which the HTML parser never lets through.
+So the site's text can be told from it, and is tidied and escaped once, with its neighbours in view.
+"""
+
+import re
+from collections.abc import Callable
+from functools import partial
+
+from crawler.export.markdown.formulas import TEX_IN_TEXT, inline_formula, unwrapped
+
+Wrap = Callable[[str], str]
+
+LINE_BREAK = "\ud800"  # no parsed text holds a lone surrogate
+_SPACES = f" \n\t\r\xa0{LINE_BREAK}"
+_NUL = "\0"
+_MAY_BE_MARKUP = re.compile(r"[\\`*_<\]&~$\[]").search
+_MARKUP = re.compile(r"[\\`*]|(?<![^\W_])_|_(?!_*+[^\W_])|<(?=[^\s=\d])|\](?=[(:])|\[(?=[\^!])|&(?=#?\w+;)|~(?=~)")
+_OPENS_A_BLOCK = re.compile(r"(?:#{1,6}|[+:-])(?= |$)|[>|]|[=:-][ =:|-]*$|\d{1,9}(?=[.)](?: |$))").match
+_BACKTICKS = re.compile(r"`+").findall
+_HAS_WORD = re.compile(r"\w").search
+
+
+def markup(text: str) -> str:
+    return f"\0{text}\0"
+
+
+def wrapped(text: str, wrap: Wrap) -> str:
+    """Markdown allows no space just inside a span's marks, so that stays outside."""
+    core = text.strip(_SPACES)
+    if core is text or not core:
+        return wrap(core) if core else text
+    before, _, after = text.partition(core)
+    return before + wrap(core) + after
+
+
+class Paragraph:
+    """Gathers pieces of text. A span that is still open when a paragraph ends goes on in the next."""
+
+    def __init__(self, has_tex: Callable[[], bool]) -> None:
+        self.pieces: list[str] = []
+        self._spans: list[tuple[int, Wrap]] = []
+        self._has_tex = has_tex
+
+    def open_span(self, wrap: Wrap) -> None:
+        self._spans.append((len(self.pieces), wrap))
+
+    def close_span(self) -> None:
+        self._wrap(*self._spans.pop())
+
+    def _wrap(self, start: int, wrap: Wrap) -> None:
+        if start < len(pieces := self.pieces):
+            pieces[start:] = (wrapped("".join(pieces[start:]), wrap),)
+
+    def take(self) -> str:
+        """The Markdown of what was gathered."""
+        if self._spans:
+            for start, wrap in reversed(self._spans):
+                self._wrap(start, wrap)
+            self._spans = [(0, wrap) for _, wrap in self._spans]
+        text = " ".join("".join(self.pieces).split())
+        self.pieces.clear()
+        if not text:
+            return ""
+        if _NUL in text:
+            # Neighbours of one kind become one, and a link after an exclamation mark must not become an image.
+            parts = text.replace("`\0\0`", "").replace("!\0[\0", "\0\\![\0").split(_NUL)
+            if _MAY_BE_MARKUP(prose := _NUL.join(parts[::2])):
+                parts[::2] = self._escape(prose).split(_NUL)
+            text = "".join(_merge_emphasis(parts) if "\0\0*" in text else parts)
+        elif _MAY_BE_MARKUP(text):
+            text = self._escape(text)
+        if LINE_BREAK not in text:
+            return text if text[0].isalpha() or text[0] == "[" else _as_line(text)
+        lines = "\n".join(_as_line(line.strip()) for line in text.split(LINE_BREAK)).strip()
+        return "\n\n".join(each.replace("\n", "  \n") for each in re.split(r"\n\n+", lines))
+
+    def _escape(self, prose: str) -> str:
+        if ("$" not in prose and "\\" not in prose) or not self._has_tex():
+            return escape(prose)
+        parts = TEX_IN_TEXT.split(prose)
+        parts[::2] = map(escape, parts[::2])
+        parts[1::2] = (inline_formula(unwrapped(tex.replace(LINE_BREAK, " "))) for tex in parts[1::2])
+        return "".join(parts)
+
+
+def escape(text: str) -> str:
+    return _MARKUP.sub(lambda match: "\\" + match[0], text)
+
+
+def _merge_emphasis(parts: list[str]) -> list[str]:
+    for end in range(1, len(parts) - 2, 2):
+        if parts[end] in ("*", "**") and not parts[end + 1] and parts[end + 2] == parts[end]:
+            parts[end] = parts[end + 2] = ""
+    return parts
+
+
+def _as_line(line: str) -> str:
+    if not (match := _OPENS_A_BLOCK(line)):
+        return line
+    at = match.end() if line[0].isdigit() else 0
+    return f"{line[:at]}\\{line[at:]}"
+
+
+def _emphasised(sign: str, text: str) -> str:
+    if not _HAS_WORD(text):
+        return text
+    lines = (line.strip() for line in text.split(LINE_BREAK))
+    return LINE_BREAK.join(line and f"\0{sign}\0{line}\0{sign}\0" for line in lines)
+
+
+def _tagged(tag: str, text: str) -> str:
+    return text if "\0[" in text else f"\0<{tag}>\0{text}\0</{tag}>\0"  # a raised link is a note, and no power
+
+
+bold, italic, struck = (partial(_emphasised, sign) for sign in ("**", "*", "~~"))
+raised, lowered = partial(_tagged, "sup"), partial(_tagged, "sub")
+
+
+def code(text: str) -> str:
+    """Links inside it stay links, each with its own code span."""
+    if LINE_BREAK in text:
+        return LINE_BREAK.join(wrapped(line, code) for line in text.split(LINE_BREAK))
+    if _NUL not in text:
+        return _code_span(text)
+    parts = text.split(_NUL)
+    parts[::2] = [wrapped(part, _code_span) if part.strip(", \n") else part for part in parts[::2]]
+    return _NUL.join(parts)
+
+
+def _code_span(text: str) -> str:
+    if "`" not in text:
+        return f"\0`{text}`\0"
+    fence = "`" * (max(map(len, _BACKTICKS(text))) + 1)
+    return f" \0{fence} {text} {fence}\0 "
+
+
+def link(url: str, text: str) -> str:
+    if "[" in text or "]" in text:
+        parts = text.split(_NUL)
+        parts[::2] = (part.replace("[", markup("\\[")).replace("]", markup("\\]")) for part in parts[::2])
+        text = _NUL.join(parts)
+    return f"\0[\0{text.replace(LINE_BREAK, ' ')}\0]({url})\0"
+
+
+def label(text: str) -> str:
+    """Plain text for the inside of square brackets."""
+    return re.sub(r"[\\`*\[\]<]|(?<![^\W_])_|&(?=#?\w+;)", r"\\\g<0>", " ".join(text.split()))

@@ -1,0 +1,97 @@
+"""The pages of a crawl that are worth reading, converted, each once, in reading order."""
+
+import contextlib
+import sqlite3
+import zlib
+from bisect import insort
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import partial
+
+from crawler.export.markdown import page
+from crawler.export.markdown.catalogue import DUPLICATE, TAG_LIST, Catalogue
+from crawler.export.output import OutputError
+from crawler.export.parallel import map_records
+from crawler.export.source import NothingToExport, Source, Summary
+from crawler.limits import MB
+from crawler.parse import OverLimit
+from crawler.parse.content import main_content, template
+from crawler.store.folder import CrawlFolder, Record
+from crawler.urls import site_of
+
+_SAMPLE = 30  # pages of each site, from which its template is learned
+_LARGEST_SAMPLED = 2 * MB
+
+
+def is_exported(record: Record) -> bool:
+    """The one test of whether a record may become Markdown, or count towards its site's template."""
+    return record.is_html
+
+
+@contextlib.contextmanager
+def catalogue_of(source: Source, summary: Summary) -> Iterator[Catalogue]:
+    """Counts the pages in `summary`, and notes there what was left out."""
+    with contextlib.closing(Catalogue()) as catalogue:
+        try:
+            _fill(catalogue, source, summary)
+            counts = catalogue.settle()
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorcode not in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR_WRITE):
+                raise
+            raise OutputError(f"cannot write a temporary file: {error}. Set TMPDIR to a folder with room") from None
+        summary.count = counts.get(None, 0)
+        if not summary.count:
+            raise NothingToExport
+        for reason, name in (DUPLICATE, "Duplicate pages"), (TAG_LIST, "Tag lists"):
+            if reason in counts:
+                summary.notes.append(f"{name} left out: {counts[reason]:,}.")
+        yield catalogue
+
+
+def _fill(catalogue: Catalogue, source: Source, summary: Summary) -> None:
+    folder = source.folder
+    convert = partial(_convert, _templates(source))
+    for record, result in map_records(convert, folder, filter(is_exported, source.records())):
+        if isinstance(result, str):
+            summary.notes.append(f"Left out {record.url}: {result}.")
+        else:
+            catalogue.add(record, *result)
+    for record in folder.records():
+        if record.redirects:
+            catalogue.add_redirect(record.url, folder.follow(record)[-1])
+
+
+def _convert(
+    templates: dict[str, template.Template], folder: CrawlFolder, record: Record
+) -> tuple[page.Text, page.Ties] | str:
+    """Or why the page has no Markdown."""
+    try:
+        return page.read(folder.document(record), templates.get(site_of(record.url), template.Template()))
+    except OverLimit as error:
+        return str(error)
+
+
+def _templates(source: Source) -> dict[str, template.Template]:
+    """The sample is chosen by URL alone, and from the whole crawl, so that a page comes out the same in any export."""
+    samples: dict[str, list[tuple[int, int]]] = defaultdict(list)
+    wanted: set[str] = set()
+    for record in filter(is_exported, source.folder.records()):
+        site = site_of(record.url)
+        if site not in wanted and source.wants(record.url):
+            wanted.add(site)
+        if (record.size or 0) <= _LARGEST_SAMPLED:
+            insort(samples[site], (zlib.crc32(record.url.split("/", 3)[3].encode()), record.id))
+            del samples[site][_SAMPLE:]
+    templates = {}
+    for site, sample in samples.items():
+        if site in wanted and len(sample) >= template.FEWEST_PAGES:
+            records = filter(None, (source.folder.by_id(id) for _, id in sample))
+            templates[site] = template.learn(_marks(source.folder, record) for record in records)
+    return templates
+
+
+def _marks(folder: CrawlFolder, record: Record) -> frozenset[template.Mark]:
+    with contextlib.suppress(OverLimit):
+        if content := main_content(folder.document(record)):
+            return template.marks_of(content)
+    return frozenset()
