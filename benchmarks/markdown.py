@@ -59,7 +59,7 @@ def crawl(hosts: dict[str, wcxb.Page], folder: Path) -> None:
     with ThreadingHTTPServer(("", PORT), Handler) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         urls = [f"http://{host}:{PORT}/" for host in hosts]
-        flags = ["-o", str(folder), "--depth", "0", "--no-assets", "--no-sitemaps", "-q"]
+        flags = ["-o", str(folder), "--max-depth", "0", "--no-assets", "-q"]
         subprocess.run([*CRAWLER, "crawl", *urls, *flags], timeout=900, check=False)
         server.shutdown()
 

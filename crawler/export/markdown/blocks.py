@@ -1,8 +1,12 @@
 """Finished blocks of Markdown, and how a list, a quotation or a table is put together from those inside it."""
 
+import re
 from enum import IntEnum, auto
 
 from msgspec import Struct
+
+RULE = "---"
+_NAMES_A_MENU = re.compile(r"[#* ]*(table of contents|on this page|in this article)[:* ]*", re.I).fullmatch
 
 
 class Kind(IntEnum):
@@ -44,6 +48,18 @@ def joined(blocks: list[Block]) -> str:
         pieces += ("\n" if kind is Kind.DEFINITION and last in (Kind.TERM, kind) else "\n\n", block.text)
         last = kind
     return "".join(pieces[1:])
+
+
+def without_leftovers(blocks: list[Block]) -> list[Block]:
+    """A menu that was left out can leave its caption behind, or the rule that set it off."""
+    kept = [
+        block
+        for number, block in enumerate(blocks)
+        if not _NAMES_A_MENU(block.text) or _has(blocks[number + 1 : number + 2], Kind.LIST, Kind.TERM)
+    ]
+    if kept and kept[-1].text == RULE:
+        kept.pop()
+    return kept[1:] if kept and kept[0].text == RULE else kept
 
 
 def _hanging(marker: str, text: str, width: int = 0) -> str:

@@ -5,23 +5,45 @@ from collections.abc import Iterator
 
 from selectolax.lexbor import LexborNode
 
-from crawler.parse.content.elements import HEADINGS, NEVER_READ, TEXT, Attributes, is_unread
+from crawler.parse.content.elements import HEADINGS, NEVER_READ, TEXT, Attributes, is_unread, words_of
 
 _LANGUAGE = r"([\w+#.-]{1,30})"
 _ANYWHERE = re.compile(rf"(?:^|\s)(?:language-|(?:\w+-)?highlight-(?:source-|lang-)?|brush: ?){_LANGUAGE}")
 # On a wrapper, `lang-en` and `code block` mean something else.
 _ON_THE_BLOCK = re.compile(rf"(?:^|\s)(?:lang-|src-){_LANGUAGE}|^(?:sourceCode|code|hljs) (\w+)$")
-_NO_LANGUAGE = frozenset(("default", "none", "plaintext", "undefined", "block", "wrap", "wrapper", "container"))
+_NO_LANGUAGE = frozenset(("auto", "default", "none", "plaintext", "undefined", "block", "wrap", "wrapper", "container"))
 _WRAPPERS = 7  # a gutter's table puts this many between the block and the element that names its language
 _PROSE = HEADINGS | {"p", "ul", "ol", "main", "article", "section"}
 _LINE_CLASS = re.compile(r"(?:^|[\s_-])line(?:\s|$)").search
 _UNSELECTABLE = re.compile(r"user-select:\s*none").search
+_CODE_WORDS = frozenset(("code", "fragment", "highlight", "snippet", "listing"))
 _FENCE_LIKE = re.compile(r"`{3,}").findall
 
 
 def fenced(code: str, language: str) -> str:
     fence = "`" * (max(map(len, _FENCE_LIKE(code)), default=2) + 1)
     return f"{fence}{language}\n{code}\n{fence}"
+
+
+def is_named_as_code(name: str) -> bool:
+    return not _CODE_WORDS.isdisjoint(words_of(name))
+
+
+def is_run_of_lines(node: LexborNode) -> bool:
+    """Whether it is a code block that has a <div> for each line, and no <pre>."""
+    children = [child for child in node.iter() if child.is_element_node]
+    are_lines = (child.tag == "div" and _LINE_CLASS(child.attrs.get("class") or "") for child in children)
+    return bool(children) and all(are_lines)
+
+
+def stands_alone(code: LexborNode) -> bool:
+    """Whether a <code> has several lines and nothing beside it, so that it is a block without a <pre>."""
+    first = code.first_child
+    if first is None or first.next is None or not any(child.tag in ("br", "div") for child in code.iter()):
+        return False
+    parent = code.parent
+    is_alone = parent is not None and parent.tag in ("div", "p") and parent.text(strip=True) == code.text(strip=True)
+    return is_alone and code.css_first("a[href], pre") is None
 
 
 def code_in(block: LexborNode) -> str:

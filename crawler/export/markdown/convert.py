@@ -13,7 +13,7 @@ from typing import NamedTuple
 from selectolax.lexbor import LexborNode
 
 from crawler.export.markdown import blocks, code, formulas, inline, title
-from crawler.export.markdown.blocks import Block, Cell, Heading, Kind
+from crawler.export.markdown.blocks import RULE, Block, Cell, Heading, Kind
 from crawler.export.markdown.links import Links, anchor_of
 from crawler.export.markdown.tabs import tabs_in
 from crawler.parse.content import Content
@@ -32,7 +32,8 @@ from crawler.parse.html import Document
 Closer = Callable[[], None]
 
 _DEEPEST = 24  # lists and quotations inside one another; each indents all that is in it
-_WIDEST_SPAN = 50
+_WIDEST_SPAN = 50  # columns or rows of one cell
+_LONGEST_TITLE = 150  # characters, of an admonition
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _TAG_OF_ROLE = {"table": "table", "row": "tr", "cell": "td", "rowheader": "th", "columnheader": "th"}
 _NOTICE_TAGS = frozenset(("div", "aside", "section", "details", "blockquote", "p"))
@@ -61,7 +62,7 @@ def convert(page: Document, content: Content | None) -> Converted:
     heading = title.own_heading(page, content, top_headings)
     skipped = content.omitted | ({heading.mem_id} if heading else set())
     demotion = any(node.mem_id not in skipped and node.text(strip=True) for node in top_headings)
-    found = _Writer(page, Content(content.root, skipped), demotion).write()
+    found = blocks.without_leftovers(_Writer(page, Content(content.root, skipped), demotion).write())
     for block in found:
         block.text = without_controls(block.text)
     return Converted(without_controls(title.text_of(heading)) if heading else "", found)
@@ -78,8 +79,8 @@ def _skip() -> None:
 @lru_cache(maxsize=4096)
 def _may_mean_more(name: str) -> bool:
     """Whether a class is worth a closer look. Few are, and a site has few different ones."""
-    is_notice = bool(notice_kind({"class": name}))
-    return is_notice or formulas.is_named_as_math(name) or bool(_NOTICE_TITLE(name) or _NOTE_MARK(name) or _GRID(name))
+    tests = (formulas.is_named_as_math, code.is_named_as_code, _NOTICE_TITLE, _NOTE_MARK, _GRID)
+    return any(test(name) for test in tests) or bool(notice_kind({"class": name}))
 
 
 class _Writer:
@@ -155,10 +156,12 @@ class _Writer:
         if tag in _NOTICE_TAGS:
             if (kind := notice_kind(attributes)) and kind not in self._within:
                 return self._container(partial(blocks.admonition, kind), kind, "admonition")
-            if "admonition" in self._within and _NOTICE_TITLE(name) and node.css_first("p + p, div p") is None:
+            if "admonition" in self._within and _NOTICE_TITLE(name) and len(node.text(strip=True)) < _LONGEST_TITLE:
                 return self._label(node, tag, attributes)
             if _GRID(name) and tag == "div":
                 return self._grid(node)
+            if code.is_named_as_code(name) and code.is_run_of_lines(node):
+                return self._code_block(node, tag, attributes)
         elif "footnote" in self._within and _NOTE_MARK(name):
             return _skip
         return None
@@ -200,9 +203,8 @@ class _Writer:
             first = list(takewhile(lambda block: block.kind is Kind.PARAGRAPH, inner[:2]))
             if not first:
                 return inner
-            text = " ".join(blocks.joined(first).split())
+            text = inline.as_heading(blocks.joined(first))
             heading = Heading(level, without_controls(title.text_of(node)), anchor_of(node))
-            text = re.sub(r" (#+)$", r" \\\1", text) if text.endswith("#") else text
             return [Block(Kind.HEADING, f"{'#' * level} {text}", heading), *inner[len(first) :]]
 
         return self._container(finish, "heading")
@@ -229,7 +231,7 @@ class _Writer:
 
     def _rule(self, node: LexborNode, tag: str, attributes: Attributes) -> Closer:
         self._end_paragraph()
-        return self._add(Kind.OTHER, "---") if self._blocks and self._blocks[-1].text != "---" else _skip
+        return self._add(Kind.OTHER, RULE) if self._blocks and self._blocks[-1].text != RULE else _skip
 
     def _code_block(self, node: LexborNode, tag: str, attributes: Attributes) -> Closer:
         self._end_paragraph()
@@ -339,6 +341,8 @@ class _Writer:
         wrap, within = _SPANS[tag], self._within
         if wrap in within or inline.code in within or (wrap is inline.bold and "heading" in within):
             return None
+        if tag == "code" and code.stands_alone(node):
+            return self._code_block(node, tag, attributes)
         return self._open_span(node, wrap, wrap)
 
     def _open_span(self, node: LexborNode, wrap: inline.Wrap, name: object) -> Closer:
@@ -386,11 +390,9 @@ class _Writer:
         return self._container(partial(blocks.footnote, label), "footnote")
 
     def _image(self, node: LexborNode, tag: str, attributes: Attributes) -> Closer:
-        alt = attributes.get("alt") or ""
-        if (url := self._links.image(attributes)) and attributes.get("width") not in ("0", "1"):
-            self._pieces.append(inline.markup(f"![{inline.label(alt)}]({url})"))
-        elif alt:
-            self._pieces.append(f" {alt} ")
+        alt, url = inline.label(attributes.get("alt") or ""), self._links.image(attributes)
+        if alt or (url and attributes.get("width") not in ("0", "1")):
+            self._pieces.append(inline.markup(f"![{alt}]({url})"))
         return _skip
 
     def _recording(self, node: LexborNode, tag: str, attributes: Attributes) -> Closer:

@@ -8,11 +8,14 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 # What may stand before a block that is inside a list, a quotation, a definition or a footnote.
-_MARGIN = r"(?:[ >]|[-:] |\d+\. |\[\^\w+\]: )*+"
+_MARGIN = r"(?:[ >]|[-:] |\d+\. |\[\^\w+\]: )*"
 _FENCE = re.compile(rf"{_MARGIN}(`{{3,}}(?=[^`]*$)|\$\$$)").match
 _ROW = re.compile(rf"{_MARGIN}\| ").match
 _RULE_UNDER_HEADER = re.compile(rf"{_MARGIN}\| --- \|").match
-_WORD = re.compile(r"(?:\\.|(`+).+?\1|\[(?:\\.|[^\]\\]){0,500}\]\(|\$[^$\s][^$]{0,500}\$|[^\s。！？])*+[\s。！？]*")
+# With the space after it. A code span, the text of a link and a formula count as part of one word.
+_WORD = re.compile(
+    r"(?:\\.|``.+?``+|`[^`]+`|\[(?:\\.|[^\]\\]){0,500}\]\(|\$[^$\s][^$]{0,500}\$|[^\s。！？])*[\s。！？]*"
+)
 _SENTENCE_END = re.compile(r"[.!?。！？]\W*$").search
 _LONGEST_WORD = 50  # characters; more, with no markup, is a script that puts no spaces between its words
 

@@ -16,7 +16,7 @@ LINE_BREAK = "\ud800"  # no parsed text holds a lone surrogate
 _SPACES = f" \n\t\r\xa0{LINE_BREAK}"
 _NUL = "\0"
 _MAY_BE_MARKUP = re.compile(r"[\\`*_<\]&~$\[]").search
-_MARKUP = re.compile(r"[\\`*]|(?<![^\W_])_|_(?!_*+[^\W_])|<(?=[^\s=\d])|\](?=[(:])|\[(?=[\^!])|&(?=#?\w+;)|~(?=~)")
+_MARKUP = re.compile(r"[\\`*]|(?<![^\W_])_|_(?!_*+[^\W_])|<(?!=?\s)|\](?=[(:])|\[(?=[\^!])|&(?=#?\w+;)|~(?=~)")
 _OPENS_A_BLOCK = re.compile(r"(?:#{1,6}|[+:-])(?= |$)|[>|]|[=:-][ =:|-]*$|\d{1,9}(?=[.)](?: |$))").match
 _BACKTICKS = re.compile(r"`+").findall
 _HAS_WORD = re.compile(r"\w").search
@@ -101,6 +101,14 @@ def _as_line(line: str) -> str:
         return line
     at = match.end() if line[0].isdigit() else 0
     return f"{line[:at]}\\{line[at:]}"
+
+
+def as_heading(markdown: str) -> str:
+    """There a leading number opens no list, but a closing # would be lost."""
+    text = " ".join(markdown.split())
+    return (
+        re.sub(r"^(\d+)\\(?=[.)])", r"\1", re.sub(r" (#+)$", r" \\\1", text)) if "\\" in text or "#" in text else text
+    )
 
 
 def _emphasised(sign: str, text: str) -> str:

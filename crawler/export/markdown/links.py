@@ -12,7 +12,7 @@ from crawler.urls import resolver
 
 _BREAKS_A_LINK = re.compile(r"[^!-~]|[<>\\`\"]")
 _SAFE = r"[!#-'*-;=?-\[\]-_a-~]*+"
-_IS_PLAIN = re.compile(rf"{_SAFE}(?:\({_SAFE}\){_SAFE})*+").fullmatch
+_IS_PLAIN = re.compile(rf"{_SAFE}(?:\({_SAFE}\){_SAFE})*").fullmatch
 _NOTE_LABEL = re.compile(r"\[?\s*(\w{1,20})\s*[\])]?").fullmatch
 _NOTE_NAME = re.compile(r"note|\bfn").search
 _SECTION_WRAPPERS = 2
@@ -33,7 +33,7 @@ class Links:
         return f"{url}#{destination(fragment)}" if fragment and url else url
 
     def image(self, attributes: Attributes) -> str:
-        """A lazy image has a placeholder for its `src`."""
+        """A lazy image has a placeholder for its `src`. One that is written into the page has no address."""
         sources = [attributes.get(name) for name in ("data-src", "data-lazy-src", "data-original", "src")]
         sources += (attributes.get("srcset") or "").split()[:1]
         return next((url for source in sources if source and (url := self.target(source.rstrip(",")))), "")

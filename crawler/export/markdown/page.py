@@ -73,9 +73,10 @@ def _ties(page: Document, digest: bytes, blocks: list[Block]) -> Ties:
             related[rel].append(node.attrs.get("href") or "")
     base = page.base
     keys = {rel: list(map(url_key, resolve_all(base, hrefs, page.encoding))) for rel, hrefs in related.items()}
-    # A site's fullest menu is its table of contents.
-    menu = max((nav.css("a") for nav in page.tree.tags("nav")), key=len, default=[])
-    hrefs = [href for node in [*menu, *page.anchors] if (href := node.attrs.sget("href"))]
+    # The table of contents is whichever has the most links: a menu, or the main content.
+    contents = max((part.css("a") for tag in ("nav", "main") for part in page.tree.tags(tag)), key=len, default=[])
+    anchors = {node.mem_id: node for node in (*contents, *page.anchors)}.values()
+    hrefs = [href for node in anchors if (href := node.attrs.sget("href"))]
     return Ties(
         digest,
         defers=keys["canonical"][:1] not in ([], [url_key(page.url)]),

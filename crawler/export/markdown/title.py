@@ -28,19 +28,30 @@ def is_shown(node: LexborNode | None, content: Content) -> bool:
 
 
 def own_heading(page: Document, content: Content, top_headings: list[LexborNode]) -> LexborNode | None:
-    """`top_headings` are the content's <h1>s. A <title> usually starts with the page's heading, then names the site."""
+    """`top_headings` are the content's <h1>s. None if the <title> is the better name."""
     title = page.title.casefold()
-    if len(top_headings) == 1 and not _leads_away(top_headings[0]):
-        return top_headings[0]
-    first_lower = next((node for node in content.root.css("h2, h3") if is_shown(node, content)), None)
-    # Outside the content, an <h1> that is only a small part of the <title> is the site's name.
-    outside = [each for each in page.tree.tags("h1") if 2 * len(each.text(strip=True)) > len(title)]
-    for heading in [*top_headings, *filter(None, [first_lower]), *outside]:
-        if (text := text_of(heading).casefold()) and title.startswith(text) and not _leads_away(heading):
-            return heading
-    if top_headings:
-        return next((each for each in top_headings if not _leads_away(each) or text_of(each).casefold() in title), None)
-    return None if title else first_lower
+    first = content.root.css_first("h1, h2, h3")
+    if first is not None and not is_shown(first, content):
+        first = next((node for node in content.root.css("h1, h2, h3") if is_shown(node, content)), None)
+    only = top_headings[0] if len(top_headings) == 1 else None
+    if only is not None and first is not None and only.mem_id == first.mem_id and not _leads_away(only):
+        return only
+    lower = [] if first is None or first.tag == "h1" else [first]
+    for headings, is_inside in (top_headings, True), (lower, True), (page.tree.tags("h1"), False):
+        places = [(_place_in(title, each, is_inside), number) for number, each in enumerate(headings)]
+        if named := [(place, number) for place, number in places if place is not None]:
+            return headings[min(named)[1]]
+    return None if title else next(iter(top_headings), first)
+
+
+def _place_in(title: str, heading: LexborNode, is_inside: bool) -> int | None:
+    """Where the <title> names a heading. It names the site as well, usually last and in fewer words."""
+    text = text_of(heading).casefold()
+    before, found, after = title.partition(text) if text else ("", "", "")
+    if not found or before.rstrip()[-1:].isalnum() or after.lstrip()[:1].isalnum():
+        return None
+    could_be_the_site = not is_inside or _leads_away(heading)
+    return None if could_be_the_site and 2 * len(text) <= len(title) else len(before)
 
 
 def _leads_away(heading: LexborNode) -> bool:

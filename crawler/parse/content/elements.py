@@ -131,6 +131,8 @@ def _lives_up_to(kind: _Named, node: LexborNode, tag: str) -> bool:
 
 def _is_control_link(link: LexborNode, attributes: Attributes) -> bool:
     href = attributes.get("href") or ""
+    if "rel" in attributes and attributes["rel"] in ("next", "prev"):
+        return True
     if "#" in href and (text := link.text()):
         if not text.strip(_LINK_MARKS):
             return link.css_first("img") is None
