@@ -45,7 +45,8 @@ def _sections(text: Text) -> Iterator[tuple[list[Heading], str]]:
     """Each with the headings that it is under. A heading that has only a subheading below it goes with that."""
     path: list[Heading] = []
     start = 0
-    for end, heading in text.sections:
+    for section in text.sections:
+        end, heading = section.start, section.heading
         markdown = text.markdown[start:end].strip()
         is_bare = bool(path) and heading.level > path[-1].level and is_only_headings(markdown)
         if markdown and not is_bare:

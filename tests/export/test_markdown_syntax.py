@@ -133,6 +133,7 @@ def test_each_tab_labels_its_own_panel(markup):
             "| a | b |\n| --- | --- |\n| 1 | 2 |",
         ),
         ('<h2>On this page</h2><nav>a</nav><hr><p>b</p><hr><a rel="next" href="c">c</a>', "b"),
+        ("[a]&#1;(b) \x81", "[a\\](b)"),
         ("<pre>```\na</pre>", "````\n```\na\n````"),
         ('<base href="/x/"><a href="b#c d" title="tip">b[0]</a>', "[b\\[0\\]](http://example.com/x/b#c%20d)"),
         ('Go!<a href="/a)">a</a> <a href="javascript:go()">b</a>', "Go\\![a](http://example.com/a\\)) b"),

@@ -19,7 +19,7 @@ class Kind(IntEnum):
     OTHER = auto()
 
 
-class Heading(Struct, gc=False):
+class Heading(Struct, array_like=True, gc=False):
     level: int
     text: str  # plain
     anchor: str  # empty if nothing in the page can be linked to there
@@ -114,14 +114,26 @@ def admonition(kind: str, blocks: list[Block]) -> list[Block]:
 
 
 def table(rows: list[list[Cell]]) -> list[Block]:
-    """A cell has only one line, so a table that holds longer code gives way to it."""
     blocks = [block for row in rows for cell in row for block in cell.blocks]
-    if not blocks or any(block.kind is Kind.CODE and block.text.count("\n") > 2 for block in blocks):
+    return _table(_grid(rows), rows[0][-1].is_header) if _fit_in_cells(blocks) else blocks
+
+
+def wrapped_table(cells: list[list[Block]], width: int) -> list[Block]:
+    """From one run of cells, of which the first `width` are the headers."""
+    if not _fit_in_cells(blocks := [block for cell in cells for block in cell]):
         return blocks
-    rows = [row for row in rows if any(cell.blocks for cell in row) or len(row) > 1]
-    lines = _grid(rows)
+    texts = list(map(_one_line, cells))
+    return _table([texts[start : start + width] for start in range(0, len(texts), width)], has_header=True)
+
+
+def _fit_in_cells(blocks: list[Block]) -> bool:
+    """A cell has only one line, so a table that holds longer code gives way to it."""
+    code = Kind.CODE
+    return bool(blocks) and not any(block.text.count("\n") > 2 for block in blocks if block.kind is code)
+
+
+def _table(lines: list[list[str]], has_header: bool) -> list[Block]:
     width = max(map(len, lines))
-    has_header = all(cell.is_header or not cell.blocks for cell in rows[0]) or (rows[0][-1].is_header)
     header = lines.pop(0) if has_header else []
     lines = [header + [""] * (width - len(header)), ["---"] * width, *(line for line in lines if any(line))]
     return [Block(Kind.OTHER, "\n".join(f"| {' | '.join(line)} |" for line in lines))]

@@ -18,6 +18,7 @@ from crawler.urls import folder_of, url_key
 
 _SCHEMA = """
     PRAGMA journal_mode = OFF;
+    PRAGMA page_size = 16384;
     CREATE TABLE pages (
         id INTEGER PRIMARY KEY, url TEXT, file TEXT, depth INTEGER, said BLOB, served BLOB, defers INTEGER, next TEXT,
         parent INTEGER,  -- 0 for a page that no other leads to
@@ -52,6 +53,11 @@ class Page(NamedTuple):
     text: Text
 
 
+def packed(text: Text) -> bytes:
+    """A worker does this, as bytes pass between processes much faster than the objects would."""
+    return msgspec.msgpack.encode(text)
+
+
 class Catalogue:
     """Add every page, then the redirects; `settle`; then read."""
 
@@ -64,13 +70,14 @@ class Catalogue:
     def close(self) -> None:
         self._database.close()
 
-    def add(self, record: Record, text: Text, ties: Ties) -> None:
+    def add(self, record: Record, text: bytes, ties: Ties) -> None:
+        """`text` is as `packed` gives it."""
         served = None if record.rendered else record.digest  # in another folder, the same bytes give other links
         depth = _NO_DEPTH if record.depth is None else record.depth
         row = (record.id, record.url, record.file, depth, ties.digest, served, ties.defers, ties.next)
         self._run("INSERT INTO pages VALUES (?, ?, ?, ?, ?, ?, ?, ?, NULL, NULL, NULL, NULL)", row)
         lists = (msgspec.json.encode(urls).decode() for urls in (ties.links, ties.entries))
-        self._run("INSERT INTO bulk VALUES (?, ?, ?, ?)", (record.id, *lists, msgspec.msgpack.encode(text)))
+        self._run("INSERT INTO bulk VALUES (?, ?, ?, ?)", (record.id, *lists, text))
         self._run("INSERT OR IGNORE INTO addresses VALUES (?, ?)", (url_key(record.url), record.id))
         self._database.executemany("INSERT OR IGNORE INTO tags VALUES (?)", zip(ties.tags, strict=True))
         self._count += 1

@@ -21,10 +21,13 @@ from crawler.parse.content.elements import (
     BLOCKS,
     HEADINGS,
     NEVER_READ,
+    UNREAD_BY_ATTRIBUTE,
     UNREAD_BY_TAG,
     Attributes,
+    is_control_link,
     is_layout,
     is_unread,
+    may_be_unread,
     notice_kind,
 )
 from crawler.parse.html import Document
@@ -34,7 +37,6 @@ Closer = Callable[[], None]
 _DEEPEST = 24  # lists and quotations inside one another; each indents all that is in it
 _WIDEST_SPAN = 50  # columns or rows of one cell
 _LONGEST_TITLE = 150  # characters, of an admonition
-_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _TAG_OF_ROLE = {"table": "table", "row": "tr", "cell": "td", "rowheader": "th", "columnheader": "th"}
 _NOTICE_TAGS = frozenset(("div", "aside", "section", "details", "blockquote", "p"))
 _NOTICE_TITLE = re.compile(r"title|heading", re.I).search
@@ -53,23 +55,19 @@ _SPANS: dict[str, inline.Wrap] = {
 class Converted(NamedTuple):
     heading: str  # the page's own, as plain text; empty if it has none
     blocks: list[Block]
+    links: list[str]  # where the content leads, in order
 
 
 def convert(page: Document, content: Content | None) -> Converted:
     if content is None:
-        return Converted("", [])
+        return Converted("", [], [])
     top_headings = title.shown(content.root.css("h1"), content)
     heading = title.own_heading(page, content, top_headings)
     skipped = content.omitted | ({heading.mem_id} if heading else set())
     demotion = any(node.mem_id not in skipped and node.text(strip=True) for node in top_headings)
-    found = blocks.without_leftovers(_Writer(page, Content(content.root, skipped), demotion).write())
-    for block in found:
-        block.text = without_controls(block.text)
-    return Converted(without_controls(title.text_of(heading)) if heading else "", found)
-
-
-def without_controls(text: str) -> str:
-    return text if text.replace("\n", "").isprintable() else _CONTROL.sub("", text)
+    writer = _Writer(page, Content(content.root, skipped), demotion)
+    found = blocks.without_leftovers(writer.write())
+    return Converted(title.text_of(heading) if heading else "", found, writer.links.followed())
 
 
 def _skip() -> None:
@@ -79,14 +77,14 @@ def _skip() -> None:
 @lru_cache(maxsize=4096)
 def _may_mean_more(name: str) -> bool:
     """Whether a class is worth a closer look. Few are, and a site has few different ones."""
-    tests = (formulas.is_named_as_math, code.is_named_as_code, _NOTICE_TITLE, _NOTE_MARK, _GRID)
+    tests = (may_be_unread, formulas.is_named_as_math, code.is_named_as_code, _NOTICE_TITLE, _NOTE_MARK, _GRID)
     return any(test(name) for test in tests) or bool(notice_kind({"class": name}))
 
 
 class _Writer:
     def __init__(self, page: Document, content: Content, demotion: int) -> None:
         self._content, self._demotion = content, demotion
-        self._links = Links(page)
+        self.links = Links(page)
         self._paragraph = inline.Paragraph(cache(partial(formulas.has_tex, page.text)))
         self._pieces = self._paragraph.pieces
         self._blocks: list[Block] = []
@@ -96,7 +94,7 @@ class _Writer:
         self._rows: list[list[Cell]] | None = None  # of the table that is open, unless it is layout
         self._planned: dict[int, Callable[[], Closer]] = {}  # elements that another has given a meaning
         self._notes: dict[str, int] = {}
-        for tab, panel in tabs_in(content.root, self._links.by_id):
+        for tab, panel in tabs_in(content.root, self.links.by_id):
             self._planned[tab.mem_id] = lambda: _skip
             if panel is not None and (label := " ".join(tab.text(separator=" ").split())):
                 self._planned[panel.mem_id] = partial(self._panel, label)
@@ -129,20 +127,16 @@ class _Writer:
         tag = node.tag or "-comment"
         if tag in NEVER_READ:
             return self._unread(node, tag)
-        if attributes := node.attributes:
+        attributes = node.attributes
+        is_ordinary = tag not in UNREAD_BY_TAG and UNREAD_BY_ATTRIBUTE.isdisjoint(attributes)
+        if not is_ordinary or ("class" in attributes and _may_mean_more(attributes["class"] or "")):
             if is_unread(node, tag, attributes):
                 return _skip
-            name = attributes.get("class")
-            if name and _may_mean_more(name) and (close := self._open_by_class(node, tag, attributes)):
+            if close := self._open_by_class(node, tag, attributes):
                 return close
-            if "role" in attributes:
-                if attributes["role"] == "note" and (close := self._open_by_class(node, tag, attributes)):
-                    return close
-                tag = _TAG_OF_ROLE.get(attributes["role"] or "", tag)
-        elif tag in UNREAD_BY_TAG and is_unread(node, tag, attributes):
-            return _skip
-        if opener := _OPENERS.get(tag):
-            return opener(self, node, tag, attributes)
+            tag = _TAG_OF_ROLE.get(attributes.get("role") or "", tag)
+        if tag in _OPENERS:
+            return _OPENERS[tag](self, node, tag, attributes)
         if tag not in BLOCKS:
             return None
         if self._pieces:
@@ -204,7 +198,7 @@ class _Writer:
             if not first:
                 return inner
             text = inline.as_heading(blocks.joined(first))
-            heading = Heading(level, without_controls(title.text_of(node)), anchor_of(node))
+            heading = Heading(level, title.text_of(node), anchor_of(node))
             return [Block(Kind.HEADING, f"{'#' * level} {text}", heading), *inner[len(first) :]]
 
         return self._container(finish, "heading")
@@ -325,15 +319,12 @@ class _Writer:
         """A table that is one run of cells, the headers first, and that a style sheet wraps into rows."""
         cells = [child for child in node.iter() if child.is_element_node]
         width = len(list(takewhile(lambda cell: "header" in (cell.attrs.get("class") or ""), cells)))
-        if width < 2 or len(cells) % width or len(cells) == width:
+        is_whole = self._content.omitted.isdisjoint([cell.mem_id for cell in cells])
+        if width < 2 or len(cells) % width or len(cells) == width or not is_whole:
             return None
-        rows: list[list[Cell]] = [[] for _ in range(len(cells) // width)]
-
-        def open_cell(row: int) -> Closer:
-            return self._container(lambda inner: rows[row].append(Cell(inner, row == 0, 1, 1)))
-
-        self._planned |= {cell.mem_id: partial(open_cell, number // width) for number, cell in enumerate(cells)}
-        return self._container(lambda outside_cells: outside_cells + blocks.table([row for row in rows if row]))
+        filled: list[list[Block]] = []
+        self._planned |= dict.fromkeys([cell.mem_id for cell in cells], partial(self._container, filled.append))
+        return self._container(lambda outside_cells: outside_cells + blocks.wrapped_table(filled, width))
 
     # Within a paragraph
 
@@ -341,7 +332,7 @@ class _Writer:
         wrap, within = _SPANS[tag], self._within
         if wrap in within or inline.code in within or (wrap is inline.bold and "heading" in within):
             return None
-        if tag == "code" and code.stands_alone(node):
+        if tag == "code" and not self._pieces and code.stands_alone(node):
             return self._code_block(node, tag, attributes)
         return self._open_span(node, wrap, wrap)
 
@@ -363,18 +354,20 @@ class _Writer:
     def _link(self, node: LexborNode, tag: str, attributes: Attributes) -> Closer | None:
         if (href := attributes.get("href")) is None or "link" in self._within:
             return None
-        if href.startswith("#"):
+        if is_control_link(node, href):
+            return _skip
+        if href[:1] == "#":
             if self._footnote_mark(node, attributes):
                 return _skip
             if "heading" in self._within or href == "#":
                 return None
-        if self._pieces and self._pieces[-1].endswith(")\0") and inline.code not in self._within:
+        if self._pieces and self._pieces[-1][-2:] == ")\0" and inline.code not in self._within:
             self._pieces.append(" ")  # links side by side are set apart by their style
-        url = self._links.target(href)
+        url = self.links.target(href)
         return self._open_span(node, partial(inline.link, url), "link") if url else None
 
     def _footnote_mark(self, link: LexborNode, attributes: Attributes) -> bool:
-        if (found := self._links.footnote(link, attributes)) is None:
+        if (found := self.links.footnote(link, attributes)) is None:
             return False
         label, note = found
         if not title.is_shown(note, self._content) or self._notes.setdefault(label, note.mem_id) != note.mem_id:
@@ -390,14 +383,14 @@ class _Writer:
         return self._container(partial(blocks.footnote, label), "footnote")
 
     def _image(self, node: LexborNode, tag: str, attributes: Attributes) -> Closer:
-        alt, url = inline.label(attributes.get("alt") or ""), self._links.image(attributes)
+        alt, url = inline.label(attributes.get("alt") or ""), self.links.image(attributes)
         if alt or (url and attributes.get("width") not in ("0", "1")):
             self._pieces.append(inline.markup(f"![{alt}]({url})"))
         return _skip
 
     def _recording(self, node: LexborNode, tag: str, attributes: Attributes) -> Closer:
         source = node.css_first("[src]")
-        if url := source and self._links.target(source.attrs.get("src") or ""):
+        if url := source and self.links.target(source.attrs.get("src") or ""):
             self._pieces.append(inline.link(url, attributes.get("title") or tag.title()))
         return _skip
 

@@ -16,8 +16,14 @@ LINE_BREAK = "\ud800"  # no parsed text holds a lone surrogate
 _SPACES = f" \n\t\r\xa0{LINE_BREAK}"
 _NUL = "\0"
 _MAY_BE_MARKUP = re.compile(r"[\\`*_<\]&~$\[]").search
-_MARKUP = re.compile(r"[\\`*]|(?<![^\W_])_|_(?!_*+[^\W_])|<(?!=?\s)|\](?=[(:])|\[(?=[\^!])|&(?=#?\w+;)|~(?=~)")
+# One class of characters comes first, as that lets a search skip ahead; then each says when it would be markup.
+_MARKUP = re.compile(
+    r"""[\\`*_<\]\[&~] (?: (?<=[\\`*]) | (?<=_)(?:(?<![^\W_]_)|(?!_*[^\W_])) | (?<=<)(?!=?\s)
+        | (?<=\])(?=[(:]) | (?<=\[)(?=[\^!]) | (?<=&)(?=\#?\w+;) | (?<=~)(?=~) )""",
+    re.X,
+)
 _OPENS_A_BLOCK = re.compile(r"(?:#{1,6}|[+:-])(?= |$)|[>|]|[=:-][ =:|-]*$|\d{1,9}(?=[.)](?: |$))").match
+_BLOCK_SIGNS = "#+:->|=0123456789"
 _BACKTICKS = re.compile(r"`+").findall
 _HAS_WORD = re.compile(r"\w").search
 
@@ -72,7 +78,7 @@ class Paragraph:
         elif _MAY_BE_MARKUP(text):
             text = self._escape(text)
         if LINE_BREAK not in text:
-            return text if text[0].isalpha() or text[0] == "[" else _as_line(text)
+            return _as_line(text) if text[0] in _BLOCK_SIGNS else text
         lines = "\n".join(_as_line(line.strip()) for line in text.split(LINE_BREAK)).strip()
         return "\n\n".join(each.replace("\n", "  \n") for each in re.split(r"\n\n+", lines))
 

@@ -32,6 +32,9 @@ class Links:
             url = self._targets[address] = destination(self._resolve(href) or _unless_active(href.strip()))
         return f"{url}#{destination(fragment)}" if fragment and url else url
 
+    def followed(self) -> list[str]:
+        return list(self._targets.values())
+
     def image(self, attributes: Attributes) -> str:
         """A lazy image has a placeholder for its `src`. One that is written into the page has no address."""
         sources = [attributes.get(name) for name in ("data-src", "data-lazy-src", "data-original", "src")]

@@ -4,18 +4,22 @@ import hashlib
 import re
 from typing import NamedTuple
 
+from msgspec import Struct
+from selectolax.lexbor import LexborNode
+
 from crawler.export.markdown import inline, tag_lists
-from crawler.export.markdown.blocks import Block, Heading, Kind, joined
-from crawler.export.markdown.convert import convert, without_controls
+from crawler.export.markdown.blocks import Block, Heading, joined
+from crawler.export.markdown.convert import convert
 from crawler.parse.content import main_content, template
 from crawler.parse.html import Document
 from crawler.urls import resolve_all, url_key
 
 _DESCRIPTION = 200  # characters
-_WHITE_SPACE = re.compile(r"\s+")
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+_NO_CONTROL_BYTES = bytes(byte for byte in range(256) if not _CONTROL.match(chr(byte)))
 
 
-class Section(NamedTuple):
+class Section(Struct, array_like=True, gc=False):
     start: int  # in the page's Markdown
     heading: Heading
 
@@ -43,45 +47,78 @@ class Ties(NamedTuple):
 
 
 def read(page: Document, site_template: template.Template) -> tuple[Text, Ties]:
+    text, ties = _read(page, site_template)
+    if any(map(_has_controls, (text.title, text.description, text.markdown))):
+        # They must not reach a terminal. Taking them out afterwards could join what is around them into markup.
+        return _read(Document(page.url, _CONTROL.sub("", page.tree.html or ""), page.encoding), site_template)
+    return text, ties
+
+
+def _has_controls(text: str) -> bool:
+    return bool(text.encode("latin-1", "ignore").translate(None, _NO_CONTROL_BYTES))  # many times quicker than a search
+
+
+def _read(page: Document, site_template: template.Template) -> tuple[Text, Ties]:
     content = main_content(page)
-    heading, blocks = convert(page, content and template.without(site_template, content))
-    title = heading or without_controls(page.title) or page.url
-    markdown = joined(blocks)
-    description = without_controls(_WHITE_SPACE.sub(" ", page.meta("description")).strip())
-    if len(description) > _DESCRIPTION:
-        description = description[:_DESCRIPTION].rpartition(" ")[0] + "…"
+    heading, blocks, own_links = convert(page, content and template.without(site_template, content))
+    title = heading or page.title or page.url
+    markdown, sections = _assemble(blocks)
     said = f"{heading}\n{markdown.replace(f'{page.url}#', '#')}" if markdown else title
-    text = Text(page.url, title, description, markdown, _sections(blocks))
-    return text, _ties(page, hashlib.sha1(said.encode()).digest(), blocks)
-
-
-def _sections(blocks: list[Block]) -> list[Section]:
-    sections, start, length = [], 0, 0
-    for number, block in enumerate(blocks):
-        if block.kind is Kind.HEADING and block.heading:
-            if number:
-                length += len(joined(blocks[start:number])) + len("\n\n")
-            sections.append(Section(length, block.heading))
-            start = number
-    return sections
-
-
-def _ties(page: Document, digest: bytes, blocks: list[Block]) -> Ties:
-    related: dict[str, list[str]] = {"next": [], "canonical": [], "tag": []}
-    for node in page.tree.css("[rel]"):
-        for rel in related.keys() & (node.attrs.get("rel") or "").lower().split():
-            related[rel].append(node.attrs.get("href") or "")
-    base = page.base
-    keys = {rel: list(map(url_key, resolve_all(base, hrefs, page.encoding))) for rel, hrefs in related.items()}
-    # The table of contents is whichever has the most links: a menu, or the main content.
-    contents = max((part.css("a") for tag in ("nav", "main") for part in page.tree.tags(tag)), key=len, default=[])
-    anchors = {node.mem_id: node for node in (*contents, *page.anchors)}.values()
-    hrefs = [href for node in anchors if (href := node.attrs.sget("href"))]
-    return Ties(
-        digest,
-        defers=keys["canonical"][:1] not in ([], [url_key(page.url)]),
-        next=next(iter(keys["next"]), None),
-        links=list(map(url_key, resolve_all(base, hrefs, page.encoding))),
-        tags=keys["tag"],
+    related = _related(page)
+    ties = Ties(
+        digest=hashlib.sha1(said.encode()).digest(),
+        defers=related["canonical"][:1] not in ([], [url_key(page.url)]),
+        next=next(iter(related["next"]), None),
+        links=_links(page, own_links, content.root if content else None),
+        tags=related["tag"],
         entries=list(map(url_key, tag_lists.entries(blocks))),
     )
+    return Text(page.url, title, _description(page), markdown, sections), ties
+
+
+def _assemble(blocks: list[Block]) -> tuple[str, list[Section]]:
+    groups: list[list[Block]] = []
+    for block in blocks:
+        if block.heading or not groups:
+            groups.append([])
+        groups[-1].append(block)
+    texts, sections, start = list(map(joined, groups)), [], 0
+    for group, text in zip(groups, texts, strict=True):
+        if heading := group[0].heading:
+            sections.append(Section(start, heading))
+        start += len(text) + len("\n\n")
+    return "\n\n".join(texts), sections
+
+
+def _description(page: Document) -> str:
+    text = " ".join(page.meta("description").split())
+    return text if len(text) <= _DESCRIPTION else text[:_DESCRIPTION].rsplit(" ", 1)[0] + "…"
+
+
+def _related(page: Document) -> dict[str, list[str]]:
+    hrefs: dict[str, list[str]] = {"next": [], "canonical": [], "tag": []}
+    for node in page.tree.css("[rel]"):
+        for rel in hrefs.keys() & (node.attrs.get("rel") or "").lower().split():
+            hrefs[rel].append(node.attrs.get("href") or "")
+    return {rel: _keys(page, found) for rel, found in hrefs.items()}
+
+
+def _links(page: Document, own_links: list[str], root: LexborNode | None) -> list[str]:
+    """The table of contents comes first. It is whichever has the most links: a menu, or the content."""
+    menu = max((nav.css("a") for nav in page.tree.tags("nav")), key=len, default=[])
+    others = page.anchors if root is None or root.tag == "body" else _anchors_outside(root)
+    in_menu, elsewhere = (_keys(page, [each.attrs.sget("href") or "" for each in part]) for part in (menu, others))
+    own = list(map(url_key, own_links))
+    return [*in_menu, *own, *elsewhere] if len(in_menu) > len(own) else [*own, *in_menu, *elsewhere]
+
+
+def _anchors_outside(node: LexborNode) -> list[LexborNode]:
+    found = []
+    while (parent := node.parent) is not None and node.tag != "body":
+        found += [link for sibling in parent.iter() if sibling.mem_id != node.mem_id for link in sibling.css("a")]
+        node = parent
+    return found
+
+
+def _keys(page: Document, hrefs: list[str]) -> list[str]:
+    return list(map(url_key, resolve_all(page.base, hrefs, page.encoding))) if hrefs else []

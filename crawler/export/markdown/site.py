@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from crawler.export.markdown import page
-from crawler.export.markdown.catalogue import DUPLICATE, TAG_LIST, Catalogue
+from crawler.export.markdown.catalogue import DUPLICATE, TAG_LIST, Catalogue, packed
 from crawler.export.output import OutputError
 from crawler.export.parallel import map_records
 from crawler.export.source import NothingToExport, Source, Summary
@@ -63,12 +63,13 @@ def _fill(catalogue: Catalogue, source: Source, summary: Summary) -> None:
 
 def _convert(
     templates: dict[str, template.Template], folder: CrawlFolder, record: Record
-) -> tuple[page.Text, page.Ties] | str:
+) -> tuple[bytes, page.Ties] | str:
     """Or why the page has no Markdown."""
     try:
-        return page.read(folder.document(record), templates.get(site_of(record.url), template.Template()))
+        text, ties = page.read(folder.document(record), templates.get(site_of(record.url), template.Template()))
     except OverLimit as error:
         return str(error)
+    return packed(text), ties
 
 
 def _templates(source: Source) -> dict[str, template.Template]:

@@ -28,7 +28,10 @@ NEVER_READ = frozenset(
     | {"title", "meta", "link", "datalist", "noembed", "source", "track", "map", "rp", "-comment", "-doctype"}
 )
 
-UNREAD_BY_TAG = frozenset(("button", "nav", "noscript"))  # no other is unread without an attribute that says so
+# For a walk that is in a hurry: an element is read unless it has one of these, a class that `may_be_unread`, or
+# is a link that `is_control_link`.
+UNREAD_BY_TAG = frozenset(("button", "nav", "noscript"))
+UNREAD_BY_ATTRIBUTE = frozenset(("role", "hidden", "style", "rel"))
 
 _MENU_ROLES = frozenset(("navigation", "search", "contentinfo", "menu", "menubar", "toolbar", "tooltip", "dialog"))
 _LINK_MARKS = "¶#§🔗⚓↩↑⤴\ufe0e\ufe0f\u200b\xa0 \t\n"
@@ -67,7 +70,7 @@ def words_of(name: str) -> list[str]:
 def is_unread(node: LexborNode, tag: str, attributes: Attributes) -> bool:
     """Whether an element is a menu, a control or a decoration, wherever it stands. Also check NEVER_READ."""
     if tag == "a":
-        if _is_control_link(node, attributes):
+        if attributes.get("rel") in ("next", "prev") or is_control_link(node, attributes.get("href") or ""):
             return True
     elif tag == "button":
         return not _opens_a_section(node, attributes)
@@ -84,6 +87,10 @@ def is_unread(node: LexborNode, tag: str, attributes: Attributes) -> bool:
     if "hidden" in attributes or ("style" in attributes and is_hidden(attributes)):
         return not _can_be_revealed(node, tag, attributes)
     return False
+
+
+def may_be_unread(name: str) -> bool:
+    return _named(name) is not None
 
 
 def is_hidden(attributes: Attributes) -> bool:
@@ -129,10 +136,7 @@ def _lives_up_to(kind: _Named, node: LexborNode, tag: str) -> bool:
     return len(text) < _LONGEST_LABEL and node.css_first("pre, code") is None
 
 
-def _is_control_link(link: LexborNode, attributes: Attributes) -> bool:
-    href = attributes.get("href") or ""
-    if "rel" in attributes and attributes["rel"] in ("next", "prev"):
-        return True
+def is_control_link(link: LexborNode, href: str) -> bool:
     if "#" in href and (text := link.text()):
         if not text.strip(_LINK_MARKS):
             return link.css_first("img") is None
