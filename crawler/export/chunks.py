@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import partial
 
 import msgspec
 
@@ -9,9 +10,10 @@ from crawler.export.markdown.blocks import Heading
 from crawler.export.markdown.cutting import cut, is_only_headings
 from crawler.export.markdown.links import with_anchor
 from crawler.export.markdown.page import Text
-from crawler.export.markdown.site import catalogue_of
+from crawler.export.markdown.site import outputs
 from crawler.export.output import write_file
-from crawler.export.source import Source, Summary
+from crawler.export.source import NothingToExport, Source, Summary
+from crawler.store.folder import Record
 
 _STRING = rb'"(?:[^"\\]|\\.)*"'
 _OUR_START = re.compile(rb'\{"url":%s,"title":%s,"headings":\[' % (_STRING, _STRING))
@@ -26,12 +28,17 @@ class Chunk(msgspec.Struct):
 
 def export(source: Source, path: str, size: int) -> Summary:
     pages, count = Summary(0, "page"), 0
-    with write_file(path, lambda head: bool(_OUR_START.match(head))) as file, catalogue_of(source, pages) as catalogue:
-        for page in catalogue.pages():
-            for chunk in chunks_of(page.text, size):
-                file.write(msgspec.json.encode(chunk) + b"\n")
-                count += 1
+    with write_file(path, lambda head: bool(_OUR_START.match(head))) as file:
+        for lines in outputs(source, pages, partial(_lines, size)):
+            file.write(lines)
+            count += lines.count(b"\n")
+        if not count:
+            raise NothingToExport
     return Summary(count, "chunk", pages.notes)
+
+
+def _lines(size: int, record: Record, text: Text) -> bytes:
+    return b"".join(msgspec.json.encode(chunk) + b"\n" for chunk in chunks_of(text, size))
 
 
 def chunks_of(text: Text, size: int) -> Iterator[Chunk]:
@@ -45,8 +52,7 @@ def _sections(text: Text) -> Iterator[tuple[list[Heading], str]]:
     """Each with the headings that it is under. A heading that has only a subheading below it goes with that."""
     path: list[Heading] = []
     start = 0
-    for section in text.sections:
-        end, heading = section.start, section.heading
+    for end, heading in text.sections:
         markdown = text.markdown[start:end].strip()
         is_bare = bool(path) and heading.level > path[-1].level and is_only_headings(markdown)
         if markdown and not is_bare:

@@ -1,21 +1,28 @@
 """The main content of each page as Markdown, in a file each or all in one."""
 
 import re
-from urllib.parse import quote
+from functools import partial
+from typing import NamedTuple
 
-from crawler.export.markdown.inline import label
+import msgspec
+
+from crawler.export.markdown import index, site
 from crawler.export.markdown.page import Text
-from crawler.export.markdown.site import catalogue_of
 from crawler.export.output import STDOUT, OutputError, digest_of, write_file
 from crawler.export.source import Source, Summary
-from crawler.export.tree import Draft, free_name, write_tree
-from crawler.urls import site_of
+from crawler.export.tree import Draft, Drafts, free_name, write_tree
+from crawler.store.folder import Record
 
 _START = b"<!-- Exported by SiteCrawler -->\n\n"
 # a.html gives a.md. Any other name is kept whole, so that a.htm and a.htm.html do not meet.
 _DROPPED_ENDING = re.compile(r"(?i:(?<!\.htm)(?<!\.html)(?<!\.xhtml))\.html$")
-_INDEX = "llms.txt"
 _INDEX_DRAFT = 0  # no record has this id
+
+
+class _Drafted(NamedTuple):
+    draft: Draft
+    stem: str
+    entry: index.Entry
 
 
 def export(source: Source, path: str) -> Summary:
@@ -28,33 +35,30 @@ def export(source: Source, path: str) -> Summary:
 
 
 def _export_file(source: Source, path: str, summary: Summary) -> None:
-    with write_file(path, lambda head: head.startswith(_START)) as file, catalogue_of(source, summary) as catalogue:
-        for number, page in enumerate(catalogue.pages()):
-            file.write((b"\n---\n\n" if number else _START) + page.text.whole())
+    with write_file(path, lambda head: head.startswith(_START)) as file:
+        for number, markdown in enumerate(site.outputs(source, summary, _whole)):
+            file.write((b"\n---\n\n" if number else _START) + markdown)
+
+
+def _whole(record: Record, text: Text) -> bytes:
+    return text.whole()
 
 
 def _export_folder(source: Source, path: str, summary: Summary) -> None:
-    with write_tree(path, "markdown", source.folder) as tree, catalogue_of(source, summary) as catalogue:
+    with write_tree(path, "markdown", source.folder) as tree:
         index_path, previous = tree.drafts.path(_INDEX_DRAFT), None
-        with open(index_path, "w", encoding="utf-8", newline="\n") as index:
-            for id, file, text in catalogue.pages():
-                name = free_name(source.folder, _DROPPED_ENDING.sub("", file), ".md")
-                tree.add(name, tree.drafts.write(id, text.whole()))
-                index.write(_index_lines(text, name, previous))
-                previous = text
+        with open(index_path, "w", encoding="utf-8", newline="\n") as index_file:
+            for output in site.outputs(source, summary, partial(_draft, tree.drafts)):
+                draft, stem, entry = msgspec.msgpack.decode(output, type=_Drafted)
+                tree.add(name := free_name(source.folder, stem, ".md"), draft)
+                index_file.write(index.lines_for(entry, name, previous))
+                previous = entry
         try:
-            tree.add(_INDEX, Draft(_INDEX_DRAFT, digest_of(index_path)))
+            tree.add(index.NAME, Draft(_INDEX_DRAFT, digest_of(index_path)))
         except OutputError:  # the folder may be shared with other crawls, and the pages matter more
-            summary.notes.append(f"No index was written, as the {_INDEX} that is there is not this export's own.")
+            summary.notes.append(f"No index was written, as the {index.NAME} that is there is not this export's own.")
 
 
-def _index_lines(text: Text, name: str, previous: Text | None) -> str:
-    """The first page gives the index its title and summary, and each site gets a heading."""
-    lines = []
-    if previous is None:
-        lines += [f"# {label(text.title)}"] + (["", f"> {label(text.description)}"] if text.description else [])
-    if previous is None or site_of(previous.url) != site_of(text.url):
-        lines += ["", f"## {label(site_of(text.url))}", ""]
-    is_informative = text.description and not (previous and previous.description == text.description)
-    lines.append(f"- [{label(text.title)}]({quote(name)})" + (f": {label(text.description)}" if is_informative else ""))
-    return "\n".join(lines) + "\n"
+def _draft(drafts: Drafts, record: Record, text: Text) -> bytes:
+    stem, entry = _DROPPED_ENDING.sub("", record.file or ""), index.Entry(text.url, text.title, text.description)
+    return msgspec.msgpack.encode(_Drafted(drafts.write(record.id, text.whole()), stem, entry))

@@ -19,7 +19,7 @@ class Kind(IntEnum):
     OTHER = auto()
 
 
-class Heading(Struct, array_like=True, gc=False):
+class Heading(Struct, gc=False):
     level: int
     text: str  # plain
     anchor: str  # empty if nothing in the page can be linked to there

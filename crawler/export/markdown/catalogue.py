@@ -7,12 +7,11 @@ in which the crawl happened to meet the pages.
 
 import sqlite3
 from collections.abc import Iterator
-from typing import NamedTuple
 
 import msgspec
 
 from crawler.export.markdown import tag_lists
-from crawler.export.markdown.page import Text, Ties
+from crawler.export.markdown.page import Ties
 from crawler.store.folder import Record
 from crawler.urls import folder_of, url_key
 
@@ -20,14 +19,14 @@ _SCHEMA = """
     PRAGMA journal_mode = OFF;
     PRAGMA page_size = 16384;
     CREATE TABLE pages (
-        id INTEGER PRIMARY KEY, url TEXT, file TEXT, depth INTEGER, said BLOB, served BLOB, defers INTEGER, next TEXT,
+        id INTEGER PRIMARY KEY, url TEXT, depth INTEGER, said BLOB, served BLOB, defers INTEGER, next TEXT,
         parent INTEGER,  -- 0 for a page that no other leads to
         placed INTEGER,  -- counts up as pages get their parent
         position INTEGER,  -- in reading order
         left_out TEXT);
     CREATE INDEX by_placing ON pages (placed);
     CREATE INDEX by_parent ON pages (parent);
-    CREATE TABLE bulk (id INTEGER PRIMARY KEY, links TEXT, entries TEXT, text BLOB);
+    CREATE TABLE bulk (id INTEGER PRIMARY KEY, links TEXT, entries TEXT, output BLOB);
     CREATE TABLE addresses (key TEXT PRIMARY KEY, page INTEGER) WITHOUT ROWID;
     CREATE TABLE tags (key TEXT PRIMARY KEY) WITHOUT ROWID;
     CREATE TABLE digests (digest BLOB PRIMARY KEY) WITHOUT ROWID;
@@ -47,17 +46,6 @@ _NO_DEPTH = 2**40
 DUPLICATE, TAG_LIST = "duplicate", "tag list"
 
 
-class Page(NamedTuple):
-    id: int
-    file: str
-    text: Text
-
-
-def packed(text: Text) -> bytes:
-    """A worker does this, as bytes pass between processes much faster than the objects would."""
-    return msgspec.msgpack.encode(text)
-
-
 class Catalogue:
     """Add every page, then the redirects; `settle`; then read."""
 
@@ -70,14 +58,13 @@ class Catalogue:
     def close(self) -> None:
         self._database.close()
 
-    def add(self, record: Record, text: bytes, ties: Ties) -> None:
-        """`text` is as `packed` gives it."""
+    def add(self, record: Record, output: bytes, ties: Ties) -> None:
         served = None if record.rendered else record.digest  # in another folder, the same bytes give other links
         depth = _NO_DEPTH if record.depth is None else record.depth
-        row = (record.id, record.url, record.file, depth, ties.digest, served, ties.defers, ties.next)
-        self._run("INSERT INTO pages VALUES (?, ?, ?, ?, ?, ?, ?, ?, NULL, NULL, NULL, NULL)", row)
+        row = (record.id, record.url, depth, ties.digest, served, ties.defers, ties.next)
+        self._run("INSERT INTO pages VALUES (?, ?, ?, ?, ?, ?, ?, NULL, NULL, NULL, NULL)", row)
         lists = (msgspec.json.encode(urls).decode() for urls in (ties.links, ties.entries))
-        self._run("INSERT INTO bulk VALUES (?, ?, ?, ?)", (record.id, *lists, text))
+        self._run("INSERT INTO bulk VALUES (?, ?, ?, ?)", (record.id, *lists, output))
         self._run("INSERT OR IGNORE INTO addresses VALUES (?, ?)", (url_key(record.url), record.id))
         self._database.executemany("INSERT OR IGNORE INTO tags VALUES (?)", zip(ties.tags, strict=True))
         self._count += 1
@@ -93,11 +80,10 @@ class Catalogue:
         self._leave_out_duplicates()
         return dict(self._run("SELECT left_out, count(*) FROM pages GROUP BY left_out"))
 
-    def pages(self) -> Iterator[Page]:
-        """Those that are kept, in reading order."""
-        for id, file in self._run("SELECT id, file FROM pages WHERE left_out IS NULL ORDER BY position"):
-            (text,) = self._run("SELECT text FROM bulk WHERE id = ?", (id,)).fetchone()
-            yield Page(id, file, msgspec.msgpack.decode(text, type=Text))
+    def outputs(self) -> Iterator[bytes]:
+        """Of the pages that are kept, in reading order."""
+        for (id,) in self._run("SELECT id FROM pages WHERE left_out IS NULL ORDER BY position"):
+            yield self._run("SELECT output FROM bulk WHERE id = ?", (id,)).fetchone()[0]
 
     def _find_parents(self) -> None:
         for (root,) in self._run("SELECT id FROM pages ORDER BY depth, iif(depth = 0, id, 0), url"):

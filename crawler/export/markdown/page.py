@@ -4,7 +4,6 @@ import hashlib
 import re
 from typing import NamedTuple
 
-from msgspec import Struct
 from selectolax.lexbor import LexborNode
 
 from crawler.export.markdown import inline, tag_lists
@@ -19,7 +18,7 @@ _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _NO_CONTROL_BYTES = bytes(byte for byte in range(256) if not _CONTROL.match(chr(byte)))
 
 
-class Section(Struct, array_like=True, gc=False):
+class Section(NamedTuple):
     start: int  # in the page's Markdown
     heading: Heading
 

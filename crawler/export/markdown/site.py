@@ -5,11 +5,11 @@ import sqlite3
 import zlib
 from bisect import insort
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 
 from crawler.export.markdown import page
-from crawler.export.markdown.catalogue import DUPLICATE, TAG_LIST, Catalogue, packed
+from crawler.export.markdown.catalogue import DUPLICATE, TAG_LIST, Catalogue
 from crawler.export.output import OutputError
 from crawler.export.parallel import map_records
 from crawler.export.source import NothingToExport, Source, Summary
@@ -18,6 +18,8 @@ from crawler.parse import OverLimit
 from crawler.parse.content import main_content, template
 from crawler.store.folder import CrawlFolder, Record
 from crawler.urls import site_of
+
+Render = Callable[[Record, page.Text], bytes]  # runs in a worker process, so it must pickle
 
 _SAMPLE = 30  # pages of each site, from which its template is learned
 _LARGEST_SAMPLED = 2 * MB
@@ -28,12 +30,11 @@ def is_exported(record: Record) -> bool:
     return record.is_html
 
 
-@contextlib.contextmanager
-def catalogue_of(source: Source, summary: Summary) -> Iterator[Catalogue]:
-    """Counts the pages in `summary`, and notes there what was left out."""
+def outputs(source: Source, summary: Summary, render: Render) -> Iterator[bytes]:
+    """What `render` gives for each page that is kept. Counts the pages in `summary`, and notes what was left out."""
     with contextlib.closing(Catalogue()) as catalogue:
         try:
-            _fill(catalogue, source, summary)
+            _fill(catalogue, source, summary, render)
             counts = catalogue.settle()
         except sqlite3.OperationalError as error:
             if error.sqlite_errorcode not in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR_WRITE):
@@ -45,12 +46,12 @@ def catalogue_of(source: Source, summary: Summary) -> Iterator[Catalogue]:
         for reason, name in (DUPLICATE, "Duplicate pages"), (TAG_LIST, "Tag lists"):
             if reason in counts:
                 summary.notes.append(f"{name} left out: {counts[reason]:,}.")
-        yield catalogue
+        yield from catalogue.outputs()
 
 
-def _fill(catalogue: Catalogue, source: Source, summary: Summary) -> None:
+def _fill(catalogue: Catalogue, source: Source, summary: Summary, render: Render) -> None:
     folder = source.folder
-    convert = partial(_convert, _templates(source))
+    convert = partial(_convert, _templates(source), render)
     for record, result in map_records(convert, folder, filter(is_exported, source.records())):
         if isinstance(result, str):
             summary.notes.append(f"Left out {record.url}: {result}.")
@@ -62,14 +63,14 @@ def _fill(catalogue: Catalogue, source: Source, summary: Summary) -> None:
 
 
 def _convert(
-    templates: dict[str, template.Template], folder: CrawlFolder, record: Record
+    templates: dict[str, template.Template], render: Render, folder: CrawlFolder, record: Record
 ) -> tuple[bytes, page.Ties] | str:
     """Or why the page has no Markdown."""
     try:
         text, ties = page.read(folder.document(record), templates.get(site_of(record.url), template.Template()))
     except OverLimit as error:
         return str(error)
-    return packed(text), ties
+    return render(record, text), ties
 
 
 def _templates(source: Source) -> dict[str, template.Template]:
