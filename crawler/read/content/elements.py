@@ -24,15 +24,23 @@ WRAPPERS = frozenset(
 )
 BLOCKS = TYPED | WRAPPERS
 NEVER_READ = frozenset(
-    {"script", "style", "noscript", "template", "svg", "select", "textarea", "input", "dialog", "iframe", "canvas"}
+    {"script", "style", "template", "svg", "select", "textarea", "input", "dialog", "iframe", "canvas"}
     | {"title", "meta", "link", "datalist", "noembed", "source", "track", "map", "rp", "-comment", "-doctype"}
 )
+
+# For a walk that is in a hurry: an element is read unless it has one of these, a class that `may_be_unread`, or
+# is a link that `is_control_link`.
+UNREAD_BY_TAG = frozenset(("button", "nav", "noscript"))
+UNREAD_BY_ATTRIBUTE = frozenset(("role", "hidden", "style", "rel"))
 
 _MENU_ROLES = frozenset(("navigation", "search", "contentinfo", "menu", "menubar", "toolbar", "tooltip", "dialog"))
 _LINK_MARKS = "¶#§🔗⚓↩↑⤴\ufe0e\ufe0f\u200b\xa0 \t\n"
 _EDIT_LINK = re.compile(r"\W*(edit|improve|suggest \w+ to) (this (page|doc\w*|article)|on \w+|page)\b", re.I)
+_SKIP_LINK = re.compile(r"\W*(skip (to|nav)|jump to (nav|search|content)|(back|return|go) to top)", re.I).match
 _NOT_DISPLAYED = re.compile(r"display\s*:\s*none", re.I)
 _LONGEST_LABEL = 40  # characters; more is a sentence, whatever its class says
+_LONGEST_PLEA = 300
+_LONGEST_ROW = 1500  # characters; more is a column of a page
 
 
 class _Named(Enum):
@@ -62,12 +70,14 @@ def words_of(name: str) -> list[str]:
 def is_unread(node: LexborNode, tag: str, attributes: Attributes) -> bool:
     """Whether an element is a menu, a control or a decoration, wherever it stands. Also check NEVER_READ."""
     if tag == "a":
-        if _is_control_link(node, attributes):
+        if attributes.get("rel") in ("next", "prev") or is_control_link(node, attributes.get("href") or ""):
             return True
     elif tag == "button":
         return not _opens_a_section(node, attributes)
     elif tag == "nav":
         return not _holds_the_page(node)
+    elif tag == "noscript":
+        return not _stands_in_for_the_page(node)
     if not attributes:
         return False
     if (name := attributes.get("class")) and (kind := _named(name)) and _lives_up_to(kind, node, tag):
@@ -77,6 +87,10 @@ def is_unread(node: LexborNode, tag: str, attributes: Attributes) -> bool:
     if "hidden" in attributes or ("style" in attributes and is_hidden(attributes)):
         return not _can_be_revealed(node, tag, attributes)
     return False
+
+
+def may_be_unread(name: str) -> bool:
+    return _named(name) is not None
 
 
 def is_hidden(attributes: Attributes) -> bool:
@@ -122,10 +136,12 @@ def _lives_up_to(kind: _Named, node: LexborNode, tag: str) -> bool:
     return len(text) < _LONGEST_LABEL and node.css_first("pre, code") is None
 
 
-def _is_control_link(link: LexborNode, attributes: Attributes) -> bool:
-    href = attributes.get("href") or ""
-    if "#" in href and (text := link.text()) and not text.strip(_LINK_MARKS):
-        return link.css_first("img") is None
+def is_control_link(link: LexborNode, href: str) -> bool:
+    if "#" in href and (text := link.text()):
+        if not text.strip(_LINK_MARKS):
+            return link.css_first("img") is None
+        if href[0] == "#" and _SKIP_LINK(text):
+            return True
     return ("edit" in href or "/blob/" in href) and bool(_EDIT_LINK.match(link.text()))
 
 
@@ -143,6 +159,17 @@ def _holds_the_page(menu: LexborNode) -> bool:
     return menu.css_first("main, article h1") is not None
 
 
+def _stands_in_for_the_page(noscript: LexborNode) -> bool:
+    """Whether it is the version of an app for those who run no scripts, and not a plea to switch them on."""
+    length = _length_shown(noscript, "script, style") if noscript.css_first("p, li, td") else 0
+    body = noscript.parser.body
+    return length > _LONGEST_PLEA and body is not None and length > _length_shown(body, "script, style, noscript")
+
+
+def _length_shown(node: LexborNode, unshown: str) -> int:
+    return len(node.text(strip=True)) - sum(len(each.text(strip=True)) for each in node.css(unshown))
+
+
 def _can_be_revealed(node: LexborNode, tag: str, attributes: Attributes) -> bool:
     """Whether a hidden element is a tab or a folded section, which a click would show."""
     if (tag not in BLOCKS and "-" not in tag) or tag == "main":
@@ -151,3 +178,15 @@ def _can_be_revealed(node: LexborNode, tag: str, attributes: Attributes) -> bool
     if "id" in attributes or not {"tab", "tabs", "tabpanel", "panel", "accordion", "answer"}.isdisjoint(named):
         return True
     return attributes.get("hidden") == "until-found" or node.css_first("pre, p") is not None
+
+
+def is_layout(table: LexborNode) -> bool:
+    """Whether a table places the parts of a page, and holds no data."""
+    if table.attrs.get("role") == "presentation" or len(table.css("table")) > 1:  # a search finds its own root too
+        return True
+    if table.css_first("th") is not None:
+        return table.css_first("h1, h2") is not None
+    if table.css_first("h1, h2, h3, hr") is not None:
+        return True
+    rows = table.css("tr")
+    return len(rows) < 2 or len(table.css("td")) <= len(rows) or any(len(row.text()) > _LONGEST_ROW for row in rows)
