@@ -169,7 +169,10 @@ def test_a_page_has_one_h1(markup, title, markdown):
     assert (text.title, text.markdown) == (title, markdown)
 
 
-@pytest.mark.parametrize("tag", ["<font size=2>", "<div>", "<blockquote>", "<ul><li>", "<b>", "<table><tr><td>"])
+@pytest.mark.parametrize(
+    "tag",
+    ["<font size=2>", "<div>", "<blockquote>", "<ul><li>", "<b>", "<table><tr><td>", "<h1><div>", "<details><summary>"],
+)
 def test_no_depth_loses_text(tag):
     markdown = convert("".join(f"{tag}line{number}<br>" for number in range(1100)))
     assert markdown.count("line") == 1100 and len(markdown) < 200_000

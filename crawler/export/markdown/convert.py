@@ -61,11 +61,10 @@ class Converted(NamedTuple):
 def convert(page: Document, content: Content | None) -> Converted:
     if content is None:
         return Converted("", [], [])
-    top_headings = title.shown(content.root.css("h1"), content)
+    top_headings = title.headings_in(content, "h1")
     heading = title.own_heading(page, content, top_headings)
-    skipped = content.omitted | ({heading.mem_id} if heading else set())
-    demotion = any(node.mem_id not in skipped and node.text(strip=True) for node in top_headings)
-    writer = _Writer(page, Content(content.root, skipped), demotion)
+    others = [node for node in top_headings if not (heading and node.mem_id == heading.mem_id)]
+    writer = _Writer(page, content, heading, demotion=any(node.text(strip=True) for node in others))
     found = blocks.without_leftovers(writer.write())
     return Converted(title.text_of(heading) if heading else "", found, writer.links.followed())
 
@@ -82,7 +81,7 @@ def _may_mean_more(name: str) -> bool:
 
 
 class _Writer:
-    def __init__(self, page: Document, content: Content, demotion: int) -> None:
+    def __init__(self, page: Document, content: Content, own_heading: LexborNode | None, demotion: int) -> None:
         self._content, self._demotion = content, demotion
         self.links = Links(page)
         self._paragraph = inline.Paragraph(cache(partial(formulas.has_tex, page.text)))
@@ -93,6 +92,8 @@ class _Writer:
         self._items: list[list[Block]] | None = None  # of the list that is open
         self._rows: list[list[Cell]] | None = None  # of the table that is open, unless it is layout
         self._planned: dict[int, Callable[[], Closer]] = {}  # elements that another has given a meaning
+        if own_heading is not None:
+            self._planned[own_heading.mem_id] = lambda: _skip
         self._notes: dict[str, int] = {}
         for tab, panel in tabs_in(content.root, self.links.by_id):
             self._planned[tab.mem_id] = lambda: _skip
@@ -108,8 +109,7 @@ class _Writer:
                 node, close = open_elements.pop()
                 if close:
                     close()
-            elif node.is_text_node:
-                text = node.text_content or ""
+            elif (text := node.text_content) is not None:  # only a text node has it
                 if (pieces or not text.isspace()) and not (omitted and node.mem_id in omitted):
                     pieces.append(text)
             elif (id := node.mem_id) not in omitted:
@@ -128,7 +128,7 @@ class _Writer:
         if tag in NEVER_READ:
             return self._unread(node, tag)
         attributes = node.attributes
-        is_ordinary = tag not in UNREAD_BY_TAG and UNREAD_BY_ATTRIBUTE.isdisjoint(attributes)
+        is_ordinary = tag not in UNREAD_BY_TAG and (not attributes or UNREAD_BY_ATTRIBUTE.isdisjoint(attributes))
         if not is_ordinary or ("class" in attributes and _may_mean_more(attributes["class"] or "")):
             if is_unread(node, tag, attributes):
                 return _skip
@@ -191,6 +191,9 @@ class _Writer:
         return close
 
     def _heading(self, node: LexborNode, tag: str, attributes: Attributes) -> Closer:
+        if "heading" in self._within or not title.is_short(node):
+            self._end_paragraph()
+            return self._end_paragraph
         level = max(2, min(6, int(tag[1]) + self._demotion))
 
         def finish(inner: list[Block]) -> list[Block]:
@@ -211,10 +214,10 @@ class _Writer:
         self._end_paragraph()
         if node.css_first("h2, h3, h4, h5, h6, b, strong") is not None or inline.bold in self._within:
             return self._end_paragraph
-        self._paragraph.open_span(inline.bold)
+        close_span = self._open_span(inline.bold, inline.bold)
 
         def close() -> None:
-            self._paragraph.close_span()
+            close_span()
             self._end_paragraph()
 
         return close
@@ -334,13 +337,16 @@ class _Writer:
             return None
         if tag == "code" and not self._pieces and code.stands_alone(node):
             return self._code_block(node, tag, attributes)
-        return self._open_span(node, wrap, wrap)
+        return self._wrap(node, wrap, wrap)
 
-    def _open_span(self, node: LexborNode, wrap: inline.Wrap, name: object) -> Closer:
+    def _wrap(self, node: LexborNode, wrap: inline.Wrap, name: object) -> Closer:
         child = node.first_child
-        if child is not None and child.is_text_node and child.next is None:  # as most are, which saves a walk
-            self._pieces.append(inline.wrapped(child.text_content or "", wrap))
+        if child is not None and (text := child.text_content) and child.next is None:  # as most are: no walk is needed
+            self._pieces.append(inline.wrapped(text, wrap))
             return _skip
+        return self._open_span(wrap, name)
+
+    def _open_span(self, wrap: inline.Wrap, name: object) -> Closer:
         within, paragraph = self._within, self._paragraph
         within.add(name)
         paragraph.open_span(wrap)
@@ -364,7 +370,7 @@ class _Writer:
         if self._pieces and self._pieces[-1][-2:] == ")\0" and inline.code not in self._within:
             self._pieces.append(" ")  # links side by side are set apart by their style
         url = self.links.target(href)
-        return self._open_span(node, partial(inline.link, url), "link") if url else None
+        return self._wrap(node, partial(inline.link, url), "link") if url else None
 
     def _footnote_mark(self, link: LexborNode, attributes: Attributes) -> bool:
         if (found := self.links.footnote(link, attributes)) is None:

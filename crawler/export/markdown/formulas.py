@@ -1,12 +1,11 @@
 """Formulas as TeX: the author's own where the page still has it, and otherwise a translation of the MathML."""
 
 import re
-from functools import lru_cache
 from typing import NamedTuple
 
 from selectolax.lexbor import LexborNode
 
-from crawler.parse.content.elements import TEXT, Attributes, words_of
+from crawler.parse.content.elements import TEXT, Attributes
 
 # Only on a page that has a script to typeset it, or that has a display formula with a command in it.
 TEX_IN_TEXT = re.compile(
@@ -16,6 +15,7 @@ TEX_IN_TEXT = re.compile(
         | (?<![\w$])\$(?=\S)[^\0$]{1,200}(?<=\S)\$(?![\w$]) )""",
     re.X,
 )
+_MATH_NAME = re.compile(r"math|tex(?![a-z])|(?:formula|equation)(?![a-z])").search
 _DISPLAY_FORMULA = re.compile(r"\$\$[^$<]{0,500}\\[a-z]{2}[^$]{0,2000}\$\$")
 _DELIMITED = re.compile(r"\$\$(.+)\$\$|\\\[(.+)\\\]|(\\begin\{.+\})|\\\((.+)\\\)|\$([^$]+)\$", re.S)
 # To a reader that knows no TeX these would be a tag or a link. TeX ignores the space that disarms them.
@@ -43,9 +43,8 @@ def has_tex(html: str) -> bool:
     return any(sign in lowered for sign in ("mathjax", "katex", 'class="math')) or bool(_DISPLAY_FORMULA.search(html))
 
 
-@lru_cache(maxsize=4096)
 def is_named_as_math(name: str) -> bool:
-    return any("math" in word or word.endswith("tex") or word in ("formula", "equation") for word in words_of(name))
+    return bool(_MATH_NAME(name.lower()))
 
 
 def formula_in(node: LexborNode, tag: str, attributes: Attributes) -> Formula | None:

@@ -7,14 +7,23 @@ from crawler.parse.content.elements import is_unread
 from crawler.parse.html import Document
 from crawler.parse.main_text import blocks_of
 
+_MOST_HEADINGS = 50  # a page's own heading is among the first
+_LONGEST_HEADING = 400  # characters
+
 
 def text_of(node: LexborNode) -> str:
     is_simple = (child := node.first_child) is not None and child.is_text_node and child.next is None
     return " ".join((node.text() if is_simple else " ".join(blocks_of(node, frozenset()))).split())
 
 
-def shown(nodes: list[LexborNode], content: Content) -> list[LexborNode]:
-    return [node for node in nodes if is_shown(node, content)]
+def headings_in(content: Content, selector: str) -> list[LexborNode]:
+    """The first few that are shown."""
+    return [node for node in content.root.css(selector)[:_MOST_HEADINGS] if is_shown(node, content)]
+
+
+def is_short(heading: LexborNode) -> bool:
+    """One whose end tag is missing holds the rest of the page."""
+    return len(heading.text(strip=True)) <= _LONGEST_HEADING
 
 
 def is_shown(node: LexborNode | None, content: Content) -> bool:
@@ -32,12 +41,15 @@ def own_heading(page: Document, content: Content, top_headings: list[LexborNode]
     title = page.title.casefold()
     first = content.root.css_first("h1, h2, h3")
     if first is not None and not is_shown(first, content):
-        first = next((node for node in content.root.css("h1, h2, h3") if is_shown(node, content)), None)
+        first = next(iter(headings_in(content, "h1, h2, h3")), None)
+    first = first if first is not None and is_short(first) else None
+    top_headings = list(filter(is_short, top_headings))
     only = top_headings[0] if len(top_headings) == 1 else None
     if only is not None and first is not None and only.mem_id == first.mem_id and not _leads_away(only):
         return only
     lower = [] if first is None or first.tag == "h1" else [first]
-    for headings, is_inside in (top_headings, True), (lower, True), (page.tree.tags("h1"), False):
+    outside = list(filter(is_short, page.tree.tags("h1")[:_MOST_HEADINGS]))
+    for headings, is_inside in (top_headings, True), (lower, True), (outside, False):
         places = [(_place_in(title, each, is_inside), number) for number, each in enumerate(headings)]
         if named := [(place, number) for place, number in places if place is not None]:
             return headings[min(named)[1]]

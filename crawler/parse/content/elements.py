@@ -37,6 +37,7 @@ _MENU_ROLES = frozenset(("navigation", "search", "contentinfo", "menu", "menubar
 _LINK_MARKS = "¶#§🔗⚓↩↑⤴\ufe0e\ufe0f\u200b\xa0 \t\n"
 _EDIT_LINK = re.compile(r"\W*(edit|improve|suggest \w+ to) (this (page|doc\w*|article)|on \w+|page)\b", re.I)
 _SKIP_LINK = re.compile(r"\W*(skip (to|nav)|jump to (nav|search|content)|(back|return|go) to top)", re.I).match
+_NUMBERS = re.compile(r"\s*\d[\d\s]*").fullmatch
 _NOT_DISPLAYED = re.compile(r"display\s*:\s*none", re.I)
 _LONGEST_LABEL = 40  # characters; more is a sentence, whatever its class says
 _LONGEST_PLEA = 300
@@ -44,14 +45,14 @@ _LONGEST_ROW = 1500  # characters; more is a column of a page
 
 
 class _Named(Enum):
-    FOR_SCREEN_READERS = auto()
+    OFF_SCREEN = auto()
     LINE_NUMBERS = auto()
     PERMALINK = auto()
     CONTROL = auto()
 
 
 _NAMES = {
-    _Named.FOR_SCREEN_READERS: r"(?<!not )\bsr only|visually ?hidden|screen ?reader|skip (link|to)|jump link",
+    _Named.OFF_SCREEN: r"(?<!not )\bsr only|visually ?hidden|screen ?reader|skip (link|to)|jump link|print ?(only|footer)",
     _Named.LINE_NUMBERS: r"line ?(no|num)|\b(gutter|ln|lnt)\b",
     _Named.PERMALINK: r"anchor|permalink|(header|hash|heading) ?link|back ?(ref|link)",
     _Named.CONTROL: r"clipboard|\b(copy|edit) ?(button|btn|link|section|code|page|this|icon)|\b(btn|code|section) copy",
@@ -59,12 +60,13 @@ _NAMES = {
 _NAME_PATTERNS = [(kind, re.compile(pattern)) for kind, pattern in _NAMES.items()]
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _NOTICE_KINDS = ("danger", "error", "warning", "caution", "attention", "important", "tip", "hint", "info", "note")
+_MAY_BE_NOTICE = re.compile("|".join([*_NOTICE_KINDS, "admonition"])).search
 _NOTICE_WORDS = frozenset(("admonition", "callout", "alert", "notice", "aside", "block", "box", "notecard"))
 
 
 def words_of(name: str) -> list[str]:
     """`mainContent side_bar-2` gives main, content, side and bar."""
-    return [word.lower() for word in _WORD.findall(name)]
+    return " ".join(_WORD.findall(name)).lower().split()
 
 
 def is_unread(node: LexborNode, tag: str, attributes: Attributes) -> bool:
@@ -94,7 +96,7 @@ def may_be_unread(name: str) -> bool:
 
 
 def is_hidden(attributes: Attributes) -> bool:
-    return "hidden" in attributes or bool(_NOT_DISPLAYED.search(attributes.get("style") or ""))
+    return "hidden" in attributes or ("style" in attributes and bool(_NOT_DISPLAYED.search(attributes["style"] or "")))
 
 
 def notice_kind(attributes: Attributes) -> str:
@@ -104,6 +106,8 @@ def notice_kind(attributes: Attributes) -> str:
 
 @lru_cache(maxsize=4096)
 def _notice_kind(name: str) -> str:
+    if not _MAY_BE_NOTICE(name.lower()):
+        return ""
     # The parts of an admonition, such as its title, are named after it, with one more word at the end.
     for words in map(words_of, name.split()):
         kinds = [kind for kind in _NOTICE_KINDS if words[-1:] == [kind]]
@@ -118,16 +122,21 @@ def _notice_kind(name: str) -> str:
 
 @lru_cache(maxsize=4096)
 def _named(name: str) -> _Named | None:
-    spaced = " , ".join(" ".join(words_of(each)) for each in name.split() if ":" not in each)
+    return next(filter(None, map(_named_by_one, name.split())), None)
+
+
+@lru_cache(maxsize=16384)
+def _named_by_one(name: str) -> _Named | None:
+    spaced = "" if ":" in name else " ".join(words_of(name))  # `md:sr-only` holds only at some widths
     return next((kind for kind, pattern in _NAME_PATTERNS if pattern.search(spaced)), None)
 
 
 def _lives_up_to(kind: _Named, node: LexborNode, tag: str) -> bool:
     """A name alone is not enough: `line-numbers` is also put on the code that has them."""
-    text = node.text(strip=True)
     if kind is _Named.LINE_NUMBERS:
-        return "".join(text.split()).isdigit()
-    if kind is _Named.FOR_SCREEN_READERS:
+        return bool(_NUMBERS(node.text()))
+    text = node.text(strip=True)
+    if kind is _Named.OFF_SCREEN:
         return len(text) < 5 * _LONGEST_LABEL and tag != "h1" and node.css_first("math") is None
     if kind is _Named.PERMALINK:
         heading = node.parent
@@ -182,7 +191,8 @@ def _can_be_revealed(node: LexborNode, tag: str, attributes: Attributes) -> bool
 
 def is_layout(table: LexborNode) -> bool:
     """Whether a table places the parts of a page, and holds no data."""
-    if table.attrs.get("role") == "presentation" or len(table.css("table")) > 1:  # a search finds its own root too
+    parts = (part for part in table.iter() if part.is_element_node)
+    if table.attrs.get("role") == "presentation" or any(part.css_first("table") for part in parts):
         return True
     if table.css_first("th") is not None:
         return table.css_first("h1, h2") is not None

@@ -43,6 +43,7 @@ _PRICE = re.compile(r"[$€£¥₹] ?\d|\d ?(?:€|USD|EUR)").search
 _DIGIT = re.compile(r"\d").findall
 _WORD = re.compile(r"\w+").findall
 _COMMENTS = vocabulary.name_groups("comments")
+_PER_FORK, _IN_COMMENTS = 0.6, 0.3  # how much of a box's prose still counts as near to the box around it
 _MOST = 0.6  # of a page's prose. The name of a box that holds more, such as `has-sidebar`, describes the page.
 
 
@@ -117,10 +118,11 @@ class Evidence:
 
     def _find_core(self) -> Box:
         """The box with the most prose in or near its own flow."""
-        near: dict[Box, float] = {}
-        for box in reversed(self._boxes):
-            inner = sum(near[child] * (1 if child.length == box.length else 0.6) for child in box.children)
-            near[box] = box.own_prose + inner * (0.3 if box.names & _COMMENTS else 1)
+        near: dict[Box, float] = dict.fromkeys(reversed(self._boxes), 0)
+        for box in near:  # inner boxes first, so that one wins over its bare wrappers
+            near[box] = box.own_prose + near[box] * (_IN_COMMENTS if box.names & _COMMENTS else 1)
+            if box.parent:
+                near[box.parent] += near[box] * (1 if box.length == box.parent.length else _PER_FORK)
         return max(near, key=near.__getitem__)
 
     def _trace_lineages(self) -> dict[Box, _Lineage]:

@@ -22,6 +22,7 @@ from crawler.parse.content.vocabulary import name_groups
 
 _PROSE = 80  # characters outside links, from which a run of text counts as prose
 _CONTROLS = frozenset(("input", "select", "textarea", "button"))
+_NAMING = {"class", "id", "role", "itemprop", "data-testid"}
 _HIDDEN = name_groups("hidden")
 
 
@@ -29,7 +30,7 @@ class Box:
     """`own_*` count the box's own text; the other counts take in the boxes inside it. Lengths are in characters."""
 
     __slots__ = (
-        *("children", "controls", "exact", "heading", "heading_level", "headings", "images"),
+        *("controls", "exact", "heading", "heading_level", "headings", "images"),
         *("kind", "length", "linked", "names", "node", "own_heading", "own_length", "own_linked", "own_prose"),
         *("parent", "prose", "prose_before", "runs", "start", "tag", "texts"),
     )
@@ -38,7 +39,6 @@ class Box:
         self.node, self.tag, self.parent = node, tag, parent
         self.kind = f"{tag} {(attributes.get('class') or '').partition(' ')[0]}"
         self.names = _names(tag, attributes)
-        self.children: list[Box] = []
         self.texts: list[str] = []
         self.own_length = self.own_linked = self.own_prose = self.own_heading = 0
         self.length = self.linked = self.prose = self.runs = self.headings = self.images = self.controls = 0
@@ -49,9 +49,8 @@ class Box:
 
 def _names(tag: str, attributes: Attributes) -> int:
     names = name_groups(tag)
-    for key in ("class", "id", "role", "itemprop", "data-testid"):
-        if value := attributes.get(key):
-            names |= name_groups(value)
+    for key in _NAMING & attributes.keys():
+        names |= name_groups(attributes[key] or "")
     if attributes.get("aria-hidden") == "true" or is_hidden(attributes):
         names |= _HIDDEN
     return names
@@ -78,9 +77,10 @@ class Outline:
             for node in stack[-1][0]:
                 tag = node.tag or "-comment"
                 if tag == TEXT:
-                    pieces.append(text := node.text_content or "")
-                    if in_link:
-                        self._linked += len(text.strip())
+                    text = node.text_content or ""
+                    if pieces or not text.isspace():
+                        pieces.append(text)
+                        self._linked += len(text.strip()) if in_link else 0
                     continue
                 if tag in _CONTROLS:
                     box.controls += 1
@@ -150,14 +150,12 @@ def _is_exact(node: LexborNode, tag: str, attributes: Attributes) -> bool:
 
 
 def _add_up(box: Box) -> None:
-    """Its children have been added to it already."""
+    """The boxes inside it have been added to it already."""
     box.length += box.own_length
     box.linked += box.own_linked
     box.prose += box.own_prose
     box.runs += len(box.texts)
-    box.children.reverse()
     if parent := box.parent:
-        parent.children.append(box)
         parent.length += box.length
         parent.linked += box.linked
         parent.prose += box.prose
