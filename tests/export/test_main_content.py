@@ -8,8 +8,9 @@ import pytest
 
 from crawler.read.content import forest, main_content, template
 from crawler.read.content.evidence import PARTS
+from crawler.read.content.text import blocks_of
 from crawler.read.html import Document
-from crawler.read.main_text import blocks_of, main_blocks
+from crawler.read.main_text import main_blocks
 
 WORDS = "the harbour tide rises when a boat leaves its quay and every pilot waits for calm water near that old light"
 

@@ -14,7 +14,7 @@ from crawler.export.output import OutputError
 from crawler.export.parallel import map_records
 from crawler.export.source import NothingToExport, Source, Summary
 from crawler.limits import MB
-from crawler.read import OverLimit
+from crawler.read import Unreadable, reading
 from crawler.read.content import main_content, template
 from crawler.store.folder import CrawlFolder, Record
 from crawler.urls import site_of
@@ -67,8 +67,9 @@ def _convert(
 ) -> tuple[bytes, page.Ties] | str:
     """Or why the page has no Markdown."""
     try:
-        text, ties = page.read(folder.document(record), templates.get(site_of(record.url), template.Template()))
-    except OverLimit as error:
+        with reading():
+            text, ties = page.read(folder.document(record), templates.get(site_of(record.url), template.Template()))
+    except Unreadable as error:
         return str(error)
     return render(record, text), ties
 
@@ -93,7 +94,7 @@ def _templates(source: Source) -> dict[str, template.Template]:
 
 
 def _marks(folder: CrawlFolder, record: Record) -> frozenset[template.Mark]:
-    with contextlib.suppress(OverLimit):
+    with contextlib.suppress(Unreadable), reading():
         if content := main_content(folder.document(record)):
             return template.marks_of(content)
     return frozenset()

@@ -14,7 +14,7 @@ from selectolax.lexbor import LexborNode
 
 from crawler.read.content import Content
 from crawler.read.content.elements import HEADINGS, NEVER_READ, TEXT, WRAPPERS, is_layout, is_unread, notice_kind
-from crawler.read.main_text import blocks_of
+from crawler.read.content.text import blocks_of
 
 FEWEST_PAGES = 4  # fewer may well agree by chance
 _SHARE = 2 / 3  # of the sample; leaves room for pages with another layout
