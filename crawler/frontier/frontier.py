@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from crawler.frontier.graph import Graph
 from crawler.frontier.hosts import Hosts
+from crawler.frontier.limiters import LimiterWatch
 from crawler.frontier.logins import LoginWatch
 from crawler.frontier.redirects import Redirects
 from crawler.frontier.schedule import Host, Schedule, Ticket
@@ -69,6 +70,7 @@ class Frontier:
         self._robots = RobotsCache(token_of(settings.user_agent))
         self.hosts = Hosts(rows, self.schedule, self._robots)
         self.logins = LoginWatch(login_pages, settings.urls, rows, self.graph, self.hosts)
+        self._limiters = LimiterWatch()
         self._redirects = Redirects(rows, self.graph)
         self._rows = rows
         self._admission = admission
@@ -166,7 +168,8 @@ class Frontier:
             target.call,
             conditions,
             self._cookies_for(url),
-            is_retry=ticket.tries.failed_at > 0,
+            # A retry opens a new connection, which a server that counts them would turn away.
+            is_retry=ticket.tries.failed_at > 0 and not ticket.host.state.throttle.is_capped,
             wants_text=traps.worth_examining(target),
             browser=browser,
         )
@@ -185,6 +188,7 @@ class Frontier:
     def take_back(self, ticket: Ticket, visit: Visit, now: float) -> bool:
         """True if this was the URL's last answer, which then joins `settled`."""
         self.schedule.finished(ticket)
+        visit = self._limiters.unmasked(ticket, visit)
         response = visit.response
         is_settled = self._deal_with(ticket, visit, now)
         if not is_settled:

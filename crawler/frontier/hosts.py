@@ -8,7 +8,7 @@ from crawler.policy import host as events
 from crawler.policy import retry
 from crawler.policy.host import Action, Event, Leave, Park, Probe, Retry, Unpark
 from crawler.policy.robots import Robots, RobotsCache, has_failed
-from crawler.read.fields import wait_asked
+from crawler.read.rate_limits import wait_asked
 from crawler.store.rows import Rows
 from crawler.urls import origin_of
 
@@ -53,7 +53,7 @@ class Hosts:
         return host.urgent is not None
 
     def probed(self, ticket: Ticket, response: Response, now: float) -> None:
-        self._tell(ticket, events.Probed(ticket.started_at, response), now)
+        self._tell(ticket, events.Probed(ticket.started_at, response, wait_asked(response.headers, time.time())), now)
 
     def ran_dry(self, now: float) -> None:
         for host in self._schedule.hosts.values():

@@ -2,9 +2,11 @@
 
 Several different URLs failing with no good answer between them is an outage. While it lasts, one request at a time
 goes out and failures use up no retries. Where doubt remains whether the host is in trouble or only some of its
-pages are, a probe decides: a URL that worked before. A host that is left keeps its URLs queued for another run.
+pages are, a probe decides: a URL that worked before. A limiter that stays shut is waited out in the same way, but
+what the throttle has learnt from it is kept. A host that is left keeps its URLs queued for another run.
 """
 
+import math
 from collections import deque
 from collections.abc import Callable
 from enum import Enum, auto
@@ -18,9 +20,11 @@ from crawler.urls import origin_of
 
 _FAILURES = 5
 _REFUSALS = 8
+_RELAPSES = 3  # a limiter may well catch one URL again, since a retry goes first
 _FEW = 20  # failing URLs; with no others left, they may just be broken pages
 _NOTHING_LISTENS = (Reason.REFUSED, Reason.DNS, Reason.UNREACHABLE, Reason.PROXY)
 _PAGE_BUG_SECONDS = 15
+_BAN = "even for pages that worked: the crawler was banned, or its login has lapsed"
 
 
 class Health(Enum):
@@ -34,7 +38,8 @@ class Tries(NamedTuple):
 
     spent: int = 0  # retries
     failed_at: float = 0
-    alone: bool = False  # it has failed while its host was well
+    relapses: int = 0  # failures that came after another URL had worked since its last
+    alone: bool = False  # it fails on its own account, and says nothing about its host
 
 
 class Backlog(NamedTuple):
@@ -74,6 +79,7 @@ class Failed(NamedTuple):
 class Probed(NamedTuple):
     started: float
     response: Response
+    wait: float | None = None
 
 
 class RobotsRead(NamedTuple):
@@ -136,17 +142,19 @@ class HostState:
         self._saved_page = saved_page
         self._robots_url = ""  # a probe that costs the site nothing, and fetches no page twice
         self._answers = 0
-        self._answered_at = 0.0
+        self._worked_at = 0.0  # when the latest request that got a proper answer was sent
         self._failing: set[str] = set()
+        self._blamed: set[str] = set()  # they were failing while a probe was not
         self._failures_needed = _FAILURES
-        self._overloads: deque[int] = deque(maxlen=4)
+        self._overloads: deque[tuple[int, str]] = deque(maxlen=4)  # which answer each was, and for what URL
         self._refusals = 0  # 401s and 403s since the last good page
         self._refusals_needed = _REFUSALS
         self._refused_since = 0.0
         self._down_since = 0.0
+        self._recovered_at = -math.inf
         self._tries_while_down = 0
         self._probe_failed = False
-        self._trouble = ""  # the latest failure, in words
+        self._last_failure = Response()
 
     def on(self, event: Event, now: float) -> list[Action]:
         """A failed URL that gets neither Retry nor Park has had its last try."""
@@ -161,11 +169,19 @@ class HostState:
     def probe_gap(self) -> float:
         return min(0.25 * 2.0 ** min(self._tries_while_down, 5), 5.0)
 
+    @property
+    def _trouble(self) -> str:
+        return retry.trouble_of(self._last_failure)
+
+    @property
+    def _is_limited(self) -> bool:
+        return retry.is_refusal(self._last_failure)
+
     # Answers
 
     def _answered(self, event: Answered, now: float) -> list[Action]:
         self._answers += 1
-        self._answered_at = now
+        self._worked_at = max(self._worked_at, event.started)
         self._failing.clear()
         response = event.response
         self.throttle.answered(event.started, now, response.latency)
@@ -184,12 +200,16 @@ class HostState:
     def _answered_while_down(self, event: Answered, now: float) -> list[Action]:
         if event.started < self._down_since:  # it says nothing about the time since
             return []
-        if self._tries_while_down > 1:
-            self.throttle.recovered(now)
+        if self._tries_while_down > 1 and not self._is_limited:
+            # Spells of 503 in quick succession are a limiter's windows.
+            is_recurring = self._down_since - self._recovered_at < limits.OUTAGE_SECONDS
+            if not (is_recurring and self._last_failure.status == 503):
+                self.throttle.recovered(now)
+            self._recovered_at = now
         return [*self._come_back(), *self._answered(event, now)]
 
     def _come_back(self) -> list[Action]:
-        if self._tries_while_down <= 1:  # a false alarm: this site has runs of bad pages
+        if self._tries_while_down <= 1 and not self._is_limited:  # a false alarm: this site has runs of bad pages
             self._failures_needed *= 2
         self.health = Health.WELL
         return [Unpark()]
@@ -197,17 +217,15 @@ class HostState:
     # Failures
 
     def _failed(self, event: Failed, now: float) -> list[Action]:
+        if self._is_crowded_out(event, now):  # which says nothing about the URL, nor that the host is down
+            return [Retry(event.tries, now)]
         tries = self._note_failure(event, now)
-        if left := self._obey(event, tries, now):
+        if left := self._obey(event, now, alone=tries.alone):
             return [*left, Park(tries)]
         status = event.response.status
         if not tries.alone and status != 202:
             self._failing.add(event.url)
-            # Not if it is the www or https twin, which may never have existed.
-            vanished = event.response.problem in _NOTHING_LISTENS and self.good_url.startswith(
-                origin_of(event.url) + "/"
-            )
-            if vanished or len(self._failing) >= self._failures_needed:
+            if self._looks_down(event, tries):
                 self._go_down(now)
                 return self._park(event, tries, now)
         if tries.spent >= self._retries:
@@ -217,11 +235,23 @@ class HostState:
         probe = self._probe_if_alone(event.response, event.backlog) if may_be_host else []
         return [*probe, Retry(tries, now + (event.wait or retry.backoff(tries.spent)))]
 
+    def _looks_down(self, event: Failed, tries: Tries) -> bool:
+        problem = event.response.problem
+        if len(self._failing) >= self._failures_needed:
+            return True
+        if problem in _NOTHING_LISTENS:  # not if it is the www or https twin, which may never have existed
+            return self.good_url.startswith(origin_of(event.url) + "/")
+        # A URL is not given up for what is most likely its host's doing, while a probe could tell.
+        is_hosts_doing = self._is_limited or self._is_overloaded or problem == Reason.DOUBTED
+        return is_hosts_doing and tries.spent >= self._retries and bool(self.probe_url)
+
     def _failed_while_down(self, event: Failed, now: float) -> list[Action]:
+        if self._is_crowded_out(event, now):
+            return [Park(event.tries)]
         tries = self._note_failure(event, now)
         if not tries.alone:
             self._failing.add(event.url)
-        if left := self._obey(event, tries, now):
+        if left := self._obey(event, now, alone=tries.alone):
             return [*left, Park(tries)]
         return self._park(event, tries, now)
 
@@ -230,28 +260,45 @@ class HostState:
 
     def _note_failure(self, event: Failed, now: float) -> Tries:
         """A page that fails again, while others have worked in between, says nothing about its host."""
-        self._answers += 1
-        self._trouble = retry.trouble_of(event.response)
+        self._last_failure = event.response
         tries = event.tries
-        return Tries(tries.spent, now, tries.alone or 0 < tries.failed_at < self._answered_at)
+        relapses = tries.relapses + (0 < tries.failed_at < self._worked_at)
+        may_be_chance = self._is_limited or event.response.status == 503
+        alone = relapses >= _RELAPSES and not self._failing if may_be_chance else relapses > 0
+        return Tries(tries.spent, now, relapses, alone or event.url in self._blamed)
 
-    def _obey(self, event: Failed | RobotsFailed, tries: Tries, now: float) -> list[Action]:
-        """A Retry-After, a 429 or a 503."""
-        status, wait = event.response.status, event.wait
-        why = f"answered {retry.status_line(status)}"
+    def _obey(self, event: Failed | RobotsFailed | Probed, now: float, *, alone: bool = False) -> list[Action]:
+        """Slow down as a failure asks."""
+        response, wait = event.response, event.wait
+        why = f"answered {retry.status_line(response.status)}"
         if wait and wait > limits.WAIT_SECONDS:
             return self._leave_for_wait(f"{why} and asks for a wait", wait)
-        if status in (429, 503) and not tries.alone:
-            if status == 429 or wait is not None or self._is_overloaded():
-                self.throttle.refused(event.started, now, wait or None, why)
-        elif wait and status != 202:
+        if not alone and self._is_about_pace(response, wait):
+            self.throttle.refused(event.started, now, wait or None, why)
+            return []
+        self.throttle.failed(event.started)
+        if wait and response.status != 202:
             self.throttle.pause(now + wait, why)
         return []
 
+    def _is_about_pace(self, response: Response, wait: float | None) -> bool:
+        if response.status == 503 and not response.problem:
+            return wait is not None or self._is_overloaded
+        return retry.is_refusal(response)
+
+    def _is_crowded_out(self, event: Failed, now: float) -> bool:
+        """A full server is first asked for fewer at a time. If that does not help its 503s, it is asked less often."""
+        self._answers += 1
+        if event.wait is not None or not retry.may_be_crowded_out(event.response):
+            return False
+        if all(url != event.url for _, url in self._overloads):  # one broken page is no crowd
+            self._overloads.append((self._answers, event.url))
+        return self.throttle.crowded_out(event.started, now, is_one_of_many=self._is_overloaded)
+
+    @property
     def _is_overloaded(self) -> bool:
-        """Count a 503 that names no wait. A lone one is noise; four answers in ten is a full server."""
-        self._overloads.append(self._answers)
-        return len(self._overloads) == 4 and self._answers - self._overloads[0] < 10
+        """A lone 503 or dropped connection is noise; four answers in ten is a full server."""
+        return len(self._overloads) == 4 and self._answers - self._overloads[0][0] < 10
 
     # Outages
 
@@ -268,7 +315,8 @@ class HostState:
         return [Park(tries), *(self._probe() or self._stay_down(now))]
 
     def _pause(self, now: float) -> None:
-        self.throttle.pause(now + self.probe_gap, f"seems to be down ({self._trouble})")
+        if not self._is_limited:  # else the throttle has chosen the pause
+            self.throttle.pause(now + self.probe_gap, f"seems to be down ({self._trouble})")
 
     def _has_lasted(self, seconds: float | None, now: float) -> bool:
         return self._tries_while_down >= 3 and now - self._down_since >= (seconds or limits.OUTAGE_SECONDS)
@@ -277,7 +325,12 @@ class HostState:
         self._probe_failed = True
         if not self._has_lasted(None, now):
             return []
-        return self._leave(Cause.DOWN, f"has been down for over {limits.OUTAGE_SECONDS} s ({self._trouble})")
+        how_long = f"for over {limits.OUTAGE_SECONDS} s ({self._trouble})"
+        if self._last_failure.problem != Reason.DOUBTED:
+            return self._leave(Cause.DOWN, f"has been down {how_long}")
+        if self._last_failure.status == 403:
+            return self._leave(Cause.BANNED, f"now answers {retry.status_line(403)} {_BAN}")
+        return self._leave(Cause.WRONG, f"has not been giving its real pages {how_long}")
 
     # Probes
 
@@ -302,23 +355,25 @@ class HostState:
 
     def _probed(self, event: Probed, now: float) -> list[Action]:
         response = event.response
-        if response.status in (401, 403):
+        if response.status in (401, 403) and response.problem != Reason.DOUBTED:
             return self._leave(
                 Cause.UNAUTHORISED if response.status == 401 else Cause.BANNED,
-                f"now answers {retry.status_line(response.status)} even for pages that worked: "
-                "the crawler was banned, or its login has lapsed",
+                f"now answers {retry.status_line(response.status)} {_BAN}",
             )
         if response.problem == Reason.TLS or retry.may_pass(response):
             if self.health is Health.WELL:
                 self._go_down(now)
             self._tries_while_down += 1
-            self._trouble = retry.trouble_of(response)
+            self._last_failure = response
+            left = self._obey(event, now)
             self._pause(now)
-            return self._stay_down(now)
+            return left or self._stay_down(now)
+        self.throttle.answered(event.started, now, response.latency)
         # Those pages are failing, or closed to us, on their own account.
         self._refusals_needed = max(self._refusals_needed, 2 * self._refusals)
         self._failures_needed = max(self._failures_needed, 2 * len(self._failing))
-        self._refusals, self._answered_at = 0, now
+        self._refusals, self._worked_at = 0, now
+        self._blamed |= self._failing
         self._failing.clear()
         return self._come_back() if self.health is Health.DOWN else []
 
@@ -337,7 +392,7 @@ class HostState:
         if not retry.may_pass(event.response) or event.tries.spent >= self._retries:
             return []
         tries = Tries(event.tries.spent + 1, now)
-        left = self._obey(event, tries, now)
+        left = self._obey(event, now)
         # An address at which nothing listens is most likely mistyped, and its owner is watching.
         haste = 4 if event.response.problem in (Reason.DNS, Reason.REFUSED) else 1
         at = now + retry.backoff(tries.spent) / haste

@@ -6,6 +6,7 @@ from http import HTTPStatus
 from crawler.model import NO_SERVER, Reason, Response
 
 _PASSING = (NO_SERVER - {Reason.TLS}) | {Reason.DROPPED, Reason.CUT_OFF, Reason.BAD_RESPONSE, Reason.DOUBTED}
+DISGUISES = (200, 403)  # the statuses that limiters use in place of 429
 
 
 def status_line(status: int) -> str:
@@ -17,7 +18,19 @@ def status_line(status: int) -> str:
 
 def trouble_of(response: Response) -> str:
     """What is wrong with it, in words."""
+    if response.problem == Reason.DOUBTED and response.detail:
+        return response.detail
     return response.problem or status_line(response.status)
+
+
+def is_refusal(response: Response) -> bool:
+    """Whether it is taken to say that we ask too fast."""
+    return response.status in DISGUISES if response.problem == Reason.DOUBTED else response.status == 429
+
+
+def may_be_crowded_out(response: Response) -> bool:
+    """Whether it is what a server does with a request beyond the number that it takes at a time."""
+    return response.problem in (Reason.DROPPED, Reason.REFUSED) or (response.status == 503 and not response.problem)
 
 
 def has_body_to_save(status: int) -> bool:

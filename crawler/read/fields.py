@@ -58,12 +58,12 @@ def retry_after(value: str, date: str, now: float) -> float | None:
     """Seconds to wait. A date is measured from the server's own Date, since clocks differ."""
     if re.fullmatch(r"[0-9]+(\.[0-9]+)?", value := value.strip()):
         return min(float(value), 1e9)
-    if (until := _timestamp(value)) is None:
+    if (until := timestamp(value)) is None:
         return None
-    return max(0.0, until - (_timestamp(date) or now))
+    return max(0.0, until - (timestamp(date) or now))
 
 
-def _timestamp(value: str) -> float | None:
+def timestamp(value: str) -> float | None:
     try:
         moment = parsedate_to_datetime(value)
         return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()

@@ -1,57 +1,27 @@
-"""The throttle against simulated limiters. Time is an argument, so minutes of crawling take a moment."""
+"""A host's state and its throttle, together, against simulated limiters."""
 
-import heapq
 import itertools
-import math
+import random
 
 import pytest
+from limiters import Bucket, FixedWindow, SlidingWindow, at_a_time, simulate
 
+from crawler import limits
+from crawler.model import Cause, Reason, Response
+from crawler.policy import host
 from crawler.policy.throttle import Throttle
 
-
-class Bucket:
-    def __init__(self, rate, burst):
-        self.rate, self.burst, self.tokens, self.at = rate, burst, burst, 0
-
-    def allows(self, now):
-        self.tokens, self.at = min(self.burst, self.tokens + (now - self.at) * self.rate), now
-        allowed = self.tokens >= 1
-        self.tokens -= allowed
-        return allowed
+DROPPED = Response(problem=Reason.DROPPED)
+QUOTAS = [(100, 1), (10, 1), (40, 2), (50, 5), (60, 10), (20, 30), (100, 60), (300, 60)]
 
 
-class Window:
-    def __init__(self, requests, seconds):
-        self.requests, self.seconds, self.window, self.used = requests, seconds, None, 0
-
-    def allows(self, now):
-        if now // self.seconds != self.window:
-            self.window, self.used = now // self.seconds, 0
-        self.used += 1
-        return self.used <= self.requests
+def doubted(status):
+    return Response(status, problem=Reason.DOUBTED, detail="one page for every URL")
 
 
-def simulate(allows, pages, *, wait=1, concurrency=16, latency=0.02, delay=0):
-    """The seconds taken, the share of requests refused, and when each was sent."""
-    throttle = Throttle(concurrency, delay)
-    now, left, flying, sent, refused = 1.0, pages, [], [], 0
-    while left or flying:
-        can_start = left and len(flying) < throttle.limit
-        start_at = max(now, throttle.ready_at) if can_start else math.inf
-        if flying and flying[0][0] <= start_at:
-            now, started, allowed = heapq.heappop(flying)
-            if allowed:
-                throttle.answered(started, now, latency)
-            else:
-                left, refused = left + 1, refused + 1
-                throttle.refused(started, now, wait, "429")
-        else:
-            now = start_at + 0.0002
-            throttle.start(now)
-            sent.append(now)
-            left -= 1
-            heapq.heappush(flying, (now + latency, now, allows(now)))
-    return now - 1, refused / len(sent), sent
+@pytest.fixture(autouse=True)
+def _same_jitter():
+    random.seed(1)
 
 
 @pytest.mark.parametrize(
@@ -72,34 +42,110 @@ def simulate(allows, pages, *, wait=1, concurrency=16, latency=0.02, delay=0):
     ],
 )
 def test_finds_the_rate_of_a_token_bucket(rate, burst, pages, wait):
-    seconds, refused, _ = simulate(Bucket(rate, burst).allows, pages, wait=wait)
-    assert seconds < 1.25 * pages / rate
-    assert refused < 0.03
+    crawl = simulate(Bucket(rate, burst), pages, wait=wait)
+    assert crawl.saved == pages
+    assert crawl.seconds < 1.25 * pages / rate
+    assert crawl.refused < 0.03
 
 
-@pytest.mark.parametrize(("requests", "seconds"), [(100, 1), (30, 1), (60, 10)])
-def test_finds_the_rate_of_a_fixed_window(requests, seconds):
-    taken, refused, _ = simulate(Window(requests, seconds).allows, 2000, wait=seconds)
-    assert taken < 1.25 * 2000 * seconds / requests
-    assert refused < 0.03
+@pytest.mark.parametrize(("requests", "seconds"), [(100, 1), (30, 1), (60, 10), (100, 60)])
+def test_finds_the_rate_of_a_window_that_names_a_wait(requests, seconds):
+    crawl = simulate(FixedWindow(requests, seconds), 2000, wait=seconds)
+    assert crawl.saved == 2000
+    assert crawl.seconds < 1.25 * 2000 * seconds / requests
+    assert crawl.refused < 0.03
+
+
+@pytest.mark.parametrize("latency", [0.01, 0.12])
+@pytest.mark.parametrize("phase", [0, 0.5, 0.9, "sliding"])
+@pytest.mark.parametrize(("requests", "seconds"), QUOTAS)
+def test_finds_the_rate_of_a_window_that_names_no_wait(requests, seconds, phase, latency):
+    window = SlidingWindow(requests, seconds) if phase == "sliding" else FixedWindow(requests, seconds, phase)
+    crawl = simulate(window, 20 * requests, latency=latency)
+    assert crawl.saved == 20 * requests
+    assert crawl.seconds < 1.5 * 20 * seconds
+    assert crawl.refused < 0.2  # of a small quota: a shut limiter is tried every few seconds
+
+
+@pytest.mark.parametrize("refusal", [Response(429), doubted(200), doubted(403)], ids=["429", "200", "403"])
+def test_a_limiter_costs_no_page_even_with_no_retries(refusal):
+    crawl = simulate(FixedWindow(50, 5), 600, refusal=refusal, retries=0)
+    assert (crawl.saved, crawl.stop) == (600, None)
+    assert crawl.seconds < 1.5 * 60
+
+
+@pytest.mark.parametrize("refusal", [DROPPED, Response(503)], ids=["reset", "503"])
+@pytest.mark.parametrize("latency", [0.05, 2])
+@pytest.mark.parametrize("requests", [1, 2, 5, 12])
+def test_finds_how_many_a_server_takes_at_a_time(requests, latency, refusal):
+    crawl = simulate(at_a_time(requests, latency), 1000, refusal=refusal, latency=latency)
+    assert crawl.saved == 1000
+    assert crawl.seconds < 1.3 * 1000 / requests * latency
+    assert crawl.refused < 0.03
+
+
+def test_widens_once_a_server_takes_more_at_a_time():
+    two = at_a_time(2, 0.1)
+    assert simulate(lambda now: now > 3 or two(now), 5000, refusal=DROPPED, latency=0.1).seconds < 60  # not 250
+
+
+@pytest.mark.parametrize("failure", [DROPPED, Response(503), Response(500)], ids=["reset", "503", "500"])
+def test_failures_by_chance_do_not_narrow_the_crawl(failure):
+    crawl = simulate(lambda now: random.random() > 0.05, 3000, refusal=failure, latency=0.2)
+    assert crawl.seconds < 1.3 * 3000 / 16 * 0.2
+
+
+@pytest.mark.parametrize("failure", [DROPPED, Response(503), Response(429), doubted(404)])
+def test_an_outage_leaves_no_lasting_limit(failure):
+    crawl = simulate(lambda now: not 1 < now < 30, 10_000, refusal=failure)
+    assert crawl.saved == 10_000
+    assert crawl.seconds < 60  # 13 s with no outage
+
+
+@pytest.mark.parametrize("wait", [None, 2])
+@pytest.mark.parametrize(
+    ("refusal", "cause", "said"),
+    [
+        (Response(429), Cause.DOWN, "429 Too Many Requests"),
+        (doubted(200), Cause.WRONG, "one page for every URL"),
+        (doubted(404), Cause.WRONG, "one page for every URL"),
+        (doubted(403), Cause.BANNED, "403 Forbidden even for pages that worked"),
+    ],
+)
+@pytest.mark.parametrize("pages", [6, 1000])
+def test_a_host_that_never_relents_is_left(pages, refusal, cause, said, wait):
+    turn = itertools.count()
+    crawl = simulate(lambda now: next(turn) < 5, pages, refusal=refusal, wait=wait)
+    assert crawl.stop.cause is cause and said in crawl.stop.text
+    assert limits.OUTAGE_SECONDS < crawl.seconds < limits.OUTAGE_SECONDS + 20
+    assert crawl.refusals < 60
+
+
+def test_a_late_good_answer_does_not_blame_the_urls_that_failed_before_it():
+    """It was asked for before they failed, so it does not show that the host has worked since."""
+    state, backlog = host.HostState("site", Throttle(16, 0), 3), host.Backlog(has_more=True)
+    (retry,) = state.on(host.Failed("/a", 1, Response(502), None, host.Tries(), backlog), 2)
+    state.on(host.Answered("/b", 1, Response(200), True, True, host.Backlog), 3)
+    (retry,) = state.on(host.Failed("/a", 4, Response(502), None, retry.tries, backlog), 5)
+    assert not retry.tries.alone
 
 
 def test_a_site_without_a_limit_is_not_slowed():
-    assert simulate(lambda now: True, 2000)[0] < 2000 / 16 * 0.021
+    assert simulate(lambda now: True, 2000).seconds < 2000 / 16 * 0.021
 
 
 def test_speeds_up_once_the_limit_is_lifted():
     bucket = Bucket(20, 5)
-    assert simulate(lambda now: now > 6 or bucket.allows(now), 10_000)[0] < 40  # 500 s at the old pace
+    assert simulate(lambda now: now > 6 or bucket(now), 10_000, wait=1).seconds < 40  # 500 s at the old pace
 
 
 def test_refusals_that_ignore_our_pace_do_not_bring_the_crawl_to_a_halt():
     turn = itertools.count(1)
-    assert simulate(lambda now: next(turn) % 50, 2000)[0] < 3 * 40  # the pauses alone are 40 s
+    assert simulate(lambda now: next(turn) % 50, 2000, wait=1).seconds < 3 * 40  # the pauses alone are 40 s
 
 
 def test_delay_is_a_floor():
-    sent = simulate(lambda now: True, 50, delay=0.25)[2]
+    sent = simulate(Bucket(2, 5), 50, delay=0.25).sent
     assert min(later - earlier for earlier, later in itertools.pairwise(sent)) >= 0.25
 
 

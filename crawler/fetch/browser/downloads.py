@@ -13,7 +13,7 @@ from crawler.fetch import Fetch
 from crawler.fetch.body import content_of, discard
 from crawler.model import Reason, Request, Response
 from crawler.policy.retry import may_pass
-from crawler.read import fields
+from crawler.read import fields, rate_limits
 from crawler.urls import site_of
 
 _LARGEST = 32 * limits.MB  # that a browser is given
@@ -67,6 +67,7 @@ class Downloads:
             is_code = response.content_type.endswith(("script", "/css"))
             # A refusal may be for want of a cookie, and a redirect may be setting one.
             lasting = response.status in (200, 301, 308, 404, 410) and not response.problem
+            lasting = lasting and not rate_limits.says_to_wait(response.headers)
             if lasting and (for_page or is_code) and response.body.size <= _LARGEST:
                 self._keep(request.url, _loaded(replace(response, cookies=[])))
             return response

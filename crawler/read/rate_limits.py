@@ -1,0 +1,44 @@
+"""What a limiter says in an answer's headers: Retry-After, and the common spellings of RateLimit."""
+
+import re
+from collections.abc import Mapping
+
+from crawler.read import fields
+
+_PREFIXES = ("ratelimit-", "x-ratelimit-", "x-rate-limit-")
+_NAMES = frozenset({"retry-after", "ratelimit", *(prefix + "remaining" for prefix in _PREFIXES)})
+_NONE_REMAIN = re.compile(r"\b(?:r|remaining)=0(?![\d.])")
+_RESET = re.compile(r"\b(?:t|reset)=(\d+)")
+_NUMBER = re.compile(r"\s*(\d{1,15}(?:\.\d+)?)")
+_A_DATE = 1e9  # a reset this large is a Unix time, and one a thousand times larger is in milliseconds
+
+
+def says_to_wait(headers: Mapping[str, str]) -> bool:
+    return not _NAMES.isdisjoint(headers) and ("retry-after" in headers or _reset_of_spent_quota(headers) is not None)
+
+
+def wait_asked(headers: Mapping[str, str], now: float) -> float | None:
+    """Retry-After, or else the seconds until a quota that is spent is renewed."""
+    if (wait := fields.wait_asked(headers, now)) is not None:
+        return wait
+    reset = _number(_reset_of_spent_quota(headers) or "")
+    if reset is None or reset < _A_DATE:
+        return reset
+    until = reset / 1000 if reset > 1000 * _A_DATE else reset
+    return max(0.0, until - (fields.timestamp(headers.get("date", "")) or now))  # clocks differ
+
+
+def _reset_of_spent_quota(headers: Mapping[str, str]) -> str | None:
+    """None if some requests remain, or nothing is said of it. Empty if no time is named."""
+    for prefix in _PREFIXES:
+        if _number(headers.get(prefix + "remaining", "")) == 0:
+            return headers.get(prefix + "reset", "")
+    combined = headers.get("ratelimit", "")
+    if spent := _NONE_REMAIN.search(combined):
+        reset = _RESET.search(combined, spent.end()) or _RESET.search(combined)
+        return reset[1] if reset else ""
+    return None
+
+
+def _number(value: str) -> float | None:
+    return float(match[1]) if (match := _NUMBER.match(value)) else None

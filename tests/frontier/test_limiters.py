@@ -1,0 +1,118 @@
+"""Limiters that refuse with 200 or 403, and servers that take only a few requests at a time."""
+
+import threading
+import time
+
+import pytest
+from sites import Answer, error, file, in_turn, links, page
+
+from crawler import limits
+from crawler.model import State
+from crawler.policy import throttle
+from crawler.read.rate_limits import wait_asked
+from crawler.runs.build import Mode
+
+SIGNS = [{"Retry-After": "0"}, {"X-RateLimit-Remaining": "0"}, {"RateLimit": '"default";r=0;t=0'}]
+
+
+@pytest.fixture(autouse=True)
+def _short_pauses(monkeypatch):
+    monkeypatch.setattr(throttle, "_PAUSE", 0.02)
+
+
+def documents(count, **options):
+    pages = {f"/doc/{n}": page(f"<title>Document {n}</title>", **options) for n in range(count)}
+    return {"/": links(*pages, **options)} | pages
+
+
+def slow_down(status=200, headers=SIGNS[0]):
+    return page("<title>Slow down</title>", status=status, headers=headers)
+
+
+def saved_refusals(out):
+    return [path for path in (out / "pages").rglob("*") if path.is_file() and b"Slow down" in path.read_bytes()]
+
+
+@pytest.mark.parametrize("headers", SIGNS)
+@pytest.mark.parametrize("status", [200, 403])
+def test_a_refusal_in_disguise_is_asked_for_again(serve, crawl, out, status, headers):
+    pages = documents(4)
+    site = serve(pages | {path: in_turn(slow_down(status, headers), pages[path]) for path in ("/", "/doc/2")})
+    result = crawl(site.url).status()
+    assert (result.state, result.pages, result.counts[State.ERROR]) == ("complete", 5, 0)
+    assert not saved_refusals(out)
+
+
+@pytest.mark.parametrize("status", [200, 403])
+def test_a_refusal_in_place_of_robots_txt_does_not_allow_everything(serve, crawl, status):
+    robots = in_turn(slow_down(status), file("User-agent: *\nDisallow: /doc/1"))
+    site = serve(documents(2) | {"/robots.txt": robots})
+    crawl(site.url)
+    assert site.paths == ["/", "/doc/0"]
+
+
+@pytest.mark.parametrize("mode", [Mode.CRAWL, Mode.REFRESH])
+@pytest.mark.parametrize(("status", "said"), [(200, "asks for a wait"), (403, "banned")])
+def test_a_limiter_that_never_relents_stops_the_crawl_resumably(serve, crawl, out, monkeypatch, status, said, mode):
+    monkeypatch.setattr(limits, "OUTAGE_SECONDS", 0.5)
+    pages = documents(12)
+    site = serve(dict(pages))
+    if mode is Mode.REFRESH:
+        crawl(site.url)
+        site.routes = {path: slow_down(status) for path in pages}
+    else:
+        site.routes = {path: slow_down(status) for path in pages} | {"/": in_turn(pages["/"], slow_down(status))}
+    result = (crawl(site.url) if mode is Mode.CRAWL else crawl(mode=mode)).status()
+    assert result.state == "stopped" and said in result.stopped_because
+    assert not saved_refusals(out)
+
+    site.routes = pages
+    result = crawl(mode=Mode.RESUME).status()
+    assert (result.state, result.pages) == ("complete", 13)
+
+
+@pytest.mark.parametrize("headers", [{"Retry-After": "3600"}, {"X-RateLimit-Remaining": "0"}])
+def test_a_site_that_sends_the_header_with_every_page_is_saved(serve, crawl, headers):
+    site = serve(documents(5, headers=headers))
+    assert crawl(site.url).status().pages == 6
+    assert len(site.paths) == 6
+
+
+def test_a_quota_that_is_not_spent_is_no_refusal(serve, crawl):
+    site = serve(documents(2) | {"/doc/0": page(headers={"X-RateLimit-Remaining": "10", "X-RateLimit-Reset": "60"})})
+    assert crawl(site.url).status().pages == 3
+    assert len(site.paths) == 3
+
+
+@pytest.mark.parametrize(
+    ("headers", "wait"),
+    [
+        ({"retry-after": "3", "ratelimit-remaining": "0", "ratelimit-reset": "9"}, 3),
+        ({"ratelimit-remaining": "0", "ratelimit-reset": "9"}, 9),
+        ({"x-ratelimit-remaining": "0", "x-ratelimit-reset": "2000000007"}, 7),
+        ({"x-rate-limit-remaining": "0", "x-rate-limit-reset": "2000000007000"}, 7),
+        ({"ratelimit": "limit=10, remaining=0, reset=5"}, 5),
+        ({"ratelimit": '"day";r=9;t=800, "minute";r=0;t=4'}, 4),
+        ({"x-ratelimit-remaining": "0", "x-ratelimit-reset": "soon"}, None),
+        ({"x-ratelimit-remaining": "0.5", "x-ratelimit-reset": "9"}, None),
+    ],
+)
+def test_the_wait_that_headers_ask_for(headers, wait):
+    assert wait_asked(headers, now=2_000_000_000) == wait
+
+
+@pytest.mark.parametrize("refusal", [Answer(raw=lambda socket: None), error(503)], ids=["hang up", "503"])
+def test_a_server_that_takes_two_at_a_time_is_soon_asked_for_no_more(serve, crawl, refusal):
+    pages, places, refused = documents(200), threading.Semaphore(2), []
+
+    def answer(seen):
+        if not places.acquire(blocking=False):
+            refused.append(seen)
+            return refusal
+        time.sleep(0.02)
+        places.release()
+        return pages[seen.path]
+
+    result = crawl(serve({}, fallback=answer).url).status()
+    assert (result.state, result.pages) == ("complete", 201)
+    assert 0 < len(refused) < 100
