@@ -1,6 +1,7 @@
 """The command line. Each command is a module with `add_arguments` and `run`, imported only when it is typed."""
 
 import argparse
+import gc
 import os
 import sys
 from importlib import import_module
@@ -16,6 +17,7 @@ COMMANDS = {
     "status": "show a crawl's counts and state",
     "why": "explain what happened to a URL",
     "refresh": "fetch what has changed, and list the changes",
+    "undo": "take back what the last refresh changed",
     "check": "list broken links",
     "report": "write an HTML report of a crawl",
     "export": "make an offline copy, Markdown, a WARC, a sitemap, or a table of URLs or items",
@@ -67,6 +69,7 @@ def _overview(words: list[str]) -> int:
 
 
 def main() -> NoReturn:
+    gc.set_threshold(50_000, 10, 10)  # importing and crawling both make many objects, and few cycles
     for name in ("stdout", "stderr"):
         if getattr(sys, name) is None:
             setattr(sys, name, open(os.devnull, "w"))  # noqa: SIM115
