@@ -51,10 +51,11 @@ class Crowding:
             self.cap, self._is_trying_more = self.cap - 1, False
             self._patience = min(2 * self._patience, _MOST_PATIENCE)
         elif is_one_of_many and not self._is_ruled_out:
+            self._strays = 0
             if started >= self._changed_at or others < self.cap:
                 self.cap = max(1, min(self.cap - 1, others))
         else:
-            if self.is_capped and started >= self._changed_at:
+            if self.is_capped and self._good_answers >= self.cap:  # before that, it may still be too high
                 self._doubt_cap(now)
             return False
         self._count_from(now)

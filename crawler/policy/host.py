@@ -291,7 +291,7 @@ class HostState:
         self._answers += 1
         if event.wait is not None or not retry.may_be_crowded_out(event.response):
             return False
-        if all(url != event.url for _, url in self._overloads):  # one broken page is no crowd
+        if event.backlog.is_busy or all(url != event.url for _, url in self._overloads):  # one broken page is no crowd
             self._overloads.append((self._answers, event.url))
         return self.throttle.crowded_out(event.started, now, is_one_of_many=self._is_overloaded)
 
