@@ -11,6 +11,7 @@ from crawler.fetch.body import discard
 from crawler.frontier.doubts import Doubts
 from crawler.frontier.graph import Graph
 from crawler.frontier.hosts import Hosts
+from crawler.frontier.limiters import LimiterWatch
 from crawler.frontier.logins import LoginWatch
 from crawler.frontier.redirects import Redirects
 from crawler.frontier.schedule import Host, Schedule, Ticket
@@ -72,6 +73,7 @@ class Frontier:
         self._robots = RobotsCache(token_of(settings.user_agent))
         self.hosts = Hosts(rows, self.schedule, self._robots, doubts_robots=not settings.accept_changes)
         self.logins = LoginWatch(login_pages, settings.urls, rows, self.graph, self.hosts)
+        self._limiters = LimiterWatch()
         self._redirects = Redirects(rows, self.graph)
         self._doubts = None
         if purpose is Purpose.CONTENT and not settings.accept_changes:
@@ -172,7 +174,8 @@ class Frontier:
             target.call,
             conditions,
             self._cookies_for(url),
-            is_retry=ticket.tries.failed_at > 0,
+            # A retry opens a new connection, which a server that counts them would turn away.
+            is_retry=ticket.tries.failed_at > 0 and not ticket.host.state.throttle.is_capped,
             wants_text=traps.worth_examining(target),
             browser=browser,
         )
@@ -193,6 +196,7 @@ class Frontier:
     def take_back(self, ticket: Ticket, visit: Visit, now: float) -> None:
         """A URL's last answer joins `settled`, at once or when it is no longer in doubt."""
         self.schedule.finished(ticket)
+        visit = self._limiters.unmasked(ticket, visit)
         response, settled_before = visit.response, len(self.settled)
         if not self._deal_with(ticket, visit, now):
             discard(response.body)
