@@ -186,7 +186,6 @@ class Frontier:
             self._rows.database.set("scope_moved", False)
             deque(self.graph.review(settings_changed=False), maxlen=0)
         deque(self.graph.revive_pages(), maxlen=0)
-        self.hosts.ran_dry(now)
         if self._doubts:
             self._doubts.settle_all(now)
         return bool(self.settled) or self.schedule.wake_at() is not None

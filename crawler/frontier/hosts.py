@@ -31,15 +31,8 @@ class Hosts:
         is_get = not target.call or target.call.method == "GET"
         as_before = response.status == 304 and target.met.followed and not target.met.embedded
         is_good_page = is_good and is_get and (as_before or is_page(target.met, response.content_type))
-        event = events.Answered(
-            target.url,
-            ticket.started_at,
-            response,
-            is_content=is_good_page or (is_good and target.call is not None),
-            can_be_probe=is_good_page and not (visit.facts and visit.facts.login_form),
-            backlog=ticket.host.backlog,
-        )
-        self._tell(ticket, event, now)
+        can_be_probe = is_good_page and not (visit.facts and visit.facts.login_form)
+        self._tell(ticket, events.Answered(target.url, ticket.started_at, response, can_be_probe), now)
 
     def will_retry(self, ticket: Ticket, response: Response, now: float) -> bool:
         """For a failure that may pass: arrange another try, unless the URL has had its last."""
@@ -55,11 +48,6 @@ class Hosts:
 
     def probed(self, ticket: Ticket, response: Response, now: float) -> None:
         self._tell(ticket, events.Probed(ticket.started_at, response, wait_asked(response.headers, time.time())), now)
-
-    def ran_dry(self, now: float) -> None:
-        for host in self._schedule.hosts.values():
-            for action in host.state.on(events.RanDry(), now):
-                self._do(action, host)
 
     # robots.txt
 

@@ -155,7 +155,7 @@ class HostDoubts:
         return [Believe([answer]), *self._review()] if self._runs else None
 
     def _note_if_good(self, answer: Answer, look: Look | None) -> None:
-        if look is None:
+        if look is None or (answer.target.hops and not answer.target.met.entry):  # it may be where a run leads
             return
         self._latest_good_start = max(self._latest_good_start, answer.started)
         if answer.target.met.followed and not (answer.visit.facts and answer.visit.facts.login_form):

@@ -19,7 +19,6 @@ from crawler.policy.throttle import Throttle
 from crawler.urls import origin_of
 
 _FAILURES = 5
-_REFUSALS = 8
 _RELAPSES = 3  # a limiter may well catch one URL again, since a retry goes first
 _FEW = 20  # failing URLs; with no others left, they may just be broken pages
 _NOTHING_LISTENS = (Reason.REFUSED, Reason.DNS, Reason.UNREACHABLE, Reason.PROXY)
@@ -60,9 +59,7 @@ class Answered(NamedTuple):
     url: str
     started: float
     response: Response
-    is_content: bool  # a page, or what a spider asked for: a firewall may go on serving static files
     can_be_probe: bool
-    backlog: Callable[[], Backlog]
 
 
 class Failed(NamedTuple):
@@ -95,10 +92,6 @@ class RobotsFailed(NamedTuple):
     tries: Tries
 
 
-class RanDry(NamedTuple):
-    """The crawl has nothing left to ask of anyone."""
-
-
 # Actions
 
 
@@ -127,7 +120,7 @@ class Leave(NamedTuple):
     stop: Stop
 
 
-Event = Answered | Failed | Probed | RobotsRead | RobotsFailed | RanDry
+Event = Answered | Failed | Probed | RobotsRead | RobotsFailed
 Action = Retry | Park | Unpark | Probe | Leave
 
 
@@ -147,9 +140,6 @@ class HostState:
         self._blamed: set[str] = set()  # they were failing while a probe was not
         self._failures_needed = _FAILURES
         self._overloads: deque[tuple[int, str]] = deque(maxlen=4)  # which answer each was, and for what URL
-        self._refusals = 0  # 401s and 403s since the last good page
-        self._refusals_needed = _REFUSALS
-        self._refused_since = 0.0
         self._down_since = 0.0
         self._recovered_at = -math.inf
         self._tries_while_down = 0
@@ -183,18 +173,9 @@ class HostState:
         self._answers += 1
         self._worked_at = max(self._worked_at, event.started)
         self._failing.clear()
-        response = event.response
-        self.throttle.answered(event.started, now, response.latency)
-        if response.status in (401, 403):
-            self._refused_since = self._refused_since if self._refusals else now
-            self._refusals += 1
-            if self._refusals >= self._refusals_needed:
-                return self._probe()
-            return self._probe_if_alone(response, event.backlog())
+        self.throttle.answered(event.started, now, event.response.latency)
         if event.can_be_probe:
             self.good_url = event.url
-        if event.is_content and event.started > self._refused_since:
-            self._refusals = 0
         return []
 
     def _answered_while_down(self, event: Answered, now: float) -> list[Action]:
@@ -341,17 +322,9 @@ class HostState:
         """With no other URL to ask for, nothing would show whether the host is well."""
         if not self.good_url or backlog.is_busy or backlog.has_more or backlog.parked:
             return []
-        if backlog.is_chain or self._may_be_banned:  # a chain of pages all hangs on this one
+        if backlog.is_chain:  # a chain of pages all hangs on this one
             return self._probe()
         return [Probe(self._robots_url)] if self._robots_url and response.status != 500 else []
-
-    @property
-    def _may_be_banned(self) -> bool:
-        return self._refusals >= 3
-
-    def _ran_dry(self, event: RanDry, now: float) -> list[Action]:
-        """A ban may have come just before the end."""
-        return self._probe() if self._may_be_banned else []
 
     def _probed(self, event: Probed, now: float) -> list[Action]:
         response = event.response
@@ -369,10 +342,9 @@ class HostState:
             self._pause(now)
             return left or self._stay_down(now)
         self.throttle.answered(event.started, now, response.latency)
-        # Those pages are failing, or closed to us, on their own account.
-        self._refusals_needed = max(self._refusals_needed, 2 * self._refusals)
+        # Those pages are failing on their own account.
         self._failures_needed = max(self._failures_needed, 2 * len(self._failing))
-        self._refusals, self._worked_at = 0, now
+        self._worked_at = now
         self._blamed |= self._failing
         self._failing.clear()
         return self._come_back() if self.health is Health.DOWN else []
@@ -414,7 +386,6 @@ _ANY_TIME: dict[type, Callable[[HostState, Any, float], list[Action]]] = {
     Probed: HostState._probed,
     RobotsRead: HostState._robots_read,
     RobotsFailed: HostState._robots_failed,
-    RanDry: HostState._ran_dry,
 }
 _TABLE: dict[Health, dict[type, Callable[[HostState, Any, float], list[Action]]]] = {
     Health.WELL: {Answered: HostState._answered, Failed: HostState._failed, **_ANY_TIME},

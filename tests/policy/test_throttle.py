@@ -125,7 +125,7 @@ def test_a_late_good_answer_does_not_blame_the_urls_that_failed_before_it():
     """It was asked for before they failed, so it does not show that the host has worked since."""
     state, backlog = host.HostState("site", Throttle(16, 0), 3), host.Backlog(has_more=True)
     (retry,) = state.on(host.Failed("/a", 1, Response(502), None, host.Tries(), backlog), 2)
-    state.on(host.Answered("/b", 1, Response(200), True, True, host.Backlog), 3)
+    state.on(host.Answered("/b", 1, Response(200), True), 3)
     (retry,) = state.on(host.Failed("/a", 4, Response(502), None, retry.tries, backlog), 5)
     assert not retry.tries.alone
 

@@ -131,7 +131,7 @@ class _Crawl:
             event = host.Probed(started, response, wait)
         elif response is GOOD:
             self.result.saved += 1
-            event = host.Answered(url, started, response, True, True, self._backlog)
+            event = host.Answered(url, started, response, True)
         else:
             event = host.Failed(url, started, response, wait, tries, self._backlog())
         for action in self.state.on(event, now):
