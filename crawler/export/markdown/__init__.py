@@ -1,64 +1,64 @@
 """The main content of each page as Markdown, in a file each or all in one."""
 
-import hashlib
 import re
-from collections.abc import Iterator
+from functools import partial
+from typing import NamedTuple
 
-from crawler.export.markdown.convert import to_markdown
-from crawler.export.output import STDOUT, write_file
-from crawler.export.parallel import map_records
-from crawler.export.source import NothingToExport, Source, Summary
-from crawler.export.tree import free_name, write_tree
-from crawler.read import OverLimit
-from crawler.store.folder import CrawlFolder, Record
+import msgspec
+
+from crawler.export.markdown import index, site
+from crawler.export.markdown.page import Text
+from crawler.export.output import STDOUT, OutputError, digest_of, write_file
+from crawler.export.source import Source, Summary
+from crawler.export.tree import Draft, Drafts, free_name, write_tree
+from crawler.store.folder import Record
 
 _START = b"<!-- Exported by SiteCrawler -->\n\n"
 # a.html gives a.md. Any other name is kept whole, so that a.htm and a.htm.html do not meet.
 _DROPPED_ENDING = re.compile(r"(?i:(?<!\.htm)(?<!\.html)(?<!\.xhtml))\.html$")
+_INDEX_DRAFT = 0  # no record has this id
+
+
+class _Drafted(NamedTuple):
+    draft: Draft
+    stem: str
+    entry: index.Entry
 
 
 def export(source: Source, path: str) -> Summary:
     summary = Summary(0, "page")
-    pages = _distinct_pages(source, summary)
     if path == STDOUT or path.lower().endswith(".md"):
-        with write_file(path, lambda head: head.startswith(_START)) as file:
-            for number, (_, markdown) in enumerate(pages):
-                file.write((b"\n---\n\n" if number else _START) + markdown)
+        _export_file(source, path, summary)
     else:
-        with write_tree(path, "markdown", source.folder) as tree:
-            for record, markdown in pages:
-                name = free_name(source.folder, _DROPPED_ENDING.sub("", record.file or ""), ".md")
-                tree.add(name, tree.drafts.write(record.id, markdown))
+        _export_folder(source, path, summary)
     return summary
 
 
-def _distinct_pages(source: Source, summary: Summary) -> Iterator[tuple[Record, bytes]]:
-    seen: set[bytes] = set()
-    duplicates = 0
-    for record, page in map_records(_convert, source.folder, (each for each in source.records() if each.is_html)):
-        if isinstance(page, str):
-            summary.notes.append(f"Left out {record.url}: {page}.")
-            continue
-        markdown, digests = page
-        if seen.isdisjoint(digests):
-            summary.count += 1
-            yield record, markdown
-        else:
-            duplicates += 1
-        seen.update(digests)
-    if not summary.count:
-        raise NothingToExport
-    if duplicates:
-        summary.notes.append(f"Duplicate pages left out: {duplicates:,}.")
+def _export_file(source: Source, path: str, summary: Summary) -> None:
+    with write_file(path, lambda head: head.startswith(_START)) as file:
+        for number, markdown in enumerate(site.outputs(source, summary, _whole)):
+            file.write((b"\n---\n\n" if number else _START) + markdown)
 
 
-def _convert(folder: CrawlFolder, record: Record) -> tuple[bytes, list[bytes]] | str:
-    """A page's Markdown and the digests that a duplicate would share one of, or why it has none."""
-    try:
-        heading, content = to_markdown(folder.document(record))
-    except OverLimit as error:
-        return str(error)
-    digests = [hashlib.sha1((content.replace(f"{record.url}#", "#") or heading).encode()).digest()]
-    if record.digest and not record.rendered:  # in another folder, the same bytes give other links
-        digests.append(record.digest)
-    return f"# {heading}\n\nSource: <{record.url}>\n\n{content}".rstrip().encode() + b"\n", digests
+def _whole(record: Record, text: Text) -> bytes:
+    return text.whole()
+
+
+def _export_folder(source: Source, path: str, summary: Summary) -> None:
+    with write_tree(path, "markdown", source.folder) as tree:
+        index_path, previous = tree.drafts.path(_INDEX_DRAFT), None
+        with open(index_path, "w", encoding="utf-8", newline="\n") as index_file:
+            for output in site.outputs(source, summary, partial(_draft, tree.drafts)):
+                draft, stem, entry = msgspec.msgpack.decode(output, type=_Drafted)
+                tree.add(name := free_name(source.folder, stem, ".md"), draft)
+                index_file.write(index.lines_for(entry, name, previous))
+                previous = entry
+        try:
+            tree.add(index.NAME, Draft(_INDEX_DRAFT, digest_of(index_path)))
+        except OutputError:  # the folder may be shared with other crawls, and the pages matter more
+            summary.notes.append(f"No index was written, as the {index.NAME} that is there is not this export's own.")
+
+
+def _draft(drafts: Drafts, record: Record, text: Text) -> bytes:
+    stem, entry = _DROPPED_ENDING.sub("", record.file or ""), index.Entry(text.url, text.title, text.description)
+    return msgspec.msgpack.encode(_Drafted(drafts.write(record.id, text.whole()), stem, entry))

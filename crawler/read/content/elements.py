@@ -24,26 +24,36 @@ WRAPPERS = frozenset(
 )
 BLOCKS = TYPED | WRAPPERS
 NEVER_READ = frozenset(
-    {"script", "style", "noscript", "template", "svg", "select", "textarea", "input", "dialog", "iframe", "canvas"}
+    {"script", "style", "template", "svg", "select", "textarea", "input", "dialog", "iframe", "canvas"}
     | {"title", "meta", "link", "datalist", "noembed", "source", "track", "map", "rp", "-comment", "-doctype"}
 )
+
+# For a walk that is in a hurry: an element is read unless it has one of these, a class that `may_be_unread`, or
+# is a link that `is_control_link`.
+UNREAD_BY_TAG = frozenset(("button", "nav", "noscript"))
+UNREAD_BY_ATTRIBUTE = frozenset(("role", "hidden", "style", "rel"))
 
 _MENU_ROLES = frozenset(("navigation", "search", "contentinfo", "menu", "menubar", "toolbar", "tooltip", "dialog"))
 _LINK_MARKS = "¶#§🔗⚓↩↑⤴\ufe0e\ufe0f\u200b\xa0 \t\n"
 _EDIT_LINK = re.compile(r"\W*(edit|improve|suggest \w+ to) (this (page|doc\w*|article)|on \w+|page)\b", re.I)
+_SKIP_LINK = re.compile(r"\W*(skip (to|nav)|jump to (nav|search|content)|(back|return|go) to top)", re.I).match
+_NUMBERS = re.compile(r"\s*\d[\d\s]*").fullmatch
 _NOT_DISPLAYED = re.compile(r"display\s*:\s*none", re.I)
 _LONGEST_LABEL = 40  # characters; more is a sentence, whatever its class says
+_LONGEST_PLEA = 300
+_LONGEST_ROW = 1500  # characters; more is a column of a page
 
 
 class _Named(Enum):
-    FOR_SCREEN_READERS = auto()
+    OFF_SCREEN = auto()
     LINE_NUMBERS = auto()
     PERMALINK = auto()
     CONTROL = auto()
 
 
 _NAMES = {
-    _Named.FOR_SCREEN_READERS: r"(?<!not )\bsr only|visually ?hidden|screen ?reader|skip (link|to)|jump link",
+    _Named.OFF_SCREEN: r"(?<!not )\bsr only|visually ?hidden|screen ?reader|skip (link|to)|jump link"
+    r"|print ?(only|footer)",
     _Named.LINE_NUMBERS: r"line ?(no|num)|\b(gutter|ln|lnt)\b",
     _Named.PERMALINK: r"anchor|permalink|(header|hash|heading) ?link|back ?(ref|link)",
     _Named.CONTROL: r"clipboard|\b(copy|edit) ?(button|btn|link|section|code|page|this|icon)|\b(btn|code|section) copy",
@@ -51,23 +61,26 @@ _NAMES = {
 _NAME_PATTERNS = [(kind, re.compile(pattern)) for kind, pattern in _NAMES.items()]
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _NOTICE_KINDS = ("danger", "error", "warning", "caution", "attention", "important", "tip", "hint", "info", "note")
+_MAY_BE_NOTICE = re.compile("|".join([*_NOTICE_KINDS, "admonition"])).search
 _NOTICE_WORDS = frozenset(("admonition", "callout", "alert", "notice", "aside", "block", "box", "notecard"))
 
 
 def words_of(name: str) -> list[str]:
     """`mainContent side_bar-2` gives main, content, side and bar."""
-    return [word.lower() for word in _WORD.findall(name)]
+    return " ".join(_WORD.findall(name)).lower().split()
 
 
 def is_unread(node: LexborNode, tag: str, attributes: Attributes) -> bool:
     """Whether an element is a menu, a control or a decoration, wherever it stands. Also check NEVER_READ."""
     if tag == "a":
-        if _is_control_link(node, attributes):
+        if attributes.get("rel") in ("next", "prev") or is_control_link(node, attributes.get("href") or ""):
             return True
     elif tag == "button":
         return not _opens_a_section(node, attributes)
     elif tag == "nav":
         return not _holds_the_page(node)
+    elif tag == "noscript":
+        return not _stands_in_for_the_page(node)
     if not attributes:
         return False
     if (name := attributes.get("class")) and (kind := _named(name)) and _lives_up_to(kind, node, tag):
@@ -79,8 +92,12 @@ def is_unread(node: LexborNode, tag: str, attributes: Attributes) -> bool:
     return False
 
 
+def may_be_unread(name: str) -> bool:
+    return _named(name) is not None
+
+
 def is_hidden(attributes: Attributes) -> bool:
-    return "hidden" in attributes or bool(_NOT_DISPLAYED.search(attributes.get("style") or ""))
+    return "hidden" in attributes or ("style" in attributes and bool(_NOT_DISPLAYED.search(attributes["style"] or "")))
 
 
 def notice_kind(attributes: Attributes) -> str:
@@ -90,6 +107,8 @@ def notice_kind(attributes: Attributes) -> str:
 
 @lru_cache(maxsize=4096)
 def _notice_kind(name: str) -> str:
+    if not _MAY_BE_NOTICE(name.lower()):
+        return ""
     # The parts of an admonition, such as its title, are named after it, with one more word at the end.
     for words in map(words_of, name.split()):
         kinds = [kind for kind in _NOTICE_KINDS if words[-1:] == [kind]]
@@ -104,16 +123,21 @@ def _notice_kind(name: str) -> str:
 
 @lru_cache(maxsize=4096)
 def _named(name: str) -> _Named | None:
-    spaced = " , ".join(" ".join(words_of(each)) for each in name.split() if ":" not in each)
+    return next(filter(None, map(_named_by_one, name.split())), None)
+
+
+@lru_cache(maxsize=16384)
+def _named_by_one(name: str) -> _Named | None:
+    spaced = "" if ":" in name else " ".join(words_of(name))  # `md:sr-only` holds only at some widths
     return next((kind for kind, pattern in _NAME_PATTERNS if pattern.search(spaced)), None)
 
 
 def _lives_up_to(kind: _Named, node: LexborNode, tag: str) -> bool:
     """A name alone is not enough: `line-numbers` is also put on the code that has them."""
-    text = node.text(strip=True)
     if kind is _Named.LINE_NUMBERS:
-        return "".join(text.split()).isdigit()
-    if kind is _Named.FOR_SCREEN_READERS:
+        return bool(_NUMBERS(node.text()))
+    text = node.text(strip=True)
+    if kind is _Named.OFF_SCREEN:
         return len(text) < 5 * _LONGEST_LABEL and tag != "h1" and node.css_first("math") is None
     if kind is _Named.PERMALINK:
         heading = node.parent
@@ -122,10 +146,12 @@ def _lives_up_to(kind: _Named, node: LexborNode, tag: str) -> bool:
     return len(text) < _LONGEST_LABEL and node.css_first("pre, code") is None
 
 
-def _is_control_link(link: LexborNode, attributes: Attributes) -> bool:
-    href = attributes.get("href") or ""
-    if "#" in href and (text := link.text()) and not text.strip(_LINK_MARKS):
-        return link.css_first("img") is None
+def is_control_link(link: LexborNode, href: str) -> bool:
+    if "#" in href and (text := link.text()):
+        if not text.strip(_LINK_MARKS):
+            return link.css_first("img") is None
+        if href[0] == "#" and _SKIP_LINK(text):
+            return True
     return ("edit" in href or "/blob/" in href) and bool(_EDIT_LINK.match(link.text()))
 
 
@@ -143,6 +169,17 @@ def _holds_the_page(menu: LexborNode) -> bool:
     return menu.css_first("main, article h1") is not None
 
 
+def _stands_in_for_the_page(noscript: LexborNode) -> bool:
+    """Whether it is the version of an app for those who run no scripts, and not a plea to switch them on."""
+    length = _length_shown(noscript, "script, style") if noscript.css_first("p, li, td") else 0
+    body = noscript.parser.body
+    return length > _LONGEST_PLEA and body is not None and length > _length_shown(body, "script, style, noscript")
+
+
+def _length_shown(node: LexborNode, unshown: str) -> int:
+    return len(node.text(strip=True)) - sum(len(each.text(strip=True)) for each in node.css(unshown))
+
+
 def _can_be_revealed(node: LexborNode, tag: str, attributes: Attributes) -> bool:
     """Whether a hidden element is a tab or a folded section, which a click would show."""
     if (tag not in BLOCKS and "-" not in tag) or tag == "main":
@@ -151,3 +188,16 @@ def _can_be_revealed(node: LexborNode, tag: str, attributes: Attributes) -> bool
     if "id" in attributes or not {"tab", "tabs", "tabpanel", "panel", "accordion", "answer"}.isdisjoint(named):
         return True
     return attributes.get("hidden") == "until-found" or node.css_first("pre, p") is not None
+
+
+def is_layout(table: LexborNode) -> bool:
+    """Whether a table places the parts of a page, and holds no data."""
+    parts = (part for part in table.iter() if part.is_element_node)
+    if table.attrs.get("role") == "presentation" or any(part.css_first("table") for part in parts):
+        return True
+    if table.css_first("th") is not None:
+        return table.css_first("h1, h2") is not None
+    if table.css_first("h1, h2, h3, hr") is not None:
+        return True
+    rows = table.css("tr")
+    return len(rows) < 2 or len(table.css("td")) <= len(rows) or any(len(row.text()) > _LONGEST_ROW for row in rows)
