@@ -193,6 +193,11 @@ class Target(Struct, frozen=True, gc=False):
     last_status: int = 0  # of an earlier answer, if it has had one
     last_location: str = ""
 
+    @property
+    def vouches(self) -> bool:
+        """Whether a good answer shows that the site is well. One that has gone wrong may redirect all to a notice."""
+        return not self.hops or self.met.entry
+
 
 class Purpose(Enum):
     CONTENT = 1

@@ -12,12 +12,12 @@ from crawler.frontier.hosts import Hosts
 from crawler.frontier.schedule import Host, Schedule, Ticket
 from crawler.model import Purpose, Reason, Response, Target, Visit
 from crawler.policy.actions import Actions
-from crawler.policy.doubt import Answer, Ask, Believe, HostDoubts, Step
+from crawler.policy.doubt import GAP, Answer, Ask, Believe, HostDoubts, Step
 from crawler.policy.retry import status_line
 from crawler.read import Unreadable, reading, signs
 from crawler.read.html import Document
 from crawler.store.rows import Rows
-from crawler.urls import is_plain_get
+from crawler.urls import is_plain_get, site_of
 
 _MOST_HELD_BYTES = 32 * limits.MB
 
@@ -41,10 +41,14 @@ class Doubts:
         self._by_host: dict[Host, HostDoubts] = {}
         self._holding: dict[Host, int] = {}  # bytes
         self._unproven: list[int] = []
+        self._last_saved = rows.last_saved(GAP)
 
     def _of(self, host: Host) -> HostDoubts:
         if (doubts := self._by_host.get(host)) is None:
             doubts = self._by_host[host] = HostDoubts(_wording_of, partial(self._rows.a_saved_page, host.state.name))
+            for target in self._last_saved:
+                if site_of(target.url) == host.state.name and target.id not in self._schedule.held:
+                    doubts.recall(target)
         return doubts
 
     def as_failure(self, ticket: Ticket, visit: Visit) -> Response | None:

@@ -149,11 +149,11 @@ class Graph:
 
     def _drop_unless_led_to(self, ids: list[int]) -> None:
         for id in set(ids) - self._rows.led_to(ids):
-            if id in self._schedule.held:
-                self._put_off[id] = lambda id: self._drop_unless_led_to([id])
-            else:
+            if self._schedule.recall(id):
                 self._unsave(id)
-                self.forget(id)
+            else:  # its answer is on the way, and is dropped in turn, unless the run ends first
+                self._put_off[id] = lambda id: self._drop_unless_led_to([id])
+            self.forget(id)
 
     def _unsave(self, id: int) -> None:
         if self._withdraw(id):

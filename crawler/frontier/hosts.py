@@ -31,7 +31,7 @@ class Hosts:
         is_get = not target.call or target.call.method == "GET"
         as_before = response.status == 304 and target.met.followed and not target.met.embedded
         is_good_page = is_good and is_get and (as_before or is_page(target.met, response.content_type))
-        can_be_probe = is_good_page and not (visit.facts and visit.facts.login_form)
+        can_be_probe = is_good_page and target.vouches and not (visit.facts and visit.facts.login_form)
         self._tell(ticket, events.Answered(target.url, ticket.started_at, response, can_be_probe), now)
 
     def will_retry(self, ticket: Ticket, response: Response, now: float) -> bool:

@@ -67,7 +67,8 @@ class LoginWatch:
     def _end_session(self) -> None:
         rows = self._rows
         for id in {*self._turned_away, *rows.ids_failed_for(Reason.LOGIN_REQUIRED)}:
-            rows.set_state(id, _AWAITS_LOGIN)
+            if rows.get(id).state != State.ABSENT:
+                rows.set_state(id, _AWAITS_LOGIN)
         for row in rows.redirects():  # sent there before it was known for a login page
             if self._pages.is_login_page(row.location or row.url):
                 rows.set_state(row.id, _AWAITS_LOGIN)

@@ -129,6 +129,13 @@ class Schedule:
     def retry(self, ticket: Ticket, when: float) -> None:
         heapq.heappush(self._retries, (when, next(self._serial), ticket))
 
+    def recall(self, id: int) -> bool:
+        """Drop its ticket. False if that is too late."""
+        ticket = self.held.get(id)
+        if ticket and ticket.host.waiting.pop(id, None):
+            del self.held[id]
+        return id not in self.held
+
     def unpark(self, host: Host) -> None:
         while host.parked:
             self.put(host.parked.pop())

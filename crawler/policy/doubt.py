@@ -13,10 +13,12 @@ from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from msgspec.structs import replace
+
 from crawler.model import HTML_TYPES, Look, Target, Visit
 from crawler.policy.retry import has_body_to_save, may_pass
 
-_GAP = 8  # other answers, after which a run is over
+GAP = 8  # other answers, after which a run is over
 _ALIKE = 5  # answers make a run long; a site has a few broken links, and a few names for one page
 _ALIKE_CHANGES = 2  # and fewer, if they would spoil copies
 _MOST_HELD = 32  # of one run
@@ -25,7 +27,7 @@ _SIZE_NOISE = 0.05  # what a clock, a nonce or a sidebar changes of a page's siz
 _LONGEST_NOTICE = 200_000  # bytes
 _WAY_BACK = re.compile(r"[?&][^&=]*=[^&]*(?:/|%2F)[^&]*", re.I)  # ?from=/page
 
-Likeness = Hashable  # equal for answers that say the same
+Likeness = tuple[Hashable, Hashable]  # an outline, and the words; equal for answers that say the same
 
 
 class Answer(NamedTuple):
@@ -106,14 +108,21 @@ class HostDoubts:
         self._seen = 0
         self._lone: dict[Hashable, _Lone] = {}  # by outline, oldest first
         self._runs: dict[Likeness, _Run] = {}
-        self._good: deque[tuple[Target, Look]] = deque(maxlen=_GAP)
+        self._good: deque[tuple[Target, Look]] = deque(maxlen=GAP)
         self._latest_good_start = 0.0
         self._false: dict[Hashable, set[Likeness]] = {}  # by outline
+        self._presumed_false: set[Hashable] = set()  # outlines whose check the host was too ill to answer
         self._found_false_at = 0.0
         self._true: dict[Likeness, int] = {}  # how long a run must be to be checked again
         self._checking: _Run | None = None
         self._asks: list[Target] = []  # the check's probes; the first is out
         self._is_control = False  # that one is the page known to be good
+
+    def recall(self, target: Target) -> None:
+        """It was among the last that an earlier run saved, and may have begun a run just before a kill."""
+        if target.copy:
+            look = target.copy.look
+            self._lone[look.title or look.digest] = _Lone(0, replace(target, copy=None), 0, look)
 
     @property
     def unproven(self) -> list[int]:
@@ -143,11 +152,11 @@ class HostDoubts:
         self._seen += 1
         outline = _outline(visit, look)
         earlier = self._lone.pop(outline, None)
-        is_twin = earlier is not None and self._seen - earlier.seen <= _GAP and resembles(earlier.look, look)
+        is_twin = earlier is not None and self._seen - earlier.seen <= GAP and resembles(earlier.look, look)
         is_change = target.copy is not None and not is_as_before
         if not is_as_before:
             self._lone[outline] = _Lone(self._seen, target, answer.started, look)
-            if len(self._lone) > _GAP:
+            if len(self._lone) > GAP:
                 del self._lone[next(iter(self._lone))]
         if is_change or (is_twin and not is_as_before):
             return self._join(answer, look, self._likeness(outline, target, visit), earlier if is_twin else None)
@@ -155,7 +164,7 @@ class HostDoubts:
         return [Believe([answer]), *self._review()] if self._runs else None
 
     def _note_if_good(self, answer: Answer, look: Look | None) -> None:
-        if look is None or (answer.target.hops and not answer.target.met.entry):  # it may be where a run leads
+        if look is None or not answer.target.vouches:
             return
         self._latest_good_start = max(self._latest_good_start, answer.started)
         if answer.target.met.followed and not (answer.visit.facts and answer.visit.facts.login_form):
@@ -165,7 +174,9 @@ class HostDoubts:
 
     def _site_is_back(self) -> None:
         """A 404 or a redirect may be true again. A limiter's page, or its 403, never is."""
-        self._false = {outline: each for outline, each in self._false.items() if _may_be_refusal(outline)}
+        kept = filter(_may_be_refusal, self._false.keys() - self._presumed_false)
+        self._false = {outline: self._false[outline] for outline in kept}
+        self._presumed_false.clear()
 
     def _join(self, answer: Answer, look: Look | None, likeness: Likeness, twin: _Lone | None) -> list[Step]:
         run = self._runs.get(likeness)
@@ -198,7 +209,7 @@ class HostDoubts:
         for run in list(self._runs.values()):
             if run is self._checking:
                 continue
-            is_over = self._seen - run.last_seen >= _GAP
+            is_over = self._seen - run.last_seen >= GAP
             if self._is_long(run) or (is_over and run.spoils_copies and len(run.held) >= _ALIKE_CHANGES):
                 steps += self._check(run)
             elif is_over:
@@ -224,7 +235,7 @@ class HostDoubts:
                 is_doubtful = run.length >= 2 and (is_last_word or run.spoils_copies)
                 steps += self._check(run) if is_doubtful else self._close(run)
         if self._seen and last and last.seen == self._seen:
-            self._seen += _GAP  # so that the same answer is not checked twice
+            self._seen += GAP  # so that the same answer is not checked twice
         return steps
 
     def _close(self, run: _Run) -> list[Step]:
@@ -248,7 +259,7 @@ class HostDoubts:
 
     def _known_good_page(self, run: _Run) -> Target | None:
         """One that was unlike the run's answer, and is not where that leads."""
-        outline = run.likeness[0] if isinstance(run.likeness, tuple) else None
+        outline = run.likeness[0]
         known = list(reversed(self._good))
         if not known and (saved := self._saved_page()) and saved.copy:
             known = [(saved, saved.copy.look)]
@@ -266,14 +277,13 @@ class HostDoubts:
                 self._site_is_back()
             return []
         if may_pass(answer.visit.response):  # the host is down, and all will be asked for again once it is back
-            return [self._disbelieve(run), *self._review()]
+            if run.likeness[0] not in self._false:
+                self._presumed_false.add(run.likeness[0])
+            return [self._disbelieve(run, now), *self._review()]
         outline = _outline(answer.visit, look)
         is_alike = self._likeness(outline, answer.target, answer.visit) == run.likeness
         if is_alike == self._is_control:
-            self._false.setdefault(run.likeness[0], set()).add(run.likeness)  # type: ignore[index]
-            self._true.pop(run.likeness, None)
-            self._found_false_at = now
-            return [self._disbelieve(run), *self._review()]
+            return [self._disbelieve(run, now), *self._review()]
         self._is_control = False
         del self._asks[0]
         return [Ask(self._asks[0])] if self._asks else [*self._find_true(run), *self._review()]
@@ -285,11 +295,14 @@ class HostDoubts:
         self._checking = None if run is self._checking else self._checking
         return self._close(run)
 
-    def _disbelieve(self, run: _Run) -> Disbelieve:
+    def _disbelieve(self, run: _Run, now: float) -> Disbelieve:
+        self._false.setdefault(run.likeness[0], set()).add(run.likeness)
+        self._true.pop(run.likeness, None)
+        self._found_false_at = now
         del self._runs[run.likeness]
         self._checking, self._asks = None, []
         self._lone.clear()
-        self._good = deque((each for each in self._good if each[0].id not in run.recorded), maxlen=_GAP)
+        self._good = deque((each for each in self._good if each[0].id not in run.recorded), maxlen=GAP)
         return Disbelieve(run.held, list(run.recorded))
 
 

@@ -255,6 +255,12 @@ class Rows:
         found = self._execute(query, (site,)).fetchone()
         return _queued(found)[0] if found else None
 
+    def last_saved(self, count: int) -> list[Target]:
+        """About the latest, as rows are asked for in order."""
+        latest = "SELECT id FROM copies ORDER BY id DESC LIMIT ?"
+        query = f"{_TARGET} WHERE id IN ({latest}) AND state = 'saved' AND change IS NULL AND NOT damaged"
+        return [_queued(row)[0] for row in self._execute(query, (count,))]
+
     def pages_counted(self) -> int:
         """Toward max_pages."""
         return int(self.database.value("SELECT pages - frames FROM totals"))

@@ -6,14 +6,15 @@ import sys
 import threading
 
 import pytest
-from sites import error, links, page
+from sites import error, file, links, page, story
 
 import crawler
 
 
 @pytest.fixture
 def site(serve):
-    return serve({"/": links(*range(40))}, fallback=page("<title>T</title><img src=/0.png>"))
+    pages = {f"/{n}": page("<title>T</title><img src=/0.png>" + story(n) * (1 + n % 2 * 3 + n % 5)) for n in range(40)}
+    return serve({"/": links(*range(40)), "/0.png": file("x", "image/png")} | pages)
 
 
 def running():

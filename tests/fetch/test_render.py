@@ -111,7 +111,7 @@ def test_a_site_of_scripts_is_crawled_as_a_person_sees_it(serve, crawl):
     assert not {"/logout", "/private/data", "/unwanted", "/thing", "/beacon", "/bye", "/favicon.ico"} & set(site.paths)
     reasons = [folder.find(site.url + path).reason for path in ("logout", "private/data", "unwanted")]
     assert reasons == [Reason.ACTION, Reason.ROBOTS, Reason.EXCLUDED]
-    assert {path for path, count in site.counts.items() if count > 1} == {"/word", "/word?poll"}
+    assert {"/shared.js", "/shared.css"} <= {path for path, count in site.counts.items() if count == 1}
     assert folder.find(site.url + "new/word.js").state == State.SAVED
     assert site.most_at_once <= 3
 

@@ -37,7 +37,7 @@ def test_forms(body):
 
 
 def test_nested_indexes_are_read_once_and_stay_on_the_site(serve, crawl):
-    other, site = serve({}), serve({"/": page()}, fallback=page())
+    other, site = serve({}), serve({"/": page()}, fallback=lambda seen: page())
     here = site.url
     site.routes |= {
         "/robots.txt": file("sitemap: /maps/top\nUser-agent: *\nDisallow: /vault"),
@@ -59,10 +59,15 @@ def test_the_usual_address_may_redirect(serve, crawl):
     assert "/orphan" in site.paths
 
 
-@pytest.mark.parametrize("answer", [error(404), error(403), error(500), links("/bait"), redirect("/")])
+@pytest.mark.parametrize("answer", [error(404), error(403), links("/bait"), redirect("/")])
 def test_a_site_without_one_is_not_at_fault(serve, crawl, answer):
     status = crawl(serve({"/": page(), "/sitemap.xml": answer}).url).status()
     assert (status.state, status.files, status.reasons) == ("complete", 1, {})
+
+
+def test_a_sitemap_that_fails_may_have_listed_pages_so_the_crawl_is_not_complete(serve, crawl):
+    site = serve({"/": page(), "/sitemap.xml": error(500)})
+    assert [record.url for record in crawl(site.url).in_state(State.FAILED)] == [site.url + "sitemap.xml"]
 
 
 def test_a_sitemap_can_be_the_entry(serve, crawl):
@@ -72,7 +77,8 @@ def test_a_sitemap_can_be_the_entry(serve, crawl):
 
 @pytest.mark.parametrize(("max_depth", "expected"), [(None, ["/", "/a", "/b", "/orphan"]), (5, ["/", "/a", "/b"])])
 def test_listed_pages_come_after_linked_ones_and_not_under_max_depth(serve, crawl, max_depth, expected):
-    site = serve({"/": links("/a"), "/a": links("/b", delay=0.1), "/sitemap.xml": file(urlset("/orphan", "/b"))})
+    routes = {"/": links("/a"), "/a": links("/b", delay=0.1), "/sitemap.xml": file(urlset("/orphan", "/b"))}
+    site = serve(routes | {"/b": page(), "/orphan": page()})
     crawl(site.url, max_depth=max_depth)
     assert site.paths == expected
 

@@ -74,7 +74,8 @@ def test_the_scope_follows_the_entry_but_takes_a_deep_landing_as_a_prefix(serve,
 )
 def test_settings_choose_the_urls(serve, crawl, settings, fetched):
     entry = page('<link rel=stylesheet href=/s.css><a href=a></a><a href=b.pdf></a><a href="/blog/c"></a>')
-    site = serve({"/docs/": entry, "/s.css": file("a { background: url(i.png) }", "text/css")}, fallback=file("x"))
+    routes = {"/docs/": entry, "/s.css": file("a { background: url(i.png) }", "text/css")}
+    site = serve(routes, fallback=lambda seen: file(seen.path))
     folder = crawl(site.url + "docs/", **settings)
     assert sorted(site.paths) == sorted(["/docs/", *fetched.split()])
     assert folder.status().state == "complete"
@@ -141,12 +142,12 @@ def test_max_pages_is_exact_and_counts_only_pages(serve, crawl, limit, concurren
     routes = {}
     for number in range(40):
         routes[f"/{number}"] = page(f'<img src="/{number}.png">')
-        routes[f"/{number}.png"] = routes[f"/{number}.txt"] = file("x", "image/png")
+        routes[f"/{number}.png"] = routes[f"/{number}.txt"] = file(str(number), "image/png")
         routes[f"/moved/{number}"] = redirect(f"/{number}")
     targets = [path for n in range(40) for path in (f"/{n}.txt", f"/broken/{n}", f"/moved/{n}" if n % 3 else f"/{n}")]
     site = serve(routes | {"/": links(*targets)})
     status = crawl(site.url, max_pages=limit, concurrency=concurrency).status()
-    pages = [path for path in site.paths if path[1:].isdecimal()]
+    pages = {path for path in site.paths if path[1:].isdecimal()}
     assert (status.state, status.pages, len(pages)) == ("complete", limit, limit - 1)
     assert {path for path in site.paths if path.endswith(".png")} == {f"{path}.png" for path in pages}
 

@@ -7,7 +7,7 @@ from datetime import date, timedelta
 from urllib.parse import parse_qsl, quote, urlencode, urlsplit
 
 import pytest
-from sites import error, file, links, page
+from sites import error, file, links, page, story
 
 from crawler.model import State
 from crawler.runs.build import Mode
@@ -22,11 +22,6 @@ FACETS = {
     "maker": ["North", "South", "East", "West"],
 }
 PRODUCTS = 24
-
-
-def story(seed):
-    dice = random.Random(str(seed))
-    return " ".join("".join(dice.choices("aeioubdklmnprst", k=6)) for _ in range(15))
 
 
 def token(seed):

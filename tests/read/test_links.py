@@ -120,7 +120,7 @@ def test_an_svg_file_is_read_for_links(serve, crawl):
 
 def test_a_url_is_sent_as_written(serve, crawl):
     targets = ["/r%26d", "/a%2Fb?c=%2F&&d", "/100%", "/find?z=1&a=%zz+b", "/semi;colon=1", "/two//slashes"]
-    site = serve({"/": links(*targets)})
+    site = serve({"/": links(*targets)}, fallback=lambda seen: page())
     crawl(site.url)
     assert sorted(site.paths) == sorted(["/", *targets])
 

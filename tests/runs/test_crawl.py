@@ -35,7 +35,7 @@ def test_every_body_is_kept_byte_for_byte_under_its_own_name(serve, crawl):
 
 
 def test_spellings_of_one_url_are_fetched_once_and_escapes_are_sent_as_written(serve, crawl):
-    site = serve({}, fallback=page())
+    site = serve({}, fallback=lambda seen: page())
     same = ["/a", "a#top", "./x/../a", "/%61", "/a?", " /a\n", f"HTTP://127.0.0.1:{site.port}/a"]
     distinct = ["/q%26a", "/q&a", "/s?to=%2F", "/s?to=/"]
     site.routes["/"] = links(*same, *distinct, "", "#", "mailto:someone", "javascript:void(0)")
@@ -45,7 +45,7 @@ def test_spellings_of_one_url_are_fetched_once_and_escapes_are_sent_as_written(s
 
 def test_the_order_is_breadth_first_beyond_what_memory_holds(serve, crawl):
     level = [f"/{number}" for number in range(700)]
-    site = serve({"/": links(*level), "/0": links("/deeper")}, fallback=file("x"))
+    site = serve({"/": links(*level), "/0": links("/deeper")}, fallback=lambda seen: file(seen.path))
     crawl(site.url, concurrency=1)
     assert site.paths == ["/", *level, "/deeper"]
 

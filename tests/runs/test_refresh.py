@@ -48,6 +48,7 @@ def test_lists_what_is_new_changed_and_gone(serve, crawl, cli):
         "new": [site.url + "new"],
         "changed": [site.url + "edited"],
         "gone": [site.url + "gone"],
+        "moved": [],
     }
     site.routes["/same"] = page("no longer")
     again = cli("crawl", site.url, "-o", "out")

@@ -1,6 +1,7 @@
 """Small real sites on loopback: `serve({"/": links("/a"), "/a": page()})`."""
 
 import itertools
+import random
 import threading
 import time
 from collections import Counter
@@ -40,6 +41,12 @@ def file(body, type="text/plain", *, headers=None, **options):
 def page(markup="", **options):
     """No two are the same bytes."""
     return file(f"<!doctype html>{markup}<!-- {next(_serial)} -->", "text/html; charset=utf-8", **options)
+
+
+def story(seed):
+    """Words that no other seed gives."""
+    dice = random.Random(str(seed))
+    return " ".join("".join(dice.choices("aeioubdklmnprst", k=6)) for _ in range(15))
 
 
 def links(*targets, **options):
