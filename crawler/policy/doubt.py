@@ -261,8 +261,8 @@ class HostDoubts:
         """One that was unlike the run's answer, and is not where that leads."""
         outline = run.likeness[0]
         known = list(reversed(self._good))
-        if not known and (saved := self._saved_page()) and saved.copy:
-            known = [(saved, saved.copy.look)]
+        if (saved := self._saved_page()) and saved.copy:
+            known.append((saved, saved.copy.look))
         elsewhere = (each for each in known if outline != ("to", _WAY_BACK.sub("", each[0].url)))
         return next((target for target, look in elsewhere if not resembles(look, run.look)), None)
 
