@@ -194,6 +194,11 @@ class Target(Struct, frozen=True, gc=False):
     last_location: str = ""
     referrer: str = ""  # the URL of the document that led to it
 
+    @property
+    def vouches(self) -> bool:
+        """Whether a good answer shows that the site is well. One that has gone wrong may redirect all to a notice."""
+        return not self.hops or self.met.entry
+
 
 class Purpose(Enum):
     CONTENT = 1
