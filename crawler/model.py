@@ -47,6 +47,7 @@ class Reason(StrEnum):
     URL_TOO_LONG = "URL too long"
     STREAM = "endless stream"
     PRIVATE_ADDRESS = "private address"
+    VIEW = "view"
     TRAP = "looks like a trap"
 
     STATUS = "its status"
@@ -227,7 +228,7 @@ class Request(Struct, frozen=True, array_like=True, gc=False):
     conditions: dict[str, str] = {}
     cookie: str = ""
     is_retry: bool = False
-    wants_text: bool = False  # the frontier will judge the page by its text
+    wants_text: bool | None = False  # the frontier will judge the page by it; None: if the page disowns itself
     browser: BrowserContext | None = None
     referrer: str = ""  # whole; the Referer header may say less
 
@@ -265,11 +266,12 @@ class PageFacts(Struct, frozen=True, array_like=True, gc=False):
 
     links: Links = []
     title: str = ""
-    blocks: list[int] | None = None  # checksums of its runs of text, if those were wanted
+    blocks: dict[int, int] | None = None  # if wanted: the checksum of each run of text, and its size outside links
     login_form: str = ""  # the field names of a form that asks for one password
     shell: bool = False  # shows nothing without scripts
     is_sitemap: bool = False
     noindex: bool = False
+    canonical: str = ""  # if that is another URL of its site
 
     def urls(self, *ways: Met) -> list[str]:
         return [url for way, urls in self.links if way in ways for url in urls]

@@ -19,7 +19,10 @@ _HAS_SCHEME = re.compile(r"tel:|[a-z][a-z0-9+.-]*:(?!\d+(?:[/?#]|$))", re.I)  # 
 _ESCAPE = re.compile(r"%[0-9a-fA-F]{2}")
 _UNRESERVED = re.compile(r"[A-Za-z0-9._~-]")
 _SESSION_NAME = r"(?:jsessionid|phpsessid|aspsessionid\w*|oscsid|zenid|cftoken|cfid)"
-_SESSION_ID = re.compile(rf";{_SESSION_NAME}=[^/?;]*|(?<=[?&]){_SESSION_NAME}=[^&]*&?|/\(S\(\w+\)\)", re.I)
+_TRACKING_NAME = r"(?:utm_\w+|[gd]clid|[gw]braid|fbclid|msclkid|yclid|ttclid|igshid|mc_[ce]id|_hs(?:enc|mi)|_g[al])"
+_ABOUT_THE_VISITOR = re.compile(
+    rf";{_SESSION_NAME}=[^/?;]*|(?<=[?&])(?:{_SESSION_NAME}|{_TRACKING_NAME})=[^&]*&?|/\(S\(\w+\)\)", re.I
+)
 _MAY_NEED_KEY = re.compile(r"[%?;(]").search
 _THE_PAGE = "~the-page-itself~"
 _PLAIN_PATH = re.compile(r"(/|(?:\.\./)*+)([\w-][\w.-]*+(?:/[\w-][\w.-]*+)*+/?)#?", re.A).fullmatch
@@ -131,11 +134,11 @@ def parse_typed(text: str, scheme: str = "http") -> tuple[str, str | None]:
 
 
 def url_key(url: str) -> str:
-    """Equal for spellings of one URL (RFC 3986, section 6.2.2), and whatever its session id."""
+    """Equal for spellings of one URL (RFC 3986, section 6.2.2), and whatever its session id or tracking parameters."""
     if not _MAY_NEED_KEY(url):
         return url
-    key, session_ids = _SESSION_ID.subn("", _ESCAPE.sub(_normalise_escape, url))
-    if session_ids:
+    key, dropped = _ABOUT_THE_VISITOR.subn("", _ESCAPE.sub(_normalise_escape, url))
+    if dropped:
         key = key.rstrip("&")
     return key[:-1] if key.find("?") == len(key) - 1 else key  # yarl never sends an empty query
 

@@ -58,6 +58,8 @@ def _counts(folder: CrawlFolder, status: Status) -> Iterator[str]:
             yield f"{number:>9,}  {label}: {reason}"
             if rule == Reason.ACTION:
                 yield from _actions(folder)
+            elif rule == Reason.VIEW:
+                yield from _views(folder)
     for record in islice(folder.in_state(State.FAILED), _LISTED):
         yield f"{'':11}  {record.url[:200]}: {record.reason}" + (f" ({record.detail})" if record.detail else "")
     patterns = folder.trap_patterns() if status.counts[State.SET_ASIDE] else []
@@ -65,6 +67,15 @@ def _counts(folder: CrawlFolder, status: Status) -> Iterator[str]:
         yield f"{number:>9,}  set aside, {reason}: {pattern[:200]}"
     if rest := patterns[2 * _LISTED :]:
         yield f"{sum(number for *_, number in rest):>9,}  set aside under {count(len(rest), 'more pattern')}"
+
+
+def _views(folder: CrawlFolder) -> Iterator[str]:
+    patterns = folder.view_patterns()
+    yield f"{'':11}These show content that is saved already. --views fetches them all, and --release PATTERN one kind:"
+    for pattern, fetched, left_out in patterns[:_LISTED]:
+        yield f"{left_out:>13,}  left out, {fetched:,} fetched: {pattern[:200]}"
+    if rest := patterns[_LISTED:]:
+        yield f"{sum(left_out for *_, left_out in rest):>13,}  under {count(len(rest), 'more pattern')}"
 
 
 def _actions(folder: CrawlFolder) -> Iterator[str]:

@@ -75,8 +75,10 @@ class Settings:
         "4GB", v.optional(v.positive(v.size)), "SIZE", "skip any body larger than this")
     ignore_robots: bool = _setting(
         False, v.switch, "", "ignore robots.txt and nofollow, for a site of your own")
+    views: bool = _setting(
+        False, v.switch, "", "also fetch the views of pages: histories, edit forms, sort orders, feeds")
     release: list[str] = _setting(
-        [], v.texts, "PATTERN", "fetch these although they look like traps or actions; * is every trap, and no action")
+        [], v.texts, "PATTERN", "fetch these although they look like views, traps or actions; * takes in no action")
     accept_changes: bool = _setting(
         False, v.switch, "", "for this run, believe a site that gives many URLs one answer", Keep.NOTHING)
 

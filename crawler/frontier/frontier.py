@@ -15,10 +15,10 @@ from crawler.frontier.limiters import LimiterWatch
 from crawler.frontier.logins import LoginWatch
 from crawler.frontier.redirects import Redirects
 from crawler.frontier.schedule import Host, Schedule, Ticket
+from crawler.frontier.views import ReadSaved, Views
 from crawler.model import (
     ASSET,
     GUESS,
-    LINK,
     SITEMAP,
     UNLINKED,
     BrowserContext,
@@ -34,7 +34,7 @@ from crawler.model import (
     Target,
     Visit,
 )
-from crawler.policy import retry, traps
+from crawler.policy import retry
 from crawler.policy.admission import Admission
 from crawler.policy.decide import PAST_MAX_PAGES, Case, decide
 from crawler.policy.host import Health, HostState
@@ -62,6 +62,7 @@ class Frontier:
         cookies_for: Callable[[str], str],
         browser_cookies_for: Callable[[str], list[dict[str, object]]],
         withdraw: Callable[[int], bool],
+        read_saved: ReadSaved,
         notify: Callable[[str], None],
         purpose: Purpose = Purpose.CONTENT,
     ) -> None:
@@ -75,6 +76,7 @@ class Frontier:
         self.logins = LoginWatch(login_pages, settings.urls, rows, self.graph, self.hosts)
         self._limiters = LimiterWatch()
         self._redirects = Redirects(rows, self.graph)
+        self._views = Views(rows, self.graph, admission, read_saved)
         self._doubts = None
         if purpose is Purpose.CONTENT and not settings.accept_changes:
             self._doubts = Doubts(rows, self.schedule, self.graph, self.hosts, admission.actions, self._believe)
@@ -142,7 +144,7 @@ class Frontier:
                 origin = origin_of(target.url)
                 if (robots := self._robots.get(origin, now)) is None:
                     return self.hosts.ask_for_robots(host, origin)
-            refusal = self._admission.refusal_at_turn(target, robots)
+            refusal = self._admission.refusal_by_robots(target, robots) or self._views.refusal(target)
         self.schedule.take(ticket)
         if refusal:
             self._rows.set_state(target.id, refusal)
@@ -176,7 +178,7 @@ class Frontier:
             self._cookies_for(url),
             # A retry opens a new connection, which a server that counts them would turn away.
             is_retry=ticket.tries.failed_at > 0 and not ticket.host.state.throttle.is_capped,
-            wants_text=traps.worth_examining(target),
+            wants_text=self._views.wants_text(target) if ticket.purpose is Purpose.CONTENT else False,
             browser=browser,
             referrer="" if target.met.entry else target.referrer,
         )
@@ -189,6 +191,8 @@ class Frontier:
         deque(self.graph.revive_pages(), maxlen=0)
         if self._doubts:
             self._doubts.settle_all(now)
+        if not self.settled and not any(host.has_work for host in self.schedule.hosts.values()):
+            self._views.sample()
         return bool(self.settled) or self.schedule.wake_at() is not None
 
     # Taking back
@@ -297,6 +301,7 @@ class Frontier:
 
     def _record(self, target: Target, visit: Visit, decision: Decision) -> None:
         response = visit.response
+        self._views.observe_other(target, visit, decision)
         if decision.state is State.REDIRECTED:
             if target.met.entry and self._purpose is Purpose.CONTENT:
                 self._move_scope(target, response.location)
@@ -315,13 +320,9 @@ class Frontier:
             self._budget.spend()
         if self._purpose is Purpose.STATUS:
             return
-        stale_pages = self._admission.traps.observe(target, visit, self._new_links)
-        self.graph.add_links(target, visit, stale_pages)
+        self.graph.add_links(target, visit, self._views.observe(target, visit))
         if target.met.entry and not (visit.facts and visit.facts.is_sitemap):
             self._add_sitemaps(target)
-
-    def _new_links(self, target: Target, visit: Visit) -> list[str]:
-        return list(self.graph.unknown(visit.facts.urls(LINK) if visit.facts else (), target.depth + 1))
 
     def _add_sitemaps(self, entry: Target) -> None:
         origin = origin_of(entry.url)

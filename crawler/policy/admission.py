@@ -18,7 +18,6 @@ from crawler.policy.decide import unless_guessed
 from crawler.policy.robots import Robots
 from crawler.policy.scope import Place, Scope
 from crawler.policy.tokens import lacks_token
-from crawler.policy.traps import Traps
 from crawler.urls import matches
 
 
@@ -145,6 +144,8 @@ RULES = (
         remedy="--max-pages none",
         spares_entries=False,
     ),
+    # Judged at its turn, by `views`; but a sitemap that lists it, or a page that embeds it, lifts the refusal.
+    Rule(Reason.VIEW, ("views", "release"), remedy="--views"),
     Rule(Reason.ROBOTS, ("ignore_robots", "user_agent"), remedy="--ignore-robots", when=When.TURN),
     Rule(Reason.TRAP, ("release",), when=When.TURN),
     Rule(Reason.MAX_FILE_SIZE, ("max_file_size",), remedy="--max-file-size none", when=When.ANSWER),
@@ -166,7 +167,6 @@ class Admission:
         self.scope = scope
         self.actions = Actions(settings.release, signed_in=signed_in)
         self.budget = budget or PageBudget(None, 0)
-        self.traps = Traps()
         self._rules_for = cache(self._pick_rules)
 
     def _pick_rules(self, met: Met, place: Place) -> list[Rule]:
@@ -182,16 +182,13 @@ class Admission:
                 return unless_guessed(target.met, Decision(State.SKIPPED, rule.reason, detail))
         return None
 
-    def refusal_at_turn(self, target: Target, robots: Robots | Decision | None) -> Decision | None:
+    def refusal_by_robots(self, target: Target, robots: Robots | Decision | None) -> Decision | None:
         """`robots` are its origin's rules, or why those could not be had, or None if they are ignored."""
         if isinstance(robots, Decision):
             return unless_guessed(target.met, robots)
         if robots and not robots.allows(target.url):
             return unless_guessed(target.met, Decision(State.SKIPPED, Reason.ROBOTS))
-        if target.copy or target.call or target.met.entry:
-            return None
-        refusal = self.traps.refusal(target)
-        return None if refusal is None or self.is_released(target.url) else refusal
+        return None
 
     def is_released(self, url: str) -> bool:
         return any(matches(pattern, url) for pattern in self.settings.release)

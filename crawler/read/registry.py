@@ -126,15 +126,24 @@ def _may_be_shell(served: Served) -> bool:
 
 def read_page(page: Document, served: Served, habits: Habits, more: Links | None = None) -> PageFacts:
     """`more` are links that the markup does not hold, such as those that its scripts went to."""
-    forms = signs.password_forms(page)
+    forms, wants_text = signs.password_forms(page), served.request.wants_text
+    noindex, canonical = _says_noindex(served, page.meta("robots")), signs.other_canonical(page)
+    if wants_text is None:
+        wants_text = noindex or bool(canonical)
     return PageFacts(
         _links_of(page, served, habits, more or []),
         page.title,
-        signs.text_blocks(page) if forms or served.request.wants_text else None,
+        signs.text_blocks(page, page.url) if forms or wants_text else None,
         signs.form_signature(forms[0]) if forms else "",
         is_shell(page),
-        noindex=fields.says_noindex(f"{served.response.headers.get('x-robots-tag', '')}\n{page.meta('robots')}"),
+        noindex=noindex,
+        canonical=canonical,
     )
+
+
+def _says_noindex(served: Served, directives: str = "") -> bool:
+    header = served.response.headers.get("x-robots-tag", "")
+    return bool(header or directives) and fields.says_noindex(f"{header}\n{directives}")
 
 
 def _links_of(page: Document, served: Served, habits: Habits, more: Links) -> Links:
@@ -206,7 +215,7 @@ def _with_header_links(facts: PageFacts, served: Served, habits: Habits) -> Page
     links = list(facts.links)
     for way, urls in _header_links(served):
         links += marks.sort_links(urls, _way_of_links(served, habits), habits.actions) if way.link else [(way, urls)]
-    return replace(facts, links=links)
+    return replace(facts, links=links, noindex=_says_noindex(served))
 
 
 def _header_links(served: Served) -> Links:

@@ -1,6 +1,5 @@
 """What a page's content gives away: a login form, nothing new."""
 
-import hashlib
 import itertools
 import re
 import zlib
@@ -8,68 +7,53 @@ from urllib.parse import unquote_plus
 
 from selectolax.lexbor import LexborNode
 
-from crawler.model import ASSET
-from crawler.policy import traps
+from crawler.policy import patterns
 from crawler.read.html import Document
-from crawler.urls import url_key
+from crawler.urls import resolve, site_of, url_key
 
 _INVISIBLE = ["script", "style", "noscript", "template"]
 _WORD = re.compile(r"\d+(?:[.,:]\d+)+|[^\W_]+")
 _DATE_PART = re.compile(
     r"(?:[0-5]?\d|[0-3]\d{3})(?:st|nd|rd|th)?|\d\d?:\d\d[\d:.]*|\d\d?\.\d\d?\.\d{4}|(?=.*\d)\w{13,}|\d\dt[\d:.]*"
+    r"|(?=.*\d)(?=.*[a-f])[\da-f]{7,}"  # the id of a request
 )
 _NUMBER = re.compile(r".*\d.*")
 _COUNTER = re.compile(r"generated|rendered|served|loaded|took|\bsec|\d ?ms\b|queries|visit|views|hits|online|request")
-_CALENDAR_WORDS = frozenset(
-    [
-        "january",
-        "february",
-        "march",
-        "april",
-        "may",
-        "june",
-        "july",
-        "august",
-        "september",
-        "october",
-        "november",
-        "december",
-        "jan",
-        "feb",
-        "mar",
-        "apr",
-        "jun",
-        "jul",
-        "aug",
-        "sep",
-        "oct",
-        "nov",
-        "dec",
-        "monday",
-        "tuesday",
-        "wednesday",
-        "thursday",
-        "friday",
-        "saturday",
-        "sunday",
-        "mon",
-        "tue",
-        "wed",
-        "thu",
-        "fri",
-        "sat",
-        "sun",
-    ]
-)
+_MONTHS = "january february march april may june july august september october november december"
+_DAYS = "monday tuesday wednesday thursday friday saturday sunday"
+_CALENDAR_WORDS = frozenset(spelling for name in f"{_MONTHS} {_DAYS}".split() for spelling in (name, name[:3]))
+_DATE = re.compile(r"\d+([-/.])\d+\1\d+|\d:\d\d|\b(?:week|day|page|year|copyright)\b|©")
 
 
 def visible_runs(document: Document) -> list[str]:
-    """The page's runs of visible text. Works on a copy, as the caller may still need the scripts."""
+    """The page's runs of visible text."""
+    return _runs(root) if (root := _visible(document)) else []
+
+
+def _visible(document: Document) -> LexborNode | None:
+    """A copy, as the caller may still need the scripts."""
     if document.tree.root is None:
-        return []
+        return None
     root = document.tree.root.clone()  # cloning the whole tree raises on a doctype with only a system identifier
     root.strip_tags(_INVISIBLE, recursive=True)
+    return root
+
+
+def _runs(root: LexborNode) -> list[str]:
     return [run for run in root.text(separator="\0", strip=True).split("\0") if run]
+
+
+def other_canonical(document: Document) -> str:
+    """The URL that the page names as canonical, if that is another of its site."""
+    for node in document.elements.get("link", ()):
+        if node.attrs.get("rel") == "canonical" and (href := node.attrs.get("href")) and href != document.url:
+            url = resolve(document.base, href, document.encoding)
+            return url if url and site_of(url) == site_of(document.url) and _differ(url, document.url) else ""
+    return ""
+
+
+def _differ(one: str, other: str) -> bool:
+    return url_key(one).split("/", 3)[3] != url_key(other).split("/", 3)[3]
 
 
 def password_forms(document: Document) -> list[LexborNode]:
@@ -89,28 +73,37 @@ def form_signature(form: LexborNode) -> str:
     return " ".join(sorted({each.get("name") or "?" for each in typed}))
 
 
-def text_blocks(document: Document) -> list[int]:
-    """A checksum of each run of text, less what only echoes the URL, the date or the server's stopwatch.
+def text_blocks(document: Document, url: str) -> dict[int, int]:
+    """A checksum of each run of text, less what only echoes `url`, the date or the server's stopwatch.
 
     So next month's empty calendar, or another filter over the same products, has no block of its own.
+    Each comes with its size, which for the text of a link is nothing.
     """
-    echoes = set(_WORD.findall(unquote_plus(document.url).lower())) | _CALENDAR_WORDS
-    family = traps.family_of(document.url)
-    filtered = family is not None and family.kind == traps.FILTERS
-    blocks: set[str] = set()
+    if (root := _visible(document)) is None:
+        return {}
+    echoes = set(_WORD.findall(unquote_plus(url).lower()))
+    trap = patterns.trap_of(url)
+    filtered = trap is not None and trap.trap == patterns.FILTERS
+    runs = _runs(root)
+    root.strip_tags(["a"], recursive=True)
+    prose = set(_runs(root))
+    blocks: dict[bytes, bool] = {}
     figures: list[int] = []
-    for run in visible_runs(document):
-        words = _WORD.findall(run := run.lower())
-        if all(word.isdecimal() and len(word) < 10 for word in words):
-            figures += map(int, words)
-        noise = _NUMBER if filtered or _COUNTER.search(run) else _DATE_PART
-        words = [word for word in words if word not in echoes and not noise.fullmatch(word)]
+    for run in runs:
+        words = _WORD.findall(lower := run.lower())
+        is_counted = filtered or _COUNTER.search(lower)
+        if not is_counted and len(words) <= 12 and _CALENDAR_WORDS.isdisjoint(words) and not _DATE.search(lower):
+            figures += (int(word) for word in words if word.isdecimal() and len(word) < 10)
+        noise = (_NUMBER if is_counted else _DATE_PART).fullmatch
+        words = [word for word in words if not (word in echoes or word in _CALENDAR_WORDS or noise(word))]
         # A heading such as "Red, Large, Cotton" is only a new order of old words.
-        blocks.update(words if filtered and len(words) <= 12 else [" ".join(words)])
-    steps = [later - earlier for earlier, later in itertools.pairwise(figures)]
-    if not filtered and len(steps) >= 3 and steps.count(1) < len(steps) / 2:  # a table, and no month's grid
-        blocks.add(str(figures))
-    return sorted({zlib.crc32(block.encode()) for block in blocks})
+        for block in words if filtered and len(words) <= 12 else [" ".join(words)]:
+            blocks[block.encode()] = run in prose
+    # Pages of readings or results differ only in their numbers. The days of a month's grid count up.
+    figures = [later for earlier, later in itertools.pairwise([-2, *figures]) if later not in (1, earlier + 1)]
+    if len(figures) >= 2:
+        blocks[str(figures).encode()] = False
+    return {zlib.crc32(block): len(block) * is_prose for block, is_prose in blocks.items()}
 
 
 def wording(document: Document) -> int:
@@ -118,15 +111,3 @@ def wording(document: Document) -> int:
     echoes = set(_WORD.findall(unquote_plus(document.url).lower()))
     words = _WORD.findall(" ".join(visible_runs(document)).lower())
     return hash(tuple(word for word in words if word.isalpha() and word not in echoes))
-
-
-def content_digest(document: Document) -> bytes:
-    """Equal for two versions of a page with the same text and links, whatever else their markup holds."""
-    words = " ".join(visible_runs(document)).split()
-    # An asset's query is usually a cache-busting token; a change to the asset is listed under its own URL.
-    links = {
-        url.partition("?")[0] if way == ASSET else url_key(url)
-        for way, urls in document.links().items()
-        for url in urls
-    }
-    return hashlib.sha1(" ".join([*words, *sorted(links)]).encode()).digest()

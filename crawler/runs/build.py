@@ -28,6 +28,7 @@ from crawler.policy.scope import Scope
 from crawler.runs.engine import Engine, Listener
 from crawler.runs.plan import Plan
 from crawler.runs.reopen import Mode, Reopening
+from crawler.runs.saved_text import read_saved
 from crawler.store import database, lock
 from crawler.store.files import Files
 from crawler.store.folder import CrawlFolder, Record
@@ -165,6 +166,7 @@ class Crawl:
             cookies_for=self._cookies.header_for,
             browser_cookies_for=self._cookies.for_browser,
             withdraw=partial(withdraw_copy, self._database, self._files),
+            read_saved=partial(read_saved, self.folder),
             notify=self._notify,
             purpose=Purpose.STATUS if plan.probing else Purpose.CONTENT,
         )

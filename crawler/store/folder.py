@@ -54,6 +54,7 @@ class Record(msgspec.Struct, gc=False):
     saved_at: float | None
     gone: bool | None
     page: bool | None
+    is_view: bool | None  # it was fetched, and proved to be a view
 
     def __post_init__(self) -> None:
         """A URL that had to be requested with its token is stored with it, but not shown with it."""
@@ -92,6 +93,10 @@ class Record(msgspec.Struct, gc=False):
         """As `model.is_page` found."""
         return self.has_copy and bool(self.page)
 
+    @property
+    def is_content(self) -> bool:
+        return self.is_page and not self.is_view
+
 
 class Tally(NamedTuple):
     """How many URLs one rule has put in one state."""
@@ -120,7 +125,8 @@ class Status(msgspec.Struct):
 _RECORD = """
     SELECT urls.id, url, state, rule, reason, detail, roles, iif(typeof(depth) = 'integer', depth, NULL), referrer,
            urls.status, location, elapsed, fetched_at, change, call, file, copies.status, headers, content_type,
-           size, digest, rendered_digest IS NOT NULL, title, saved_at, gone, page
+           size, digest, rendered_digest IS NOT NULL, title, saved_at, gone, page,
+           (SELECT shunned FROM patterns WHERE pattern = view_of)
     FROM urls LEFT JOIN copies ON copies.id = urls.id AND NOT damaged WHERE state != 'absent'"""
 ITEMS = """FROM items LEFT JOIN copies ON copies.id = items.page
     WHERE NOT coalesce(gone, 0) AND (SELECT state FROM urls WHERE urls.id = items.page) != 'redirected'"""
@@ -189,8 +195,8 @@ class CrawlFolder:
         return [self.follow(record)[-1] for record in found if record]
 
     def changes(self) -> Iterator[Record]:
-        """What the latest refresh found new, changed, moved or gone."""
-        return self.select("change IS NOT NULL", order="change DESC, url")
+        """What the latest refresh found new, changed, moved or gone. A view only follows its page."""
+        return (each for each in self.select("change IS NOT NULL", order="change DESC, url") if not each.is_view)
 
     def file_path(self, record: Record, *, rendered: bool = False) -> str:
         return self._files.path(record.file or "", RENDERED if rendered else PAGES)
@@ -283,6 +289,14 @@ class CrawlFolder:
         return self.database.execute(
             f"""SELECT reason, detail, count(*) FROM urls WHERE {UNSAVED} AND state = 'set aside'
                 GROUP BY reason, detail ORDER BY count(*) DESC"""
+        ).fetchall()
+
+    def view_patterns(self) -> list[tuple[str, int, int]]:
+        """Each pattern whose URLs were left out as views, how many were fetched, and how many not. Largest first."""
+        return self.database.execute(
+            f"""SELECT detail, (SELECT count(*) FROM urls AS sample WHERE sample.view_of = urls.detail), count(*)
+                FROM urls WHERE {UNSAVED} AND state = 'skipped' AND rule = ? GROUP BY detail ORDER BY 3 DESC, 1""",
+            (Reason.VIEW,),
         ).fetchall()
 
     def action_patterns(self) -> Counter[str]:

@@ -19,6 +19,7 @@ def _from_1(connection: sqlite3.Connection) -> None:
         "urls RENAME COLUMN barren TO stale_pages",
         "urls ADD COLUMN rule TEXT NOT NULL DEFAULT ''",
         "urls ADD COLUMN target INTEGER",
+        "urls ADD COLUMN view_of TEXT",
         "links ADD COLUMN replaced BLOB",
         "copies ADD COLUMN frame INTEGER NOT NULL DEFAULT 0",
         "copies ADD COLUMN noindex INTEGER NOT NULL DEFAULT 0",
@@ -28,6 +29,7 @@ def _from_1(connection: sqlite3.Connection) -> None:
     _mend_depths(connection)
     _link_redirects(connection)
     _hide_tokens(connection)
+    _drop_tracking_from_keys(connection)
     _name_the_stop(connection)
     frames = "SELECT id FROM urls WHERE roles & 8"
     connection.execute(f"UPDATE copies SET page = 1, frame = 1 WHERE id IN ({frames}) AND content_type LIKE '%html%'")
@@ -82,6 +84,11 @@ def _hide_tokens(connection: sqlite3.Connection) -> None:
             WHERE {has_token}"""
     )
     connection.execute(f"UPDATE urls SET location = without_tokens(location) WHERE {clicked} AND instr(location, '=')")
+
+
+def _drop_tracking_from_keys(connection: sqlite3.Connection) -> None:
+    """Where that key is taken, both rows stay."""
+    connection.execute("UPDATE OR IGNORE urls SET key = url_key(key) WHERE instr(key, '?') AND NOT instr(key, ' ')")
 
 
 def _name_the_stop(connection: sqlite3.Connection) -> None:

@@ -228,7 +228,7 @@ class Rows:
 
     # Many rows
 
-    def _ids(self, condition: str, *parameters: Any) -> Iterator[int]:
+    def ids_where(self, condition: str, *parameters: Any) -> Iterator[int]:
         """Read in slices, so the caller may change the rows as they come."""
         query = f"SELECT id FROM urls WHERE id > ? AND {condition} ORDER BY id LIMIT 1000"
         last = 0
@@ -237,19 +237,19 @@ class Rows:
             last = rows[-1][0]
 
     def redirects(self) -> Iterator[Row]:
-        return map(self.get, self._ids("state = 'redirected'"))
+        return map(self.get, self.ids_where("state = 'redirected'"))
 
     def ids_failed_for(self, rule: Reason) -> Iterator[int]:
-        return self._ids(f"{UNSAVED} AND state = 'failed' AND rule = ?", rule)
+        return self.ids_where(f"{UNSAVED} AND state = 'failed' AND rule = ?", rule)
 
     def ids_to_review(self, *states: State) -> Iterator[int]:
         marks = ", ".join("?" * len(states))
-        return self._ids(f"state IN ({marks}) AND NOT (state = 'skipped' AND rule = ?)", *states, Reason.MAX_PAGES)
+        return self.ids_where(f"state IN ({marks}) AND NOT (state = 'skipped' AND rule = ?)", *states, Reason.MAX_PAGES)
 
     def ids_past_max_pages(self) -> Iterator[int]:
         """In the order of meeting, but those known only from a sitemap last."""
         for depths in ("depth < ?", "depth = ?"):
-            yield from self._ids(
+            yield from self.ids_where(
                 f"{UNSAVED} AND state = 'skipped' AND rule = ? AND {depths}", Reason.MAX_PAGES, UNLINKED
             )
 

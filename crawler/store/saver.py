@@ -21,7 +21,7 @@ from msgspec.structs import replace
 
 from crawler.model import HTML_TYPES, PageFacts, Response, Settled
 from crawler.policy.tokens import without_tokens
-from crawler.read import Unreadable, reading, signs
+from crawler.read import Unreadable, reading
 from crawler.read.html import Document
 from crawler.store.files import PAGES, RENDERED, Files
 from crawler.store.history import tree_of
@@ -212,7 +212,9 @@ def _compare_all(files: Files, replacements: list[_Pending]) -> None:
 
 
 def _has_changed(files: Files, each: _Pending, *, intact: bool) -> bool:
-    """A page whose text and links are the same has not changed, whatever else its markup does."""
+    """A page whose title and main text are the same has not changed, whatever else its markup does."""
+    from crawler.read.main_text import main_blocks  # slow to load, and only a refresh needs it
+
     response, body = each.response, each.response.body
     if each.rendered and files.digest(each.name, RENDERED):
         old, new, content_type = files.read(each.name, RENDERED), each.rendered, "text/html; charset=utf-8"
@@ -224,6 +226,6 @@ def _has_changed(files: Files, each: _Pending, *, intact: bool) -> bool:
     try:
         with reading():
             before, after = (Document.from_bytes(each.settled.target.url, data, content_type) for data in (old, new))
-            return signs.content_digest(before) != signs.content_digest(after)
+            return (before.title, main_blocks(before)) != (after.title, main_blocks(after))
     except Unreadable:
         return True

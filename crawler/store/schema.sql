@@ -24,7 +24,8 @@ CREATE TABLE urls (
     fetched_at REAL,
     change TEXT,
     rule TEXT NOT NULL DEFAULT '',  -- that decided the state; `reason` is the same in words
-    target INTEGER  -- the row that `location` names
+    target INTEGER,  -- the row that `location` names
+    view_of TEXT  -- its pattern, if its answer was that of a view
 );
 
 -- The ids that a saved body leads to, as a JSON array; negative where the step is no click.
@@ -80,5 +81,18 @@ CREATE TABLE earlier (
 CREATE TABLE names (seq INTEGER PRIMARY KEY, folded TEXT NOT NULL UNIQUE, name TEXT NOT NULL, owner INTEGER);
 
 CREATE TABLE items (page INTEGER NOT NULL, position INTEGER NOT NULL, json TEXT NOT NULL, PRIMARY KEY (page, position));
+
+-- What the pages of each URL pattern have turned out to be: see Ledger in policy/views.py.
+CREATE TABLE patterns (
+    pattern TEXT PRIMARY KEY,
+    sample INTEGER NOT NULL,
+    patience INTEGER NOT NULL,
+    suspect INTEGER NOT NULL,
+    finds INTEGER NOT NULL,
+    views INTEGER NOT NULL,
+    empties INTEGER NOT NULL,
+    due INTEGER NOT NULL,
+    shunned INTEGER NOT NULL  -- the rows that are a `view_of` it count as views
+);
 
 CREATE TABLE robots (origin TEXT PRIMARY KEY, text TEXT NOT NULL);

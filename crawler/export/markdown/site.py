@@ -27,7 +27,7 @@ _LARGEST_SAMPLED = 2 * MB
 
 def is_exported(record: Record) -> bool:
     """The one test of whether a record may become Markdown, or count towards its site's template."""
-    return record.is_html
+    return record.is_html and not record.is_view
 
 
 def outputs(source: Source, summary: Summary, render: Render) -> Iterator[bytes]:

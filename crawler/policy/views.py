@@ -1,0 +1,175 @@
+"""Telling content from views and from traps, by one idea: a pattern is fetched for as long as it brings something.
+
+Each answer is content, or a view of content that is had elsewhere, or merely empty. A pattern's ledger counts the
+fruitless answers since its last find, and a page that was the first way to content is a find too. When the count
+passes the pattern's patience, the rest of its URLs are left out, but for samples at a falling rate. Views are left
+out as no loss. Emptiness proves less, so it takes more of it, and what is set aside leaves the crawl incomplete.
+"""
+
+import math
+import re
+from enum import Enum, auto
+from typing import NamedTuple
+
+from msgspec import Struct
+
+from crawler.model import ASSET, FRAME, HTML_TYPES, PageFacts, Target, Visit
+from crawler.policy.patterns import CALENDAR, GROWING, TOKEN, Pattern, Suspicion, choices_in
+from crawler.urls import folder_of, url_key
+
+_SUSPECT_SAMPLE = 3  # views in a row
+_PLAIN_SAMPLE = 8
+_VIEWS_FOR_A_FIND = 10  # missing a page is worse than fetching ten views
+_MOST_EARNED = 200
+_PROSE_BYTES = 60  # of new text outside links, to outweigh what a page says of itself
+_REMEMBERED = 100_000
+_LEVELS = 10_000
+
+_FOR_PROGRAMS = re.compile(r"[/+](?:json|xml)$")
+_FEED = re.compile(r"/(?:rss|atom|rdf)\+xml$")
+_STATIC = re.compile(r"\.(?:css|js|png|jpe?g|gif|webp|svg|ico|woff2?)$", re.I)
+_PICTURE_NAME = re.compile(r"\w*(?:(?<!s)id|file|name|img|image|photo|date|src|url)=", re.I)
+
+
+class Yield(Enum):
+    CONTENT = auto()
+    VIEW = auto()
+    EMPTY = auto()
+
+
+class Ledger(Struct):
+    """What one pattern's pages have turned out to be."""
+
+    pattern: str
+    sample: int  # views in a row that drop it, before any find
+    patience: int  # empty pages in a row
+    is_suspect: bool  # it waits until all else is fetched
+    finds: int = 0
+    views: int = 0  # since the last find
+    empties: int = 0  # likewise; views count as empty too
+    is_due: bool = False  # URLs of it are left out, and may have to be fetched after all
+
+    @classmethod
+    def of(cls, pattern: Pattern) -> "Ledger":
+        sample = _SUSPECT_SAMPLE if pattern.suspicion else min(_PLAIN_SAMPLE, pattern.patience)
+        if pattern.trap == CALENDAR:  # its pages often say noindex, and the next event may be months away
+            sample = pattern.patience
+        return cls(pattern.text, sample, pattern.patience, bool(pattern.suspicion))
+
+    def note(self, found: Yield) -> None:
+        if found is Yield.CONTENT:
+            self.finds, self.views, self.empties = self.finds + 1, 0, 0
+        else:
+            self.views += found is Yield.VIEW
+            self.empties += 1
+
+    @property
+    def _views_allowed(self) -> int:
+        """One find earns little: a pattern's first page shows its own headings and menus for the first time."""
+        earned = _VIEWS_FOR_A_FIND * (self.finds - 1) if self.finds > 1 else _SUSPECT_SAMPLE * self.finds
+        return self.sample + min(earned, _MOST_EARNED)
+
+    @property
+    def is_of_views(self) -> bool:
+        return self.views >= self._views_allowed
+
+    @property
+    def holds_back_views(self) -> bool:
+        return self.is_of_views or (self.is_suspect and self.finds < 2)
+
+    @property
+    def is_barren(self) -> bool:
+        return self.empties >= self.patience
+
+    def view_samples(self, left_out: int) -> int:
+        """How many more to fetch, of so many. The share that is sampled falls as a pattern grows."""
+        return self._views_allowed + math.isqrt(left_out) // (2 if self.is_suspect else 1) - self.views
+
+    def barren_samples(self, left_out: int) -> int:
+        return self.patience + math.isqrt(left_out) - self.empties
+
+
+class News(NamedTuple):
+    """What an answer shows that no other has."""
+
+    anything: bool
+    prose: bool  # a few sentences' worth, or a picture
+
+
+def judge(pattern: Pattern, visit: Visit, news: News, *, disowned: bool) -> Yield:
+    """For an answer with a body. `disowned`: it says noindex, or names a known page as canonical."""
+    kind = visit.response.content_type
+    if kind not in HTML_TYPES:
+        # A PDF or a picture is content whatever it tells search engines.
+        is_for_programs = _FOR_PROGRAMS.search(kind) and (disowned or pattern.suspicion)
+        if _FEED.search(kind) or is_for_programs or (disowned and pattern.suspicion is Suspicion.NAMED):
+            return Yield.VIEW
+    elif disowned:
+        # Sites put a wrong canonical on real pages, and noindex on whole sections, so it takes two signs.
+        return Yield.CONTENT if news.prose and pattern.suspicion < Suspicion.NAMED else Yield.VIEW
+    if news.anything:
+        return Yield.CONTENT
+    return Yield.VIEW if pattern.suspicion else Yield.EMPTY
+
+
+class Memory:
+    """What this run has seen. Forgetting only makes pages look new, which errs toward crawling."""
+
+    def __init__(self) -> None:
+        self._seen: set[int] = set()  # texts, pictures and bodies
+        self._choices: set[int] = set()
+        self._levels: dict[bytes, int] = {}  # how deep in the path each body was first seen
+
+    def news_in(self, target: Target, pattern: Pattern, visit: Visit, facts: PageFacts) -> News:
+        seen = self._seen
+        if facts.blocks is None:
+            return News(hash(visit.response.body.digest) not in seen, prose=False)
+        sizes = [size for block, size in facts.blocks.items() if block not in seen]
+        has_picture = not seen.issuperset(_pictures(target.url, pattern, facts))
+        return News(bool(sizes) or has_picture, has_picture or sum(sizes) >= _PROSE_BYTES)
+
+    def remember(self, target: Target, pattern: Pattern, visit: Visit, facts: PageFacts) -> None:
+        for memory in (self._seen, self._choices):
+            if len(memory) > _REMEMBERED:
+                memory.clear()
+        self._choices.update(_choice_keys(target.url))
+        self.remember_page(target.url, pattern, visit.response.body.digest, facts)
+
+    def remember_page(self, url: str, pattern: Pattern, digest: bytes, facts: PageFacts) -> None:
+        self._seen.add(hash(digest))
+        self._seen.update(facts.blocks or (), _pictures(url, pattern, facts))
+
+    def has_tried(self, url: str) -> bool:
+        """Whether each of its query's values has been seen in some combination. The next page number has not."""
+        return self._choices.issuperset(_choice_keys(url))
+
+    def is_echo(self, target: Target, visit: Visit, facts: PageFacts) -> bool:
+        """The very bytes of a page higher up. A server that answers any path so makes relative links multiply."""
+        if visit.rendered or not any(way.link for way, _ in facts.links):  # an application serves one shell for all
+            return False
+        if len(self._levels) > _LEVELS:
+            self._levels.clear()
+        level = target.url.count("/")
+        return level > self._levels.setdefault(visit.response.body.digest, level)
+
+
+def _pictures(page: str, pattern: Pattern, facts: PageFacts) -> list[int]:
+    """An archive of pictures may say nothing but the date."""
+    return [hash(_picture(url, page, pattern)) for url in facts.urls(ASSET, FRAME)]
+
+
+def _picture(asset: str, page: str, pattern: Pattern) -> str:
+    """An asset, less what only makes it look new."""
+    if pattern.trap == GROWING and asset.startswith(folder_of(page)):
+        return ""
+    path, _, query = url_key(asset).partition("?")
+    if (session := TOKEN.search(page)) and page[session.end() : session.end() + 1] == "/":  # relative, under it
+        path = path.replace(session[0], "")
+    # The rest of a query is a version or a nonce. So is the name of a static file, unless the page has it too.
+    naming = [pair for pair in query.split("&") if _PICTURE_NAME.match(pair)]
+    return f"{path}?{[pair for pair in naming if not _STATIC.search(path) or pair.partition('=')[2] in page]}"
+
+
+def _choice_keys(url: str) -> list[int]:
+    path, _, query = url.partition("?")
+    return [hash((path, choice)) for choice in choices_in(query)]

@@ -1,0 +1,21 @@
+"""Reading a page back from the folder, for comparing a possible view with the page that it may be a view of."""
+
+from crawler.errors import FolderError
+from crawler.model import PageFacts
+from crawler.read import Unreadable, reading, signs
+from crawler.store.folder import CrawlFolder
+
+
+def read_saved(folder: CrawlFolder, url: str, read_as: str) -> tuple[bytes, PageFacts] | None:
+    record = folder.find(url)
+    record = record and folder.follow(record)[-1]
+    if not (record and record.has_copy and record.digest):
+        return None
+    if not record.is_html:
+        return record.digest, PageFacts()
+    try:
+        with reading():
+            page = folder.document(record)
+            return record.digest, PageFacts(list(page.links().items()), blocks=signs.text_blocks(page, read_as))
+    except (Unreadable, FolderError):
+        return None
