@@ -37,7 +37,7 @@ def test_a_referer_gives_another_site_no_path_or_password(serve, crawl):
 
 
 def test_a_resume_sends_it_too_and_the_users_own_wins(serve, crawl):
-    site = serve({"/": links("/a", "/b")}, fallback=page())
+    site = serve({"/": links("/a", "/b"), "/a": page("A"), "/b": page("B")})
     crawl(site.url, max_pages=1)
     crawl(mode=Mode.RESUME, max_pages=2)
     crawl(mode=Mode.RESUME, max_pages=3, headers={"referer": "http://mine.test/"})

@@ -73,7 +73,7 @@ def test_an_older_folders_file_still_loads(tmp_path, written, host):
 @pytest.mark.parametrize("value", [b"K\xf6ln", "Köln\u2028à".encode(), b"\x85\xa0\xff"])
 def test_a_value_goes_back_byte_for_byte(serve, crawl, value):
     cookie = f"city={value.decode('latin-1')}."
-    site = serve({"/": links("/a", "/b", headers={"Set-Cookie": cookie})}, fallback=page())
+    site = serve({"/": links("/a", "/b", headers={"Set-Cookie": cookie}), "/a": page("A"), "/b": page("B")})
     crawl(site.url, max_pages=2)
     crawl(mode=Mode.RESUME, max_pages=None)
     assert [seen.headers.get("cookie") for seen in site.seen if seen.path in ("/a", "/b")] == [cookie, cookie]

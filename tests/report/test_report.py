@@ -65,7 +65,7 @@ def test_shows_what_the_crawl_found_and_a_sites_text_stays_text(serve, crawl, vi
             "/old": redirect("/older", 301),
             "/older": redirect("/big"),
             "/big": page("x" * 50_000 + "<img src=/odd>"),
-            "/odd": file("x", "<img src=x>"),
+            "/odd": file("x", "text/<img>"),
             "/slow": page(),
             "/403": error(403),
             "/orphan": page(f"<title>{escaped}</title>"),
@@ -80,7 +80,7 @@ def test_shows_what_the_crawl_found_and_a_sites_text_stays_text(serve, crawl, vi
 
     assert words(tab, "#totals").startswith("6 Pages 2 Other files")
     assert words(tab, "#status table") == "200 8 301 1 302 1 403 1 404 1"
-    assert "text/html 6" in words(tab, "#type") and "<img src=x> 1" in words(tab, "#type")
+    assert "text/html 6" in words(tab, "#type") and "text/<img> 1" in words(tab, "#type")
     assert words(tab, "#depth ol") == "0 1 1 4 unlinked 1"
     assert "<30 ms 11" in words(tab, "#time") and words(tab, "#time").endswith("longer 1")
     assert words(tab, "#broken .list") == f"/gone%22%3E%3Cb%3E 404 Not Found 1 page / link “{HOSTILE}”"
