@@ -273,18 +273,16 @@ class HostState:
         why = f"answered {retry.status_line(response.status)}"
         if wait and wait > limits.WAIT_SECONDS:
             return self._leave_for_wait(f"{why} and asks for a wait", wait)
-        if not alone and self._is_about_pace(response, wait):
+        is_full = response.status == 503 and not response.problem
+        if not alone and (retry.is_refusal(response) or (is_full and wait is not None)):
             self.throttle.refused(event.started, now, wait or None, why)
-            return []
-        self.throttle.failed(event.started)
-        if wait and response.status != 202:
-            self.throttle.pause(now + wait, why)
+        elif not alone and is_full and self._is_overloaded:
+            self.throttle.overloaded(event.started, now, why)
+        else:
+            self.throttle.failed(event.started)
+            if wait and response.status != 202:
+                self.throttle.pause(now + wait, why)
         return []
-
-    def _is_about_pace(self, response: Response, wait: float | None) -> bool:
-        if response.status == 503 and not response.problem:
-            return wait is not None or self._is_overloaded
-        return retry.is_refusal(response)
 
     def _is_crowded_out(self, event: Failed, now: float) -> bool:
         """A full server is first asked for fewer at a time. If that does not help its 503s, it is asked less often."""

@@ -24,13 +24,13 @@ class Pace:
     def __init__(self) -> None:
         self.rate = 0.0  # zero while there is no sign of a limit
         self.is_shut = False  # from a refusal until a later request is accepted
+        self.was_in_vain = False  # refusals have gone on, however we slowed down
         self._base = 0.0  # the rate at which this round began
         self._searching = False
         self._climb_from = 0.0
         self._held = 0.0  # the latest rate that lasted until its retest
         self._holds = 1
         self._cuts = 0
-        self._was_in_vain = False
         self._burst = (0, 0.0)  # requests accepted before the first refusal, and in how long
         self._accepted = 0
         self._starts: deque[float] = deque(maxlen=2048)
@@ -107,8 +107,8 @@ class Pace:
             self._settle(min(limit, self._held / _MARGIN) if 0 < self._held < self.rate else limit, now)
             self._cuts += 1
         else:  # slowing down does not help, so the refusals are not about our pace
-            self._was_in_vain = not self._was_in_vain
-            self.search(2 * self.rate if self._was_in_vain else 0, now)  # the second time, all is forgotten
+            self.was_in_vain, self._held = True, 0
+            self.search(2 * self.rate, now)
         self._accepted, self._round_began = 0, now
         self._starts.clear()
 

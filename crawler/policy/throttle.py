@@ -12,6 +12,7 @@ from crawler.policy.pace import Pace
 _PAUSE = 0.5  # after a refusal that names no time
 _LONGEST_PAUSE = 5.0
 _PAUSE_SHARE = 0.25  # of the time for which a limiter has been shut: the most by which its opening is missed
+_UNHEEDING = 120.0  # seconds: several times what it costs to find again that slowing down is in vain
 _SLOW_ANSWER = 1.0
 
 
@@ -25,6 +26,7 @@ class Throttle:
         self._width = concurrency  # less while answers are slow
         self._pace = Pace()
         self._paced_until = 0.0
+        self._unheeding_until = 0.0
         self._usual_latency = math.inf
         self._slow_answers = 0
         self._narrowed_at = 0.0
@@ -78,6 +80,13 @@ class Throttle:
         if wait is None:
             wait = min(max(_PAUSE, _PAUSE_SHARE * self._pace.shut_for(now)), _LONGEST_PAUSE)
         self.pause(now + wait, why)
+
+    def overloaded(self, started: float, now: float, why: str) -> None:
+        """Many 503s, with no word on why. They are taken for refusals, unless slowing down has not helped."""
+        if self._pace.was_in_vain:
+            self._pace, self._unheeding_until = Pace(), now + _UNHEEDING
+        if now >= self._unheeding_until:
+            self.refused(started, now, None, why)
 
     def crowded_out(self, started: float, now: float, *, is_one_of_many: bool) -> bool:
         """A request was turned away as by a full server. True if fewer at a time may be the remedy."""

@@ -95,6 +95,11 @@ def test_failures_by_chance_do_not_narrow_the_crawl(failure):
     assert crawl.seconds < 1.3 * 3000 / 16 * 0.2
 
 
+def test_503s_that_ignore_our_pace_do_not_bring_the_crawl_to_a_halt():
+    crawl = simulate(lambda now: random.random() > 0.3, 10_000, refusal=Response(503), latency=0.2)
+    assert crawl.seconds < 5 * 10_000 / 16 * 0.2
+
+
 @pytest.mark.parametrize("failure", [DROPPED, Response(503), Response(429), doubted(404)])
 def test_an_outage_leaves_no_lasting_limit(failure):
     crawl = simulate(lambda now: not 1 < now < 30, 10_000, refusal=failure)
