@@ -9,6 +9,7 @@ from typing import NoReturn
 
 from crawler.cli.terminal import say, silence
 from crawler.errors import CrawlerError
+from crawler.interrupts import exiting_on_interrupt
 from crawler.version import __version__
 
 COMMANDS = {
@@ -69,6 +70,12 @@ def _overview(words: list[str]) -> int:
 
 
 def main() -> NoReturn:
+    with exiting_on_interrupt():
+        code = _run_and_explain()
+    sys.exit(code)
+
+
+def _run_and_explain() -> int:
     gc.set_threshold(50_000, 10, 10)  # importing and crawling both make many objects, and few cycles
     for name in ("stdout", "stderr"):
         if getattr(sys, name) is None:
@@ -80,12 +87,10 @@ def main() -> NoReturn:
     except CrawlerError as error:
         say("\n".join([f"crawler: {error}", *getattr(error, "__notes__", ())]))
         code = error.exit_code
-    except KeyboardInterrupt:
-        code = 130
     except BrokenPipeError:  # the reader has all that it wants
         silence(sys.stdout)
         code = 0
     except OSError as error:
         say(f"crawler: {error.filename or 'cannot go on'}: {error.strerror or error}")
         code = 1
-    sys.exit(code)
+    return code

@@ -8,11 +8,13 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 from functools import partial
-from itertools import chain, islice
+from itertools import chain, islice, takewhile
+from multiprocessing.synchronize import Event
 from pathlib import Path
 from typing import Any, TypeVar
 
 from crawler.errors import CrawlerError
+from crawler.interrupts import interrupts_held_back
 from crawler.limits import MB
 from crawler.store.database import translating_errors
 from crawler.store.folder import CrawlFolder, Record
@@ -27,7 +29,7 @@ SMALL_WORK = 8  # batches
 _MOST_WORKERS = 3  # each holds a parsed page, which is many times the size of its file
 _BATCHES_AHEAD = 4  # for each worker
 
-_worker: tuple[Work[Any], CrawlFolder]  # set in a worker process only
+_worker: tuple[Work[Any], CrawlFolder, Event]  # set in a worker process only
 
 
 def map_records(work: Work[T], folder: CrawlFolder, records: Iterable[Record]) -> Iterator[tuple[Record, T]]:
@@ -44,14 +46,18 @@ def map_records(work: Work[T], folder: CrawlFolder, records: Iterable[Record]) -
             yield from ((record, work(folder, record)) for record in batch)
         return
     # Not forked: an SQLite connection must not cross a fork.
-    pool = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), _start_worker, (work, folder.path))
+    context = multiprocessing.get_context("spawn")
+    with interrupts_held_back():
+        ending = context.Event()
+        pool = ProcessPoolExecutor(workers, context, _start_worker, (work, folder.path, ending))
     pending: deque[tuple[list[Record], Callable[[], list[T]]]] = deque()
     try:
         for batch in chain(first, batches):
             if _is_large(batch[0]):  # here and in its turn, so that only one process grows to hold such pages
                 pending.append((batch, partial(_apply, work, folder, batch)))
             else:
-                pending.append((batch, pool.submit(_run_batch, batch).result))
+                with interrupts_held_back():  # a worker may be started here
+                    pending.append((batch, pool.submit(_run_batch, batch).result))
             if len(pending) >= workers * _BATCHES_AHEAD:
                 yield from _results(*pending.popleft())
         while pending:
@@ -59,6 +65,7 @@ def map_records(work: Work[T], folder: CrawlFolder, records: Iterable[Record]) -
     except BrokenExecutor:
         raise CrawlerError("a worker process died. Is the machine out of memory?") from None
     finally:
+        ending.set()
         pool.shutdown(cancel_futures=True)
 
 
@@ -86,15 +93,15 @@ def _is_large(record: Record) -> bool:
     return record.is_html and (record.size or 0) >= BATCH_BYTES
 
 
-def _apply(work: Work[T], folder: CrawlFolder, batch: list[Record]) -> list[T]:
+def _apply(work: Work[T], folder: CrawlFolder, batch: Iterable[Record]) -> list[T]:
     return [work(folder, record) for record in batch]
 
 
-def _start_worker(work: Work[Any], path: Path) -> None:
+def _start_worker(work: Work[Any], path: Path, ending: Event) -> None:
     global _worker
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
     threading.Thread(target=_exit_with_parent, daemon=True).start()
-    _worker = work, CrawlFolder(path)
+    _worker = work, CrawlFolder(path), ending
 
 
 def _exit_with_parent() -> None:
@@ -104,6 +111,6 @@ def _exit_with_parent() -> None:
 
 
 def _run_batch(batch: list[Record]) -> list[Any]:
-    work, folder = _worker
+    work, folder, ending = _worker
     with translating_errors(folder.path):
-        return _apply(work, folder, batch)
+        return _apply(work, folder, takewhile(lambda _: not ending.is_set(), batch))

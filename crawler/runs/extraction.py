@@ -1,5 +1,6 @@
 """Running rules or a spider over a folder's saved pages, with no network."""
 
+import asyncio
 import contextlib
 from collections import deque
 from collections.abc import Iterator
@@ -11,6 +12,7 @@ import msgspec
 from crawler.config import Given, Settings
 from crawler.config.settings import merge
 from crawler.errors import ConfigError, CrawlerError, FolderError
+from crawler.interrupts import interrupts_held_back
 from crawler.model import Call, Reason, State, Visit
 from crawler.runs.plan import remembered
 from crawler.spider.loading import Loaded, load
@@ -54,8 +56,9 @@ async def replace_items(path: Path, given: Given) -> Extracted:
         replacement.finish()
         if "extract" in given:  # so that a refresh goes by the same rules
             database.set("settings", folder.settings | {"extract": settings.extract})
-        database.commit()
-        write_items_file(folder)
+        with interrupts_held_back():  # the file must not be left with the old items
+            database.commit()
+            write_items_file(folder)
         return replace(rerun.counts, items=folder.item_count())
 
 
@@ -142,6 +145,7 @@ class _Rerun:
                 yield record, None
 
     async def scrape(self, record: Record, call: Call | None) -> Visit:
+        await asyncio.sleep(0)  # nothing else here need wait, so a cancellation would go unheard
         request = msgspec.structs.replace(replay.request_of(record), call=call)
         visit = await self._scraper.scrape(request, replay.visit_of(self.folder, record), record.saved_at)
         self.counts.pages += 1
