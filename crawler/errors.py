@@ -17,5 +17,9 @@ class FolderError(CrawlerError):
     """The crawl folder is in use, damaged, someone else's, or cannot be written."""
 
 
+class DamagedFile(FolderError):
+    """A saved file is missing, or is not what was served."""
+
+
 class LoginError(CrawlerError):
     """The form login did not work."""

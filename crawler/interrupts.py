@@ -52,7 +52,7 @@ def interrupts_held_back() -> Iterator[None]:
         if threading.current_thread() is threading.main_thread() and callable(handler):
             # The mask is for this thread alone, and Python runs the handler here whichever thread got the signal.
             heard: list[int] = []
-            stack.callback(lambda: heard and signal.raise_signal(signal.SIGINT))
+            stack.callback(lambda: signal.raise_signal(signal.SIGINT) if heard else None)
             stack.callback(signal.signal, signal.SIGINT, handler)
             signal.signal(signal.SIGINT, lambda number, _frame: heard.append(number))
         if hasattr(signal, "pthread_sigmask"):  # which a child inherits

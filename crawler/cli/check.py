@@ -36,6 +36,7 @@ def run(arguments: Namespace) -> int:
     given = {key: value for key, value in flags.given_settings(arguments).items() if key not in _NOT_FOR_A_CHECK}
     from crawler.cli import findings
     from crawler.cli.bar import track
+    from crawler.cli.damage import repair_advice
     from crawler.report.check import check_links
     from crawler.report.verdicts import Health
 
@@ -49,6 +50,8 @@ def run(arguments: Namespace) -> int:
         )
         status, broken = folder.status(running=False if afresh else None), check.count(Health.BROKEN)
         failure = check.blindness() or (status.stopped_because if afresh else "")
+        if check.damaged:
+            failure = f"it has {terminal.count(check.damaged, 'damaged file')}. {repair_advice(folder)}"
         try:
             if arguments.json:
                 sys.stdout.writelines(findings.as_json(check, status, failure))
@@ -61,7 +64,7 @@ def run(arguments: Namespace) -> int:
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         if check.pages and not arguments.quiet:
             terminal.say("\n".join(findings.summary(check, status)))
-    if failure and not (broken and check.pages):
+    if failure and (check.damaged or not (broken and check.pages)):
         raise CrawlerError(f"could not check the site: {failure}")
     return 3 if broken else 0
 

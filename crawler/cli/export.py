@@ -38,6 +38,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
+    from crawler.cli.damage import advising_repair, repair_advice
     from crawler.cli.summary import resume_command
     from crawler.config import check
     from crawler.export.source import Source
@@ -48,7 +49,7 @@ def run(arguments: Namespace) -> int:
         raise ConfigError("--output must name a file or folder")
     on_screen = path == "-" and sys.stdout.isatty()
     export = _exporter(arguments, on_screen)
-    with CrawlFolder(arguments.folder) as folder:
+    with advising_repair(arguments.folder), CrawlFolder(arguments.folder) as folder:
         source = Source(folder, given.get("include", ()), given.get("exclude", ()))
         source.resume_command = resume_command(folder)
         if not arguments.quiet and not on_screen:
@@ -57,6 +58,8 @@ def run(arguments: Namespace) -> int:
             summary = export(source, path)
         if not arguments.quiet:
             _report(source, summary, path)
+        if damaged := folder.count_damaged():
+            say(f"The crawl lacks {count(damaged, 'file')} that it found damaged. {repair_advice(folder)}")
     return 0
 
 

@@ -1,8 +1,10 @@
 import json
+import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from crawler.cli import flags, terminal
+from crawler.config import Given
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -14,6 +16,13 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> int:
     given = flags.given_settings(arguments)
+    from crawler.cli.damage import advising_repair
+
+    with advising_repair(arguments.folder):
+        return _extract(arguments, given)
+
+
+def _extract(arguments: Namespace, given: Given) -> int:
     import asyncio
 
     from crawler.runs import extraction
@@ -38,5 +47,6 @@ def run(arguments: Namespace) -> int:
 
 
 def _harmless(item: str) -> str:
-    """Still JSON: what a terminal would act on is escaped in JSON's own way."""
-    return item if terminal.harmless(item) == item else json.dumps(json.loads(item), separators=(",", ":"))
+    """Still JSON: what a terminal would act on, or its locale lacks, is escaped in JSON's own way."""
+    is_printable = terminal.harmless(item) == item and (item.isascii() or sys.stdout.encoding.lower() == "utf-8")
+    return item if is_printable else json.dumps(json.loads(item), separators=(",", ":"))

@@ -65,7 +65,7 @@ def summary(check: LinkCheck, status: Status) -> Iterator[str]:
     if check.shells:
         yield f"{check.shells:>9,}  showed nothing without scripts (--render auto runs them)"
     if check.unreadable:
-        yield f"{check.unreadable:>9,}  saved, but cannot be read (`crawler refresh` fetches them again)"
+        yield f"{check.unreadable:>9,}  saved, but cannot be read"
     if status.state != "complete":
         yield f"Not complete: {'; '.join(status.missing) or 'the crawl is running'}. This covers only part of the site."
     broken, unsure = check.count(Health.BROKEN), check.count(Health.UNSURE)

@@ -1,11 +1,10 @@
 """What every format is given, and what it gives back."""
 
-import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from crawler.errors import CrawlerError, FolderError
+from crawler.errors import CrawlerError
 from crawler.store import lookup
 from crawler.store.folder import CrawlFolder, Record
 from crawler.urls import matches
@@ -73,11 +72,3 @@ def had_spider(folder: CrawlFolder) -> bool:
 def is_get(record: Record) -> bool:
     """Whether its answer is what a browser gets at its URL, as that of a spider's POST is not."""
     return (call := record.call) is None or call.method == "GET"
-
-
-def file_of(folder: CrawlFolder, record: Record) -> str:
-    """The path of a body that is to be streamed."""
-    path = folder.file_path(record)
-    if not os.path.isfile(path) or not os.access(path, os.R_OK):
-        raise FolderError(f"cannot read {path}. `crawler refresh` fetches it again")
-    return path

@@ -92,8 +92,9 @@ class Tree:
         self._plan.seek(0)
         return (line.rstrip("\n").split(" ", 2) for line in self._plan)
 
-    def commit(self) -> None:
-        for _, name in self._earlier_entries():
+    def commit(self, *, prune: bool) -> None:
+        """With `prune`, the earlier export's files that this one lacks are removed."""
+        for _, name in self._earlier_entries() if prune else ():
             if hash(name) not in self._kept and self._is_ours(name):
                 self._remove(name)
         self._write_manifest(with_earlier=True)  # if the moves are cut short, both versions of a file are known
@@ -102,7 +103,7 @@ class Tree:
             path = f"{self._root}/{name}"
             make_folder(os.path.dirname(path))
             os.replace(self.drafts.path(int(id)), path)
-        self._write_manifest(with_earlier=False)
+        self._write_manifest(with_earlier=not prune)
 
     def _remove(self, name: str) -> None:
         (self._root / name).unlink()
@@ -145,7 +146,7 @@ def write_tree(path: str, kind: str, crawl: CrawlFolder) -> Iterator[Tree]:
                 leftover.unlink()
         plan = stack.enter_context(open(drafts / "plan", "w+", encoding="utf-8", newline="\n"))
         yield (tree := Tree(root, root / f".crawler-{kind}-{crawl_tag}", plan))
-        tree.commit()
+        tree.commit(prune=not crawl.count_damaged())  # or the only good copy of a page would go
 
 
 def free_name(crawl: CrawlFolder, stem: str, ending: str) -> str:

@@ -17,7 +17,7 @@ from warcio.warcwriter import WARCWriter
 from crawler.export.output import write_file
 from crawler.export.parallel import BATCH_BYTES, map_records
 from crawler.export.rows import timestamp
-from crawler.export.source import NothingToExport, Source, Summary, file_of, is_get
+from crawler.export.source import NothingToExport, Source, Summary, is_get
 from crawler.store.folder import CrawlFolder, Record
 from crawler.version import __version__
 
@@ -78,7 +78,7 @@ def _write_response(file: BinaryIO, folder: CrawlFolder, record: Record, compres
         status, headers, moment = record.saved_status, _headers_of_copy(record), record.saved_at
     else:  # of a redirect, only this much is kept
         status, headers, moment = record.status, [("location", record.location or "")], record.fetched_at
-    with open(file_of(folder, record), "rb") if record.has_copy else io.BytesIO() as body:
+    with open(folder.checked_path(record), "rb") if record.has_copy else io.BytesIO() as body:
         size = body.seek(0, os.SEEK_END)
         body.seek(0)
         status_line = f"{status} {responses.get(status or 0, 'Unknown')}"

@@ -67,6 +67,7 @@ class LinkCheck:
         self.pages = 0  # that were read
         self.shells = 0
         self.unreadable = 0
+        self.damaged = 0  # of those
         self.unchecked: Counter[str] = Counter()  # URLs, by reason
         self._folder = folder
         self._ledger = ledger
@@ -100,6 +101,7 @@ class LinkCheck:
             self.shells += scan.shell
             keys |= scan.keys
             self.unreadable += scan.unreadable
+            self.damaged += scan.damaged
             for key, holder in scan.faults.items():
                 ledger.add_fault(key, "", holder)
             ledger.add_anchor_links(scan.anchor_links)

@@ -10,7 +10,7 @@ import msgspec
 from selectolax.lexbor import LexborNode
 
 from crawler import limits
-from crawler.errors import FolderError
+from crawler.errors import DamagedFile, FolderError
 from crawler.model import ASSET, FRAME, LINK
 from crawler.read import Unreadable, reading, sitemap
 from crawler.read.html import Document, Reference, Syntax
@@ -37,6 +37,7 @@ class Scan:
     anchor_links: list[tuple[str, str, bytes]] = field(default_factory=list)  # (key, this page, {fragment: text})
     keys: set[str] = field(default_factory=set)  # of all that it refers to, if that was asked for
     unreadable: bool = False
+    damaged: bool = False
     shell: bool = False
 
 
@@ -58,6 +59,8 @@ class Scanner:
                     record.met.sitemap or record.met.guess or record.met.entry or "/xml" in (record.content_type or "")
                 ):
                     self._read_sitemap(folder, record, scan)
+        except DamagedFile:
+            scan.unreadable = scan.damaged = True
         except (FolderError, OSError, Unreadable):
             scan.unreadable = True
         # The crawl also knows links that are in no markup: in stylesheets and headers, or made by a spider.
@@ -67,7 +70,7 @@ class Scanner:
         return scan
 
     def _read_sitemap(self, folder: CrawlFolder, record: Record, scan: Scan) -> None:
-        with open(folder.file_path(record), "rb") as file:
+        with open(folder.checked_path(record), "rb") as file:
             found = sitemap.parse(file.read(limits.SITEMAP_BYTES + 1))
         for key in map(url_key, resolve_all(record.url, found.pages + found.sitemaps) if found else ()):
             if key in self._keys:

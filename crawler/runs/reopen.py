@@ -23,6 +23,7 @@ class Mode(Enum):
     CRAWL = auto()  # start, continue, or refresh what is finished
     RESUME = auto()
     RETRY_FAILED = auto()
+    REPAIR = auto()  # resume, and check every saved file
     REFRESH = auto()
 
 
@@ -37,6 +38,7 @@ class Reopening:
         self._meta = folder.database
         self._rows = rows
         self._entries_retried = 0
+        self._repairs = False
         self._review: Iterator[None] = iter(())
 
     def retry_entries(self) -> dict[str, str]:
@@ -58,6 +60,7 @@ class Reopening:
     def begin(self, mode: Mode, graph: Graph, notify: Callable[[str], None]) -> None:
         plan, meta, rows = self._plan, self._meta, self._rows
         self._review = self._reviewing(graph)
+        self._repairs = mode is Mode.REPAIR
         reviewed = self._review_some(_ROWS_BEFORE_STARTING)
         finished = meta.get("finished") and reviewed and rows.count(State.QUEUED) == self._entries_retried
         for id in meta.get("unproven", []):
@@ -87,7 +90,7 @@ class Reopening:
         while not self._review_some(_ROWS_AT_ONCE):
             wake()
             await asyncio.sleep(0)
-        async for id in self._recovery.damaged():
+        async for id in self._recovery.damaged(everywhere=self._repairs):
             self._rows.distrust_copy(id)
             graph.requeue(id)
 

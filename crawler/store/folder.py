@@ -1,6 +1,7 @@
 """Reading a crawl folder, finished or not. Everything that is made from a crawl starts here."""
 
 import contextlib
+import hashlib
 import sqlite3
 from collections import Counter
 from collections.abc import Iterator
@@ -11,7 +12,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import msgspec
 
-from crawler.errors import FolderError
+from crawler.errors import DamagedFile
 from crawler.model import HTML_TYPES, Call, Met, Reason, Sign, State, Stop
 from crawler.policy.tokens import without_tokens
 from crawler.policy.verdict import Evidence, Verdict, judge
@@ -133,6 +134,7 @@ class CrawlFolder:
         self.path = Path(path)
         self.database = database or Database(self.path, read_only=True, untouched=untouched)
         self._files = Files(self.path)
+        self._untouched = untouched
 
     def __enter__(self) -> Self:
         self.database.execute("BEGIN")
@@ -195,6 +197,11 @@ class CrawlFolder:
     def file_path(self, record: Record, *, rendered: bool = False) -> str:
         return self._files.path(record.file or "", RENDERED if rendered else PAGES)
 
+    def checked_path(self, record: Record) -> str:
+        """The path of a body that is to be streamed. Like each method that reads one, it raises DamagedFile."""
+        self._verify(record, PAGES, self._files.digest(record.file or ""))
+        return self.file_path(record)
+
     def body(self, record: Record) -> bytes:
         """As served."""
         return self._read(record, PAGES)
@@ -212,11 +219,26 @@ class CrawlFolder:
 
     def _read(self, record: Record, tree: str) -> bytes:
         try:
-            return self._files.read(record.file or "", tree)
+            data = self._files.read(record.file or "", tree)
         except OSError as error:
-            raise FolderError(
-                f"cannot read {error.filename}: {error.strerror}. `crawler refresh` fetches it again"
-            ) from None
+            raise DamagedFile(f"cannot read {error.filename}: {error.strerror}") from None
+        self._verify(record, tree, hashlib.sha1(data).digest())
+        return data
+
+    def _verify(self, record: Record, tree: str, found: bytes | None) -> None:
+        if found and (found == record.digest or _is_saved_as(self.database, record, tree, found)):
+            return
+        # A run may have replaced the file since this view of the folder was taken.
+        with contextlib.closing(Database(self.path, read_only=True, untouched=self._untouched)) as latest:
+            if found and _is_saved_as(latest, record, tree, found):
+                return
+        problem = "it is not what the site served" if found else "it is missing or cannot be read"
+        raise DamagedFile(f"{self._files.path(record.file or '', tree)} is damaged: {problem}")
+
+    def count_damaged(self) -> int:
+        """The copies that a run found damaged, and has yet to fetch again. No record shows them."""
+        query = "SELECT count(*) FROM copies JOIN urls USING (id) WHERE damaged AND NOT gone AND location IS NULL"
+        return int(self.database.value(query))
 
     def robots_text(self, origin: str) -> str | None:
         return Rows(self.database).robots_text(origin)
@@ -306,3 +328,9 @@ class CrawlFolder:
                 if not (patterns := [pattern for pattern in patterns if not matches(pattern, url)]):
                     break
         return patterns
+
+
+def _is_saved_as(database: Database, record: Record, tree: str, digest: bytes) -> bool:
+    """`next_digest` is that of a replacement which is being written. Its rendering is noted only afterwards."""
+    matches = "? IN (digest, next_digest)" if tree == PAGES else "(? = rendered_digest OR next_digest IS NOT NULL)"
+    return bool(database.value(f"SELECT {matches} FROM copies WHERE id = ?", digest, record.id))

@@ -95,14 +95,14 @@ class Recovery:
                 self._database.execute("UPDATE copies SET digest = ?, size = ? WHERE id = ?", (digest, size, id))
                 Rows(self._database).drop_validators(id)
 
-    async def damaged(self) -> AsyncIterator[int]:
-        """The ids of recent copies whose files are not what was served."""
-        for start in range(max(0, self._first), self._last, 500):
+    async def damaged(self, *, everywhere: bool) -> AsyncIterator[int]:
+        """The ids of copies whose files are not what was served: recent ones, or those of any age."""
+        for start in range(0 if everywhere else max(0, self._first), self._last, 500):
             copies = self._database.execute(
                 """SELECT id, file, digest, rendered_digest FROM names JOIN copies ON copies.id = owner
                    WHERE seq > ? AND seq <= ?
-                   AND (NOT damaged OR (SELECT state FROM urls WHERE urls.id = owner) = 'saved')""",
-                (start, min(start + 500, self._last)),
+                   AND (NOT damaged OR (SELECT state FROM urls WHERE urls.id = owner) IN ('saved', ?))""",
+                (start, min(start + 500, self._last), "failed" if everywhere else "saved"),
             ).fetchall()
             for id in await aiofiles.os.wrap(self._mismatches)(copies):
                 yield id

@@ -10,7 +10,7 @@ from crawler import limits
 from crawler.export.mirror import pages, text
 from crawler.export.mirror.links import Linker, Places, relative_href
 from crawler.export.parallel import map_records
-from crawler.export.source import NothingToExport, Source, Summary, file_of
+from crawler.export.source import NothingToExport, Source, Summary
 from crawler.export.tree import Draft, Drafts, write_tree
 from crawler.model import State
 from crawler.policy.admission import RULES
@@ -45,7 +45,7 @@ class _Copier:
         except Unreadable:
             content = None
         if content is None:
-            return _Copied(name, self._drafts.copy(record.id, file_of(folder, record)), {})
+            return _Copied(name, self._drafts.copy(record.id, folder.checked_path(record)), {})
         return _Copied(name, self._drafts.write(record.id, content), linker.lacking)
 
 
