@@ -6,10 +6,28 @@ import os
 import sys
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+_RESERVED_DESCRIPTORS = 24  # for the saver, worker processes, name lookups and imports
+_DESCRIPTORS_A_REQUEST = 3  # its socket, the file that takes a large body, and a connection left idle
 
 
 def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def spare_descriptors() -> int:
+    """How many more files and sockets this process may open."""
+    if sys.platform == "win32":  # where sockets do not count
+        return sys.maxsize
+    import resource
+
+    soft, _ = resource.getrlimit(resource.RLIMIT_NOFILE)
+    in_use = len(os.listdir("/dev/fd")) if os.path.isdir("/dev/fd") else 0
+    return sys.maxsize if soft == resource.RLIM_INFINITY else soft - in_use
+
+
+def most_requests() -> int:
+    """How many may be in flight, under the limit on open files."""
+    return max(1, (spare_descriptors() - _RESERVED_DESCRIPTORS) // _DESCRIPTORS_A_REQUEST)
 
 
 def tune_process() -> None:

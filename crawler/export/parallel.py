@@ -18,7 +18,7 @@ from crawler.interrupts import interrupts_held_back
 from crawler.limits import MB
 from crawler.store.database import translating_errors
 from crawler.store.folder import CrawlFolder, Record
-from crawler.tuning import usable_cores
+from crawler.tuning import spare_descriptors, usable_cores
 
 T = TypeVar("T")
 Work = Callable[[CrawlFolder, Record], T]
@@ -27,6 +27,7 @@ BATCH_RECORDS = 200
 BATCH_BYTES = 1 * MB
 SMALL_WORK = 8  # batches
 _MOST_WORKERS = 3  # each holds a parsed page, which is many times the size of its file
+_POOL_DESCRIPTORS = 32  # its pipes, with room to spare
 _BATCHES_AHEAD = 4  # for each worker
 
 _worker: tuple[Work[Any], CrawlFolder, Event]  # set in a worker process only
@@ -40,7 +41,7 @@ def map_records(work: Work[T], folder: CrawlFolder, records: Iterable[Record]) -
     """
     batches = _batches(records)
     first = list(islice(batches, SMALL_WORK + 1))
-    workers = min(usable_cores(), _MOST_WORKERS)
+    workers = min(usable_cores(), _MOST_WORKERS) if spare_descriptors() > _POOL_DESCRIPTORS else 1
     if len(first) <= SMALL_WORK or workers == 1:
         for batch in chain(first, batches):
             yield from ((record, work(folder, record)) for record in batch)

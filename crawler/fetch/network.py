@@ -120,7 +120,7 @@ class Sessions:
         self._guard = guard
         self._resolver = resolver or aiohttp.ThreadedResolver()  # the system's, so that its hosts file counts
         self._proxies = Proxies(settings.proxy)
-        self._most_kept_open = max(16, os.sysconf("SC_OPEN_MAX") // 8) if hasattr(os, "sysconf") else 64
+        self._most_kept_open = max(2, os.sysconf("SC_OPEN_MAX") // 8) if hasattr(os, "sysconf") else 64
         self._last_used: dict[str, float] = {}  # by origin, oldest first
         self._open: dict[tuple[str | None, bool], aiohttp.ClientSession] = {}
 

@@ -5,6 +5,7 @@ import contextlib
 import os
 import tempfile
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -34,6 +35,7 @@ from crawler.store.items import write_items_file
 from crawler.store.recovery import Recovery
 from crawler.store.rows import Rows
 from crawler.store.saver import Saver
+from crawler.tuning import most_requests
 from crawler.workers import open_pool
 from crawler.workers.visit import VisitSetup
 
@@ -105,6 +107,7 @@ class Crawl:
             self._files.clear_incoming()
 
     async def _run(self, listener: Listener | None) -> None:
+        self._fit_concurrency()
         plan, settings = self.plan, self.plan.settings
         setup = VisitSetup(settings, plan.credentials, await self._guard(), self._files.incoming, plan.signed_in)
         recovery = Recovery(self._database, self._files)
@@ -140,6 +143,13 @@ class Crawl:
                 raise
         self._record_ending(frontier)
         self._write_items()
+
+    def _fit_concurrency(self) -> None:
+        """For this run only: the folder keeps what was asked for."""
+        settings, most = self.plan.settings, most_requests()
+        if settings.concurrency > most and not settings.ray:
+            self._notify(f"The limit on open files (ulimit -n) allows only {most} at a time.")
+            self.plan = replace(self.plan, settings=replace(settings, concurrency=most))
 
     def _mark_old_links(self) -> None:
         if self._database.get("links_unmarked"):
