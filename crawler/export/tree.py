@@ -18,6 +18,7 @@ from filelock import FileLock, Timeout
 
 from crawler.export.output import OutputError, digest_of, explaining_errors, not_ours
 from crawler.store import lookup
+from crawler.store.files import on_disk
 from crawler.store.folder import CrawlFolder
 
 _DRAFTS = ".crawler-export.part"
@@ -63,21 +64,24 @@ class Tree:
         if not _is_plain(name):
             raise OutputError(f"the crawl folder names a file outside itself: {name!r}")
         self._check_folder(name.rpartition("/")[0])
-        if os.path.lexists(f"{self._root}/{name}"):
+        if os.path.lexists(self._path(name)):
             if not self._is_ours(name):
-                raise not_ours(self._root / name)
+                raise not_ours(self._path(name))
             self._kept.add(hash(name))
         self._plan.write(f"{draft.id} {draft.digest} {name}\n")
+
+    def _path(self, name: str) -> str:
+        return f"{self._root}/{on_disk(name)}"
 
     def _check_folder_is_free(self, name: str) -> None:
         if name:
             self._check_folder(name.rpartition("/")[0])
-            path = self._root / name
+            path = Path(self._path(name))
             if path.is_symlink() or (path.exists() and not path.is_dir() and not self._is_ours(name)):
                 raise not_ours(path)
 
     def _is_ours(self, name: str) -> bool:
-        path = f"{self._root}/{name}"
+        path = self._path(name)
         is_real_file = os.path.isfile(path) and os.path.realpath(path) == os.path.normpath(path)
         return is_real_file and hash((digest_of(path), name)) in self._earlier
 
@@ -100,15 +104,15 @@ class Tree:
         self._write_manifest(with_earlier=True)  # if the moves are cut short, both versions of a file are known
         make_folder = lru_cache(maxsize=4096)(lambda folder: os.makedirs(folder, exist_ok=True))
         for id, _, name in self._planned():
-            path = f"{self._root}/{name}"
+            path = self._path(name)
             make_folder(os.path.dirname(path))
             os.replace(self.drafts.path(int(id)), path)
         self._write_manifest(with_earlier=not prune)
 
     def _remove(self, name: str) -> None:
-        (self._root / name).unlink()
+        os.unlink(self._path(name))
         with contextlib.suppress(OSError):  # at the first folder that is not empty
-            for folder in Path(name).parents[:-1]:
+            for folder in Path(on_disk(name)).parents[:-1]:
                 (self._root / folder).rmdir()
 
     def _write_manifest(self, *, with_earlier: bool) -> None:

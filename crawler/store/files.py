@@ -1,8 +1,10 @@
 """The files under pages/ and rendered/. These calls block, so the event loop makes them through aiofiles."""
 
+import errno
 import hashlib
 import os
 import shutil
+import sys
 from functools import lru_cache
 from pathlib import Path
 
@@ -12,6 +14,20 @@ PAGES = "pages"
 RENDERED = "rendered"
 _INCOMING = "incoming"
 _WRITE = os.O_WRONLY | os.O_CREAT | os.O_TRUNC | getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_BINARY", 0)
+
+_NAMES_ARE_UTF8 = sys.getfilesystemencoding() == "utf-8"
+_WINDOWS_PATH_TOO_LONG = 206
+
+
+def on_disk(name: str) -> str:
+    """`name` as the system's calls must be given it, so that it is stored as UTF-8 whatever the locale."""
+    return name if _NAMES_ARE_UTF8 else os.fsdecode(name.encode())
+
+
+def is_about_the_name(error: OSError) -> bool:
+    """Whether the system refused a path as too long, or for a character in it."""
+    is_too_long = error.errno == errno.ENAMETOOLONG or getattr(error, "winerror", 0) == _WINDOWS_PATH_TOO_LONG
+    return is_too_long or (error.errno in (errno.EILSEQ, errno.EINVAL) and error.filename is not None)
 
 
 class Files:
@@ -24,13 +40,13 @@ class Files:
     def path(self, name: str, tree: str = PAGES) -> str:
         """For reading. A folder from someone else may name anything, or link anywhere."""
         folder, _, file = f"{tree}/{name}".rpartition("/")
-        path = os.path.join(self._inside(folder), file)
+        path = os.path.join(self._inside(folder), on_disk(file))
         if file in ("", ".", "..") or "\\" in name or "\0" in name or os.path.islink(path):
             raise FolderError(f"{self.root} names a file outside itself: {name!r}")
         return path
 
     def _check_inside(self, folder: str) -> str:
-        path = os.path.join(self.root, *folder.split("/"))
+        path = os.path.join(self.root, *on_disk(folder).split("/"))
         if "\0" in folder or os.path.normcase(os.path.realpath(path)) != os.path.normcase(path):
             raise FolderError(f"{self.root} names a folder outside itself: {folder!r}")
         return path
@@ -45,7 +61,7 @@ class Files:
     def write(self, name: str, body: bytes, spool: str = "", *, tree: str = PAGES, replace: bool = False) -> None:
         """Put `body`, or the file `spool`, in place. A replacement is on disk, whole, before the old one goes."""
         folder, _, file = f"{tree}/{name}".rpartition("/")
-        path = f"{self._made(folder)}/{file}"
+        path = f"{self._made(folder)}/{on_disk(file)}"
         if not spool:
             spool = os.path.join(self.incoming, "replacement") if replace else ""
             descriptor = os.open(spool or path, _WRITE, 0o666)
@@ -104,4 +120,8 @@ class Files:
 
     def remove(self, name: str, trees: tuple[str, ...] = (PAGES, RENDERED)) -> None:
         for tree in trees:
-            Path(self.path(name, tree)).unlink(missing_ok=True)
+            try:
+                Path(self.path(name, tree)).unlink(missing_ok=True)
+            except OSError as error:
+                if not is_about_the_name(error):  # then there never was such a file
+                    raise
