@@ -10,6 +10,7 @@ from crawler.store.database import Database
 
 _SEGMENT_BYTES = 120
 _FOLDER_BYTES = 600  # macOS allows 1,024 for a whole path
+_SHORT_NAMES = "~"  # a folder, which no host is called
 _UNSAFE = re.compile(r'[<>:"/\\|?*\x00-\x1f\x7f]|[. ]$')
 _RESERVED = re.compile(r"(con|prn|aux|nul|com[\d¹²³]|lpt[\d¹²³]|conin\$|conout\$)(?= *(\.|$))", re.I)
 _PLAIN = re.compile(r"(?!(?i:con|prn|aux|nul|com|lpt))[\w.-]{0,100}[\w-]", re.A).fullmatch
@@ -100,6 +101,13 @@ class Names:
             tag = _tag(f"{tag}{owner}" if tag != url else url)
             name = f"{folder}/{stem}~{tag}{ending}"
         return name
+
+    def shorten(self, owner: int, name: str) -> str:
+        """A plain, short name in place of one that the system refused."""
+        self._database.execute("DELETE FROM names WHERE folded = ?", (fold(name),))
+        ending = name.rpartition(".")[2]
+        is_kept = len(ending) <= 8 and ending.isascii() and ending.isalnum()
+        return self.claim(owner, f"://{_SHORT_NAMES}/{_tag(name)}" + (f".{ending}" if is_kept else ""), "")
 
     def renew(self, owner: int, name: str) -> None:
         """The file is being written again, so it is again among those to verify after a crash."""

@@ -23,7 +23,7 @@ from crawler.model import HTML_TYPES, PageFacts, Response, Settled
 from crawler.policy.tokens import without_tokens
 from crawler.read import Unreadable, reading, signs
 from crawler.read.html import Document
-from crawler.store.files import PAGES, RENDERED, Files
+from crawler.store.files import PAGES, RENDERED, Files, is_about_the_name
 from crawler.store.history import tree_of
 from crawler.store.names import Names
 from crawler.store.recovery import Syncer
@@ -119,7 +119,7 @@ class Saver:
         if not batch:
             return
         if self._files:
-            await aiofiles.os.wrap(_write_all)(self._files, batch)  # one thread hop for them all
+            await self._write(self._files, batch)
             self.syncer.written(self._names.latest, time.monotonic())
         if self._abandoned:
             return
@@ -129,6 +129,15 @@ class Saver:
             self._bytes -= each.weight
             self.on_saved(each.id)
         self._room.set()
+
+    async def _write(self, files: Files, batch: list[_Pending]) -> None:
+        refused = await aiofiles.os.wrap(_write_all)(files, batch)  # one thread hop for them all
+        if refused and not self._abandoned:
+            for each in refused:
+                each.name, each.on_disk, each.kept_for = self._names.shorten(each.id, each.name), False, 0
+            self._database.commit()
+            for each in refused:
+                await aiofiles.os.wrap(_write_one)(files, each)
 
     async def _prepare(self, replacements: list[_Pending]) -> None:
         """Note what has changed while the old copies are still there to compare with."""
@@ -189,17 +198,30 @@ class Saver:
         )
 
 
-def _write_all(files: Files, batch: list[_Pending]) -> None:
+def _write_all(files: Files, batch: list[_Pending]) -> list[_Pending]:
+    """Gives those whose names the system refused."""
+    refused = []
     for each in batch:
-        body, replaces = each.response.body, each.old_digest is not None
-        for tree in (PAGES, RENDERED) if each.kept_for else ():
-            files.keep(each.name, tree, tree_of(each.kept_for, tree))
-        if not each.on_disk:
-            files.write(each.name, body.data, body.spool, replace=replaces)
-        if each.rendered:
-            files.write(each.name, each.rendered, tree=RENDERED, replace=replaces)
-        elif replaces:
-            files.remove(each.name, (RENDERED,))
+        try:
+            _write_one(files, each)
+        except OSError as error:
+            if not is_about_the_name(error):
+                raise
+            refused.append(each)
+    return refused
+
+
+def _write_one(files: Files, each: _Pending) -> None:
+    """The longest paths come first, so that the body's spool is still there if one is refused."""
+    body, replaces = each.response.body, each.old_digest is not None
+    for tree in (PAGES, RENDERED) if each.kept_for else ():
+        files.keep(each.name, tree, tree_of(each.kept_for, tree))
+    if each.rendered:
+        files.write(each.name, each.rendered, tree=RENDERED, replace=replaces)
+    if not each.on_disk:
+        files.write(each.name, body.data, body.spool, replace=replaces)
+    if replaces and not each.rendered:
+        files.remove(each.name, (RENDERED,))
 
 
 def _compare_all(files: Files, replacements: list[_Pending]) -> None:
