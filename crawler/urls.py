@@ -115,7 +115,7 @@ def resolve_header(base: str, value: str) -> str | None:
 
 def parse_typed(text: str, scheme: str = "http") -> tuple[str, str | None]:
     """A URL as a person types it, and the `user:password` in it, if any. Raises ValueError."""
-    text = text.strip().encode(errors="surrogateescape").decode(errors="replace")  # as typed in an ASCII locale
+    text = text.strip()
     authority = re.split(r"[/?#]", text, maxsplit=1)[0]
     maybe_password = "://" not in text and not text.lower().startswith(("mailto:", "xmpp:", "sip:", "javascript:"))
     if not _HAS_SCHEME.match(authority.rpartition("@")[2] if maybe_password else text) or text.startswith("//"):

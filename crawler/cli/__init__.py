@@ -71,8 +71,15 @@ def _overview(words: list[str]) -> int:
 
 def main() -> NoReturn:
     with exiting_on_interrupt():
+        _leave_ascii_locale()
         code = _run_and_explain()
     sys.exit(code)
+
+
+def _leave_ascii_locale() -> None:
+    """In one, Python can neither read the URLs, patterns and paths that were typed, nor print a page's text."""
+    if sys.getfilesystemencoding() == "ascii" and "utf8" not in sys._xoptions:
+        os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
 
 
 def _run_and_explain() -> int:
