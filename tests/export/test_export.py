@@ -205,7 +205,7 @@ def test_a_failure_leaves_the_earlier_file(site, export, out, tmp_path):
         export("a.warc", "--include=/none/")
     next(out.rglob("j.png")).unlink()
     for name in ("a.warc", "b.warc"):
-        with pytest.raises(FolderError, match="crawler refresh"):
+        with pytest.raises(FolderError, match="--repair"):
             export(name)
     assert (tmp_path / "a.warc").read_bytes() == before
     assert sorted(os.listdir(tmp_path)) == ["a.warc", "out"]
