@@ -18,7 +18,8 @@ _decode_headers = msgspec.json.Decoder(dict[str, str]).decode
 
 UNSAVED = "state != 'queued' AND state != 'saved'"  # a query must say just this to use the `unsaved` index
 _ROW = "SELECT id, url, depth, roles, state, rule, location FROM urls"
-_TARGET = """SELECT id, url, depth, roles, hops, stale_pages, call, urls.status, location, attempts,
+_TARGET = """SELECT (SELECT url FROM urls AS source WHERE source.id = urls.referrer),
+                    id, url, depth, roles, hops, stale_pages, call, urls.status, location, attempts,
                     headers, damaged OR rendered_digest IS NOT NULL, title, size, digest
              FROM urls LEFT JOIN copies USING (id)"""
 _REQUEUE = "UPDATE urls SET state = 'queued', rule = '', reason = '', detail = '', attempts = 0"
@@ -44,14 +45,15 @@ def _row(found: tuple[Any, ...]) -> Row:
 
 
 def _queued(found: tuple[Any, ...]) -> Queued:
-    id, url, depth, roles, hops, stale_pages, call, status, location, attempts, headers, fetch_whole, *look = found
+    referrer, id, url, depth, roles, hops, stale_pages, call, status, location, attempts = found[:11]
+    headers, fetch_whole, *look = found[11:]
     copy = None
     if headers is not None:
         saved = {} if fetch_whole else _decode_headers(headers)  # a page made by scripts can change behind a 304
         copy = Copy({ask: saved[had] for had, ask in _CONDITIONS.items() if had in saved}, Look(*look))
     call = _decode_call(call) if call else None
     return Target(
-        id, url, depth, from_bits(roles), hops, stale_pages, call, copy, status or 0, location or ""
+        id, url, depth, from_bits(roles), hops, stale_pages, call, copy, status or 0, location or "", referrer or ""
     ), attempts
 
 
@@ -76,6 +78,9 @@ class Rows:
 
     def target(self, id: int) -> Queued:
         return _queued(self._execute(f"{_TARGET} WHERE id = ?", (id,)).fetchone())
+
+    def is_still_wanted(self, id: int) -> bool:
+        return bool(self.database.value("SELECT state IN ('queued', 'failed') FROM urls WHERE id = ?", id))
 
     def add(self, key: str, site: str, target: Target, referrer: int | None, refusal: Decision | None) -> int:
         cursor = self._execute(
