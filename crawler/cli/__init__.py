@@ -9,6 +9,7 @@ from typing import NoReturn
 
 from crawler.cli.terminal import say, silence
 from crawler.errors import CrawlerError
+from crawler.interrupts import exiting_on_interrupt
 from crawler.version import __version__
 
 COMMANDS = {
@@ -69,6 +70,19 @@ def _overview(words: list[str]) -> int:
 
 
 def main() -> NoReturn:
+    with exiting_on_interrupt():
+        _leave_ascii_locale()
+        code = _run_and_explain()
+    sys.exit(code)
+
+
+def _leave_ascii_locale() -> None:
+    """In one, Python can neither read the URLs, patterns and paths that were typed, nor print a page's text."""
+    if sys.getfilesystemencoding() == "ascii" and "utf8" not in sys._xoptions:
+        os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
+
+
+def _run_and_explain() -> int:
     gc.set_threshold(50_000, 10, 10)  # importing and crawling both make many objects, and few cycles
     for name in ("stdout", "stderr"):
         if getattr(sys, name) is None:
@@ -80,12 +94,10 @@ def main() -> NoReturn:
     except CrawlerError as error:
         say("\n".join([f"crawler: {error}", *getattr(error, "__notes__", ())]))
         code = error.exit_code
-    except KeyboardInterrupt:
-        code = 130
     except BrokenPipeError:  # the reader has all that it wants
         silence(sys.stdout)
         code = 0
     except OSError as error:
         say(f"crawler: {error.filename or 'cannot go on'}: {error.strerror or error}")
         code = 1
-    sys.exit(code)
+    return code
