@@ -34,6 +34,7 @@ def main_content(page: Document, *, with_comments: bool = False) -> Content | No
     evidence, judge = Evidence(page, outline), forest.trained()
     likelihoods = {box: judge.probability(parts) for box, parts in evidence}
     kept = choice.choose(outline.boxes, likelihoods, has_code=declared.root.css_first("pre, p > code") is not None)
+    kept -= choice.scraps_outside(outline.boxes, kept, *declared)
     if kept.isdisjoint(likelihoods):
         return declared
     if evidence.title.own_heading == evidence.title.own_length > evidence.title.own_linked:

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable
 
+from selectolax.lexbor import LexborNode
+
 from crawler.read.content.outline import Box
 from crawler.read.content.vocabulary import name_groups
 
@@ -9,6 +11,7 @@ from crawler.read.content.vocabulary import name_groups
 # Losing content is worse than keeping a menu, and all the more in a manual.
 _LENIENCE, _LENIENCE_WITH_CODE = 0.9, 0.5
 _SWITCH = 2.0  # what it costs, in characters, to treat a box otherwise than the one around it
+_OUTSIDE = 0.1  # of the prose that is kept
 _COMMENTS = name_groups("comments")
 _NO_COMMENT = name_groups("related sidebar widget footer form menu meta button")
 
@@ -50,6 +53,17 @@ def _belongs_to_its_parent(box: Box, has_code: bool) -> bool:
         and box.parent is not None
         and box.parent.own_heading > 0
     )
+
+
+def scraps_outside(boxes: list[Box], kept: set[Box], root: LexborNode, furniture: set[int]) -> set[Box]:
+    """The boxes outside the content that the page declares, unless they hold enough prose to prove it wrong."""
+    inside: set[Box] = set()
+    for box in boxes:
+        if box.node.mem_id == root.mem_id or (box.parent in inside and box.node.mem_id not in furniture):
+            inside.add(box)
+    outside = kept - inside
+    is_wrong = sum(box.own_prose for box in outside) > _OUTSIDE * sum(box.own_prose for box in kept)
+    return set() if is_wrong else outside
 
 
 def comments(boxes: list[Box]) -> set[Box]:

@@ -52,7 +52,7 @@ class _Named(Enum):
 
 
 _NAMES = {
-    _Named.OFF_SCREEN: r"(?<!not )\bsr only|visually ?hidden|screen ?reader|skip (link|to)|jump link|print ?(only|footer)",
+    _Named.OFF_SCREEN: r"(?<!not )\bsr only|visually ?hidden|screen ?reader|(skip|jump) link|print ?(only|foot)",
     _Named.LINE_NUMBERS: r"line ?(no|num)|\b(gutter|ln|lnt)\b",
     _Named.PERMALINK: r"anchor|permalink|(header|hash|heading) ?link|back ?(ref|link)",
     _Named.CONTROL: r"clipboard|\b(copy|edit) ?(button|btn|link|section|code|page|this|icon)|\b(btn|code|section) copy",
