@@ -270,6 +270,7 @@ class PageFacts(Struct, frozen=True, array_like=True, gc=False):
     login_form: str = ""  # the field names of a form that asks for one password
     shell: bool = False  # shows nothing without scripts
     is_sitemap: bool = False
+    is_feed: bool = False
     noindex: bool = False
     canonical: str = ""  # if that is another URL of its site
 

@@ -12,7 +12,7 @@ from crawler.frontier.graph import Graph
 from crawler.model import LINK, UNLINKED, Decision, PageFacts, Reason, State, Target, Visit
 from crawler.policy import patterns
 from crawler.policy.admission import Admission
-from crawler.policy.patterns import CHAIN, FILTERS, LONGEST_EMPTY_CHAIN, Pattern
+from crawler.policy.patterns import CHAIN, FILTERS, LONGEST_EMPTY_CHAIN, Pattern, Suspicion
 from crawler.policy.views import Ledger, Memory, Yield, judge
 from crawler.store.ledgers import Ledgers
 from crawler.store.rows import Rows
@@ -26,7 +26,7 @@ _SHORT = 100  # characters; only a longer URL is refused for its looks alone
 _PROVEN = 50  # finds, after which it is not worth a page's parse to doubt the next
 _STEPS_CREDITED = 3
 _PATTERNS_AT_ONCE = 2000
-_DOWNLOAD = re.compile(r"\.(?:pdf|zip|gz|docx?|xlsx?|pptx?|od[tsp]|epub|jpe?g|png|mp[34])(?:$|[?&])", re.I).search
+_DOWNLOAD = re.compile(r"[^?]*\.(?:pdf|zip|gz|docx?|xlsx?|pptx?|od[tsp]|epub|jpe?g|png|mp[34])", re.I).fullmatch
 
 
 class Views:
@@ -36,6 +36,7 @@ class Views:
         self._graph = graph
         self._admission = admission
         self._read_saved = read_saved
+        self._concurrency = settings.concurrency
         self._wants_views = settings.views
         self._named_by_rules = [rule["url"] for rule in settings.extract if rule["url"]]
         self._ledgers = Ledgers(rows)
@@ -45,8 +46,8 @@ class Views:
         self._all_is_noindex = bool(rows.database.get("entry_noindex"))  # as on a staging site
         self._disowned_in_vain = 0  # plain pages in a row that were content all the same
 
-    def _pattern_of(self, url: str) -> Pattern | None:
-        return patterns.pattern_of(url, self._is_known)
+    def _pattern_of(self, target: Target) -> Pattern | None:
+        return patterns.pattern_of(target.url, target.referrer, self._is_known)
 
     def _is_known(self, url: str) -> bool:
         row = self._rows.find(url_key(url))
@@ -65,8 +66,10 @@ class Views:
         if not _is_judged(target):
             return False
         is_deep = target.depth > _DEEP and (target.depth < UNLINKED or not target.met.listed)
-        if "?" in target.url or is_deep or target.stale_pages or self._pattern_of(target.url):
+        if "?" in target.url or is_deep or target.stale_pages:
             return True
+        if pattern := self._pattern_of(target):
+            return None if pattern.suspicion is Suspicion.INSERTED else True
         return None if self._disowned_in_vain < _PROVEN else False
 
     def refusal(self, target: Target) -> Decision | None:
@@ -75,7 +78,7 @@ class Views:
         if target.id in self._samples:
             self._samples.remove(target.id)
             return None
-        pattern = self._pattern_of(target.url)
+        pattern = self._pattern_of(target)
         refusal = _absurdity(target, pattern)
         if refusal is None and (ledger := self._ledger_of(target.url, pattern)):
             refusal = self._refusal_by(ledger, target, pattern)
@@ -83,8 +86,11 @@ class Views:
 
     def _refusal_by(self, ledger: Ledger, target: Target, pattern: Pattern | None) -> Decision | None:
         trap = pattern.trap if pattern else CHAIN
-        if ledger.holds_back_views and self._may_be_view(target):
+        may_be_view = self._may_be_view(target)
+        if may_be_view and ledger.holds_back_views:
             refusal = Decision(State.SKIPPED, Reason.VIEW, ledger.pattern)
+        elif may_be_view and ledger.views == ledger.empties:  # it is on its way to that
+            return None
         elif ledger.is_barren and target.stale_pages and (trap != FILTERS or self._memory.has_tried(target.url)):
             refusal = _set_aside(ledger.pattern, trap)  # never what a page with something to say links to
         else:
@@ -111,7 +117,7 @@ class Views:
             return target.stale_pages + LONGEST_EMPTY_CHAIN // 2  # so two in a row end the chain
         if not _is_judged(target):
             return 0
-        pattern, disowned = self._pattern_of(target.url), self._is_disowned(target, facts)
+        pattern, disowned = self._pattern_of(target), self._is_disowned(target, facts)
         if disowned and not pattern:
             self._ledgers.has_folders = True
         ledger = self._ledger_of(target.url, pattern or (patterns.of_folder(target.url) if disowned else None))
@@ -131,7 +137,7 @@ class Views:
 
     def observe_other(self, target: Target, visit: Visit, decision: Decision) -> None:
         """A redirect or an error. Under a plain URL those are the site's own business, and each is reported."""
-        pattern = self._pattern_of(target.url) if _is_judged(target) else None
+        pattern = self._pattern_of(target) if _is_judged(target) else None
         if pattern is None or not (pattern.suspicion or "?" in target.url):
             return
         if decision.state is State.REDIRECTED:
@@ -169,15 +175,15 @@ class Views:
 
     def _credit_the_way_to(self, target: Target) -> None:
         """Content that only fruitless pages led to is a find for each of those."""
-        id, stale_pages = target.id, target.stale_pages
         for _ in range(_STEPS_CREDITED):
-            if not stale_pages or (source := self._ledgers.way_to(id)) is None or source[0] in self._credited:
+            source = self._rows.source_of(target.id) if target.stale_pages else None
+            if source is None or source.id in self._credited:
                 return
-            id, url, stale_pages = source
+            target = source
             if len(self._credited) > _PATTERNS_AT_ONCE:
                 self._credited.clear()
-            self._credited.add(id)
-            if ledger := self._ledger_of(url, self._pattern_of(url)):
+            self._credited.add(source.id)
+            if ledger := self._ledger_of(source.url, self._pattern_of(source)):
                 self._note(ledger, target, Yield.CONTENT)
 
     def _leads_elsewhere(self, page: Target, facts: PageFacts) -> bool:
@@ -190,14 +196,16 @@ class Views:
     # When all else is fetched
 
     def sample(self) -> None:
-        """Queue what the ledgers ask for, until something is queued or nothing is due."""
+        """Queue what the first few ledgers ask for. Of two patterns with one text, the one met first is the content."""
         queued = 0
-        while not queued and (due := list(self._ledgers.due(_PATTERNS_AT_ONCE))):
-            for ledger in due:
+        while not queued and (due := self._ledgers.due(_PATTERNS_AT_ONCE)):
+            for ledger in filter(None, map(self._ledgers.find, due)):
                 ledger.is_due = False
                 queued += self._take_back(ledger, Reason.VIEW, ledger.holds_back_views and ledger.view_samples)
                 queued += self._take_back(ledger, Reason.TRAP, ledger.is_barren and ledger.barren_samples)
                 self._ledgers.save(ledger, always=True)
+                if queued >= max(self._concurrency, len(due) // 4):
+                    return
 
     def _take_back(self, ledger: Ledger, rule: Reason, samples_of: Callable[[int], int] | bool) -> int:
         """All that `rule` left out; or samples, spread evenly, as a section's stubs tend to stand together."""

@@ -25,8 +25,9 @@ LONGEST_EMPTY_CHAIN = 5000
 
 class Suspicion(IntEnum):
     NONE = 0
-    ADDED = 1  # it is a known URL with a query added
-    NAMED = 2  # it says that it is a view: `action=history`, `/feed/`, `sort=`
+    INSERTED = 1  # it is the URL of the page that links to it, with a folder put in
+    ADDED = 2  # a known URL with a query added; its referrer's subject at some revision; or under /print/
+    NAMED = 3  # it says that it is a view: `action=history`, `/feed/`, `sort=`
 
 
 class Pattern(NamedTuple):
@@ -45,6 +46,8 @@ _VIEWS = _words("""
     print printable preview export raw embed oembed amp feed rss rss2 atom trackback ical
     reply replyto replytocom quote share login signin register signup returnto
 """)
+# As a folder, most of those words name a section of real pages.
+_VIEW_FOLDER = re.compile(r"/(?:edit|diff|blame|print|embed|amp|rss|atom)/(?!.*\.html$)").search
 _ORDERS = _words("sort sortby order orderby dir direction asc desc c o")
 _PLAIN_VERBS = _words("view show display read get open list browse download detail details") | _words(
     "topic thread forum board article page post item category profile home main default anzeigen voir ver"
@@ -66,6 +69,7 @@ _SCRIPT = re.compile(r"(?:^/|\.(?:php\d?|aspx?|jsp|cgi|pl|cfm|do))$", re.I).sear
 _PIECES = re.compile(r"[/?&;+, ]+")
 _PAIRS = re.compile(r"([^&;=]+)(=[^&;]*)?")
 _HAS_DIGIT = re.compile(r"\d").search
+_IS_A_NAME = re.compile(r"(?!.*\.html?$).*[^\d/]").match
 _NUMBERED = re.compile(r"(?<=/)\d+(?=/)")
 
 _REPEATS = 4  # of one piece of a URL, to be suspect
@@ -74,7 +78,7 @@ _ABSURD_PIECES = 100
 _SECTIONS = 3  # leading folders that tell one kind of page from another
 
 
-def pattern_of(url: str, is_known: Callable[[str], bool]) -> Pattern | None:
+def pattern_of(url: str, referrer: str, is_known: Callable[[str], bool]) -> Pattern | None:
     """None for a URL with nothing to remark on, whose pattern is `of_folder`."""
     trap = trap_of(url)
     if trap and trap.trap == GROWING:
@@ -85,8 +89,10 @@ def pattern_of(url: str, is_known: Callable[[str], bool]) -> Pattern | None:
     rest, _, last = path.removesuffix("/").rpartition("/")
     if last in _VIEWS:
         return Pattern(f"{origin}/{'*/' * bool(rest)}{path[len(rest) + 1 :]}{_form(query)}", Suspicion.NAMED)
+    if not trap and (folder := _VIEW_FOLDER(path)):
+        return Pattern(f"{origin}{_NUMBERED.sub('*', path[: folder.end()])}*{_form(query)}", Suspicion.ADDED)
     if not query:
-        return trap
+        return trap or (_inserted(url, referrer) if referrer.endswith(path[len(rest) :]) else None)
     pairs = [(name.lower(), value[1:].lower()) for name, value in _PAIRS.findall(query)]
     names = {name for name, _ in pairs}
     if _names_a_view(pairs) or names <= _ORDERS:
@@ -94,13 +100,32 @@ def pattern_of(url: str, is_known: Callable[[str], bool]) -> Pattern | None:
     if trap and trap.trap != SESSION:
         return trap
     picks_a_page = not (names.isdisjoint(_PAGING) and names.isdisjoint(action_words.NAMING))
-    if (trap or not picks_a_page) and not _SCRIPT(path) and is_known(address):
-        return Pattern(origin + (_section(path) if picks_a_page else "/*") + _form(query), Suspicion.ADDED)
+    is_of_referrer = trap and picks_a_page and _is_about_the_same(url, referrer)
+    if (trap or not picks_a_page) and not _SCRIPT(path) and (is_of_referrer or is_known(address)):
+        text = origin + (_section(path) if picks_a_page else "/*") + _form(query)
+        return Pattern(text, Suspicion.ADDED, trap.trap if trap else CHAIN)
     return trap or Pattern(origin + _section(path) + _form(query))
 
 
 def of_folder(url: str) -> Pattern:
     return Pattern(_NUMBERED.sub("*", folder_of(url)) + "*")
+
+
+def _is_about_the_same(url: str, referrer: str) -> bool:
+    """/patch/a.txt?id=1 on /commit/a.txt, or /patch/?id=1 on /commit/?id=1."""
+    (address, _, query), (their_address, _, their_query) = url.partition("?"), referrer.partition("?")
+    name = address.rpartition("/")[2]
+    return address != their_address and (query == their_query or (bool(name) and their_address.endswith(f"/{name}")))
+
+
+def _inserted(url: str, referrer: str) -> Pattern | None:
+    """/wiki/LinksTo/Tides, on /wiki/Tides. A static file is no view, wherever it lies."""
+    ours, theirs = url.split("/"), referrer.split("/")
+    shared = next((place for place, part in enumerate(theirs) if ours[place : place + 1] != [part]), 0)
+    name = "/".join(theirs[shared:])
+    if shared < 3 or len(ours) <= len(theirs) or not url.endswith(f"/{name}") or not _IS_A_NAME(name):
+        return None
+    return Pattern(url.removesuffix(name) + "*", Suspicion.INSERTED)
 
 
 def _names_a_view(pairs: list[tuple[str, str]]) -> bool:

@@ -14,7 +14,7 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from crawler.model import ASSET, FRAME, HTML_TYPES, PageFacts, Target, Visit
-from crawler.policy.patterns import CALENDAR, GROWING, TOKEN, Pattern, Suspicion, choices_in
+from crawler.policy.patterns import CALENDAR, GROWING, SESSION, TOKEN, Pattern, Suspicion, choices_in
 from crawler.urls import folder_of, url_key
 
 _SUSPECT_SAMPLE = 3  # views in a row
@@ -26,7 +26,6 @@ _REMEMBERED = 100_000
 _LEVELS = 10_000
 
 _FOR_PROGRAMS = re.compile(r"[/+](?:json|xml)$")
-_FEED = re.compile(r"/(?:rss|atom|rdf)\+xml$")
 _STATIC = re.compile(r"\.(?:css|js|png|jpe?g|gif|webp|svg|ico|woff2?)$", re.I)
 _PICTURE_NAME = re.compile(r"\w*(?:(?<!s)id|file|name|img|image|photo|date|src|url)=", re.I)
 
@@ -98,18 +97,22 @@ class News(NamedTuple):
 
 def judge(pattern: Pattern, visit: Visit, news: News, *, disowned: bool) -> Yield:
     """For an answer with a body. `disowned`: it says noindex, or names a known page as canonical."""
-    kind = visit.response.content_type
+    kind, facts, suspicion = visit.response.content_type, visit.facts or PageFacts(), pattern.suspicion
+    is_revision = suspicion is Suspicion.ADDED and pattern.trap == SESSION
     if kind not in HTML_TYPES:
         # A PDF or a picture is content whatever it tells search engines.
-        is_for_programs = _FOR_PROGRAMS.search(kind) and (disowned or pattern.suspicion)
-        if _FEED.search(kind) or is_for_programs or (disowned and pattern.suspicion is Suspicion.NAMED):
+        is_for_programs = facts.is_feed or (_FOR_PROGRAMS.search(kind) and (disowned or suspicion is Suspicion.NAMED))
+        is_raw_text = kind.startswith("text/") and (is_revision or (disowned and suspicion is Suspicion.NAMED))
+        if is_for_programs or is_raw_text:
             return Yield.VIEW
-    elif disowned:
-        # Sites put a wrong canonical on real pages, and noindex on whole sections, so it takes two signs.
-        return Yield.CONTENT if news.prose and pattern.suspicion < Suspicion.NAMED else Yield.VIEW
-    if news.anything:
+        return Yield.CONTENT if news.anything else Yield.VIEW if "?" in pattern.text else Yield.EMPTY
+    if disowned:
+        # Sites put a wrong canonical on real pages, and noindex on whole sections, so it takes a second sign.
+        looks_agree = suspicion is Suspicion.NAMED or (suspicion is Suspicion.INSERTED and facts.noindex)
+        return Yield.CONTENT if news.prose and not looks_agree else Yield.VIEW
+    if news.prose if is_revision else news.anything:  # any revision has other sizes and dates to show
         return Yield.CONTENT
-    return Yield.VIEW if pattern.suspicion else Yield.EMPTY
+    return Yield.VIEW if suspicion >= Suspicion.ADDED else Yield.EMPTY
 
 
 class Memory:

@@ -101,7 +101,8 @@ def _read_feed(served: Served, habits: Habits) -> PageFacts | None:
         return None
     if found is None:
         return None
-    return _with_header_links(PageFacts(_listed(found, _way_of_links(served, habits), served, habits)), served, habits)
+    links = _listed(found, _way_of_links(served, habits), served, habits)
+    return _with_header_links(PageFacts(links, is_feed=True), served, habits)
 
 
 def _listed(found: sitemap.Sitemap, way: Met, served: Served, habits: Habits) -> Links:

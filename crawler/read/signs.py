@@ -40,7 +40,8 @@ def _visible(document: Document) -> LexborNode | None:
 
 
 def _runs(root: LexborNode) -> list[str]:
-    return [run for run in root.text(separator="\0", strip=True).split("\0") if run]
+    """Line by line, so that one edit does not make a whole listing new."""
+    return [run for run in root.text(separator="\n", strip=True).split("\n") if run]
 
 
 def other_canonical(document: Document) -> str:

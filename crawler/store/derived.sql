@@ -4,7 +4,7 @@ CREATE INDEX queue ON urls (site, depth) WHERE state = 'queued';
 CREATE INDEX unsaved ON urls (state, rule) WHERE state != 'queued' AND state != 'saved';
 CREATE INDEX left_out ON urls (detail) WHERE rule = 'view' OR rule = 'looks like a trap';
 CREATE INDEX sampled ON urls (view_of) WHERE view_of IS NOT NULL;
-CREATE INDEX due ON patterns (due) WHERE due;
+CREATE INDEX due ON patterns (due) WHERE due = 1;
 
 -- Like `links`, but a row that redirects leads only there. It still does while a refresh has it queued again.
 CREATE VIEW leads AS

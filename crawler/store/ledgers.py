@@ -42,13 +42,15 @@ class Ledgers:
 
     def save(self, ledger: Ledger, *, always: bool = False) -> None:
         if always or ledger.empties or ledger.is_due or ledger.pattern in self._stored:
-            query = f"REPLACE INTO patterns ({_COLUMNS}, shunned) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)"
+            query = f"""INSERT INTO patterns ({_COLUMNS}, shunned) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9)
+                        ON CONFLICT DO UPDATE SET (finds, views, empties, due, shunned) = (?5, ?6, ?7, ?8, ?9)"""
             self._database.execute(query, (*astuple(ledger), ledger.is_suspect or ledger.is_of_views))
             self._stored.add(ledger.pattern)
 
-    def due(self, count: int) -> Iterator[Ledger]:
-        rows = self._database.execute("SELECT pattern FROM patterns WHERE due LIMIT ?", (count,)).fetchall()
-        return filter(None, (self.find(pattern) for (pattern,) in rows))
+    def due(self, count: int) -> list[str]:
+        """In the order in which they were first stored."""
+        query = "SELECT pattern FROM patterns WHERE due = 1 ORDER BY rowid LIMIT ?"
+        return [pattern for (pattern,) in self._database.execute(query, (count,))]
 
     def mark_view(self, id: int, pattern: str) -> None:
         self._database.execute("UPDATE urls SET view_of = ? WHERE id = ?", (pattern, id))
@@ -58,9 +60,3 @@ class Ledgers:
 
     def left_out(self, ledger: Ledger, rule: Reason) -> Iterator[int]:
         return self._rows.ids_where(_LEFT_OUT, ledger.pattern, rule)
-
-    def way_to(self, id: int) -> tuple[int, str, int] | None:
-        """The id, URL and `stale_pages` of the row that led to it."""
-        query = "SELECT id, url, stale_pages FROM urls WHERE id = (SELECT referrer FROM urls WHERE id = ?)"
-        found: tuple[int, str, int] | None = self._database.execute(query, (id,)).fetchone()
-        return found

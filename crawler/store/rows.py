@@ -82,6 +82,11 @@ class Rows:
     def is_still_wanted(self, id: int) -> bool:
         return bool(self.database.value("SELECT state IN ('queued', 'failed') FROM urls WHERE id = ?", id))
 
+    def source_of(self, id: int) -> Target | None:
+        """The row that led to it."""
+        referrer = self.database.value("SELECT referrer FROM urls WHERE id = ?", id)
+        return self.target(referrer)[0] if referrer else None
+
     def add(self, key: str, site: str, target: Target, referrer: int | None, refusal: Decision | None) -> int:
         cursor = self._execute(
             """INSERT INTO urls (key, url, site, roles, depth, referrer, hops, stale_pages, call,
