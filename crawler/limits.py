@@ -28,3 +28,5 @@ RESUME_BYTES = 64 * KB  # a download that is cut off is kept from this size, and
 FETCHED_CERTIFICATES = 4  # for one origin
 WAIT_SECONDS = 15 * 60  # the longest Retry-After or Crawl-delay that is waited out
 OUTAGE_SECONDS = 60
+GROWING_ROUNDS = 100  # of scrolling and clicking on one rendered page...
+GROWING_SECONDS = 120  # ...and the time after which no more are begun

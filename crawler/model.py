@@ -50,6 +50,11 @@ class Reason(StrEnum):
     VIEW = "view"
     TRAP = "looks like a trap"
 
+    # A rendered page is saved, but has more to show.
+    SCRIPTS_ELSEWHERE = "its scripts are on another host"
+    NOT_CLICKED = "it has a button that loads more"
+    STILL_GROWING = "it was still growing"
+
     STATUS = "its status"
     ROBOTS_STATUS = "the status of robots.txt"
     COOKIE_REDIRECT = "a redirect that sets a cookie"
@@ -105,7 +110,7 @@ class Met(Struct, frozen=True, array_like=True, gc=False):
     asset: bool = False
     frame: bool = False
     sitemap: bool = False  # named as one
-    guess: bool = False  # /sitemap.xml, which nothing named
+    guess: bool = False  # /sitemap.xml, which nothing named; or a search index, whose place is not certain
     listed: bool = False  # in a sitemap
     nofollow: bool = False  # linked from a nofollow page
     named: bool = False  # a spider asked for it by name
@@ -261,6 +266,13 @@ class Response(Struct, frozen=True, array_like=True, gc=False):
 Links = list[tuple[Met, list[str]]]
 
 
+class Shortfall(NamedTuple):
+    """Why a rendered page is not all that it could be."""
+
+    rule: Reason
+    detail: str
+
+
 class PageFacts(Struct, frozen=True, array_like=True, gc=False):
     """What a document says. It is read once, where it was fetched."""
 
@@ -273,6 +285,7 @@ class PageFacts(Struct, frozen=True, array_like=True, gc=False):
     is_feed: bool = False
     noindex: bool = False
     canonical: str = ""  # if that is another URL of its site
+    shortfall: Shortfall | None = None
 
     def urls(self, *ways: Met) -> list[str]:
         return [url for way, urls in self.links if way in ways for url in urls]

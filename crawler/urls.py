@@ -1,6 +1,7 @@
 """URLs as a browser resolves them, and the keys that say when two are the same.
 
-Past this module a URL is a str that is absolute, http or https, ASCII, and has no fragment or password.
+Past this module a URL is a str that is absolute, http or https, ASCII, and has no password. It has no fragment either,
+unless it is the route of a rendered app: see read/routes.py.
 """
 
 import hashlib
@@ -27,6 +28,7 @@ _MAY_NEED_KEY = re.compile(r"[%?;(]").search
 _THE_PAGE = "~the-page-itself~"
 _PLAIN_PATH = re.compile(r"(/|(?:\.\./)*+)([\w-][\w.-]*+(?:/[\w-][\w.-]*+)*+/?)#?", re.A).fullmatch
 _LINKS_OF_A_FOLDER = 4000
+_CLOCK_SLACK = 600  # seconds; a number further from now is taken for an id or a date
 _ASCII = "".join(map(chr, range(128)))
 
 
@@ -168,11 +170,27 @@ def origin_of(url: str) -> str:
 
 
 def folder_of(url: str) -> str:
-    return url[: url.partition("?")[0].rindex("/") + 1]
+    return url[: url.partition("#")[0].partition("?")[0].rindex("/") + 1]
 
 
 def path_of(url: str) -> str:
-    return url[url.index("/", 8) :].partition("?")[0]
+    return url[url.index("/", 8) :].partition("#")[0].partition("?")[0]
+
+
+def route_as_path(url: str) -> str:
+    """`/app/#/guide` as `/app/guide`, for whatever goes by the words of a path."""
+    return folder_of(url) + url.partition("#")[2].lstrip("!/") if "#" in url else url
+
+
+def without_time(url: str, now: float) -> str:
+    """Scripts add the time to a query in order to get past caches. It is no part of the file's address."""
+
+    def is_time(value: str) -> bool:
+        return len(value) in (10, 13) and value.isdecimal() and abs(int(value[:10]) - now) < _CLOCK_SLACK
+
+    address, _, query = url.partition("?")
+    kept = [pair for pair in query.split("&") if not is_time(pair.rpartition("=")[2])]
+    return f"{address}?{'&'.join(kept)}" if query and kept else address
 
 
 def host_of(url: str) -> str:

@@ -22,6 +22,7 @@ COMMANDS = {
     "check": "list broken links",
     "report": "write an HTML report of a crawl",
     "export": "make an offline copy, Markdown, a WARC, a sitemap, or a table of URLs or items",
+    "serve": "show the saved site in a browser, with its own scripts working",
     "extract": "run a spider or rules over the saved pages",
     "new": "start a spider project",
 }

@@ -95,7 +95,10 @@ def _advice(folder: CrawlFolder, status: Status, resume: str | None) -> Iterator
         hosts = folder.asset_hosts()
         named = ", ".join(f"{host} ({number:,})" for host, number in hosts.most_common(_LISTED))
         more = f" and {count(len(hosts) - _LISTED, 'more host')}" if len(hosts) > _LISTED else ""
-        yield f"Assets on other hosts were left: {named}{more}. To get them: {again} --external-assets"
+        # Where scripts are missing, the last line has the one command that gets these too.
+        is_advised = resume and any("--external-assets" in gap.flags for gap in folder.verdict().gaps)
+        remedy = "" if is_advised else f" To get them: {again} --external-assets"
+        yield f"Assets on other hosts were left: {named}{more}.{remedy}"
     if status.shells and status.state == Standing.COMPLETE:
         yield f"{count(status.shells, 'page')} showed nothing without scripts. To run those: {again} --render auto"
     if status.state == "running" or status.counts[State.QUEUED]:
@@ -103,8 +106,13 @@ def _advice(folder: CrawlFolder, status: Status, resume: str | None) -> Iterator
     for key in ("include", "exclude"):
         for pattern in folder.unmatched(folder.settings.get(key, [])):
             yield f"The {key} pattern {pattern!r} matched no URL. A pattern is a piece of a URL; * is its wildcard."
-    if status.pages <= 1 and len(status.urls) == 1 and not status.shells and (why := _why_so_few(folder, status)):
+    if status.pages <= 1 and len(status.urls) == 1 and not _needs_more(status) and (why := _why_so_few(folder, status)):
         yield why
+
+
+def _needs_more(status: Status) -> bool:
+    """Whether its pages are known to have more to show, which other lines explain."""
+    return bool(status.shells or status.reasons.get(State.SAVED))
 
 
 def _why_so_few(folder: CrawlFolder, status: Status) -> str:
@@ -147,7 +155,7 @@ def _verdict(folder: CrawlFolder, status: Status, resume: str | None) -> Iterato
 def _remedies(folder: CrawlFolder, verdict: Verdict, resume: str, *, has_queue: bool) -> Iterator[str]:
     """The first command closes every gap that can be closed without asking the user anything."""
     flags, stop = {gap.lack: gap.flags for gap in verdict.gaps}, folder.stop
-    harmless = [flags.get(lack, "") for lack in (Lack.STOPPED, Lack.FAILED, Lack.SCRIPTS)]
+    harmless = [flags.get(lack, "") for lack in (Lack.STOPPED, Lack.FAILED, Lack.SCRIPTS, Lack.SCRIPTS_ELSEWHERE)]
     command = " ".join([resume, *(each for each in harmless if each and each not in resume)])
     if Lack.STOPPED in flags:
         yield f"{'To continue' if has_queue or not stop else 'Once that is put right'}: {command}"
@@ -155,6 +163,13 @@ def _remedies(folder: CrawlFolder, verdict: Verdict, resume: str, *, has_queue: 
         yield f"{'To try the failed ones again' if Lack.FAILED in flags else 'To run the scripts'}: {command}"
     if stop and stop.cause in (Cause.WRONG, Cause.BANNED):
         yield f"If the site has really changed in this way, to accept that: {command} --accept-changes"
+    if Lack.CLICK in flags and (page := folder.first_saved_with(Reason.NOT_CLICKED)):
+        # The selector is the user's to choose, as it may match another kind of button on another page.
+        yield f"On {page.url[:200]} the button is {shlex.quote(page.detail)}."
+        earlier = [f"--click {shlex.quote(selector)}" for selector in folder.settings.get("click", [])]
+        yield f"To press it, on every page that has it: {' '.join([command, *earlier, flags[Lack.CLICK]])}"
+    if Lack.GROWING in flags and (page := folder.first_saved_with(Reason.STILL_GROWING)):
+        yield f"{page.url[:200]} may have no end. What it had shown by then is saved."
     if Lack.NOFOLLOW in flags:
         yield f"If the site is your own, to follow those links: {command} {flags[Lack.NOFOLLOW]}"
     if Lack.SET_ASIDE in flags:

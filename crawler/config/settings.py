@@ -65,6 +65,8 @@ class Settings:
         True, v.switch, "", "save the images, styles, scripts and fonts that pages need")
     external_assets: bool = _setting(
         False, v.switch, "", "save assets from other hosts too")
+    also: list[str] = _setting(
+        [], v.texts, "URL", "save these files too, which no page names; `crawler serve` lists them", Keep.NOTHING)
     max_depth: int | None = _setting(
         "none", v.optional(v.whole_number(0)), "N", "the most clicks from an entry URL")
     max_pages: int | None = _setting(
@@ -102,6 +104,8 @@ class Settings:
         "run pages' scripts in Chromium: never, auto (where a page needs it) or always")
     wait_for: str | None = _setting(
         "none", v.optional(v.text), "SELECTOR", "a rendered page is ready once this CSS selector matches")
+    click: list[str] = _setting(
+        [], v.texts, "SELECTOR", "on a rendered page, click what matches, again while that brings something new")
     chromium: str | None = _setting(
         "none", v.optional(v.existing_file), "FILE", "the browser to use, if not the one on PATH", Keep.NOTHING)
     ray: str | None = _setting(

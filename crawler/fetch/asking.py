@@ -10,7 +10,8 @@ _CODING_SUFFIX = re.compile(r'[-;](?:gzip|br|zstd|deflate)(?="$)')
 
 
 def referer(source: str, url: str) -> str:
-    """By browsers' default policy, strict-origin-when-cross-origin. Our URLs hold no password or fragment."""
+    """By browsers' default policy, strict-origin-when-cross-origin. Our URLs hold no password."""
+    source = source.partition("#")[0]
     if source.startswith("https:") and url.startswith("http:"):
         return ""
     origin = origin_of(source) + "/"

@@ -15,7 +15,7 @@ from crawler.model import Sign
 from crawler.policy import action_words as words
 from crawler.policy.action_words import fold
 from crawler.policy.tokens import tokens_in, without_tokens
-from crawler.urls import matches, origin_of
+from crawler.urls import matches, origin_of, route_as_path
 
 
 class Anchor(NamedTuple):
@@ -72,7 +72,7 @@ class _Address(NamedTuple):
 
 
 def _take_apart(url: str) -> _Address:
-    path, _, query = url[url.index("/", 8) :].partition("?")
+    path, _, query = route_as_path(url)[url.index("/", 8) :].partition("?")
     segments = [unquote(each.partition(";")[0]) for each in _DATED.sub("/date", path).split("/") if each] or [""]
     stem, dot, ending = segments[-1].rpartition(".")
     if dot and stem and ending[:1].isalpha() and len(ending) <= 6:

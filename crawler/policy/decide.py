@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from crawler import limits
-from crawler.model import GUESS, Decision, Met, Reason, Response, State, Target, Visit, is_page
+from crawler.model import GUESS, HTML_TYPES, Decision, Met, Reason, Response, State, Target, Visit, is_page
 from crawler.policy.retry import has_body_to_save, may_pass, status_line
 from crawler.urls import path_of
 
@@ -44,6 +44,9 @@ def _wrong_guess(case: Case, response: Response) -> Decision | None:
     """A guess that came to nothing is no error of the site's. Many redirect whatever they lack to their home page."""
     if case.target.met != GUESS or response.status == 304 or (case.visit.facts and case.visit.facts.is_sitemap):
         return None
+    is_search_file = case.target.url.endswith((".js", ".json"))
+    if is_search_file and response.status == 200 and response.content_type not in HTML_TYPES:
+        return None
     if may_pass(response) or response.problem is Reason.OVER_LIMIT:  # there may well be one, with pages in it
         return None
     if response.location and re.search(r"sitemap|\.xml|\.gz", path_of(response.location), re.I):
@@ -61,7 +64,10 @@ def _body(case: Case, response: Response) -> Decision | None:
     target = case.target
     # It may have gone out uncounted, as an asset or because it was no page when it last answered.
     adds_a_page = not target.copy and not target.met.frame and is_page(target.met, response.content_type)
-    return PAST_MAX_PAGES if adds_a_page and not case.room_for_a_page else NEW_COPY
+    if adds_a_page and not case.room_for_a_page:
+        return PAST_MAX_PAGES
+    shortfall = case.visit.facts and case.visit.facts.shortfall
+    return Decision(State.SAVED, shortfall.rule, shortfall.detail, new_copy=True) if shortfall else NEW_COPY
 
 
 def _saved_before(case: Case, response: Response) -> Decision | None:

@@ -105,7 +105,7 @@ class Robots:
         return None if first is None or first.allows else first
 
     def allows(self, url: str) -> bool:
-        return self._forbidding_rank(url) is None
+        return self._forbidding_rank(url.partition("#")[0]) is None
 
     def deciding_line(self, url: str) -> tuple[int, str] | None:
         """The number and text of the line that forbids `url`: the longest match in the groups that apply."""

@@ -4,10 +4,11 @@
 and the rules on views and actions left out.
 """
 
+from collections.abc import Iterator
 from enum import Enum, StrEnum, auto
 from typing import NamedTuple
 
-from crawler.model import Cause, Stop
+from crawler.model import Cause, Reason, Stop
 
 
 class Standing(StrEnum):
@@ -23,6 +24,9 @@ class Lack(Enum):
     SET_ASIDE = auto()
     NOFOLLOW = auto()
     SCRIPTS = auto()
+    SCRIPTS_ELSEWHERE = auto()
+    CLICK = auto()
+    GROWING = auto()
 
 
 class Gap(NamedTuple):
@@ -31,6 +35,15 @@ class Gap(NamedTuple):
     lack: Lack
     text: str
     flags: str = ""  # with which a resume closes it
+
+
+_SHORTFALLS = {
+    Reason.SCRIPTS_ELSEWHERE: Gap(
+        Lack.SCRIPTS_ELSEWHERE, "showed nothing without scripts or data from other hosts", "--external-assets"
+    ),
+    Reason.NOT_CLICKED: Gap(Lack.CLICK, "had a button that loads more", "--click SELECTOR"),
+    Reason.STILL_GROWING: Gap(Lack.GROWING, "had not stopped growing at the limit of scrolls and clicks"),
+}
 
 
 class Evidence(NamedTuple):
@@ -43,6 +56,9 @@ class Evidence(NamedTuple):
     behind_nofollow: int  # links that content pages forbade us to follow
     pages: int
     shells: int  # pages that show nothing without scripts, and were not rendered
+    entry_is_shell: bool
+    assets_elsewhere: int  # that were left on other hosts
+    shortfalls: dict[str, int]  # saved pages that have more to show, by Reason
 
 
 class Verdict(NamedTuple):
@@ -68,14 +84,20 @@ def judge(found: Evidence) -> Verdict:
     if found.behind_nofollow:
         text = f"nofollow kept the crawl from {_count(found.behind_nofollow, 'URL')}"
         gaps.append(Gap(Lack.NOFOLLOW, text, "--ignore-robots"))
-    # A site's search page is a shell too. When most pages are, the site itself is behind its scripts.
-    if found.shells and 2 * found.shells >= found.pages:
-        gaps.append(
-            Gap(Lack.SCRIPTS, f"{_count(found.shells, 'page')} showed nothing without scripts", "--render auto")
-        )
+    gaps += _gaps_of_scripts(found)
     if found.is_running:
         return Verdict(Standing.RUNNING, gaps)
     return Verdict(Standing.STOPPED if is_stopped else Standing.INCOMPLETE if gaps else Standing.COMPLETE, gaps)
+
+
+def _gaps_of_scripts(found: Evidence) -> Iterator[Gap]:
+    # A site's search page is a shell too. When the first page is, or most are, the site itself is behind its scripts.
+    if found.shells and (found.entry_is_shell or 2 * found.shells >= found.pages):
+        flags = "--render auto" + " --external-assets" * bool(found.assets_elsewhere)
+        yield Gap(Lack.SCRIPTS, f"{_count(found.shells, 'page')} showed nothing without scripts", flags)
+    for rule, (lack, text, flags) in _SHORTFALLS.items():
+        if number := found.shortfalls.get(rule):
+            yield Gap(lack, f"{_count(number, 'page')} {text}", flags)
 
 
 def _count(number: int, noun: str) -> str:

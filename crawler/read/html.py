@@ -98,6 +98,7 @@ _NOTABLE = f':not({_COMMON}):is({",".join(sorted(_ELEMENTS))}), [style*="("], [b
 _NOTABLE_OR_LAZY = ", ".join([_NOTABLE, *(f"[{name}]" for name in _LAZY_BACKGROUNDS)])
 _MAY_BE_LAZY = re.compile(r"data-(?:src|bg|background)").search
 _ASSET_RELS = re.compile(r"stylesheet|icon|preload|manifest|startup-image")
+_CODE_ENDINGS = (".js", ".mjs", ".css", ".json")
 _NO_DOCUMENT_RELS = re.compile(r"preconnect|dns-prefetch|pingback|webmention")
 
 _SELF_CLOSED = re.compile(r"<(script|title|textarea|style|iframe)(\s[^<>]*)?/>")
@@ -196,6 +197,11 @@ class Document:
         if "script" in self.elements:
             yield from _modules_in(self.elements["script"])
 
+    def search_files(self) -> list[str]:
+        """Those that the scripts and settings written in the page name."""
+        written = (node.text() for node in self.elements.get("script", ()) if node.first_child)
+        return [name for text in written for name in scripts.search_files(text)]
+
     def links(self) -> dict[Met, list[str]]:
         """The URLs that `references` lead to, by kind. Most are in plain anchors, which take a short cut."""
         hrefs: dict[Met, list[str]] = defaultdict(list)
@@ -259,7 +265,8 @@ def _references_of(node: LexborNode, tag: str) -> Iterator[Reference]:
         if syntax is not Syntax.URL:
             way: Met | None = ASSET
         elif tag == "link":
-            way = way_of_rel(attributes.get("rel") or "")
+            rel = attributes.get("rel") or ""
+            way = ASSET if rel == "prefetch" and value.endswith(_CODE_ENDINGS) else way_of_rel(rel)
         else:
             way = _WAYS.get(tag, ASSET)
         if way and (way.link or value.strip()[:1] not in ("", "#")):

@@ -8,6 +8,7 @@ from crawler.model import Links, Met, Sign, marked
 from crawler.policy.actions import Actions, Anchor, binds, has_argument
 from crawler.policy.tokens import has_token, is_token_name
 from crawler.read.html import Document
+from crawler.read.routes import Routes
 from crawler.urls import resolver
 
 _MARKS_IN_MARKUP = ("onfirm", "-method=", "hx-")
@@ -58,10 +59,11 @@ def _marks(page: Document, suspects: list[str], actions: Actions) -> dict[str, S
 
 def _anchors_to(page: Document, urls: set[str], *, is_any: bool) -> Iterator[tuple[str, LexborNode]]:
     """Unless `urls` may be any, none is a static page, which rules most anchors out before they are resolved."""
-    resolve = resolver(page.base, page.encoding)
+    has_routes = any("#" in url for url in urls)
+    resolve = Routes(page).resolve if has_routes else resolver(page.base, page.encoding)
     anchors = [*zip(page.hrefs, page.anchors, strict=True)]
     anchors += [(node.attrs.get("href"), node) for node in page.elements.get("area", ())]
-    if not is_any:
+    if not is_any and not has_routes:
         anchors = [
             each for each in anchors if (href := each[0]) and href[0] != "#" and (".html" not in href or "?" in href)
         ]

@@ -8,13 +8,26 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from crawler import limits
-from crawler.model import ASSET, HTML_TYPES, LINK, LISTED, NOFOLLOW, SITEMAP, Links, Met, PageFacts, Request, Response
+from crawler.model import (
+    ASSET,
+    GUESS,
+    HTML_TYPES,
+    LINK,
+    LISTED,
+    NOFOLLOW,
+    SITEMAP,
+    Links,
+    Met,
+    PageFacts,
+    Request,
+    Response,
+)
 from crawler.policy.actions import Actions
 from crawler.read import OverLimit, css, fields, marks, scripts, signs, sitemap
 from crawler.read.decoding import decode_css, decode_plain
 from crawler.read.html import Document, title_of, way_of_rel
 from crawler.read.shell import is_shell
-from crawler.urls import path_of, resolve_all, resolve_header
+from crawler.urls import folder_of, origin_of, path_of, resolve_all, resolve_header
 
 _HEAD_BYTES = 8000
 _UNKNOWN_TYPES = ("", "unknown/unknown", "application/unknown", "*/*")
@@ -34,6 +47,7 @@ class Habits:
     actions: Actions
     robots_token: str | None  # whose nofollow is obeyed; None for no one's
     parses_for_spiders: bool  # else a spider's pages are left to the spider
+    wants_assets: bool = True
 
 
 class Served(NamedTuple):
@@ -75,7 +89,7 @@ def read(served: Served, habits: Habits) -> PageFacts:
 def _may_be_sitemap(served: Served) -> bool:
     """Sitemaps are served under any type, so one that is expected is known by its content."""
     met, kind = served.request.met, served.response.content_type
-    if served.request.call:
+    if served.request.call or scripts.is_code_or_data(served.request.url, kind):
         return False
     if met.sitemap or met.guess or (met.entry and kind not in HTML_TYPES):
         return kind not in HTML_TYPES or not _HTML_START.match(served.content(1000))
@@ -151,6 +165,8 @@ def _links_of(page: Document, served: Served, habits: Habits, more: Links) -> Li
     if served.request.call:  # a spider chooses its own
         return []
     found = page.links()
+    if habits.wants_assets and (names := page.search_files()):
+        found[GUESS] = resolve_all(page.base, names)
     for way, urls in (*more, *_header_links(served)):
         found[way] = list(dict.fromkeys([*found.get(way, ()), *urls]))
     directives = page.meta("robots", habits.robots_token.lower()) if habits.robots_token else ""
@@ -194,8 +210,23 @@ def _finder_for(served: Served) -> scripts.Finder | None:
 
 def _read_mentions(served: Served, habits: Habits) -> PageFacts:
     find, text = _finder_for(served), decode_plain(served.content(limits.SCRIPT_BYTES), served.type_header)[1]
-    urls = resolve_all(served.request.url, [mention.href for mention in find(text)] if find else [])
-    return _with_header_links(PageFacts([(ASSET, urls)]), served, habits)
+    hrefs = [mention.href for mention in find(text)] if find else []
+    links = [(ASSET, resolve_all(served.request.url, hrefs))]
+    if habits.wants_assets and served.request.met.asset and find is scripts.imports:
+        names = [name for name in scripts.search_files(text) if name not in hrefs]
+        links += [(GUESS, resolve_all(base, names)) for base in _bases_of_script(served.request) if names]
+    return _with_header_links(PageFacts(links), served, habits)
+
+
+def _bases_of_script(request: Request) -> list[str]:
+    """Its own folder, and the top of the site as far as that can be told: the folder that it shares with its page."""
+    own, page = folder_of(request.url), request.referrer
+    if not page or origin_of(page) != origin_of(own):
+        return [own]
+    shared = own
+    while not page.startswith(shared):
+        shared = folder_of(shared[:-1])
+    return list(dict.fromkeys([own, shared]))
 
 
 def _is_small_svg(served: Served) -> bool:

@@ -25,6 +25,10 @@ _TOKEN = rf"""(?=[ie"'`/=(,:!&|?])(?:
       | [=(,:!&|?]\s*+ /(?![/*])(?:[^/\\\[\n]++|\\.|\[(?:[^\]\\\n]++|\\.){{0,200}}+\]){{1,200}}+/
     )"""
 _JSON_STRING = re.compile(r'"((?:[^"\\]++|\\.)*+)"(\s*+:)?', re.S)
+# A search box loads its index, and the code that reads it, by an address that it puts together from such a string.
+_END_OF_SEARCH_FILE = re.compile(r"""earch[\w./-]{0,100}?\.js(?:on)?(?=["'`])""")
+_SEARCH_FILE = re.compile(r"""["'`}]([\w./-]*[sS]earch[\w./-]*)\Z""")
+_MOST_SEARCH_FILES = 10
 
 
 class Mention(NamedTuple):
@@ -40,6 +44,10 @@ def is_script(content_type: str) -> bool:
     return content_type.endswith(("javascript", "ecmascript"))
 
 
+def is_code_or_data(url: str, content_type: str) -> bool:
+    return url.endswith((".js", ".json")) and content_type.endswith(("script", "json"))
+
+
 def imports(script: str, import_map: Mapping[str, str] | None = None) -> Iterator[Mention]:
     """Static imports, and calls of import() with a plain string."""
     if not import_map and not any(sign.search(script) for sign in _SIGNS_OF_IMPORTS):
@@ -49,6 +57,13 @@ def imports(script: str, import_map: Mapping[str, str] | None = None) -> Iterato
             href = _mapped(token[token.lastgroup], import_map or {})
             if href.startswith(_URL_LIKE):
                 yield Mention(*token.span(token.lastgroup), href)
+
+
+def search_files(script: str) -> list[str]:
+    """The strings that name a script or JSON file with "search" in its path. What they are relative to is unknown."""
+    ends = (match.end() for match in _END_OF_SEARCH_FILE.finditer(script))
+    found = (_SEARCH_FILE.search(script, max(0, end - 200), end) for end in ends)
+    return list(dict.fromkeys(match[1] for match in found if match))[:_MOST_SEARCH_FILES]
 
 
 def _mapped(specifier: str, import_map: Mapping[str, str]) -> str:

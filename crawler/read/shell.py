@@ -2,7 +2,7 @@
 
 import re
 
-from selectolax.lexbor import LexborNode
+from selectolax.lexbor import LexborNode, SelectolaxError
 
 from crawler.read.html import Document
 from crawler.read.signs import visible_runs
@@ -34,6 +34,13 @@ def is_shell(document: Document) -> bool:
         return True
     warned = any("javascript" in node.text().lower() for node in document.tree.tags("noscript"))
     return warned or any(map(_LOADING.match, visible_runs(document)))
+
+
+def may_match(document: Document, selectors: list[str]) -> bool:
+    try:
+        return any(document.tree.css_first(selector) is not None for selector in selectors)
+    except SelectolaxError:  # a browser knows more selectors
+        return True
 
 
 def _visible_length(document: Document) -> int:

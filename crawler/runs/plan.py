@@ -210,8 +210,9 @@ def _login(settings: Settings, entry: str) -> dict[str, Any] | None:
 def _check_features(settings: Settings) -> None:
     if settings.render != "never":
         require("playwright", "browser", "--render")
-    elif settings.wait_for:
-        raise ConfigError("wait_for is for rendered pages: add --render auto or --render always")
+    elif settings.wait_for or settings.click:
+        key = "wait_for" if settings.wait_for else "click"
+        raise ConfigError(f"{key} is for rendered pages: add --render auto or --render always")
     if settings.extract:
         from crawler.spider.rules import Rules
 

@@ -6,7 +6,7 @@ from enum import Enum, auto
 from itertools import islice
 
 from crawler.frontier.graph import Graph
-from crawler.model import State
+from crawler.model import ASSET, State, Target
 from crawler.policy.admission import SELECTING_SETTINGS
 from crawler.policy.logins import looks_like_login
 from crawler.runs.plan import Plan
@@ -14,6 +14,7 @@ from crawler.store.files import Files
 from crawler.store.folder import CrawlFolder
 from crawler.store.recovery import Recovery
 from crawler.store.rows import Rows
+from crawler.urls import resolve_all
 
 _ROWS_BEFORE_STARTING = 10_000
 _ROWS_AT_ONCE = 1000
@@ -73,6 +74,8 @@ class Reopening:
             notify(f"Refreshing {plan.folder}: fetching only what has changed.")
             self._begin_refresh()
         graph.add_entries(plan.entries)
+        for url in resolve_all(plan.settings.urls[0], plan.settings.also):
+            graph.add(Target(0, url, 0, ASSET), None)
         for name, value in {
             "settings": plan.kept,
             "needs": plan.needs,
@@ -110,8 +113,13 @@ class Reopening:
 
     def _apply_changed_settings(self) -> None:
         settings, meta, rows = self._plan.settings, self._meta, self._rows
-        if settings.render not in ("never", meta.get("settings").get("render")):
+        before = meta.get("settings")
+        if settings.render not in ("never", before.get("render")):
             rows.requeue_unrendered(shells_only=settings.render == "auto")
+        if settings.click and settings.click != before.get("click"):
+            rows.requeue_pages(rendered_only=False)
+        elif settings.render != "never" and settings.external_assets and not before.get("external_assets"):
+            rows.requeue_pages(rendered_only=True)  # they were rendered without other hosts' scripts
         identity = self._plan.identity(bytes.fromhex(meta.get("salt")))
         if meta.get("identity", identity) != identity or settings.cookies:
             rows.requeue_forbidden()

@@ -296,8 +296,17 @@ class CrawlFolder:
                 0 if running else self._behind_nofollow(),
                 pages,
                 shells,
+                bool(shells) and self._is_entry_a_shell(),
+                rows.count(State.SKIPPED, Reason.OFF_SITE_ASSET),
+                {rule: number for state, rule, _, number in self.tally() if state == State.SAVED},
             )
         )
+
+    def _is_entry_a_shell(self) -> bool:
+        return any(self.database.value("SELECT shell FROM copies WHERE id = ?", each.id) for each in self.entries())
+
+    def first_saved_with(self, rule: Reason) -> Record | None:
+        return next(self.select("state = 'saved' AND rule = ?", rule), None)
 
     def _behind_nofollow(self) -> int:
         """A page that also says noindex is a tool of the site's, and its links lead to more of those."""

@@ -1,10 +1,13 @@
 """The queries that exports need beyond those of CrawlFolder."""
 
 from collections.abc import Iterator
+from itertools import islice
 
-from crawler.store.folder import ITEMS, CrawlFolder
+from crawler.store.folder import ITEMS, CrawlFolder, Record
 from crawler.store.names import fold
 from crawler.store.rows import Rows
+
+_LAST = "\x7f"  # sorts after any character of a key
 
 
 def last_id(folder: CrawlFolder) -> int:
@@ -19,6 +22,16 @@ def url_of(folder: CrawlFolder, id: int | None) -> str | None:
 def parts_of(folder: CrawlFolder, id: int) -> list[int]:
     """What a URL leads to without a click: its assets and frames, or where it redirects."""
     return [-target for target in Rows(folder.database).leads(id) if target < 0]
+
+
+def with_prefix(folder: CrawlFolder, prefix: str, most: int) -> Iterator[Record]:
+    """The first records whose keys start so."""
+    return islice(folder.select("key >= ? AND key < ?", prefix, prefix + _LAST, order="key"), most)
+
+
+def has_copies_from(folder: CrawlFolder, origin: str) -> bool:
+    query = "SELECT 1 FROM urls CROSS JOIN copies USING (id) WHERE key >= ? AND key < ?"
+    return bool(folder.database.value(query, f"{origin}/", f"{origin}/{_LAST}"))
 
 
 def is_name_taken(folder: CrawlFolder, name: str) -> bool:

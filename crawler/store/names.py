@@ -8,6 +8,7 @@ from urllib.parse import unquote
 
 from crawler.read.fields import download_name
 from crawler.store.database import Database
+from crawler.urls import route_as_path
 
 _SEGMENT_BYTES = 120
 _FOLDER_BYTES = 600  # macOS allows 1,024 for a whole path
@@ -57,7 +58,7 @@ def better_ending(ending: str, content_type: str, disposition: str) -> str:
 
 def natural_name(url: str, content_type: str, disposition: str = "") -> tuple[str, str, str]:
     """The (folder, stem, ending) that a URL gets if no other has them."""
-    address, _, query = url.partition("://")[2].partition("?")
+    address, _, query = route_as_path(url).partition("://")[2].partition("?")
     folder, _, last = address.rpartition("/")
     stem, dot, ending = last.rpartition(".")
     if stem and 0 < len(ending) <= 8 and ending.isalnum():

@@ -305,6 +305,10 @@ class Rows:
         unrendered = "SELECT id FROM copies WHERE rendered_digest IS NULL AND (shell OR (page AND NOT ?))"
         self._execute(f"{_REQUEUE} WHERE state = 'saved' AND id IN ({unrendered})", (shells_only,))
 
+    def requeue_pages(self, *, rendered_only: bool) -> None:
+        pages = "SELECT id FROM copies WHERE rendered_digest IS NOT NULL OR (page AND NOT ?)"
+        self._execute(f"{_REQUEUE} WHERE state = 'saved' AND id IN ({pages})", (rendered_only,))
+
     def distrust_copy(self, id: int) -> None:
         """The file is not what was served. It stays where it is until a better one comes."""
         self._execute("UPDATE copies SET damaged = 1 WHERE id = ?", (id,))

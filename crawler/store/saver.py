@@ -167,7 +167,7 @@ class Saver:
         now = time.time()
         copies, results, replaced = [], [], []
         for each in batch:
-            target, visit, _ = each.settled
+            target, visit, decision = each.settled
             response, facts, is_page = visit.response, visit.facts or PageFacts(), each.settled.is_page
             rendered = hashlib.sha1(visit.rendered).digest() if visit.rendered else None
             copies.append(
@@ -177,7 +177,9 @@ class Saver:
                     *(is_page, is_page and target.met.frame, facts.shell and not rendered, facts.noindex, now),
                 )
             )
-            results.append((response.status, response.elapsed, now, target.id))
+            results.append(
+                (decision.rule, decision.reason, decision.detail, response.status, response.elapsed, now, target.id)
+            )
             if each.old_digest is not None:
                 replaced.append((target.id,))
             elif self._refreshing:
@@ -193,7 +195,7 @@ class Saver:
             copies,
         )
         run(
-            """UPDATE urls SET state = 'saved', rule = '', reason = '', detail = '', location = NULL,
+            """UPDATE urls SET state = 'saved', rule = ?, reason = ?, detail = ?, location = NULL,
                status = ?, elapsed = ?, fetched_at = ? WHERE id = ?""",
             results,
         )

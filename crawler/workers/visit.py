@@ -20,7 +20,9 @@ from crawler.policy.addresses import AddressGuard
 from crawler.policy.retry import has_body_to_save
 from crawler.policy.robots import token_of
 from crawler.read import OverLimit, Unreadable, reading, registry
+from crawler.read.html import Document
 from crawler.read.registry import Habits, Served
+from crawler.read.shell import may_match
 
 if TYPE_CHECKING:
     from crawler.fetch.browser.renderer import Renderer
@@ -50,6 +52,7 @@ class Visitor:
             Actions(settings.release, signed_in=setup.signed_in),
             None if settings.ignore_robots else token_of(settings.user_agent),
             parses_for_spiders=bool(self._renderer) or setup.signed_in,
+            wants_assets=settings.assets,
         )
         if settings.spider or settings.extract:
             from crawler.spider.scraper import Scraper
@@ -109,8 +112,15 @@ class Visitor:
         return Visit(response, facts)
 
     def _is_to_render(self, request: Request, response: Response, facts: PageFacts) -> bool:
-        is_wanted = facts.shell or self._settings.render == "always"
-        return is_wanted and is_page(request.met, response.content_type)
+        if not is_page(request.met, response.content_type):
+            return False
+        is_wanted = facts.shell or self._settings.render == "always" or "#" in request.url
+        return is_wanted or (bool(self._settings.click) and self._has_button(request, response))
+
+    def _has_button(self, request: Request, response: Response) -> bool:
+        with reading():
+            page = Document.from_bytes(request.url, content_of(response.body), response.headers.get("content-type", ""))
+            return may_match(page, self._settings.click)
 
     async def _render(self, renderer: "Renderer", request: Request, response: Response, facts: PageFacts) -> Visit:
         served = Served(request, response, partial(content_of, response.body))
@@ -120,5 +130,9 @@ class Visitor:
                 return Visit(response)
             # Links come from both versions of the page, and the rendered one says whether they may be followed.
             before = [(LINK if way == NOFOLLOW else way, urls) for way, urls in facts.links]
+            if rendering.dropped:  # their text may show them to be actions
+                routes = [(LINK, rendering.dropped_routes)]
+                before += registry.read_page(rendering.dropped, served, self._habits, routes).links
             facts = registry.read_page(rendering.page, served, self._habits, [*before, *rendering.links])
+        facts = replace(facts, shortfall=rendering.shortfall)
         return Visit(response, facts, rendering.page.text.encode() or b"\n")

@@ -15,7 +15,7 @@ from selectolax.lexbor import LexborNode
 from crawler.export.markdown import blocks, code, formulas, inline, title
 from crawler.export.markdown.blocks import RULE, Block, Cell, Heading, Kind
 from crawler.export.markdown.links import Links, anchor_of
-from crawler.export.markdown.tabs import tabs_in
+from crawler.export.tabs import tabs_in
 from crawler.read.content import Content
 from crawler.read.content.elements import (
     BLOCKS,

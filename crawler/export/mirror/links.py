@@ -8,6 +8,7 @@ from urllib.parse import quote
 from crawler.export.source import LEFT_BY_SPIDER, had_spider, is_get
 from crawler.export.tree import free_name
 from crawler.model import State
+from crawler.read.routes import Route
 from crawler.store.folder import CrawlFolder, Record
 from crawler.store.names import PROGRAM_ENDINGS, better_ending
 from crawler.urls import resolver
@@ -89,6 +90,12 @@ class Linker:
         if is_asset and place.why:
             self.lacking[url] = place.why
         return new + hash_sign + fragment
+
+    def href_of_route(self, route: Route) -> str:
+        """Each route of an app has a file of its own."""
+        if not (name := self._places.find(self.folder, route.url).name):
+            return route.url
+        return relative_href(self._directory, name) + (f"#{route.anchor}" if route.anchor else "")
 
     def place(self, href: str) -> Place:
         address = href.partition("#")[0]

@@ -6,10 +6,12 @@ from urllib.parse import unquote
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
+from crawler.export.mirror import scripts
 from crawler.export.mirror.links import Linker
 from crawler.export.mirror.text import rewrite_css, rewrite_mentions, splice
 from crawler.model import ASSET, LINK
 from crawler.read.html import Document, Reference, Syntax
+from crawler.read.routes import Routes
 from crawler.store.folder import CrawlFolder, Record
 
 _DOCTYPE = re.compile(r"(?:\s|<!--.*?-->|<\?[^>]*>)*+(<!doctype[^>]*>)", re.I | re.S)
@@ -24,21 +26,21 @@ def rewrite(folder: CrawlFolder, record: Record, linker: Linker) -> bytes:
     if record.content_type != "text/html" and not record.rendered:  # XHTML: to an HTML parser, <div/> stays open
         page = Document(page.url, _SELF_CLOSED.sub(r"<\1\2></\1>", page.text), page.encoding)
     linker.resolve_from(page.base, page.encoding, is_own=page.base == page.url)
-    if record.rendered:
-        _disable_scripts(page)
+    scripts.adapt(page, record, linker)
     if page.encoding != "utf-8":
         _keep_script_encoding(page, record)
-    _relink(page, linker)
+    _relink(page, linker, Routes(page) if record.rendered else None)
     _move_headers_in(page, record, linker)
     return _serialise(page).encode(errors="replace")
 
 
-def _relink(page: Document, linker: Linker, *, is_inline: bool = False) -> None:
+def _relink(page: Document, linker: Linker, routes: Routes | None = None, *, is_inline: bool = False) -> None:
     symbols: dict[tuple[int, str], None] = {}
     for reference in page.references():
         node, attribute, value, syntax, way, _ = reference
         if way == LINK and syntax is Syntax.URL:  # nearly all are
-            new = linker.href(value, False)
+            route = routes and routes.of(value)
+            new = (route and linker.href_of_route(route)) or linker.href(value, False)
         elif syntax is Syntax.HTML:
             new = value if is_inline else _rewrite_inline_page(value, linker)
         else:
@@ -104,13 +106,6 @@ def _inline_symbols(page: Document, symbols: list[tuple[int, str]], folder: Craw
     if found and page.tree.body:
         holder = f'<svg width="0" height="0" style="position:absolute"><defs>{"".join(found)}</defs></svg>'
         page.tree.body.insert_child(_element(holder))
-
-
-def _disable_scripts(page: Document) -> None:
-    """A rendered page holds their work already; run again, they would double or erase it."""
-    for script in page.elements.get("script", ()):
-        if "json" not in (script.attrs.get("type") or ""):
-            script.attrs["type"] = "text/plain"
 
 
 def _keep_script_encoding(page: Document, record: Record) -> None:

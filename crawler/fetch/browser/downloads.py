@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from crawler import limits
 from crawler.fetch import Fetch
 from crawler.fetch.body import content_of, discard
-from crawler.model import Reason, Request, Response
+from crawler.model import ASSET, Reason, Request, Response
 from crawler.policy.retry import may_pass
 from crawler.read import fields, rate_limits
 from crawler.urls import site_of
@@ -19,6 +19,7 @@ from crawler.urls import site_of
 _LARGEST = 32 * limits.MB  # that a browser is given
 _KEPT_BYTES = 64 * limits.MB
 _ENTRY_BYTES = 2000  # a kept response's cost besides its body
+_DATA = "data "  # before the URL of a kept response that no page may be given again
 _LONGEST_PAUSE = 10.0  # that a visit sits out; a longer one is for the frontier
 
 
@@ -50,6 +51,9 @@ class Downloads:
         self._underway: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
     async def for_frontier(self, request: Request) -> Response:
+        # A URL that is a page too may have given the script another answer than it gives a reader.
+        if request.met == ASSET and request.call is None and (data := self._take(_DATA + request.url)):
+            return data
         if request.met.asset and request.call is None:
             return await self._once(request, for_page=False)
         return await self._in_turn(request, None)
@@ -57,6 +61,10 @@ class Downloads:
     async def for_page(self, request: Request, *, shared: bool) -> Response:
         """The body is in memory. A `shared` file is the same for every page."""
         return await self._once(request, for_page=True) if shared else await self._in_memory(request)
+
+    def hand_over(self, url: str, response: Response) -> None:
+        """Data that a page fetched. A second request, by the frontier, would lack the script's headers."""
+        self._keep(_DATA + url, replace(response, cookies=[]))
 
     async def _once(self, request: Request, *, for_page: bool) -> Response:
         async with self._underway.setdefault(request.url, asyncio.Lock()):
@@ -73,10 +81,16 @@ class Downloads:
             return response
 
     def _keep(self, url: str, response: Response) -> None:
+        self._take(url)
         self._kept[url] = response
         self._kept_bytes += response.body.size + _ENTRY_BYTES
         while self._kept_bytes > _KEPT_BYTES:
-            self._kept_bytes -= self._kept.popitem(last=False)[1].body.size + _ENTRY_BYTES
+            self._take(next(iter(self._kept)))
+
+    def _take(self, url: str) -> Response | None:
+        if response := self._kept.pop(url, None):
+            self._kept_bytes -= response.body.size + _ENTRY_BYTES
+        return response
 
     async def _in_memory(self, request: Request) -> Response:
         response = await self._in_turn(request, 2 * self._timeout)  # a body that trickles for ever is never silent

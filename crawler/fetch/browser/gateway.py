@@ -13,13 +13,26 @@ from crawler.config import Settings
 from crawler.fetch import Fetch
 from crawler.fetch.browser.downloads import Downloads, wait_asked
 from crawler.fetch.credentials import Credentials
-from crawler.model import ASSET, BrowserContext, Call, Decision, Met, Purpose, Reason, Request, Response, State, Target
+from crawler.model import (
+    ASSET,
+    LINK,
+    BrowserContext,
+    Call,
+    Decision,
+    Met,
+    Purpose,
+    Reason,
+    Request,
+    Response,
+    State,
+    Target,
+)
 from crawler.policy import retry
 from crawler.policy.admission import Admission
 from crawler.policy.decide import by_problem
 from crawler.policy.robots import Robots, RobotsCache, token_of
 from crawler.policy.scope import Scope
-from crawler.urls import origin_of, site_of
+from crawler.urls import origin_of, site_of, without_time
 
 CODE = ("Script", "Stylesheet")  # Chromium's names for kinds of request
 DATA = ("XHR", "Fetch")
@@ -28,6 +41,7 @@ _METHODS = ("GET", "HEAD", "POST", "OPTIONS")  # POST, because GraphQL and its k
 _MOST_REQUESTS = 2000
 _REPEATS = 3
 _CACHE_BUSTER = re.compile(r"\d{10,}")
+_WHOLE_PAGE = re.compile(rb"(?:\xef\xbb\xbf)?\s*<(?:!doctype html|html)", re.I).match
 _SET_BY_US = re.compile(r"user-agent|accept-encoding|cookie|host|content-length|range|if-.*|sec-ch-.*|proxy-.*")
 
 
@@ -69,6 +83,10 @@ class Rules:
             return None
         return max(gap, robots.delay)
 
+    def is_elsewhere(self, url: str, page: Request) -> bool:
+        refusal = self._admission.refusal(Target(0, url, 0, ASSET))
+        return refusal is not None and refusal.rule is Reason.OFF_SITE_ASSET and site_of(url) != site_of(page.url)
+
     async def _robots_of(self, origin: str) -> Robots | Decision | None:
         async with self._asking[origin]:
             if self._robots.get(origin, time.monotonic()) is None:
@@ -92,6 +110,7 @@ class Gateway:
         self.links: dict[Met, dict[str, None]] = defaultdict(dict)
         self.cookies: list[tuple[str, str]] = []
         self.missed = ""  # a failure on another site, which matters only if the page stays empty
+        self.left_elsewhere = ""  # a script or data that only `external_assets` would get; the same goes for it
         self._page = page
         self._rules = rules
         self._downloads = downloads
@@ -121,6 +140,8 @@ class Gateway:
             gap = await self._rules.gap_before(request.url, self._page)
             if gap is None:
                 self.note(request.url, ASSET)  # the frontier refuses it too, and records why
+                if request.kind != "Stylesheet" and self._rules.is_elsewhere(request.url, self._page):
+                    self.left_elsewhere = self.left_elsewhere or request.url[:300]
                 return None
             response = await self._with_retries(request, self._outgoing(request, gap))
         if response.problem == Reason.PRIVATE_ADDRESS:
@@ -130,7 +151,21 @@ class Gateway:
             if site_of(request.url) == site_of(self._page.url):
                 raise Incomplete(detail)
             self.missed = detail
+        elif request.method == "GET" and not response.problem:
+            self._keep(request, response)
         return None if response.problem else response
+
+    def _keep(self, request: PageRequest, response: Response) -> None:
+        """The frontier is to save what the page got. A refusal, as of a visitor with no account, is no file."""
+        if response.status != 200 and response.status not in (404, 410) and not response.location:
+            return
+        if request.kind not in DATA:
+            self.note(request.url, ASSET)
+        elif response.status == 200 and _WHOLE_PAGE(response.body.data[:1000]):  # fetched ahead of a click
+            self.note(request.url, LINK)
+        else:
+            self.note(url := without_time(request.url, time.time()), ASSET)
+            self._downloads.hand_over(url, response)
 
     async def _with_retries(self, asked: PageRequest, request: Request) -> Response:
         shared = asked.kind in CODE and asked.method == "GET"

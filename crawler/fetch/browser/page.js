@@ -1,7 +1,8 @@
 // Runs in every page before the page's own scripts. It watches for work that the page has yet to do,
-// keeps the page from leaving, and at the end writes it out. tab.py calls `step` and `finish`.
+// keeps the page from leaving, and at the end writes it out. tab.py calls `step`, `more` and `finish`.
 (() => {
   const {setTimeout, setInterval, clearTimeout, requestAnimationFrame, requestIdleCallback} = window;
+  const growth = window.__siteCrawlerGrowth;
   const now = performance.now.bind(performance);
   const BLANK_GRACE = 500; // ms for what cannot be watched, such as a worker or IndexedDB
   const destinations = new Set();
@@ -95,12 +96,14 @@
       return sleep(Math.min(due, 100)).then(() => "waiting");
     }
     if (!selector && began < BLANK_GRACE && isBlank()) return sleep(20).then(() => "waiting");
-    return "quiet";
+    return growth.mayGrow() ? "quiet" : "final";
   }
 
   const matches = (selector) => [document, ...shadowRoots].some((root) => root.querySelector(selector));
 
-  function finish() {
+  async function finish(selectors) {
+    const [dropped, offer] = [growth.dropped(), growth.offer(selectors)].map((text) => text.toWellFormed());
+    await growth.rewind();
     finished = true;
     intervals.forEach((id) => clearTimeout(id));
     const root = document.documentElement;
@@ -125,8 +128,9 @@
     const doctype = document.doctype ? new XMLSerializer().serializeToString(document.doctype) : "";
     let cookie = "";
     try { cookie = document.cookie; } catch {}
-    return {html: (doctype + html).toWellFormed(), destinations: [...destinations], hasCookies: cookie !== ""};
+    html = (doctype + html).toWellFormed();
+    return {html, destinations: [...destinations], dropped, offer, hasCookies: cookie !== ""};
   }
 
-  Object.defineProperty(window, "__siteCrawler", {value: Object.freeze({step, finish})});
+  Object.defineProperty(window, "__siteCrawler", {value: Object.freeze({step, more: growth.more, finish})});
 })();

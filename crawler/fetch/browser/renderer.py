@@ -10,10 +10,11 @@ from crawler.fetch.body import content_of
 from crawler.fetch.browser.chromium import Chromium
 from crawler.fetch.browser.downloads import Downloads, wait_asked
 from crawler.fetch.browser.gateway import Gateway, Incomplete, Rules
-from crawler.fetch.browser.tab import TabFailed
-from crawler.model import Links, Reason, Request, Response
+from crawler.fetch.browser.tab import Shown, TabFailed
+from crawler.model import LINK, Links, Reason, Request, Response, Shortfall
 from crawler.read.decoding import decode_html
 from crawler.read.html import Document
+from crawler.read.routes import Routes
 from crawler.read.shell import is_shell
 
 Cookies = list[tuple[str, str]]
@@ -21,7 +22,10 @@ Cookies = list[tuple[str, str]]
 
 class Rendering(NamedTuple):
     page: Document
-    links: Links  # what its scripts loaded or went to
+    links: Links  # what its scripts loaded or went to, and its routes
+    dropped: Document | None  # the links that it showed for a while...
+    dropped_routes: list[str]  # ...and the routes among them
+    shortfall: Shortfall | None
 
 
 class Renderer:
@@ -51,19 +55,32 @@ class Renderer:
         gateway = Gateway(request, self._rules, self._downloads)
         try:
             async with self._chromium.tab(fresh=fresh) as tab:
-                html = await tab.render(request, served, gateway)
+                shown = await tab.render(request, served, gateway)
         except (Error, TimeoutError):
             raise TabFailed("the browser could not open a tab", blameless=True) from None
         finally:
             cookies += gateway.cookies
         encoding = decode_html(content_of(served.body), served.headers.get("content-type", ""))[0]
-        page = Document(request.url, html, encoding)
+        page = Document(request.url, shown.html, encoding)
         if gateway.missed and is_shell(page):
             raise Incomplete(gateway.missed)
-        return Rendering(page, [(way, list(urls)) for way, urls in gateway.links.items()])
+        routes = Routes(page)
+        links = [(way, list(urls)) for way, urls in gateway.links.items()]
+        links.append((LINK, [*filter(None, map(routes.resolve, shown.destinations)), *routes.linked(page)]))
+        dropped = Document(page.base, shown.dropped, encoding) if shown.dropped else None
+        dropped_routes = routes.linked(dropped) if dropped else []
+        return Rendering(page, links, dropped, dropped_routes, _shortfall(page, shown, gateway))
 
     async def close(self) -> None:
         await self._chromium.close()
+
+
+def _shortfall(page: Document, shown: Shown, gateway: Gateway) -> Shortfall | None:
+    if gateway.left_elsewhere and is_shell(page):
+        return Shortfall(Reason.SCRIPTS_ELSEWHERE, gateway.left_elsewhere)
+    if shown.is_endless:
+        return Shortfall(Reason.STILL_GROWING, "")
+    return Shortfall(Reason.NOT_CLICKED, shown.offer) if shown.offer else None
 
 
 def _failed(served: Response, failure: Incomplete | TabFailed) -> Response:

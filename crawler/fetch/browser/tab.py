@@ -9,7 +9,7 @@ import contextlib
 import json
 import time
 from importlib.resources import files
-from typing import Any
+from typing import Any, NamedTuple
 
 from playwright.async_api import Browser, CDPSession, Error, Page
 
@@ -19,15 +19,23 @@ from crawler.errors import ConfigError
 from crawler.fetch.browser import wire
 from crawler.fetch.browser.gateway import Gateway
 from crawler.fetch.browser.traffic import Traffic
-from crawler.model import LINK, BrowserContext, Request, Response
-from crawler.urls import resolve_all
+from crawler.model import BrowserContext, Request, Response
 
-_SCRIPT = files(__package__).joinpath("page.js").read_text("utf-8")
+_SCRIPT = "".join(files(__package__).joinpath(name).read_text("utf-8") for name in ("growth.js", "page.js"))
 _PAGES_PER_TAB = 200  # then it is replaced, with whatever it has leaked
 _PATIENCE = 2.0  # seconds that a page has for its timers and changes, not counting its requests...
 _BLANK_PATIENCE = 10.0  # ...and while it shows nothing
+_ROUND_PATIENCE = 1.0  # ...and after each round of scrolling and clicking
 _LAST_ROUNDS = 20  # of requests, for a page that has used up that time
 _COMMAND_SECONDS = 60.0  # for what does not depend on the page
+
+
+class Shown(NamedTuple):
+    html: str  # the page after its scripts ran
+    destinations: list[str]  # where they tried to go
+    dropped: str  # the markup of the links that it showed for a while
+    offer: str  # the selector of a "Load more" button that was not pressed
+    is_endless: bool  # it was still growing when its rounds ran out
 
 
 class TabFailed(Exception):
@@ -66,10 +74,10 @@ class Tab:
             tab = cls(page, session, settings)
             await session.send("Network.enable", {"maxTotalBufferSize": 0, "maxResourceBufferSize": 0})
             await session.send("Fetch.enable")
-            if selector := settings.wait_for:
-                check = "css => { try { document.querySelector(css); return true } catch { return false } }"
-                if not await page.evaluate(check, selector):
-                    raise ConfigError(f"--wait-for {selector!r} is not a CSS selector")
+            check = "css => { try { document.querySelector(css); return true } catch { return false } }"
+            for flag, selector in [("--wait-for", settings.wait_for), *(("--click", each) for each in settings.click)]:
+                if selector and not await page.evaluate(check, selector):
+                    raise ConfigError(f"{flag} {selector!r} is not a CSS selector")
         return tab
 
     @property
@@ -85,8 +93,10 @@ class Tab:
         if not self._ended.done():
             self._ended.set_result(why)
 
-    async def render(self, request: Request, served: Response, gateway: Gateway) -> str:
-        """The page after its scripts ran. Raises TabFailed, and the gateway's Incomplete."""
+    async def render(self, request: Request, served: Response, gateway: Gateway) -> Shown:
+        """Raises TabFailed, and the gateway's Incomplete."""
+        if "#" in request.url and self._shown:  # or the last page would stay, and only be told of its new route
+            await self._send("Page.navigate", {"url": "about:blank"})
         self._shown += 1
         self._traffic = traffic = Traffic(self._session, served, gateway)
         showing = asyncio.create_task(self._show(request, traffic, gateway))
@@ -103,13 +113,13 @@ class Tab:
             showing.cancel()
             await asyncio.gather(showing, traffic.stop(), return_exceptions=True)
 
-    def _explain(self, showing: asyncio.Task[str], traffic: Traffic) -> TabFailed:
+    def _explain(self, showing: asyncio.Task[Shown], traffic: Traffic) -> TabFailed:
         if showing.done() and isinstance(showing.exception(), TimeoutError):
             why = f"it hung its tab for {self._settings.timeout:g} s"
             return TabFailed(why, blameless=self._shown > 1 and not traffic.begun)
         return TabFailed(self._ended.result() if self._ended.done() else "the browser gave up on it", blameless=True)
 
-    async def _show(self, request: Request, traffic: Traffic, gateway: Gateway) -> str:
+    async def _show(self, request: Request, traffic: Traffic, gateway: Gateway) -> Shown:
         jar = (request.browser or BrowserContext()).cookies
         await self._set_cookies(jar)
         # A new tab has its process to start, which is no fault of the page.
@@ -119,17 +129,27 @@ class Tab:
         if "errorText" in started:
             raise TabFailed(f"the browser would not show it ({started['errorText']})")
         traffic.begun = True
-        await self._settle(traffic)
-        result = await self._call("finish")
-        for url in resolve_all(request.url, result["destinations"]):
-            gateway.note(url, LINK)
+        is_final = await self._settle(traffic) and not self._settings.click
+        is_endless = not is_final and not await self._grow(traffic)
+        result = await self._call("finish", self._settings.click)
         if result["hasCookies"]:
             cookies = (await self._send("Network.getCookies", {"urls": [request.url]}))["cookies"]
             gateway.cookies += [(request.url, each) for each in wire.cookie_changes(jar, cookies)]
         html: str = result["html"]
         if len(html) > limits.HTML_BYTES:
             raise TabFailed(f"it grows larger than {limits.HTML_BYTES // limits.MB} MB")
-        return html
+        return Shown(html, result["destinations"], result["dropped"], result["offer"][:200], is_endless)
+
+    async def _grow(self, traffic: Traffic) -> bool:
+        """Scroll and click while that brings something new. False if the page had not come to its end by the limit."""
+        deadline = time.monotonic() + limits.GROWING_SECONDS
+        for _ in range(limits.GROWING_ROUNDS):
+            if not await self._call("more", self._settings.click):
+                return True
+            await self._settle(traffic, _ROUND_PATIENCE)
+            if time.monotonic() > deadline:
+                break
+        return False
 
     async def _set_cookies(self, jar: list[wire.Message]) -> None:
         if self._shown > 1:
@@ -139,8 +159,11 @@ class Tab:
                 lasting = {key: value for key, value in cookie.items() if (key, value) != ("expires", -1)}
                 await self._send("Network.setCookie", lasting)
 
-    async def _settle(self, traffic: Traffic) -> None:
-        """Wait until the page has no request open, no short timer set, and has stopped changing."""
+    async def _settle(self, traffic: Traffic, patience: float = _PATIENCE) -> bool:
+        """Wait until the page has no request open, no short timer set, and has stopped changing.
+
+        True if it is known that scrolling would add nothing.
+        """
         selector, timeout = self._settings.wait_for, self._settings.timeout
         spent = since_load = 0.0
         last_rounds = _LAST_ROUNDS
@@ -148,7 +171,7 @@ class Tab:
             # With a selector to go by, a request that stays open must not keep us from looking.
             await traffic.answered(0.5 if selector else None)
             before, answering, began = traffic.events, traffic.is_answering, time.monotonic()
-            left = [round(1000 * (most - since_load)) for most in (_PATIENCE, _BLANK_PATIENCE)]
+            left = [round(1000 * (most - since_load)) for most in (patience, _BLANK_PATIENCE)]
             state = await self._call("step", *left, selector)
             took = time.monotonic() - began
             spent += 0 if answering else took
@@ -160,10 +183,11 @@ class Tab:
             since_load += took
             if traffic.events != before or traffic.is_open:
                 if selector and answering and traffic.events == before:
-                    return
-                last_rounds -= since_load > _PATIENCE
-            elif state == "quiet" or since_load > (_BLANK_PATIENCE if state == "waiting" else _PATIENCE):
-                return
+                    break
+                last_rounds -= since_load > patience
+            elif state in ("quiet", "final") or since_load > (_BLANK_PATIENCE if state == "waiting" else patience):
+                return bool(state == "final")
+        return False
 
     async def _call(self, function: str, *arguments: object) -> Any:
         expression = f"__siteCrawler.{function}(...{json.dumps(arguments)})"

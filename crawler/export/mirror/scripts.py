@@ -1,0 +1,69 @@
+"""Which pages are better without their scripts on disk, and showing what those scripts would have revealed."""
+
+from functools import lru_cache
+from html import escape
+
+from selectolax.lexbor import LexborHTMLParser, LexborNode
+
+from crawler import limits
+from crawler.export.mirror.links import Linker
+from crawler.export.tabs import tabs_in
+from crawler.read.html import Document
+from crawler.read.shell import is_shell
+from crawler.store.folder import CrawlFolder, Record
+
+# An app that routes by the address, and adopts the served markup, finds no route for a file's path and wipes the page.
+_SIGNS_OF_AN_APP = frozenset({b"pushState", b"hydrat"})
+_SHOWN = (
+    *("display:block", "visibility:visible", "opacity:1", "position:static"),
+    *("height:auto", "max-height:none", "width:auto", "overflow:visible"),
+)
+
+
+def adapt(page: Document, record: Record, linker: Linker) -> None:
+    """Before the page's links are rewritten."""
+    scripts = [each for each in page.elements.get("script", ()) if "json" not in (each.attrs.get("type") or "")]
+    has_modules = any(script.attrs.get("type") == "module" for script in scripts)  # which no browser runs from disk
+    # A rendered page holds their work already; run again, they would double or erase it.
+    is_better_without = bool(scripts) and (record.rendered or (_is_app(scripts, linker) and not is_shell(page)))
+    if is_better_without:
+        for script in scripts:
+            script.attrs["type"] = "text/plain"
+    if is_better_without or has_modules:
+        _show_every_tab(page)
+
+
+def _is_app(scripts: list[LexborNode], linker: Linker) -> bool:
+    sources = (script.attrs.get("src") for script in scripts if script.attrs.get("type") != "module")
+    ids = [linker.place(source).id for source in sources if source]
+    return _SIGNS_OF_AN_APP.issubset(sign for id in ids if id for sign in _signs_in(linker.folder, id))
+
+
+@lru_cache(maxsize=4096)
+def _signs_in(folder: CrawlFolder, id: int) -> list[bytes]:
+    record = folder.by_id(id)
+    code = folder.body(record) if record and (record.size or 0) <= limits.SCRIPT_BYTES else b""
+    return [sign for sign in _SIGNS_OF_AN_APP if sign in code]
+
+
+def _show_every_tab(page: Document) -> None:
+    """One panel below the other, each under its tab's label."""
+    if page.tree.body is None or not (page.tree.css_first("label, button, [role=tab]")):
+        return
+    by_id = {node.id: node for node in reversed(page.tree.css("[id]"))}
+    for tab, panel in list(tabs_in(page.tree.body, by_id.get)):
+        if panel is None:
+            continue
+        label = f'<p style="margin:.5em 1em"><b>{escape(tab.text().strip())}</b></p>'
+        (panel.first_child.insert_before if panel.first_child else panel.insert_child)(
+            LexborHTMLParser(label).css("p")[0]
+        )
+        if "hidden" in panel.attrs:
+            del panel.attrs["hidden"]
+        _force_style(panel, *_SHOWN)
+        _force_style(tab, "display:none")
+
+
+def _force_style(node: LexborNode, *declarations: str) -> None:
+    forced = (f"{declaration}!important" for declaration in declarations)
+    node.attrs["style"] = ";".join(filter(None, [node.attrs.get("style"), *forced]))
