@@ -18,6 +18,7 @@ COMMANDS = {
     "status": "show a crawl's counts and state",
     "why": "explain what happened to a URL",
     "refresh": "fetch what has changed, and list the changes",
+    "diff": "show as text what the last refresh changed, or how two crawls differ",
     "undo": "take back what the last refresh changed",
     "check": "list broken links",
     "report": "write an HTML report of a crawl",

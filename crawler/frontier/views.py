@@ -51,7 +51,9 @@ class Views:
 
     def _is_known(self, url: str) -> bool:
         row = self._rows.find(url_key(url))
-        return row is not None and row.state not in (State.SKIPPED, State.ABSENT, State.ERROR)
+        return row is not None and (
+            row.state not in (State.SKIPPED, State.ABSENT, State.ERROR) or row.rule == Reason.VIEW
+        )
 
     def _ledger_of(self, url: str, pattern: Pattern | None) -> Ledger | None:
         """A plain folder has none until one of its pages disowns itself."""

@@ -11,6 +11,7 @@ import re
 from collections import deque
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, NamedTuple
 
 from msgspec.structs import replace
@@ -73,6 +74,20 @@ class _Run:
     spoils_copies: bool = False
 
 
+class _Once:
+    """A call that is put off until its result is needed."""
+
+    __slots__ = ("_call", "_result")
+
+    def __init__(self, function: Callable[..., Likeness], *arguments: object) -> None:
+        self._call = partial(function, *arguments)
+        self._result: Likeness | None = None
+
+    def __call__(self) -> Likeness:
+        self._result = self._result or self._call()
+        return self._result
+
+
 class _Lone(NamedTuple):
     """An answer like no other so far. It was recorded at once, and may yet turn out to have begun a run."""
 
@@ -80,6 +95,7 @@ class _Lone(NamedTuple):
     target: Target
     started: float
     look: Look | None
+    likeness: Callable[[], Likeness] | None = None  # not known of an earlier run's
 
 
 def look_of(visit: Visit) -> Look | None:
@@ -153,13 +169,17 @@ class HostDoubts:
         outline = _outline(visit, look)
         earlier = self._lone.pop(outline, None)
         is_twin = earlier is not None and self._seen - earlier.seen <= GAP and resembles(earlier.look, look)
+        # Its body is kept for a few answers, unless it is too long to be read for its words.
+        kept = visit if visit.response.body.size <= _LONGEST_NOTICE else _without_body(visit)
+        likeness = _Once(self._likeness, outline, target, kept)
+        is_twin = is_twin and earlier is not None and (not earlier.likeness or earlier.likeness() == likeness())
         is_change = target.copy is not None and not is_as_before
         if not is_as_before:
-            self._lone[outline] = _Lone(self._seen, target, answer.started, look)
+            self._lone[outline] = _Lone(self._seen, target, answer.started, look, likeness)
             if len(self._lone) > GAP:
                 del self._lone[next(iter(self._lone))]
         if is_change or (is_twin and not is_as_before):
-            return self._join(answer, look, self._likeness(outline, target, visit), earlier if is_twin else None)
+            return self._join(answer, look, likeness(), earlier if is_twin else None)
         self._note_if_good(answer, look or (target.copy.look if target.copy else None))
         return [Believe([answer]), *self._review()] if self._runs else None
 
@@ -198,7 +218,7 @@ class HostDoubts:
     def _likeness(self, outline: Hashable, target: Target, visit: Visit) -> Likeness:
         """Pages of one title are alike only if their words are."""
         is_titled = isinstance(outline, str) and visit.response.body.size <= _LONGEST_NOTICE
-        if is_titled:
+        if is_titled and not visit.response.body.spool:
             return outline, self._wording_of(target, visit)
         return outline, visit.response.body.digest if isinstance(outline, str) else None
 
@@ -312,6 +332,10 @@ def _outline(visit: Visit, look: Look | None) -> Hashable:
         return look.title or look.digest
     location = visit.response.location
     return ("to", _WAY_BACK.sub("", location)) if location else visit.response.status
+
+
+def _without_body(visit: Visit) -> Visit:
+    return Visit(replace(visit.response, body=replace(visit.response.body, data=b"")))
 
 
 def _may_be_refusal(outline: Hashable) -> bool:

@@ -82,7 +82,7 @@ class Ledger(Struct):
 
     def view_samples(self, left_out: int) -> int:
         """How many more to fetch, of so many. The share that is sampled falls as a pattern grows."""
-        return self._views_allowed + math.isqrt(left_out) // (2 if self.is_suspect else 1) - self.views
+        return self._views_allowed + math.isqrt(left_out) // (3 if self.is_suspect else 1) - self.views
 
     def barren_samples(self, left_out: int) -> int:
         return self.patience + math.isqrt(left_out) - self.empties

@@ -9,3 +9,8 @@ def main_blocks(page: Document) -> list[str]:
     """One run of text for each paragraph, cell, heading, list item and code block. Only code keeps its spacing."""
     content = main_content(page, with_comments=True)
     return blocks_of(*content) if content else []
+
+
+def title_and_blocks(page: Document) -> list[str]:
+    """All that counts as a change to a page."""
+    return [page.title, *main_blocks(page)]

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import msgspec
 
-from crawler.errors import DamagedFile
+from crawler.errors import DamagedFile, FolderError
 from crawler.model import HTML_TYPES, Call, Met, Reason, Sign, State, Stop
 from crawler.policy.tokens import without_tokens
 from crawler.policy.verdict import Evidence, Verdict, judge
@@ -20,6 +20,7 @@ from crawler.store import lock
 from crawler.store.bits import from_bits
 from crawler.store.database import Database, translating_errors
 from crawler.store.files import PAGES, RENDERED, Files
+from crawler.store.history import tree_of
 from crawler.store.rows import UNSAVED, Rows
 
 if TYPE_CHECKING:
@@ -97,6 +98,10 @@ class Record(msgspec.Struct, gc=False):
     @property
     def is_content(self) -> bool:
         return self.is_page and not self.is_view
+
+
+def _address_and_digest(record: Record) -> tuple[str, bytes | None]:
+    return record.url.partition("?")[0], record.digest
 
 
 class Tally(NamedTuple):
@@ -198,7 +203,28 @@ class CrawlFolder:
 
     def changes(self) -> Iterator[Record]:
         """What the latest refresh found new, changed, moved or gone. A view only follows its page."""
-        return (each for each in self.select("change IS NOT NULL", order="change DESC, url") if not each.is_view)
+        restless = self._renamed_parts()
+        for record in self.select("change IS NOT NULL", order="change DESC, url"):
+            referrer = self.by_id(record.referrer) if record.referrer and not record.met.shown else None
+            if not (record.is_view or (referrer and referrer.is_view) or _address_and_digest(record) in restless):
+                yield record
+
+    def _renamed_parts(self) -> set[tuple[str, bytes | None]]:
+        """The assets that are new only in their query, which many sites change with every visit."""
+        with_query = "instr(url, '?') AND digest IS NOT NULL AND NOT page AND "
+        new = {_address_and_digest(each) for each in self.select(with_query + "change = 'new'") if each.met.asset}
+        return new.intersection(map(_address_and_digest, self.select(with_query + "change IS NULL") if new else ()))
+
+    def earlier_html(self, record: Record) -> tuple[bytes, str]:
+        """As `html`, for the copy that the latest refresh replaced."""
+        refresh = self.database.get("refresh", 0)
+        query = "SELECT file, headers, rendered_digest IS NOT NULL FROM earlier WHERE refresh = ? AND id = ?"
+        name, headers, rendered = self.database.execute(query, (refresh, record.id)).fetchone() or ("", b"{}", False)
+        try:
+            body = self._files.read(name, tree_of(refresh, RENDERED if rendered else PAGES))
+        except (OSError, FolderError):  # it was damaged, or a release that kept no history replaced it
+            return b"", ""
+        return body, "text/html; charset=utf-8" if rendered else msgspec.json.decode(headers).get("content-type", "")
 
     def file_path(self, record: Record, *, rendered: bool = False) -> str:
         return self._files.path(record.file or "", RENDERED if rendered else PAGES)

@@ -6,7 +6,21 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from crawler.model import HTML_TYPES, UNLINKED, Call, Copy, Decision, Depth, Look, Met, Reason, State, Target, Visit
+from crawler.model import (
+    ASSET,
+    HTML_TYPES,
+    UNLINKED,
+    Call,
+    Copy,
+    Decision,
+    Depth,
+    Look,
+    Met,
+    Reason,
+    State,
+    Target,
+    Visit,
+)
 from crawler.store.bits import from_bits, to_bits
 from crawler.store.database import Database
 from crawler.store.history import History
@@ -295,10 +309,13 @@ class Rows:
         )
 
     def requeue_for_refresh(self) -> None:
+        """But for assets that no page names any more and that have a query: a site may make up new ones for ever."""
+        versioned = list(self.ids_where("state = 'saved' AND roles = ? AND instr(url, '?')", to_bits(ASSET)))
         self._execute(
             f"""{_REQUEUE}, hops = 0 WHERE roles != 0 AND state != 'queued' AND state != 'set aside'
-                AND (state != 'skipped' OR rule = ? OR id IN (SELECT id FROM copies))""",
-            (Reason.ROBOTS,),
+                AND (state != 'skipped' OR rule = ? OR id IN (SELECT id FROM copies))
+                AND id NOT IN (SELECT value FROM json_each(?))""",
+            (Reason.ROBOTS, _encode(list(set(versioned) - self.led_to(versioned))).decode()),
         )
 
     def requeue_unrendered(self, *, shells_only: bool) -> None:

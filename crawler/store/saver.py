@@ -235,7 +235,7 @@ def _compare_all(files: Files, replacements: list[_Pending]) -> None:
 
 def _has_changed(files: Files, each: _Pending, *, intact: bool) -> bool:
     """A page whose title and main text are the same has not changed, whatever else its markup does."""
-    from crawler.read.main_text import main_blocks  # slow to load, and only a refresh needs it
+    from crawler.read.main_text import title_and_blocks  # slow to load, and only a refresh needs it
 
     response, body = each.response, each.response.body
     if each.rendered and files.digest(each.name, RENDERED):
@@ -248,6 +248,6 @@ def _has_changed(files: Files, each: _Pending, *, intact: bool) -> bool:
     try:
         with reading():
             before, after = (Document.from_bytes(each.settled.target.url, data, content_type) for data in (old, new))
-            return (before.title, main_blocks(before)) != (after.title, main_blocks(after))
+            return title_and_blocks(before) != title_and_blocks(after)
     except Unreadable:
         return True

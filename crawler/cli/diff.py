@@ -1,0 +1,36 @@
+import contextlib
+import json
+from argparse import ArgumentParser, Namespace
+
+import msgspec
+
+from crawler.cli.terminal import say, show
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("folder", metavar="DIR", help="the crawl folder; alone, what its last refresh changed is shown")
+    parser.add_argument("other", metavar="OTHER", nargs="?", help="another crawl, whose pages are matched by path")
+    parser.add_argument("--json", action="store_true", help="print JSON")
+
+
+def run(arguments: Namespace) -> int:
+    from crawler.report import diff
+    from crawler.store.folder import CrawlFolder
+
+    with contextlib.ExitStack() as stack:
+        folder = stack.enter_context(CrawlFolder(arguments.folder))
+        if arguments.other:
+            pages = diff.between(folder, stack.enter_context(CrawlFolder(arguments.other)))
+        else:
+            pages = diff.since_refresh(folder)
+        if arguments.json:
+            print(json.dumps({"pages": msgspec.to_builtins(list(pages)), "items": []}, indent=2))
+            return 0
+        shown = 0
+        for shown, page in enumerate(pages, 1):  # noqa: B007 (it is the count)
+            show(f"{page.change:8}{page.url}" + (f" -> {page.to}" if page.to else ""))
+            if page.diff:
+                show(page.diff.expandtabs() + "\n")
+        if not shown:
+            say("No differences." if arguments.other else "No changes: there was no refresh, or the last found none.")
+    return 0

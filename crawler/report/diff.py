@@ -1,0 +1,99 @@
+"""What changed, as text: by the last refresh, or between two crawls."""
+
+import difflib
+from collections.abc import Callable, Iterator
+from functools import partial
+
+from msgspec import Struct
+
+from crawler import limits
+from crawler.model import HTML_TYPES
+from crawler.read import Unreadable, reading
+from crawler.read.decoding import decode_plain
+from crawler.read.html import Document
+from crawler.read.main_text import title_and_blocks
+from crawler.store.folder import CrawlFolder, Record
+from crawler.urls import origin_of, site_of
+
+_LONGEST_TEXT_FILE = limits.MB
+_MOST_LINES = 20_000  # the comparison takes quadratic time
+
+Body = Callable[[], tuple[bytes, str]]  # gives it with its Content-Type
+
+
+class Difference(Struct):
+    url: str
+    change: str  # new, changed, gone or moved
+    to: str | None = None  # where it has moved
+    diff: str = ""  # unified
+
+
+def since_refresh(folder: CrawlFolder) -> Iterator[Difference]:
+    for record in folder.changes():
+        if record.change == "moved":
+            yield Difference(record.url, "moved", record.location)
+            continue
+        is_readable = _is_readable(record)
+        earlier = partial(folder.earlier_html if record.change == "changed" else folder.html, record)
+        before = _lines(record, earlier) if is_readable and record.change != "new" else []
+        after = _lines(record, partial(folder.html, record)) if is_readable and record.change != "gone" else []
+        yield Difference(record.url, record.change or "", diff=_unified(before, after))
+
+
+def between(one: CrawlFolder, other: CrawlFolder) -> Iterator[Difference]:
+    """How `other` differs from `one`. The sites of their first entries count as one site."""
+    here, there = (_home_of(folder) for folder in (one, other))
+    for old in filter(_is_compared, one.records()):
+        new = other.find(_moved(old.url, here, there))
+        if new and new.redirects:
+            yield Difference(old.url, "moved", new.location)
+        elif not (new and new.has_copy):
+            yield Difference(old.url, "gone", diff=_unified(_text_of(one, old), []))
+        elif old.digest != new.digest or old.rendered or new.rendered:
+            before = _text_of(one, old)
+            after = [line.replace(there, here) for line in _text_of(other, new)]
+            if before != after or not old.is_html:
+                yield Difference(old.url, "changed", diff=_unified(before, after))
+    for new in filter(_is_compared, other.records()):
+        old_one = one.find(_moved(new.url, there, here))
+        if not (old_one and old_one.has_copy):
+            yield Difference(new.url, "new", diff=_unified([], _text_of(other, new)))
+
+
+def _home_of(folder: CrawlFolder) -> str:
+    return origin_of(next((entry.url for entry in folder.entries()), folder.settings["urls"][0]))
+
+
+def _moved(url: str, origin: str, other_origin: str) -> str:
+    return other_origin + url[len(origin_of(url)) :] if site_of(url) == site_of(origin + "/") else url
+
+
+def _is_compared(record: Record) -> bool:
+    """Two crawls sample different views."""
+    return record.has_copy and not record.is_view
+
+
+def _is_readable(record: Record) -> bool:
+    kind = record.content_type or ""
+    return kind in HTML_TYPES or (kind.startswith("text/") and (record.size or 0) <= _LONGEST_TEXT_FILE)
+
+
+def _text_of(folder: CrawlFolder, record: Record) -> list[str]:
+    return _lines(record, partial(folder.html, record)) if _is_readable(record) else []
+
+
+def _lines(record: Record, read: Body) -> list[str]:
+    body, content_type = read()
+    try:
+        with reading():
+            if record.content_type in HTML_TYPES:
+                return "\n".join(title_and_blocks(Document.from_bytes(record.url, body, content_type))).splitlines()
+            return decode_plain(body, content_type)[1].splitlines()
+    except Unreadable as error:
+        return [f"(cannot be read: {error})"]
+
+
+def _unified(before: list[str], after: list[str]) -> str:
+    if before and after and max(len(before), len(after)) > _MOST_LINES:
+        return f"(longer than {_MOST_LINES:,} lines, so not compared)"
+    return "\n".join(difflib.unified_diff(before, after, "before", "after", n=1, lineterm=""))
