@@ -1,0 +1,48 @@
+"""What a page tells search engines, in its <link> and <meta> elements and in its headers."""
+
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+from selectolax.lexbor import LexborNode
+
+from crawler.read import fields
+from crawler.read.html import Document
+from crawler.urls import resolve, resolve_header
+
+
+class Named(NamedTuple):
+    """Another address of a page."""
+
+    href: str  # as written
+    url: str | None  # None if that is no web address
+    language: str = ""
+
+
+def says_noindex(page: Document, headers: Mapping[str, str]) -> bool:
+    return fields.says_noindex(f"{headers.get('x-robots-tag', '')}\n{page.meta('robots')}")
+
+
+def canonicals(page: Document, headers: Mapping[str, str]) -> list[Named]:
+    """A page should name one at most."""
+    in_header = (href for href, rel in fields.link_header(headers.get("link", "")) if _has_word(rel, "canonical"))
+    found = [Named(href, resolve_header(page.url, href)) for href in in_header]
+    return found + [_named(page, node) for node in _links(page, "canonical")]
+
+
+def translations(page: Document) -> list[Named]:
+    """Its hreflang links. A feed may state its language in the same way, and is no translation."""
+    nodes = (node for node in _links(page, "alternate") if "html" in (node.attrs.get("type") or "html").lower())
+    return [_named(page, node) for node in nodes if "hreflang" in node.attrs]
+
+
+def _links(page: Document, rel: str) -> Iterator[LexborNode]:
+    return (node for node in page.elements.get("link", ()) if _has_word(node.attrs.get("rel") or "", rel))
+
+
+def _named(page: Document, node: LexborNode) -> Named:
+    href = node.attrs.get("href") or ""
+    return Named(href, resolve(page.base, href, page.encoding), (node.attrs.get("hreflang") or "").strip())
+
+
+def _has_word(words: str, word: str) -> bool:
+    return word in words.lower().split()
