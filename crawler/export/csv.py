@@ -17,10 +17,13 @@ _NUMBER = re.compile(r"-[0-9]+(\.[0-9]+)?").fullmatch
 
 
 def export(source: Source, path: str) -> Summary:
-    header = codecs.BOM_UTF8 + ",".join(COLUMNS).encode() + b"\r\n"
+    return Summary(write_rows(path, COLUMNS, rows(source)), "URL")
+
+
+def write_rows(path: str, columns: tuple[str, ...], table: Iterable[msgspec.Struct]) -> int:
+    header = codecs.BOM_UTF8 + ",".join(columns).encode() + b"\r\n"
     with write_file(path, lambda head: head.startswith(header)) as file:
-        count = write_table(file, COLUMNS, map(msgspec.structs.astuple, rows(source)), bom=path != STDOUT)
-    return Summary(count, "URL")
+        return write_table(file, columns, map(msgspec.structs.astuple, table), bom=path != STDOUT)
 
 
 def write_table(file: BinaryIO, columns: Sequence[str], table: Iterable[Iterable[object]], *, bom: bool) -> int:

@@ -10,16 +10,35 @@ from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 from functools import partial
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Protocol, TypeVar
 
 from crawler.errors import CrawlerError
 from crawler.limits import MB
 from crawler.store.database import translating_errors
-from crawler.store.folder import CrawlFolder, Record
 from crawler.tuning import usable_cores
 
+
+class Folder(Protocol):
+    """A CrawlFolder, or any other that is opened by its path alone."""
+
+    path: Path
+
+    def __init__(self, path: Path) -> None: ...
+
+
+class Stored(Protocol):
+    """A Record, or whatever else names a file of the folder."""
+
+    @property
+    def size(self) -> int | None: ...
+    @property
+    def is_html(self) -> bool: ...
+
+
+F = TypeVar("F", bound=Folder)
+R = TypeVar("R", bound=Stored)
 T = TypeVar("T")
-Work = Callable[[CrawlFolder, Record], T]
+Work = Callable[[F, R], T]
 
 BATCH_RECORDS = 200
 BATCH_BYTES = 1 * MB
@@ -27,10 +46,10 @@ SMALL_WORK = 8  # batches
 _MOST_WORKERS = 3  # each holds a parsed page, which is many times the size of its file
 _BATCHES_AHEAD = 4  # for each worker
 
-_worker: tuple[Work[Any], CrawlFolder]  # set in a worker process only
+_worker: tuple[Work[Any, Any, Any], Folder]  # set in a worker process only
 
 
-def map_records(work: Work[T], folder: CrawlFolder, records: Iterable[Record]) -> Iterator[tuple[Record, T]]:
+def map_records(work: Work[F, R, T], folder: F, records: Iterable[R]) -> Iterator[tuple[R, T]]:
     """Each record with `work(folder, record)`, in order, reading only a little ahead.
 
     `work` and its results must pickle: use a module's function, a partial of one, or a callable object.
@@ -44,8 +63,9 @@ def map_records(work: Work[T], folder: CrawlFolder, records: Iterable[Record]) -
             yield from ((record, work(folder, record)) for record in batch)
         return
     # Not forked: an SQLite connection must not cross a fork.
-    pool = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), _start_worker, (work, folder.path))
-    pending: deque[tuple[list[Record], Callable[[], list[T]]]] = deque()
+    setup = (work, type(folder), folder.path)
+    pool = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), _start_worker, setup)
+    pending: deque[tuple[list[R], Callable[[], list[T]]]] = deque()
     try:
         for batch in chain(first, batches):
             if _is_large(batch[0]):  # here and in its turn, so that only one process grows to hold such pages
@@ -62,12 +82,12 @@ def map_records(work: Work[T], folder: CrawlFolder, records: Iterable[Record]) -
         pool.shutdown(cancel_futures=True)
 
 
-def _results(batch: list[Record], wait: Callable[[], list[T]]) -> Iterator[tuple[Record, T]]:
+def _results(batch: list[R], wait: Callable[[], list[T]]) -> Iterator[tuple[R, T]]:
     return zip(batch, wait(), strict=True)
 
 
-def _batches(records: Iterable[Record]) -> Iterator[list[Record]]:
-    batch: list[Record] = []
+def _batches(records: Iterable[R]) -> Iterator[list[R]]:
+    batch: list[R] = []
     size = 0
     for record in records:
         if batch and _is_large(record):
@@ -82,19 +102,19 @@ def _batches(records: Iterable[Record]) -> Iterator[list[Record]]:
         yield batch
 
 
-def _is_large(record: Record) -> bool:
+def _is_large(record: Stored) -> bool:
     return record.is_html and (record.size or 0) >= BATCH_BYTES
 
 
-def _apply(work: Work[T], folder: CrawlFolder, batch: list[Record]) -> list[T]:
+def _apply(work: Work[F, R, T], folder: F, batch: list[R]) -> list[T]:
     return [work(folder, record) for record in batch]
 
 
-def _start_worker(work: Work[Any], path: Path) -> None:
+def _start_worker(work: Work[Any, Any, Any], kind: type[Folder], path: Path) -> None:
     global _worker
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
     threading.Thread(target=_exit_with_parent, daemon=True).start()
-    _worker = work, CrawlFolder(path)
+    _worker = work, kind(path)
 
 
 def _exit_with_parent() -> None:
@@ -103,7 +123,7 @@ def _exit_with_parent() -> None:
         os._exit(1)
 
 
-def _run_batch(batch: list[Record]) -> list[Any]:
+def _run_batch(batch: list[Any]) -> list[Any]:
     work, folder = _worker
     with translating_errors(folder.path):
         return _apply(work, folder, batch)
