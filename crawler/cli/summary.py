@@ -17,7 +17,7 @@ _WIDER = {
     Reason.EXCLUDED: "narrow --exclude",
     Reason.OFF_SITE: "--scope domain takes in subdomains, and more entry URLs take in other sites",
 }
-_LIMITS = (Reason.MAX_PAGES, Reason.MAX_DEPTH, Reason.MAX_FILE_SIZE)
+LIMITS = (Reason.MAX_PAGES, Reason.MAX_DEPTH, Reason.MAX_FILE_SIZE)
 
 
 def resume_command(folder: CrawlFolder, config: str | None = None, in_config: frozenset[str] = frozenset()) -> str:
@@ -41,6 +41,11 @@ def describe(folder: CrawlFolder, status: Status, resume: str | None, *, took: s
     yield from _counts(folder, status)
     yield from _advice(folder, status, resume)
     yield from _verdict(folder, status, resume)
+
+
+def conclusion(folder: CrawlFolder, status: Status, resume: str | None) -> list[str]:
+    """For what is made from a crawl: the verdict first, and then all that can be done to get more."""
+    return [*_verdict(folder, status, resume), *_advice(folder, status, resume)]
 
 
 def _counts(folder: CrawlFolder, status: Status) -> Iterator[str]:
@@ -124,7 +129,7 @@ def _verdict(folder: CrawlFolder, status: Status, resume: str | None) -> Iterato
         yield f"Running, with {count(queued, 'URL')} queued."
     elif verdict.standing is Standing.COMPLETE:
         skipped = status.reasons.get(State.SKIPPED, {})
-        lifts = " ".join(RULE_FOR[reason].remedy for reason in _LIMITS if reason in skipped)
+        lifts = " ".join(RULE_FOR[reason].remedy for reason in LIMITS if reason in skipped)
         further = f" To go further: {resume} {lifts}" if resume else ""
         yield f"Complete within the limits set.{further}" if lifts else "Complete."
     else:
