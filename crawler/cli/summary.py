@@ -17,7 +17,7 @@ _WIDER = {
     Reason.EXCLUDED: "narrow --exclude",
     Reason.OFF_SITE: "--scope domain takes in subdomains, and more entry URLs take in other sites",
 }
-LIMITS = (Reason.MAX_PAGES, Reason.MAX_DEPTH, Reason.MAX_FILE_SIZE)
+_LIMITS = (Reason.MAX_PAGES, Reason.MAX_DEPTH, Reason.MAX_FILE_SIZE)
 
 
 def resume_command(folder: CrawlFolder, config: str | None = None, in_config: frozenset[str] = frozenset()) -> str:
@@ -46,6 +46,10 @@ def describe(folder: CrawlFolder, status: Status, resume: str | None, *, took: s
 def conclusion(folder: CrawlFolder, status: Status, resume: str | None) -> list[str]:
     """For what is made from a crawl: the verdict first, and then all that can be done to get more."""
     return [*_verdict(folder, status, resume), *_advice(folder, status, resume)]
+
+
+def limits_reached(status: Status) -> list[Reason]:
+    return [reason for reason in _LIMITS if reason in status.reasons.get(State.SKIPPED, {})]
 
 
 def _counts(folder: CrawlFolder, status: Status) -> Iterator[str]:
@@ -128,8 +132,7 @@ def _verdict(folder: CrawlFolder, status: Status, resume: str | None) -> Iterato
     if verdict.standing is Standing.RUNNING:
         yield f"Running, with {count(queued, 'URL')} queued."
     elif verdict.standing is Standing.COMPLETE:
-        skipped = status.reasons.get(State.SKIPPED, {})
-        lifts = " ".join(RULE_FOR[reason].remedy for reason in LIMITS if reason in skipped)
+        lifts = " ".join(RULE_FOR[reason].remedy for reason in limits_reached(status))
         further = f" To go further: {resume} {lifts}" if resume else ""
         yield f"Complete within the limits set.{further}" if lifts else "Complete."
     else:
