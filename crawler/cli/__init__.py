@@ -19,6 +19,7 @@ COMMANDS = {
     "refresh": "fetch what has changed, and list the changes",
     "undo": "take back what the last refresh changed",
     "check": "list broken links",
+    "audit": "list what pages lack: titles, descriptions, canonical URLs and more",
     "report": "write an HTML report of a crawl",
     "export": "make an offline copy, Markdown, a WARC, a sitemap, or a table of URLs or items",
     "extract": "run a spider or rules over the saved pages",

@@ -1,111 +1,141 @@
-import contextlib
 import os
-import re
-import signal
-import sys
-import tempfile
 from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 from typing import TYPE_CHECKING
 
-from crawler.cli import flags, terminal
-from crawler.config import DEFINITIONS, Given
-from crawler.config.settings import flag_of
+from crawler.cli import inspecting, terminal
+from crawler.cli.bar import track
+from crawler.cli.inspecting import Inspection
 from crawler.errors import ConfigError, CrawlerError
 
 if TYPE_CHECKING:
+    from crawler.cli.findings import Result
+    from crawler.report.findings import Options
     from crawler.runs.plan import Plan
     from crawler.store.folder import CrawlFolder
 
-_NOT_FOR_A_CHECK = ("output", "urls_file", "spider", "spider_args", "extract")
-_PAGES_ON_A_SCREEN = 5
-
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.usage = "%(prog)s DIR|URL [--json] [--external-links] [-c FILE] [settings]"
+    parser.usage = "%(prog)s DIR|URL|-i FILE [--format FORMAT] [--baseline FILE] [--external-links] [settings]"
     add = parser.add_argument
-    add("target", metavar="DIR|URL", help="a crawl folder; or a URL with its scheme, which is crawled afresh")
-    add("--json", action="store_true", help="print JSON")
+    add("target", metavar="DIR|URL", nargs="?", help="a crawl folder, a folder of built files, or a URL to crawl")
+    add("-i", "--urls-file", dest="list", metavar="FILE", help="check just these URLs, one to a line; - is stdin")
+    add("--base-url", metavar="URL", help="where a folder of built files will be served")
+    add("--format", choices=("text", "json", "junit", "github"), help="how to print the findings (default: text)")
+    add("--json", action="store_true", help="the same as --format json")
+    add("--baseline", metavar="FILE", help="an earlier --json, whose findings do not fail the check")
     add("--external-links", action="store_true", help="also ask other sites about the links to them")
     add("--anchors", action=BooleanOptionalAction, default=True, help="check that each #anchor exists")
     add("--all", action="store_true", help="list every page that holds a link, even on a terminal")
-    flags.add_verbosity(parser)
-    flags.add_settings(parser, without=_NOT_FOR_A_CHECK)
+    inspecting.add_arguments(parser)
 
 
 def run(arguments: Namespace) -> int:
-    given = {key: value for key, value in flags.given_settings(arguments).items() if key not in _NOT_FOR_A_CHECK}
     from crawler.cli import findings
-    from crawler.cli.bar import track
+    from crawler.report.baseline import Baseline
+    from crawler.report.findings import Options
+
+    is_built = _is_built(arguments.target)
+    _refuse_contradictions(arguments, is_built=is_built)
+    baseline = None if arguments.baseline is None else Baseline.read(arguments.baseline)
+    with Inspection(arguments) as inspection:
+        options = Options(arguments.anchors, inspection.given.get("exclude", ()), baseline)
+        perform = _check_built if is_built else _check_list if arguments.list else _check_crawl
+        result = perform(inspection, options)
+        form = "json" if arguments.json else arguments.format or "text"
+        inspecting.show_all(findings.written_as(form, result, inspection.most_listed))
+        if result.checked:
+            inspection.say("\n".join(findings.summary(result)))
+        failing = result.check.count_failing()
+    if result.failure and not (failing and result.checked):
+        raise CrawlerError(f"could not check the site: {result.failure}")
+    return 3 if failing else 0
+
+
+def _is_built(target: str | None) -> bool:
+    from pathlib import Path
+
+    from crawler.store.lock import has_crawl
+
+    return target is not None and os.path.isdir(target) and not has_crawl(Path(target))
+
+
+def _refuse_contradictions(arguments: Namespace, *, is_built: bool) -> None:
+    if bool(arguments.target) == bool(arguments.list):
+        raise ConfigError("give one thing to check: a folder, a URL, or -i FILE")
+    if arguments.json and arguments.format not in (None, "json"):
+        raise ConfigError(f"--json and --format {arguments.format} cannot both be printed")
+    if arguments.base_url is not None and not is_built:
+        raise ConfigError(f"--base-url is for a folder of built files, and {arguments.target or 'a list'} is not one")
+    if arguments.list and arguments.external_links:
+        raise ConfigError("--external-links has no effect on a list: each of its URLs is asked for, on any site")
+
+
+def _check_crawl(inspection: Inspection, options: "Options") -> "Result":
+    from crawler.cli.findings import Result
     from crawler.report.check import check_links
-    from crawler.report.verdicts import Health
 
-    signal.signal(signal.SIGTERM, lambda number, _frame: sys.exit(128 + number))  # so that temporary folders go
-    afresh = bool(re.match(r"[a-z][a-z0-9+.-]*://", arguments.target, re.I))
-    with contextlib.ExitStack() as stack:
-        folder = _crawl_afresh(stack, given, arguments) if afresh else _open(stack, arguments)
-        external = _ask_other_sites(stack, folder, given, arguments) if arguments.external_links else None
-        check = stack.enter_context(
-            check_links(folder, track, external=external, anchors=arguments.anchors, exclude=given.get("exclude", ()))
-        )
-        status, broken = folder.status(running=False if afresh else None), check.count(Health.BROKEN)
-        failure = check.blindness() or (status.stopped_because if afresh else "")
-        try:
-            if arguments.json:
-                sys.stdout.writelines(findings.as_json(check, status, failure))
-            else:
-                most = _PAGES_ON_A_SCREEN if sys.stdout.isatty() and not arguments.all else None
-                for line in findings.as_text(check, most):
-                    terminal.show(line)
-            sys.stdout.flush()
-        except BrokenPipeError:  # `check | head` keeps its exit code
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        if check.pages and not arguments.quiet:
-            terminal.say("\n".join(findings.summary(check, status)))
-    if failure and not (broken and check.pages):
-        raise CrawlerError(f"could not check the site: {failure}")
-    return 3 if broken else 0
+    folder, external = inspection.open_target(usable=_usable_settings(inspection)), None
+    if inspection.arguments.external_links:
+        from crawler.runs.external_links import plan_probe
+
+        plan = plan_probe(folder, inspection.given)
+        external = _ask_other_sites(inspection, plan) if plan else None
+    check = inspection.enter_context(check_links(folder, track, options, external))
+    afresh = inspecting.is_url(inspection.arguments.target)
+    status = folder.status(running=False if afresh else None)
+    failure = check.blindness() or (status.stopped_because if afresh else "")
+    return Result(check, failure, status.state, status.missing, list(inspection.coverage(folder)))
 
 
-def _open(stack: contextlib.ExitStack, arguments: Namespace) -> "CrawlFolder":
-    from crawler.store.folder import CrawlFolder
+def _check_built(inspection: Inspection, options: "Options") -> "Result":
+    from crawler.cli.findings import Result
+    from crawler.report.built import check_built
 
-    if typed := [key for key in DEFINITIONS if vars(arguments).get(key) is not None and key != "exclude"]:
-        from crawler.runs.external_links import SETTINGS
+    def ask(urls: list[str]) -> "CrawlFolder":
+        from crawler.runs.external_links import plan_probe_from
 
-        if idle := [key for key in typed if key not in SETTINGS or not arguments.external_links]:
-            raise ConfigError(f"{flag_of(idle[0])} has no effect on a folder that is already crawled")
+        return _ask_other_sites(inspection, plan_probe_from(base_url, urls, inspection.given))
+
+    arguments = inspection.arguments
+    inspection.refuse_settings("a folder of built files", but=_usable_settings(inspection))
+    base_url = None if arguments.base_url is None else _as_folder_url(arguments.base_url)
+    checking = check_built(arguments.target, base_url, track, options, ask if arguments.external_links else None)
+    check = inspection.enter_context(checking)
+    return Result(check, check.blindness())
+
+
+def _check_list(inspection: Inspection, options: "Options") -> "Result":
+    from crawler.cli.findings import Result
+    from crawler.report.listed import check_list
+    from crawler.runs.external_links import plan_list
+
+    name = inspection.arguments.list
+    plan, urls = plan_list(inspection.given | {"urls_file": "/dev/stdin" if name == "-" else name})
+    answers = inspection.crawl(plan) if plan else None
+    check = inspection.enter_context(check_list(name, urls, answers, options))
+    return Result(check, check.blindness() or check.cut_short())
+
+
+def _usable_settings(inspection: Inspection) -> tuple[str, ...]:
+    """Where nothing of the site itself is fetched."""
+    if not inspection.arguments.external_links:
+        return ("exclude",)
+    from crawler.runs.external_links import SETTINGS
+
+    return SETTINGS
+
+
+def _ask_other_sites(inspection: Inspection, plan: "Plan") -> "CrawlFolder":
+    inspection.say(f"Asking other sites about {terminal.count(len(plan.entries), 'URL')}.")
+    return inspection.crawl(plan)
+
+
+def _as_folder_url(typed: str) -> str:
+    from crawler.urls import parse_typed
+
+    if typed.startswith("/") and not typed.startswith("//"):
+        raise ConfigError(f"--base-url must be a whole URL, as in https://example.com{typed}")
     try:
-        return stack.enter_context(CrawlFolder(arguments.target))
-    except CrawlerError as error:
-        if not os.path.exists(arguments.target):
-            error.add_note("To check a live site, give its URL with the scheme, as in https://example.com/")
-        raise
-
-
-def _crawl_afresh(stack: contextlib.ExitStack, given: Given, arguments: Namespace) -> "CrawlFolder":
-    from crawler.runs.plan import make_plan
-
-    output = stack.enter_context(tempfile.TemporaryDirectory(prefix="crawler-"))
-    return _crawl(stack, make_plan(given | {"urls": [arguments.target], "output": output}), arguments)
-
-
-def _ask_other_sites(
-    stack: contextlib.ExitStack, folder: "CrawlFolder", given: Given, arguments: Namespace
-) -> "CrawlFolder | None":
-    from crawler.runs.external_links import plan_probe
-
-    plan = plan_probe(folder, given)
-    if plan and not arguments.quiet:
-        terminal.say(f"Asking other sites about {terminal.count(len(plan.entries), 'URL')}.")
-    return _crawl(stack, plan, arguments) if plan else None
-
-
-def _crawl(stack: contextlib.ExitStack, plan: "Plan", arguments: Namespace) -> "CrawlFolder":
-    from crawler.cli.running import attend
-    from crawler.runs.build import Mode, open_crawl
-
-    crawl = stack.enter_context(open_crawl(plan, Mode.CRAWL, (lambda text: None) if arguments.quiet else terminal.say))
-    if stopped_by := attend(crawl, arguments, streaming=False):
-        stack.close()
-        os._exit(128 + stopped_by)  # a DNS lookup that hangs in a thread must not hold up the stop
-    return crawl.folder
+        return parse_typed(typed, "https")[0].partition("?")[0].rstrip("/") + "/"
+    except ValueError as error:
+        raise ConfigError(f"--base-url {error}") from None

@@ -13,7 +13,7 @@ from crawler.errors import ConfigError
 if TYPE_CHECKING:
     from crawler.export.source import Source, Summary
 
-FORMATS = ("mirror", "markdown", "chunks", "warc", "jsonl", "csv", "sitemap")
+FORMATS = ("mirror", "markdown", "chunks", "warc", "jsonl", "csv", "sitemap", "links")
 _CHUNK_SIZE = 2000
 _BY_ENDING = {
     ".md": "markdown",

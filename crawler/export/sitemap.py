@@ -1,8 +1,9 @@
-"""A sitemap of the saved pages; past the protocol's limits, an index and its parts."""
+"""A sitemap of the pages that belong in a search engine; past the protocol's limits, an index and its parts."""
 
 import contextlib
 import os
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from email.utils import parsedate_to_datetime
 from itertools import chain, count
@@ -11,13 +12,14 @@ from typing import BinaryIO
 from urllib.parse import quote
 from xml.sax.saxutils import escape
 
+from crawler.errors import CrawlerError
 from crawler.export.output import STDOUT, OutputError, check_replaceable, write_file
 from crawler.export.parallel import map_records
 from crawler.export.rows import timestamp
 from crawler.export.source import NothingToExport, Source, Summary, is_get
-from crawler.read import OverLimit, fields
+from crawler.read import OverLimit, fields, indexing, not_found
 from crawler.store.folder import CrawlFolder, Record
-from crawler.urls import origin_of
+from crawler.urls import origin_of, url_key
 
 MOST_URLS = 50_000
 MOST_BYTES = 50_000_000
@@ -28,23 +30,23 @@ _NOT_IN_A_URI = re.compile(r"%(?![0-9a-fA-F]{2})|[^\w%:/?@!$&'()*+,;=.~-]", re.A
 
 def export(source: Source, path: str) -> Summary:
     pages = (record for record in source.records() if record.is_page and is_get(record))
-    summary, left_out = Summary(0, "URL"), 0
+    summary = Summary(0, "URL")
+    left_out: Counter[str] = Counter()
 
     def entries() -> Iterator[bytes]:
-        nonlocal left_out
         for _, entry in map_records(_entry, source.folder, pages):
-            if entry:
+            if isinstance(entry, bytes):
                 summary.count += 1
                 yield entry
             else:
-                left_out += 1
+                left_out[entry] += 1
 
     with contextlib.ExitStack() as files:  # they take their names together, the index last
         top = files.enter_context(write_file(path, _is_ours))
         parts, names = _split(entries()), []
         first, second = next(parts, None), next(parts, None)
         if first is None:
-            raise NothingToExport
+            raise CrawlerError(f"nothing to export. {' '.join(_notes(left_out))}") if left_out else NothingToExport()
         if second is None:
             _write(top, "urlset", first)
         elif path == STDOUT:
@@ -58,9 +60,12 @@ def export(source: Source, path: str) -> Summary:
             summary.notes.append(f"It is an index of {len(names)} files beside it, which it expects at {home}/")
     if path != STDOUT:
         _remove_parts(path, len(names) + 1)
-    if left_out:
-        summary.notes.append(f"Pages left out for saying noindex, or for too long a URL: {left_out:,}.")
+    summary.notes += _notes(left_out)
     return summary
+
+
+def _notes(left_out: Counter[str]) -> list[str]:
+    return [f"Pages left out for {why}: {number:,}." for why, number in left_out.most_common()]
 
 
 def _is_ours(head: bytes) -> bool:
@@ -80,11 +85,12 @@ def _remove_parts(path: str, first: int) -> None:
             part.unlink()
 
 
-def _entry(folder: CrawlFolder, record: Record) -> bytes | None:
+def _entry(folder: CrawlFolder, record: Record) -> bytes | str:
+    """The page's element, or why it is left out."""
     root = origin_of(record.url)  # the brackets of an IPv6 host must stay
     url = root + _NOT_IN_A_URI.sub(lambda match: quote(match[0]), record.url[len(root) :])
-    if len(url) > _LONGEST_URL or _says_noindex(folder, record):
-        return None
+    if why := "too long a URL" if len(url) > _LONGEST_URL else _objection(folder, record):
+        return why
     try:
         modified = timestamp(max(0, parsedate_to_datetime(record.headers.get("last-modified", "")).timestamp()))
     except (ValueError, OverflowError, OSError):
@@ -92,15 +98,27 @@ def _entry(folder: CrawlFolder, record: Record) -> bytes | None:
     return _element("url", url, f"<lastmod>{modified}</lastmod>")
 
 
-def _says_noindex(folder: CrawlFolder, record: Record) -> bool:
-    if fields.says_noindex(record.headers.get("x-robots-tag", "")):
-        return True
-    try:  # most pages need no parsing
-        return b"robots" in folder.html(record)[0].lower() and fields.says_noindex(
-            folder.document(record).meta("robots")
-        )
+def _objection(folder: CrawlFolder, record: Record) -> str:
+    headers = record.headers
+    try:
+        page = folder.document(record)
     except OverLimit:
-        return False
+        return "saying noindex" if fields.says_noindex(headers.get("x-robots-tag", "")) else ""
+    if indexing.says_noindex(page, headers):
+        return "saying noindex"
+    named = [each.url for each in indexing.canonicals(page, headers) if each.url]
+    if named and not any(_leads_to(folder, url, record) for url in named):
+        return "naming another canonical URL"
+    if indexing.forwards(page):
+        return "forwarding to another page"
+    return 'saying "not found"' if not_found.is_notice(page) else ""
+
+
+def _leads_to(folder: CrawlFolder, url: str, record: Record) -> bool:
+    if url_key(url) == url_key(record.url):
+        return True
+    target = folder.find(url)
+    return target is not None and folder.follow(target)[-1].id == record.id
 
 
 def _element(tag: str, url: str, more: str = "") -> bytes:

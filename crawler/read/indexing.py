@@ -22,6 +22,14 @@ def says_noindex(page: Document, headers: Mapping[str, str]) -> bool:
     return fields.says_noindex(f"{headers.get('x-robots-tag', '')}\n{page.meta('robots')}")
 
 
+def forwards(page: Document) -> bool:
+    """Whether it is a redirect, made with a meta refresh."""
+    metas = (node.attributes for node in page.elements.get("meta", ()))
+    refreshes = (each.get("content") or "" for each in metas if _has_word(each.get("http-equiv") or "", "refresh"))
+    hrefs = (value[start:end] for value in refreshes for start, end in fields.refresh_spans(value))
+    return any(resolve(page.base, href, page.encoding) != page.url for href in hrefs)
+
+
 def canonicals(page: Document, headers: Mapping[str, str]) -> list[Named]:
     """A page should name one at most."""
     in_header = (href for href, rel in fields.link_header(headers.get("link", "")) if _has_word(rel, "canonical"))

@@ -1,1 +1,1 @@
-"""Explaining a crawl folder: one URL's story, broken links, and the HTML report. Nothing here knows the engine."""
+"""Explaining a site: one URL's story, broken links, the audit and the HTML report. Nothing here knows the engine."""

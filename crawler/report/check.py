@@ -2,76 +2,58 @@
 
 import contextlib
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import groupby
-from operator import itemgetter
-from typing import Any, NamedTuple
+from collections.abc import Iterator
+from typing import NamedTuple
 
-import msgspec
-
+from crawler.errors import FolderError
+from crawler.export.links import kind_outside_markup, listed_in, may_be_sitemap
 from crawler.export.parallel import map_records
+from crawler.export.rows import status_of
 from crawler.export.source import LEFT_BY_SPIDER, had_spider
 from crawler.model import Reason
 from crawler.policy.robots import OUR_TOKEN, Robots
-from crawler.report.scan import Scanner, lacks
+from crawler.read import Unreadable, not_found, reading
+from crawler.read.html import Document
+from crawler.report.findings import Fault, LinkCheck, Options, Track
+from crawler.report.scan import Scan, scan_page
 from crawler.report.verdicts import Health, Verdict, judge
 from crawler.store import analysis
 from crawler.store.analysis import Holder, Ledger
 from crawler.store.folder import CrawlFolder, Record
-from crawler.urls import matches, resolve_all, url_key
+from crawler.urls import origin_of, resolve_all, url_key
 
-Track = Callable[[Iterable[Any], int, str], Iterable[Any]]  # shows progress: (items, their number, a label)
-
-
-_decode_names = msgspec.json.Decoder(set[str]).decode
-_decode_texts = msgspec.json.Decoder(dict[str, str]).decode
-
-
-class Fault(NamedTuple):
-    """What is wrong with a link's target."""
-
-    url: str
-    verdict: Verdict
-    status: int | None = None
-    redirects_to: str | None = None
-
-
-class Finding(NamedTuple):
-    fault: Fault
-    held_by: int
-    key: str
-    fragment: str
+_SAYS_NOT_FOUND = Verdict(Health.BROKEN, 'the page says "not found"')
+_IS_NOT_THE_FILE = Verdict(Health.BROKEN, "a page came in place of the file")
 
 
 @contextlib.contextmanager
 def check_links(
-    folder: CrawlFolder,
-    track: Track,
-    *,
-    external: CrawlFolder | None = None,
-    anchors: bool = True,
-    exclude: Sequence[str] = (),
-) -> Iterator["LinkCheck"]:
-    """`external` holds other sites' answers. Links that match `exclude` are left out of the findings."""
+    folder: CrawlFolder, track: Track, options: Options | None = None, external: CrawlFolder | None = None
+) -> Iterator[LinkCheck]:
+    """`external` holds other sites' answers."""
     with analysis.open_ledger() as ledger:
-        check = LinkCheck(folder, ledger, exclude)
-        suspects = check.judge_urls(external)
-        check.read_files(Scanner(suspects, anchors=anchors, list_keys=had_spider(folder)), track)
+        check = _CrawlCheck(folder, ledger, options or Options())
+        false_pages = check.read_files(check.judge_urls(external), track)
+        check.find_holders(check.judge_false_pages(false_pages))
         check.match_anchors()
         check.add_starting_points()
         yield check
 
 
-class LinkCheck:
-    def __init__(self, folder: CrawlFolder, ledger: Ledger, exclude: Sequence[str]) -> None:
-        self.pages = 0  # that were read
-        self.shells = 0
-        self.unreadable = 0
-        self.unchecked: Counter[str] = Counter()  # URLs, by reason
+def home_of(folder: CrawlFolder) -> str:
+    """The origin at which the first entry URL ended up."""
+    return origin_of(next((each.url for each in folder.entries()), folder.settings["urls"][0]))
+
+
+def fault_of(start: Record, end: Record, verdict: Verdict) -> Fault:
+    """For a link to `start`, whose redirects lead to `end`."""
+    return Fault(start.url, verdict, status_of(end), end.url if end.url != start.url else None)
+
+
+class _CrawlCheck(LinkCheck):
+    def __init__(self, folder: CrawlFolder, ledger: Ledger, options: Options) -> None:
+        super().__init__(ledger, options, home_of(folder))
         self._folder = folder
-        self._ledger = ledger
-        self._exclude = exclude
-        self._faults: dict[str, Fault] = {}  # by key
 
     def judge_urls(self, external: CrawlFolder | None) -> dict[int, str]:
         """Gives the key of each URL that is broken or in doubt, by id."""
@@ -86,38 +68,53 @@ class LinkCheck:
             if verdict.health is Health.UNCHECKED:
                 self.unchecked[verdict.reason] += end.url == record.url
             elif verdict.health is not Health.GOOD:
-                key = suspects[record.id] = url_key(record.url)
-                self._faults[key] = Fault(record.url, verdict, end.status, end.url if end.url != record.url else None)
+                suspects[record.id] = self._add_fault(record, end, verdict)
         self.unchecked = +self.unchecked
         return suspects
 
-    def read_files(self, scanner: Scanner, track: Track) -> None:
-        folder, ledger = self._folder, self._ledger
+    def _add_fault(self, start: Record, end: Record, verdict: Verdict) -> str:
+        key = url_key(start.url)
+        self._faults[key] = fault_of(start, end, verdict)
+        return key
+
+    def read_files(self, suspects: dict[int, str], track: Track) -> dict[int, Verdict]:
+        """Gives the pages that turned out to stand for something missing, by id."""
+        folder = self._folder
+        scanner = _Scanner(suspects, anchors=self.options.anchors, list_keys=had_spider(folder))
         scans = map_records(scanner, folder, analysis.copies(folder))
-        keys: set[str] = set()
-        for record, scan in track(scans, folder.status().files, "Checking links"):
-            self.pages += record.is_html and not scan.unreadable
-            self.shells += scan.shell
-            keys |= scan.keys
-            self.unreadable += scan.unreadable
-            for key, holder in scan.faults.items():
-                ledger.add_fault(key, "", holder)
-            ledger.add_anchor_links(scan.anchor_links)
-            if scan.anchors is not None:
-                ledger.add_anchors(record.id, scan.anchors)
-        self.unchecked += Counter(LEFT_BY_SPIDER for key in keys if not folder.by_key(key))
+        false_pages = {}
+        for record, (scan, verdict) in track(scans, folder.status().files, "Checking links"):
+            self._take_in(str(record.id), scan)
+            self._ledger.add_keys(scan.keys)
+            if verdict:
+                false_pages[record.id] = verdict
+        self.unchecked += Counter(LEFT_BY_SPIDER for key in self._ledger.distinct_keys() if not folder.by_key(key))
+        return false_pages
+
+    def judge_false_pages(self, verdicts: dict[int, Verdict]) -> dict[int, str]:
+        """As `judge_urls`, for these pages and for whatever redirects to them."""
+        suspects = {}
+        for record in self._folder.records() if verdicts else ():
+            end = self._folder.follow(record)[-1]
+            verdict = verdicts.get(end.id)
+            if verdict and not (verdict == _SAYS_NOT_FOUND and not_found.names_the_subject(record.url)):
+                suspects[record.id] = self._add_fault(record, end, verdict)
+        return suspects
+
+    def find_holders(self, suspects: dict[int, str]) -> None:
+        """For suspects that only reading brought to light. Just the files that may hold them are read again."""
+        folder = self._folder
+        copies = analysis.copies(folder) if suspects else ()
+        holders = (each for each in copies if may_be_sitemap(each) or analysis.targets(folder, each) & suspects.keys())
+        for _, (scan, _) in map_records(_Scanner(suspects, anchors=False, list_keys=False), folder, holders):
+            self._take_faults(scan)
 
     def match_anchors(self) -> None:
-        folder, ledger = self._folder, self._ledger
-        for key, links in groupby(ledger.anchor_links(), itemgetter(0)):
-            target = folder.by_key(key)
-            if not target or (known := ledger.anchors(folder.follow(target)[-1].id)) is None:
-                continue
-            names = _decode_names(known)
-            for _, page, texts in links:
-                for fragment, text in _decode_texts(texts).items():
-                    if lacks(names, fragment):
-                        ledger.add_fault(key, fragment, Holder(page, "link", text))
+        def name_of(key: str) -> str | None:
+            target = None if key in self._faults else self._folder.by_key(key)
+            return str(self._folder.follow(target)[-1].id) if target else None
+
+        self._match_anchors(name_of)
 
     def add_starting_points(self) -> None:
         """What no page need link to: the entry URLs, and the sitemaps that robots.txt names."""
@@ -128,23 +125,7 @@ class LinkCheck:
             for key in self._faults.keys() & map(url_key, resolve_all(robots, Robots(text, OUR_TOKEN).sitemaps)):
                 self._ledger.add_fault(key, "", Holder(robots, "sitemap", ""))
 
-    def findings(self, health: Health) -> Iterator[Finding]:
-        for key, fragment, held_by in self._ledger.faults():
-            if fragment:
-                fault = Fault(f"{key}#{fragment}", Verdict(Health.BROKEN, "no such anchor"))
-            else:
-                fault = self._faults.get(key) or Fault(key, Verdict(Health.BROKEN, "not a valid URL"))
-            if fault.verdict.health is health and not any(matches(each, fault.url) for each in self._exclude):
-                yield Finding(fault, held_by, key, fragment)
-
-    def count(self, health: Health) -> int:
-        return sum(1 for _ in self.findings(health))
-
-    def holders(self, finding: Finding) -> Iterator[Holder]:
-        return self._ledger.holders(finding.key, finding.fragment)
-
     def blindness(self) -> str:
-        """Why finding nothing would prove nothing, if that is so."""
         if not self.pages:
             return self._folder.status().stopped_because or "the crawl holds no page that can be read"
         barred = [reason for reason in (Reason.ROBOTS, Reason.NOFOLLOW) if reason in self.unchecked]
@@ -159,3 +140,44 @@ class LinkCheck:
 
 def _was_followed_to(record: Record) -> bool:
     return bool(record.status and record.met.followed and not record.met.entry)
+
+
+class _Scanned(NamedTuple):
+    scan: Scan
+    verdict: Verdict | None  # on the file itself, if it stands for something missing
+
+
+class _Scanner:
+    """Reads one saved file, perhaps in another process."""
+
+    def __init__(self, suspects: dict[int, str], *, anchors: bool, list_keys: bool) -> None:
+        """`suspects` holds the key of each URL whose holders are wanted, by id."""
+        self._suspects = suspects
+        self._keys = set(suspects.values())
+        self._anchors = anchors
+        self._list_keys = list_keys
+
+    def __call__(self, folder: CrawlFolder, record: Record) -> _Scanned:
+        try:
+            with reading():
+                scan, verdict = self._read(folder, record)
+        except (FolderError, OSError, Unreadable):
+            scan, verdict = Scan(unreadable=True), None
+        for id in analysis.targets(folder, record) & self._suspects.keys():
+            scan.faults.setdefault(self._suspects[id], Holder(record.url, kind_outside_markup(record), ""))
+        if not self._list_keys:
+            scan.keys.clear()
+        return _Scanned(scan, verdict)
+
+    def _read(self, folder: CrawlFolder, record: Record) -> _Scanned:
+        if not record.is_html:
+            keys = self._keys.intersection(map(url_key, listed_in(folder, record)))
+            return _Scanned(Scan(dict.fromkeys(keys, Holder(record.url, "sitemap", ""))), None)
+        page = folder.document(record)
+        return _Scanned(scan_page(page, self._keys.__contains__, anchors=self._anchors), _verdict_on(record, page))
+
+
+def _verdict_on(record: Record, page: Document) -> Verdict | None:
+    if record.met.asset and not_found.stands_in_for_a_file(page):
+        return _IS_NOT_THE_FILE
+    return _SAYS_NOT_FOUND if not_found.is_notice(page) else None

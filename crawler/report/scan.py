@@ -1,8 +1,8 @@
-"""Reading one saved file for a link check: which suspect URLs it holds, which #anchors it offers and asks for."""
+"""Reading one page for a link check: which suspect URLs it holds, and which #anchors it offers and asks for."""
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from urllib.parse import unquote
 
@@ -10,20 +10,15 @@ import msgspec
 from selectolax.lexbor import LexborNode
 
 from crawler import limits
-from crawler.errors import FolderError
-from crawler.model import ASSET, FRAME, LINK
-from crawler.read import Unreadable, reading, sitemap
-from crawler.read.html import Document, Reference, Syntax
+from crawler.policy.tokens import without_tokens
+from crawler.read.html import Document, Syntax
+from crawler.read.labels import kind_of, link_text
 from crawler.read.shell import is_shell
-from crawler.store import analysis
 from crawler.store.analysis import Holder
-from crawler.store.folder import CrawlFolder, Record
-from crawler.urls import resolve_all, resolver, url_key
+from crawler.urls import resolver, url_key
 
-_TEXT_LENGTH = 120
 _MEANT_FOR_THE_WEB = re.compile(r"\s*https?:", re.I).match
-_KINDS = {"img": "image", "source": "media", "video": "media", "audio": "media", "script": "script"}
-_KINDS_BY_WAY = {LINK: "link", FRAME: "frame", ASSET: "asset"}
+_DROPPED_BY_BROWSERS = re.compile("[\t\r\n]")
 
 _encode = msgspec.json.Encoder().encode
 
@@ -32,84 +27,56 @@ _encode = msgspec.json.Encoder().encode
 class Scan:
     """The bulky parts are JSON, which passes cheaply from a worker to the ledger."""
 
-    faults: dict[str, Holder] = field(default_factory=dict)  # by a suspect's key, or an href that is no valid URL
+    faults: dict[str, Holder] = field(default_factory=dict)  # by a suspect's key
+    malformed: dict[str, Holder] = field(default_factory=dict)  # by an href that is no valid URL
     anchors: bytes | None = None  # a list of names; None if they cannot be known
     anchor_links: list[tuple[str, str, bytes]] = field(default_factory=list)  # (key, this page, {fragment: text})
-    keys: set[str] = field(default_factory=set)  # of all that it refers to, if that was asked for
+    keys: set[str] = field(default_factory=set)  # of what it refers to
+    is_page: bool = False
     unreadable: bool = False
     shell: bool = False
 
 
-class Scanner:
-    def __init__(self, suspects: dict[int, str], *, anchors: bool, list_keys: bool) -> None:
-        """`suspects` holds the key of each URL whose holders are wanted, by id."""
-        self._suspects = suspects
-        self._keys = set(suspects.values())
-        self._check_anchors = anchors
-        self._list_keys = list_keys
-
-    def __call__(self, folder: CrawlFolder, record: Record) -> Scan:
-        scan = Scan()
-        try:
-            with reading():
-                if record.is_html:
-                    self._read_page(folder.document(record), scan)
-                elif (
-                    record.met.sitemap or record.met.guess or record.met.entry or "/xml" in (record.content_type or "")
-                ):
-                    self._read_sitemap(folder, record, scan)
-        except (FolderError, OSError, Unreadable):
-            scan.unreadable = True
-        # The crawl also knows links that are in no markup: in stylesheets and headers, or made by a spider.
-        for id in analysis.targets(folder, record) & self._suspects.keys():
-            kind = "asset" if record.content_type == "text/css" else "link"
-            scan.faults.setdefault(self._suspects[id], Holder(record.url, kind, ""))
-        return scan
-
-    def _read_sitemap(self, folder: CrawlFolder, record: Record, scan: Scan) -> None:
-        with open(folder.file_path(record), "rb") as file:
-            found = sitemap.parse(file.read(limits.SITEMAP_BYTES + 1))
-        for key in map(url_key, resolve_all(record.url, found.pages + found.sitemaps) if found else ()):
-            if key in self._keys:
-                scan.faults[key] = Holder(record.url, "sitemap", "")
-
-    def _read_page(self, page: Document, scan: Scan) -> None:
-        resolve = resolver(page.base, page.encoding)
-        wanted: dict[str, dict[str, LexborNode]] = defaultdict(dict)
-        keys = scan.keys if self._list_keys else set()
-        for address, links in _links_by_address(page).items():
-            if url := resolve(address):
-                keys.add(key := url_key(url))
-            elif _MEANT_FOR_THE_WEB(address):
-                key = address.strip()[: limits.URL_LENGTH]
-            else:
-                continue
-            if not url or key in self._keys:
-                scan.faults.setdefault(key, Holder(page.url, "link", link_text(next(iter(links.values())))))
+def scan_page(page: Document, is_suspect: Callable[[str], bool], *, anchors: bool) -> Scan:
+    """`is_suspect` tells, by its key, whether the holders of a URL are wanted."""
+    scan = Scan(is_page=True, shell=is_shell(page))
+    resolve = resolver(page.base, page.encoding)
+    wanted: dict[str, dict[str, LexborNode]] = defaultdict(dict)
+    for address, links in _links_by_address(page).items():
+        if url := resolve(address):
+            scan.keys.add(key := url_key(url))
+            if is_suspect(key):
+                scan.faults.setdefault(key, _first_holder(page, links))
             elif len(links) > 1 or "" not in links:
                 wanted[key].update(links)
-        forwards = False
-        for reference in page.references_outside_anchors():
-            for href in reference.hrefs():
-                forwards |= reference.syntax is Syntax.REFRESH
-                if url := resolve(href):
-                    keys.add(key := url_key(url))
-                    if key in self._keys:
-                        scan.faults.setdefault(key, _holder_of(reference, page.url))
-        scan.shell = is_shell(page)
-        if self._check_anchors:
-            # A page that scripts fill in, or that sends its reader on, may honour anchors that it does not show.
-            self._note_anchors(page, None if scan.shell or forwards else _anchor_names(page), wanted, scan)
+        elif _MEANT_FOR_THE_WEB(address):
+            href = _DROPPED_BY_BROWSERS.sub("", address).strip()[: limits.URL_LENGTH]
+            scan.malformed.setdefault(without_tokens(href), _first_holder(page, links))
+    forwards = False
+    for reference in page.references_outside_anchors():
+        for href in reference.hrefs():
+            forwards |= reference.syntax is Syntax.REFRESH
+            if url := resolve(href):
+                scan.keys.add(key := url_key(url))
+                if is_suspect(key):
+                    scan.faults.setdefault(key, Holder(page.url, kind_of(reference), link_text(reference.node)))
+    if anchors:
+        # A page that scripts fill in, or that sends its reader on, may honour anchors that it does not show.
+        _note_anchors(page, None if scan.shell or forwards else _anchor_names(page), wanted, scan)
+    return scan
 
-    def _note_anchors(
-        self, page: Document, names: set[str] | None, wanted: dict[str, dict[str, LexborNode]], scan: Scan
-    ) -> None:
-        own_key = url_key(page.url)
-        for key, links in wanted.items():
-            settled = names or () if key == own_key else ()  # most anchors are the page's own
-            if texts := {name: link_text(node) for name, node in links.items() if name and name not in settled}:
-                scan.anchor_links.append((key, page.url, _encode(texts)))
-        scan.anchors = None if names is None else _encode(names)
+
+def _first_holder(page: Document, links: dict[str, LexborNode]) -> Holder:
+    return Holder(page.url, "link", link_text(next(iter(links.values()))))
+
+
+def _note_anchors(page: Document, names: set[str] | None, wanted: dict[str, dict[str, LexborNode]], scan: Scan) -> None:
+    own_key = url_key(page.url)
+    for key, links in wanted.items():
+        settled = names or () if key == own_key else ()  # most anchors are the page's own
+        if texts := {name: link_text(node) for name, node in links.items() if name and name not in settled}:
+            scan.anchor_links.append((key, page.url, _encode(texts)))
+    scan.anchors = None if names is None else _encode(names)
 
 
 def _links_by_address(page: Document) -> dict[str, dict[str, LexborNode]]:
@@ -131,24 +98,8 @@ def lacks(names: set[str], fragment: str) -> bool:
     """Whether a browser would find nothing to scroll to in a page with these anchors."""
     if fragment in names or fragment.startswith(("!", "/")):  # those are a script's routes
         return False
-    fragment = re.sub("[\t\r\n]", "", fragment).partition(":~:")[0]  # what follows is text to highlight
+    fragment = _DROPPED_BY_BROWSERS.sub("", fragment).partition(":~:")[0]  # what follows is text to highlight
     return fragment.lower() not in ("", "top") and names.isdisjoint((fragment, unquote(fragment)))
-
-
-def link_text(node: LexborNode) -> str:
-    """What a reader sees of a link or an image, or is told in its place."""
-    if node.tag == "a" and (text := _tidy(node.text())):
-        return text
-    return next(filter(None, map(_tidy, _labels(node))), "")
-
-
-def _labels(node: LexborNode) -> Iterator[str]:
-    for each in (node, node.css_first("img")):
-        yield from (each.attrs.get(name) or "" for name in ("alt", "aria-label", "title") if each)
-
-
-def _tidy(text: str) -> str:
-    return " ".join(text.split(maxsplit=_TEXT_LENGTH))[:_TEXT_LENGTH]
 
 
 def text_of_link(page: Document, url: str) -> str:
@@ -156,16 +107,5 @@ def text_of_link(page: Document, url: str) -> str:
     resolve, key = resolver(page.base, page.encoding), url_key(url)
     for address, links in _links_by_address(page).items():
         if url_key(resolve(address) or "") == key:
-            return link_text(next(iter(links.values())))
+            return _first_holder(page, links).text
     return ""
-
-
-def _holder_of(reference: Reference, page: str) -> Holder:
-    node = reference.node
-    if reference.syntax is Syntax.SRCSET:
-        kind = "image"
-    elif "stylesheet" in (node.attrs.get("rel") or "").lower():
-        kind = "stylesheet"
-    else:
-        kind = _KINDS.get(node.tag or "") or _KINDS_BY_WAY[reference.way]
-    return Holder(page, kind, link_text(node))

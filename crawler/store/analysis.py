@@ -1,6 +1,7 @@
-"""The SQL behind `why`, `check` and `report`."""
+"""The SQL behind `why`, `check`, `audit` and `report`."""
 
 import contextlib
+import os
 import sqlite3
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
@@ -48,13 +49,10 @@ def robots_files(folder: CrawlFolder) -> list[tuple[str, str]]:
     return folder.database.execute("SELECT origin, text FROM robots WHERE text != ''").fetchall()
 
 
-def duplicate_pages(folder: CrawlFolder) -> Iterator[list[int]]:
-    """The ids of each set of pages with the same bytes, largest set first."""
-    rows = folder.database.execute(
-        f"""SELECT group_concat(id) FROM urls JOIN copies USING (id) WHERE page AND NOT damaged AND {_CURRENT_COPY}
-            GROUP BY coalesce(rendered_digest, digest) HAVING count(*) > 1 ORDER BY count(*) DESC, min(id)"""
-    )
-    return (sorted(map(int, ids.split(","))) for (ids,) in rows)
+def redirects(folder: CrawlFolder) -> Iterator[list[Record]]:
+    """Each chain of redirects from its start, with the record at its end."""
+    is_later_hop = "SELECT 1 FROM urls AS source WHERE source.id = urls.referrer AND source.state = 'redirected'"
+    return map(folder.follow, folder.select(f"state = 'redirected' AND NOT EXISTS ({is_later_hop})"))
 
 
 class Holder(NamedTuple):
@@ -70,20 +68,22 @@ class Ledger:
 
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._connection = connection
+        self._files_taken = 0
         connection.executescript(
-            """PRAGMA journal_mode = OFF;
-               PRAGMA cache_size = -8000;
-               CREATE TABLE anchors (page INTEGER PRIMARY KEY, names BLOB);
+            """CREATE TABLE anchors (page BLOB PRIMARY KEY, names BLOB);
                CREATE TABLE anchor_links (target TEXT, page TEXT, texts BLOB);
                CREATE TABLE faults (target TEXT, fragment TEXT, page TEXT, kind TEXT, text TEXT);
-               CREATE INDEX by_target ON faults (target, fragment);"""
+               CREATE UNIQUE INDEX by_target ON faults (target, fragment, page);
+               CREATE TABLE keys (key TEXT PRIMARY KEY) WITHOUT ROWID;
+               CREATE TABLE files (name BLOB UNIQUE);"""
         )
 
-    def add_anchors(self, page: int, names: bytes) -> None:
-        self._connection.execute("INSERT INTO anchors VALUES (?, ?)", (page, names))
+    def add_anchors(self, page: str, names: bytes) -> None:
+        """`page` may be a file's name, which need not be Unicode."""
+        self._connection.execute("INSERT INTO anchors VALUES (?, ?)", (os.fsencode(page), names))
 
-    def anchors(self, page: int) -> bytes | None:
-        row = self._connection.execute("SELECT names FROM anchors WHERE page = ?", (page,)).fetchone()
+    def anchors(self, page: str) -> bytes | None:
+        row = self._connection.execute("SELECT names FROM anchors WHERE page = ?", (os.fsencode(page),)).fetchone()
         return row[0] if row else None
 
     def add_anchor_links(self, rows: Iterable[tuple[str, str, bytes]]) -> None:
@@ -94,7 +94,7 @@ class Ledger:
         return self._connection.execute("SELECT * FROM anchor_links ORDER BY target, rowid")
 
     def add_fault(self, target: str, fragment: str, holder: Holder) -> None:
-        self._connection.execute("INSERT INTO faults VALUES (?, ?, ?, ?, ?)", (target, fragment, *holder))
+        self._connection.execute("INSERT OR IGNORE INTO faults VALUES (?, ?, ?, ?, ?)", (target, fragment, *holder))
 
     def faults(self) -> Iterator[tuple[str, str, int]]:
         """Each (target, fragment, number of holders): whole URLs before anchors, then the most widely held first."""
@@ -107,13 +107,99 @@ class Ledger:
         query = "SELECT page, kind, text FROM faults WHERE target = ? AND fragment = ? ORDER BY rowid"
         return map(Holder._make, self._connection.execute(query, (target, fragment)))
 
+    def is_held(self, target: str) -> bool:
+        return any(self.holders(target, ""))
+
+    def add_keys(self, keys: Iterable[str]) -> None:
+        """Of URLs that no answer is known for."""
+        self._connection.executemany("INSERT OR IGNORE INTO keys VALUES (?)", zip(keys))
+
+    def distinct_keys(self) -> Iterator[str]:
+        return (key for (key,) in self._connection.execute("SELECT key FROM keys"))
+
+    def add_files(self, names: Iterable[str]) -> None:
+        """To be read, each of them once."""
+        self._connection.executemany("INSERT OR IGNORE INTO files VALUES (?)", zip(map(os.fsencode, names)))
+
+    def take_files(self) -> list[str]:
+        """The next few; none when all have been taken."""
+        query = "SELECT name FROM files WHERE rowid > ? ORDER BY rowid LIMIT 1000"
+        names = [os.fsdecode(name) for (name,) in self._connection.execute(query, (self._files_taken,))]
+        self._files_taken += len(names)
+        return names
+
+
+class Twin(NamedTuple):
+    """A page that shares its title, description or content with others."""
+
+    kind: str
+    url: str
+    quote: str  # of what is shared
+    others: int
+    other_url: str
+
+
+class AuditLedger:
+    """What an audit must remember until every page is read."""
+
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        self._connection = connection
+        connection.executescript(
+            """CREATE TABLE pages (id INTEGER PRIMARY KEY, traits BLOB);
+               CREATE TABLE features (kind TEXT, digest BLOB, identity TEXT, url TEXT, quote TEXT);
+               CREATE UNIQUE INDEX by_digest ON features (kind, digest, identity);
+               CREATE TABLE findings (kind TEXT, url TEXT, fact TEXT);
+               CREATE INDEX by_kind ON findings (kind, url);"""
+        )
+
+    def add_page(self, id: int, traits: bytes) -> None:
+        self._connection.execute("INSERT INTO pages VALUES (?, ?)", (id, traits))
+
+    def page(self, id: int) -> bytes | None:
+        row = self._connection.execute("SELECT traits FROM pages WHERE id = ?", (id,)).fetchone()
+        return row[0] if row else None
+
+    def pages(self) -> Iterator[tuple[int, bytes]]:
+        return self._connection.execute("SELECT id, traits FROM pages")
+
+    def add_feature(self, kind: str, digest: bytes, identity: str, url: str, quote: str) -> None:
+        """Pages of one `identity` are one page, and so are no twins."""
+        query = "INSERT OR IGNORE INTO features VALUES (?, ?, ?, ?, ?)"
+        self._connection.execute(query, (kind, digest, identity, url, quote))
+
+    def twins(self) -> Iterator[Twin]:
+        rows = self._connection.execute(
+            """SELECT kind, url, quote, number - 1, iif(url = first, last, first) FROM features JOIN (
+                   SELECT kind, digest, count(*) AS number, min(url) AS first, max(url) AS last FROM features
+                   GROUP BY kind, digest HAVING number > 1
+               ) USING (kind, digest)"""
+        )
+        return map(Twin._make, rows)
+
+    def add_finding(self, kind: str, url: str, fact: str) -> None:
+        self._connection.execute("INSERT INTO findings VALUES (?, ?, ?)", (kind, url, fact))
+
+    def findings(self, kind: str) -> Iterator[tuple[str, str]]:
+        """Each (URL, fact)."""
+        return self._connection.execute("SELECT url, fact FROM findings WHERE kind = ? ORDER BY url, rowid", (kind,))
+
+    def counts(self) -> dict[str, int]:
+        return dict(self._connection.execute("SELECT kind, count(*) FROM findings GROUP BY kind"))
+
 
 @contextlib.contextmanager
 def open_ledger() -> Iterator[Ledger]:
+    with scratch_database() as connection:
+        yield Ledger(connection)
+
+
+@contextlib.contextmanager
+def scratch_database() -> Iterator[sqlite3.Connection]:
     """In a file with no name, which goes when the process does."""
     try:
         with contextlib.closing(sqlite3.connect("")) as connection:
-            yield Ledger(connection)
+            connection.executescript("PRAGMA journal_mode = OFF; PRAGMA cache_size = -8000;")
+            yield connection
     except sqlite3.OperationalError as error:
         if not error.sqlite_errorname.startswith(("SQLITE_FULL", "SQLITE_CANTOPEN", "SQLITE_IOERR_WRITE")):
             raise

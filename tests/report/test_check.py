@@ -13,6 +13,7 @@ from crawler import Spider
 from crawler.errors import ConfigError
 from crawler.export import parallel
 from crawler.report.check import check_links
+from crawler.report.findings import Options
 from crawler.report.verdicts import Health
 from crawler.report.why import explain
 from crawler.runs.build import Mode, open_crawl
@@ -23,10 +24,10 @@ def untracked(items, total, label):
     return items
 
 
-def found(folder, health=Health.BROKEN, **options):
+def found(folder, health=Health.BROKEN, external=None, **options):
     """{URL: (reason, [(page, kind, text)])}, with the site's own URLs as paths."""
     origin = folder.settings["urls"][0].rstrip("/")
-    with check_links(folder, untracked, **options) as check:
+    with check_links(folder, untracked, Options(**options), external) as check:
         return {
             finding.fault.url.removeprefix(origin): (
                 finding.fault.verdict.reason,

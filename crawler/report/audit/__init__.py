@@ -1,0 +1,164 @@
+"""What a site's pages lack, for their readers and for search engines. All of it comes from the crawl folder."""
+
+import contextlib
+import hashlib
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import msgspec
+
+from crawler.export.parallel import map_records
+from crawler.export.source import Source, is_get
+from crawler.model import Reason, State
+from crawler.policy.verdict import Standing
+from crawler.read.labels import tidy
+from crawler.report.audit.addresses import Addresses, shown
+from crawler.report.audit.kinds import Kind
+from crawler.report.audit.traits import Traits, Unjudged, read_traits
+from crawler.report.findings import Track
+from crawler.store import analysis
+from crawler.store.analysis import AuditLedger
+from crawler.store.folder import CrawlFolder, Record
+from crawler.urls import url_key
+
+_NAMED_IN_A_FINDING = 3
+_SHARED = {Kind.DUPLICATE_TITLE: "title", Kind.DUPLICATE_DESCRIPTION: "description", Kind.DUPLICATE_CONTENT: "content"}
+_encode = msgspec.msgpack.Encoder().encode
+_decode = msgspec.msgpack.Decoder(Traits).decode
+
+
+class Finding(NamedTuple):
+    kind: Kind
+    url: str
+    fact: str
+
+    @property
+    def detail(self) -> str:
+        return f"{self.fact} {self.kind.advice}"
+
+
+@contextlib.contextmanager
+def audit_site(folder: CrawlFolder, track: Track, exclude: Sequence[str] = ()) -> Iterator["Audit"]:
+    with analysis.scratch_database() as connection:
+        audit = Audit(Source(folder, exclude=exclude), AuditLedger(connection))
+        audit.read_pages(track)
+        audit.judge_pages()
+        audit.judge_redirects()
+        yield audit
+
+
+class Audit:
+    def __init__(self, source: Source, ledger: AuditLedger) -> None:
+        self.pages = 0  # that were judged
+        self.unjudged: Counter[str] = Counter()  # pages, by reason
+        self.knows_every_link = _knows_every_link(source.folder)  # or else no page can be called an orphan
+        self._source = source
+        self._folder = source.folder
+        self._ledger = ledger
+        self._addresses = Addresses(source.folder, self._traits_of)
+
+    def counts(self) -> dict[Kind, int]:
+        counts = self._ledger.counts()
+        return {kind: counts[kind] for kind in Kind if kind in counts}
+
+    def findings(self, *kinds: Kind) -> Iterator[Finding]:
+        """Of every kind, if none is named."""
+        return (Finding(kind, *each) for kind in kinds or Kind for each in self._ledger.findings(kind))
+
+    def read_pages(self, track: Track) -> None:
+        folder = self._folder
+        read = map_records(read_traits, folder, filter(_is_to_be_judged, self._source.records()))
+        for record, found in track(read, folder.status().pages, "Auditing pages"):
+            if isinstance(found, Unjudged):
+                self.unjudged[found] += 1
+            else:
+                self.pages += 1
+                self._ledger.add_page(record.id, _encode(found))
+
+    def _traits_of(self, record: Record) -> Traits | None:
+        stored = self._ledger.page(record.id)
+        return _decode(stored) if stored else None
+
+    def judge_pages(self) -> None:
+        for id, stored in self._ledger.pages():
+            if record := self._folder.by_id(id):
+                for kind, fact in self._judge(record, _decode(stored)):
+                    self._ledger.add_finding(kind, record.url, fact)
+        for twin in self._ledger.twins():
+            what = _SHARED[Kind(twin.kind)] + (f', "{twin.quote}",' if twin.quote else "")
+            where = twin.other_url + (f" and {twin.others - 1:,} more" if twin.others > 1 else "")
+            self._ledger.add_finding(twin.kind, twin.url, f"Its {what} is also that of {where}.")
+
+    def _judge(self, record: Record, page: Traits) -> Iterator[tuple[Kind, str]]:
+        if page.insecure:
+            yield Kind.MIXED_CONTENT, f"It loads {_some(page.insecure)}."
+        if fault := self._addresses.canonical_fault(record, page):
+            yield Kind.BAD_CANONICAL, fault
+        elif self._addresses.is_copy(record, page):
+            return  # the original has the same faults, and answers for them
+        yield from _faults_for_readers(page)
+        if page.noindex:
+            yield Kind.NOINDEX, "It says noindex" + (", yet a sitemap lists it." if record.met.listed else ".")
+        else:
+            yield from self._faults_for_search(record, page)
+            self._note_features(record, page, is_canonical_sound=not fault)
+
+    def _faults_for_search(self, record: Record, page: Traits) -> Iterator[tuple[Kind, str]]:
+        if not page.description:
+            yield Kind.MISSING_DESCRIPTION, "It has no description."
+        if faults := " ".join(self._addresses.translation_faults(record, page)):
+            yield Kind.BAD_HREFLANG, faults
+        if self.knows_every_link and _is_orphan(record):
+            yield Kind.ORPHAN, "A sitemap lists it, but no links lead to it from the entry page."
+
+    def _note_features(self, record: Record, page: Traits, *, is_canonical_sound: bool) -> None:
+        """Pages that name one canonical URL are one page, and so are the regional versions of a page."""
+        translations = sorted(each.url for each in page.translations if each.url)
+        names = [*translations[:1], page.canonical if is_canonical_sound else None, record.url]
+        identity = url_key(next(filter(None, names)))
+        for kind, text in ((Kind.DUPLICATE_TITLE, page.title), (Kind.DUPLICATE_DESCRIPTION, page.description)):
+            if text:
+                self._ledger.add_feature(kind, hashlib.sha1(text.encode()).digest(), identity, record.url, tidy(text))
+        if page.content:
+            self._ledger.add_feature(Kind.DUPLICATE_CONTENT, page.content, identity, record.url, "")
+
+    def judge_redirects(self) -> None:
+        for first, *rest in analysis.redirects(self._folder):
+            if len(rest) > 1 and first.met.shown and self._source.wants(first.url):
+                fact = f"It redirects {len(rest)} times: to {', then to '.join(each.url for each in rest)}."
+                self._ledger.add_finding(Kind.REDIRECT_CHAIN, first.url, fact)
+
+
+def _is_to_be_judged(record: Record) -> bool:
+    """What is only ever shown in a frame needs no title or heading of its own."""
+    return record.is_page and is_get(record) and (record.met.followed or not record.met.frame)
+
+
+def _faults_for_readers(page: Traits) -> Iterator[tuple[Kind, str]]:
+    if not page.title:
+        yield Kind.MISSING_TITLE, "It has no title."
+    if not page.has_h1:
+        yield Kind.MISSING_H1, "It has no main heading."
+    if page.without_alt:
+        yield Kind.MISSING_ALT, f"There is no alt text for {_some(page.without_alt)}."
+
+
+def _some(urls: list[str]) -> str:
+    distinct = list(dict.fromkeys(urls))
+    more = len(distinct) - _NAMED_IN_A_FINDING
+    return ", ".join(map(shown, distinct[:_NAMED_IN_A_FINDING])) + (f" and {more:,} more" if more > 0 else "")
+
+
+def _knows_every_link(folder: CrawlFolder) -> bool:
+    status = folder.status(running=False)
+    is_cut_short = not {Reason.MAX_PAGES, Reason.MAX_DEPTH}.isdisjoint(status.reasons.get(State.SKIPPED, {}))
+    return status.state == Standing.COMPLETE and not is_cut_short
+
+
+def _is_orphan(record: Record) -> bool:
+    """In a sitemap, but no clicks lead to it. What an entry sitemap lists has a depth all the same."""
+    met = record.met
+    if not met.listed or met.nofollow:
+        return False
+    return record.depth is None or not (met.entry or met.link or met.embedded)

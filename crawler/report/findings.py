@@ -1,0 +1,119 @@
+"""What any link check gathers, whether of a crawl, of built files or of a list: faults, and their holders."""
+
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import groupby
+from operator import itemgetter
+from typing import Any, NamedTuple
+
+import msgspec
+
+from crawler.policy.tokens import without_tokens
+from crawler.report.baseline import Baseline
+from crawler.report.scan import Scan, lacks
+from crawler.report.verdicts import Health, Verdict
+from crawler.store.analysis import Holder, Ledger
+from crawler.urls import matches
+
+Track = Callable[[Iterable[Any], int, str], Iterable[Any]]  # shows progress: (items, their number, a label)
+
+_MAIL_STAND_IN = "/cdn-cgi/l/email-protection"  # Cloudflare's script turns it back into a mailto: link
+_NO_ANCHOR = Verdict(Health.BROKEN, "no such anchor")
+_NO_URL = Verdict(Health.BROKEN, "not a valid URL")
+_decode_names = msgspec.json.Decoder(set[str]).decode
+_decode_texts = msgspec.json.Decoder(dict[str, str]).decode
+
+
+class Options(NamedTuple):
+    anchors: bool = True
+    exclude: Sequence[str] = ()  # links that match are left out of the findings
+    baseline: Baseline | None = None
+
+
+class Fault(NamedTuple):
+    """What is wrong with a link's target."""
+
+    url: str
+    verdict: Verdict
+    status: int | None = None
+    redirects_to: str | None = None
+
+
+class Finding(NamedTuple):
+    fault: Fault
+    held_by: int
+    key: str
+    fragment: str
+    in_baseline: bool
+
+
+class LinkCheck(ABC):
+    def __init__(self, ledger: Ledger, options: Options, site: str) -> None:
+        self.site = site  # the origin of the site's own URLs; empty if they are shown as paths
+        self.options = options
+        self.pages = 0  # that were read
+        self.shells = 0
+        self.unreadable = 0
+        self.unchecked: Counter[str] = Counter()  # URLs, by reason
+        self._ledger = ledger
+        self._faults: dict[str, Fault] = {}  # by key
+
+    @abstractmethod
+    def blindness(self) -> str:
+        """Why finding nothing would prove nothing, if that is so."""
+
+    def file_of(self, url: str) -> str | None:
+        """The user's own file that a holder was read from."""
+        return None
+
+    def findings(self, health: Health) -> Iterator[Finding]:
+        baseline = self.options.baseline
+        for key, fragment, held_by in self._ledger.faults():
+            fault = Fault(f"{without_tokens(key)}#{fragment}", _NO_ANCHOR) if fragment else self._faults.get(key)
+            if fault and fault.verdict.health is health and not self._is_exempt(fault.url):
+                url = self._shown(fault.url)
+                in_baseline = baseline is not None and baseline.holds(url, self.site)
+                yield Finding(fault._replace(url=url), held_by, key, fragment, in_baseline)
+
+    def count(self, health: Health) -> int:
+        return sum(1 for _ in self.findings(health))
+
+    def count_failing(self) -> int:
+        return sum(not finding.in_baseline for finding in self.findings(Health.BROKEN))
+
+    def holders(self, finding: Finding) -> Iterator[Holder]:
+        found = self._ledger.holders(finding.key, finding.fragment)
+        return (Holder(self._shown(url), kind, text) for url, kind, text in found)
+
+    def _shown(self, url: str) -> str:
+        return url
+
+    def _is_exempt(self, url: str) -> bool:
+        return _MAIL_STAND_IN in url or any(matches(pattern, url) for pattern in self.options.exclude)
+
+    def _take_in(self, name: str, scan: Scan) -> None:
+        """`name` is what the file's anchors will be asked for by."""
+        self.pages += scan.is_page
+        self.shells += scan.shell
+        self.unreadable += scan.unreadable
+        self._take_faults(scan)
+        self._ledger.add_anchor_links(scan.anchor_links)
+        if scan.anchors is not None:
+            self._ledger.add_anchors(name, scan.anchors)
+
+    def _take_faults(self, scan: Scan) -> None:
+        self._faults.update((href, Fault(href, _NO_URL)) for href in scan.malformed)
+        for key, holder in (scan.faults | scan.malformed).items():
+            self._ledger.add_fault(key, "", holder)
+
+    def _match_anchors(self, name_of: Callable[[str], str | None]) -> None:
+        """`name_of` tells which file a key leads to."""
+        for key, links in groupby(self._ledger.anchor_links(), itemgetter(0)):
+            if (name := name_of(key)) is None or (known := self._ledger.anchors(name)) is None:
+                continue
+            names = _decode_names(known)
+            for _, page, texts in links:
+                for fragment, text in _decode_texts(texts).items():
+                    if lacks(names, fragment):
+                        self._ledger.add_fault(key, fragment, Holder(page, "link", text))
