@@ -10,9 +10,11 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
+    from crawler.cli import summary
     from crawler.cli.bar import track
     from crawler.export.output import STDOUT, not_ours, write_file
-    from crawler.report import page
+    from crawler.report import html
+    from crawler.report.audit import audit_site
     from crawler.report.check import check_links
     from crawler.store.folder import CrawlFolder
 
@@ -21,10 +23,14 @@ def run(arguments: Namespace) -> int:
         raise not_ours(path)
     with (
         CrawlFolder(arguments.folder) as folder,
-        write_file(path, page.is_report) as file,
+        write_file(path, html.is_report) as file,
         check_links(folder, track) as check,
+        audit_site(folder, track) as audit,
     ):
-        pieces = page.render(folder, check, {"size": terminal.size, "count": terminal.count})
+        status = folder.status()
+        advice = summary.conclusion(folder, status, summary.resume_command(folder))
+        coverage = html.Coverage(status, bool(summary.limits_reached(status)), advice)
+        pieces = html.render(folder, coverage, check, audit, {"size": terminal.size, "count": terminal.count})
         file.writelines(piece.encode(errors="replace") for piece in pieces)
     if path != STDOUT:
         terminal.say(f"Wrote {path}")

@@ -12,7 +12,8 @@ from crawler.store.folder import CrawlFolder, Record
 from crawler.store.rows import UNSAVED, Rows
 
 _CURRENT_COPY = "file IS NOT NULL AND NOT gone AND state != 'redirected'"  # Record.has_copy
-OUTSIDE = (Reason.OFF_SITE, Reason.OFF_SITE_ASSET, Reason.OUTSIDE_PREFIX)
+ON_OTHER_HOSTS = (Reason.OFF_SITE, Reason.OFF_SITE_ASSET)
+OUTSIDE = (*ON_OTHER_HOSTS, Reason.OUTSIDE_PREFIX)
 
 
 def unsaved(folder: CrawlFolder) -> Iterator[Record]:

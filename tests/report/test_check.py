@@ -271,3 +271,36 @@ def test_owns_up_to_what_a_spider_did_not_ask_for(serve, crawl):
     with check_links(folder, untracked) as check:
         assert check.unchecked == {"not asked for by the spider": 2}
     assert "never met: not asked for by the spider" in "".join(explain(folder, "/other"))
+
+
+def test_a_stand_in_for_a_mail_link_is_not_broken(serve, crawl):
+    assert set(found(crawl(serve({"/": links("/cdn-cgi/l/email-protection#0a6b", "/cdn-cgi/x")}).url))) == {
+        "/cdn-cgi/x"
+    }
+
+
+@pytest.mark.parametrize(
+    "notice",
+    [
+        "<title>Page not found | Acme</title><h1>Acme</h1>",
+        "<title>Acme</title><h1>Acme</h1><main><h1>Oops! That page can’t be found.</h1><p>Try a search.</main>",
+        "<title>Acme</title><h2>Error 404</h2>",
+        "<title>Acme</title><h1>Seite nicht gefunden</h1>",
+        "<h1>ページが見つかりません</h1>",
+        "Sorry, we couldn't find that page.",
+    ],
+)
+def test_a_site_that_answers_200_for_every_path_does_not_hide_its_broken_links(serve, crawl, notice):
+    routes = {"/": page("<a href=/giude#a>Guide</a><a href=/old>Old</a><a href=/404.html>Demo</a><img src=/a.png>")}
+    folder = crawl(serve(routes | {"/old": redirect("/404.html")}, fallback=page(notice)).url)
+    assert found(folder) == {
+        "/giude": ('the page says "not found"', [("/", "link", "Guide")]),
+        "/old": ('the page says "not found"', [("/", "link", "Old")]),
+        "/a.png": ("a page came in place of the file", [("/", "image", "")]),
+    }
+
+
+def test_an_article_about_things_not_found_is_not_broken(serve, crawl):
+    routes = {"/long": page("<h1>404 Not Found</h1>" + "<p>It is a status." * 40), "/room": page("<h1>Room 404</h1>")}
+    routes |= {"/import": page("<title>Module not found</title><p>Install it."), "/File:a.png": page("<h1>A picture")}
+    assert found(crawl(serve(routes | {"/": links(*routes)}).url)) == {}
