@@ -37,7 +37,7 @@ def test_paths_resolve_as_on_a_static_host(build, monkeypatch, in_workers):
     good = ["/", "/a", "/a.html", "a?x=1", "/b", "/b/", "/b/index.html", "/b#id", "/a#id", "/c/", "../../a", "/b//"]
     good += ["/v1.2", "/caf%C3%A9 50%25", "/café 50%25.html#id", "/doc.pdf#page=2", "mailto:a@b", "https://far.test/x"]
     bad = ["/A", "/B/", "/b.html", "/empty/", "/empty", "/doc", "/a.html/x", "/b#no", "/a#no", "/%00", "/..%2Fsecret"]
-    files = {name: "<p id=id>" for name in ("a.html", "b/index.html", "c/index.htm", "v1.2.html", "café 50%.html")}
+    files = dict.fromkeys(("a.html", "b/index.html", "c/index.htm", "v1.2.html", "café 50%.html"), "<p id=id>")
     files |= {f"more/{number}.html": "" for number in range(9)}
     files |= {"index.html": anchors(*good, *bad, "/a/"), "doc.pdf": "", "empty/x.txt": "", "../secret.html": ""}
     folder = build(files)
