@@ -192,6 +192,7 @@ class Target(Struct, frozen=True, gc=False):
     copy: Copy | None = None
     last_status: int = 0  # of an earlier answer, if it has had one
     last_location: str = ""
+    referrer: str = ""  # the URL of the document that led to it
 
     @property
     def vouches(self) -> bool:
@@ -228,6 +229,7 @@ class Request(Struct, frozen=True, array_like=True, gc=False):
     is_retry: bool = False
     wants_text: bool = False  # the frontier will judge the page by its text
     browser: BrowserContext | None = None
+    referrer: str = ""  # whole; the Referer header may say less
 
 
 class Body(Struct, frozen=True, array_like=True, gc=False):
@@ -252,6 +254,7 @@ class Response(Struct, frozen=True, array_like=True, gc=False):
     elapsed: float = 0
     problem: Reason | None = None
     detail: str = ""
+    advanced: bool = False  # it was cut off, but the next try will go on from further in
 
 
 Links = list[tuple[Met, list[str]]]

@@ -14,6 +14,7 @@ from crawler.policy.robots import OUR_TOKEN
 from crawler.policy.tokens import without_tokens
 from crawler.read import Unreadable, fields, reading, sitemap
 from crawler.read.labels import kind_of, link_text
+from crawler.read.registry import mentions_in
 from crawler.store import analysis
 from crawler.store.folder import CrawlFolder, Record
 from crawler.urls import resolve_all, resolver
@@ -68,7 +69,8 @@ def kind_outside_markup(source: Record) -> str:
     """For the links that only the crawl knows of: in stylesheets and headers, or made by scripts or a spider."""
     if source.redirects:
         return "redirect"
-    return "asset" if source.content_type == "text/css" else "link"
+    kind = source.content_type or ""
+    return "asset" if kind == "text/css" or mentions_in(source.url, source.met, kind, source.size or 0) else "link"
 
 
 class _Reader:
