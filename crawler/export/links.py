@@ -91,7 +91,8 @@ class _Reader:
                         links[Link(record.url, shown, kind, text, nofollow, status)] = id
         except (FolderError, OSError, Unreadable):
             was_read = False
-        rest = filter(None, map(folder.by_id, sorted(analysis.targets(folder, record).difference(links.values()))))
+        unwritten = analysis.targets(folder, record).difference(links.values(), [record.id])
+        rest = filter(None, map(folder.by_id, sorted(unwritten)))
         kind = kind_outside_markup(record)
         return [*links, *(Link(record.url, each.url, kind, "", False, status_of(each)) for each in rest)], was_read
 
