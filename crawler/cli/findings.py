@@ -92,7 +92,7 @@ def _places(check: LinkCheck, finding: Finding, most: int | None, hint: str = ""
 
 def _as_text(check: LinkCheck, most_pages: int | None) -> Iterator[str]:
     for finding in _all_findings(check):
-        yield f"{_heading(finding)}: {finding.fault.url}".replace("\n", "")
+        yield f"{_heading(finding)}: {finding.fault.url}"
         yield f"  {_cause(finding)}; on {count(finding.held_by, 'page')}:"
         yield from (f"    {place}" for place in _places(check, finding, most_pages, " (--all lists them)"))
         yield ""

@@ -14,6 +14,7 @@ from crawler.cli import flags, terminal
 from crawler.config import DEFINITIONS, Given
 from crawler.config.settings import flag_of
 from crawler.errors import ConfigError, CrawlerError
+from crawler.policy.verdict import Lack
 
 if TYPE_CHECKING:
     from crawler.runs.plan import Plan
@@ -94,9 +95,10 @@ class Inspection(contextlib.ExitStack):
             return
         yield from summary.conclusion(folder, status, summary.resume_command(folder) if is_kept else None)
         # A new crawl tries everything again by itself.
-        lifts = [gap.flags for gap in verdict.gaps if gap.flags not in ("", "--retry-failed")]
+        lifts = {gap.lack: gap.flags for gap in verdict.gaps if gap.flags and gap.lack is not Lack.FAILED}
         if lifts and not is_kept:
-            yield f"If the site is your own, run it again with {' '.join(lifts)}"
+            condition = "If the site is your own" if Lack.NOFOLLOW in lifts else "To get the rest"
+            yield f"{condition}, run it again with {' '.join(lifts.values())}"
         yield "This covers only part of the site."
 
 

@@ -9,13 +9,13 @@ from pathlib import Path
 
 from crawler import limits
 from crawler.export.parallel import map_records
-from crawler.model import ASSET, SITEMAP, Body, Reason, Request, Response
+from crawler.model import ASSET, HTML_TYPES, SITEMAP, Body, Reason, Request, Response
 from crawler.policy.actions import Actions
 from crawler.policy.robots import OUR_TOKEN, Robots
 from crawler.policy.tokens import without_tokens
 from crawler.read import Unreadable, marks, reading, registry
 from crawler.read.html import Document
-from crawler.report.findings import Fault, LinkCheck, Options, Track
+from crawler.report.findings import Fault, LinkCheck, Options, Track, fault_of
 from crawler.report.scan import Scan, scan_page
 from crawler.report.static_host import File, StaticHost, name_of, type_of
 from crawler.report.verdicts import Health, Verdict, judge
@@ -75,7 +75,7 @@ class _Site:
 
     def _place_of(self, key: str) -> _Place:
         if name := self.name_at(key):
-            return _Place.PAGE if "html" in type_of(name) else _Place.FILE
+            return _Place.PAGE if type_of(name) in HTML_TYPES else _Place.FILE
         return _Place.OUTSIDE if self.inner_path(key) is None else _Place.MISSING
 
 
@@ -114,14 +114,12 @@ class _BuiltCheck(LinkCheck):
         for key in self._ledger.distinct_keys():
             if answers and (asked := answers.find(key)):
                 end = answers.follow(asked)[-1]
-                verdict = judge(end, external=True)
-                self._faults[key] = Fault(asked.url, verdict, end.status, end.url if end.id != asked.id else None)
+                self._faults[key] = fault_of(asked, end, judge(end, external=True))
             elif ask:
                 self.unchecked[Reason.ACTION] += 1
             else:
-                self.unchecked[
-                    Reason.OUTSIDE_PREFIX if site_of(key) == site_of(self._base_url) else Reason.OFF_SITE
-                ] += 1
+                is_own_site = site_of(key) == site_of(self._base_url)
+                self.unchecked[Reason.OUTSIDE_PREFIX if is_own_site else Reason.OFF_SITE] += 1
 
     def blindness(self) -> str:
         if not self.pages:

@@ -8,13 +8,12 @@ from typing import NamedTuple
 from crawler.errors import FolderError
 from crawler.export.links import kind_outside_markup, listed_in, may_be_sitemap
 from crawler.export.parallel import map_records
-from crawler.export.rows import status_of
 from crawler.export.source import LEFT_BY_SPIDER, had_spider
 from crawler.model import Reason
 from crawler.policy.robots import OUR_TOKEN, Robots
 from crawler.read import Unreadable, not_found, reading
 from crawler.read.html import Document
-from crawler.report.findings import Fault, LinkCheck, Options, Track
+from crawler.report.findings import LinkCheck, Options, Track, fault_of
 from crawler.report.scan import Scan, scan_page
 from crawler.report.verdicts import Health, Verdict, judge
 from crawler.store import analysis
@@ -43,11 +42,6 @@ def check_links(
 def home_of(folder: CrawlFolder) -> str:
     """The origin at which the first entry URL ended up."""
     return origin_of(next((each.url for each in folder.entries()), folder.settings["urls"][0]))
-
-
-def fault_of(start: Record, end: Record, verdict: Verdict) -> Fault:
-    """For a link to `start`, whose redirects lead to `end`."""
-    return Fault(start.url, verdict, status_of(end), end.url if end.url != start.url else None)
 
 
 class _CrawlCheck(LinkCheck):

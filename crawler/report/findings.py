@@ -9,11 +9,13 @@ from typing import Any, NamedTuple
 
 import msgspec
 
+from crawler.export.rows import status_of
 from crawler.policy.tokens import without_tokens
 from crawler.report.baseline import Baseline
 from crawler.report.scan import Scan, lacks
 from crawler.report.verdicts import Health, Verdict
 from crawler.store.analysis import Holder, Ledger
+from crawler.store.folder import Record
 from crawler.urls import matches
 
 Track = Callable[[Iterable[Any], int, str], Iterable[Any]]  # shows progress: (items, their number, a label)
@@ -38,6 +40,11 @@ class Fault(NamedTuple):
     verdict: Verdict
     status: int | None = None
     redirects_to: str | None = None
+
+
+def fault_of(start: Record, end: Record, verdict: Verdict) -> Fault:
+    """For a link to `start`, whose redirects lead to `end`."""
+    return Fault(start.url, verdict, status_of(end), end.url if end.url != start.url else None)
 
 
 class Finding(NamedTuple):

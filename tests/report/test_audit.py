@@ -53,6 +53,7 @@ def test_finds_what_a_page_lacks(audit):
         "/pictures": good("pictures", body=f"{harmless}<img src='/cat.png?nonce=a1b2c3'>"),
         "/logo": good("logo", text="<h1><img src=/i alt=Acme></h1>"),
         "/hidden": good("hidden", "<meta name=ROBOTS content=noindex>", description=""),
+        "/login": good("login", "<meta name=robots content=noindex>", "<form><input type=password></form>"),
         "/by-header": good("by-header", headers={"X-Robots-Tag": "none"}),
     }
     found = audit(routes)

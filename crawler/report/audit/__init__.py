@@ -98,11 +98,13 @@ class Audit:
         elif self._addresses.is_copy(record, page):
             return  # the original has the same faults, and answers for them
         yield from _faults_for_readers(page)
-        if page.noindex:
-            yield Kind.NOINDEX, "It says noindex" + (", yet a sitemap lists it." if record.met.listed else ".")
-        else:
+        if not page.noindex:
             yield from self._faults_for_search(record, page)
             self._note_features(record, page, is_canonical_sound=not fault)
+        elif record.met.listed:
+            yield Kind.NOINDEX, "It says noindex, yet a sitemap lists it."
+        elif not page.is_login:  # which is right to say so
+            yield Kind.NOINDEX, "It says noindex."
 
     def _faults_for_search(self, record: Record, page: Traits) -> Iterator[tuple[Kind, str]]:
         if not page.description:

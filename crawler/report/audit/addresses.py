@@ -61,7 +61,7 @@ class Addresses:
     def translation_faults(self, record: Record, page: Traits) -> Iterator[str]:
         first: dict[str, str | None] = {}
         for named in dict.fromkeys(page.translations):
-            code = shown(tidy(named.language))
+            code = tidy(named.language)
             if not _CODE.fullmatch(code):
                 yield f'"{code}" is not a language code that search engines know.'
             if first.setdefault(code.lower(), named.url) != named.url:

@@ -14,6 +14,7 @@ from crawler.read.indexing import Named
 from crawler.read.labels import link_text
 from crawler.read.main_text import main_blocks
 from crawler.read.shell import is_shell
+from crawler.read.signs import password_forms
 from crawler.store.folder import CrawlFolder, Record
 from crawler.urls import resolve, resolve_all
 
@@ -36,6 +37,7 @@ class Traits(msgspec.Struct, array_like=True):
     content: bytes  # a digest; empty for a page with no text
     has_h1: bool
     noindex: bool
+    is_login: bool
     canonicals: list[Named]
     translations: list[Named]
     without_alt: list[str]  # the images' URLs
@@ -71,6 +73,7 @@ def _traits_of(page: Document, headers: dict[str, str]) -> Traits:
         content=_content_digest(page, images),
         has_h1=any(node.text().strip() or link_text(node) for node in page.tree.tags("h1")),
         noindex=indexing.says_noindex(page, headers),
+        is_login=bool(password_forms(page)),
         canonicals=indexing.canonicals(page, headers),
         translations=indexing.translations(page),
         without_alt=_addresses(page, filter(_lacks_alt, images)),

@@ -240,9 +240,13 @@ function goTo(hash) {
   lookAtTheList();
 }
 
+function asSent(url) {
+  return URL.canParse(url) ? new URL(url).href : url;
+}
+
 // Every row that matches, not only the screenful.
 async function copyUrls() {
-  const urls = new Set(found.map((row) => row[ADDRESS]));
+  const urls = new Set(found.map((row) => asSent(row[ADDRESS])));
   const text = [...urls].join("\n");
   try {
     await navigator.clipboard.writeText(text);

@@ -111,7 +111,7 @@ def tables(folder: CrawlFolder, check: LinkCheck, audit: Audit) -> list[Table]:
     return [
         Table("urls", "All URLs", UrlRow._fields, of_urls, ["outcome", "state"], map(url_row, folder.records())),
         Table("links", "Broken links", LinkRow._fields, of_links, ["verdict"], link_rows(check)),
-        Table("places", "Where they stand", PlaceRow._fields, of_places, ["kind"], _place_rows(check)),
+        Table("places", "Pages with broken links", PlaceRow._fields, of_places, ["kind"], _place_rows(check)),
         Table("audit", "Audit", AuditRow._fields, of_audit, ["kind"], findings),
         Table("redirects", "Redirects", RedirectRow._fields, of_redirects, ["hops"], _redirect_rows(folder)),
     ]
