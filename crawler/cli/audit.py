@@ -34,6 +34,8 @@ def run(arguments: Namespace) -> int:
             inspection.say(f"{number:>9,}  not judged: {reason}")
         for line in inspection.coverage(folder):
             inspection.say(line)
+        if audit.damaged:
+            raise CrawlerError(f"could not audit the site: {inspecting.damage_in(folder, audit.damaged)}")
         if not audit.pages:
             why = folder.status().stopped_because or "the crawl holds no page that can be judged"
             raise CrawlerError(f"could not audit the site: {why}")

@@ -46,7 +46,7 @@ def run(arguments: Namespace) -> int:
         if result.checked:
             inspection.say("\n".join(findings.summary(result)))
         failing = result.check.count_failing()
-    if result.failure and not (failing and result.checked):
+    if result.failure and (result.check.damaged or not (failing and result.checked)):
         raise CrawlerError(f"could not check the site: {result.failure}")
     return 3 if failing else 0
 
@@ -84,6 +84,8 @@ def _check_crawl(inspection: Inspection, options: "Options") -> "Result":
     afresh = inspecting.is_url(inspection.arguments.target)
     status = folder.status(running=False if afresh else None)
     failure = check.blindness() or (status.stopped_because if afresh else "")
+    if check.damaged:
+        failure = inspecting.damage_in(folder, check.damaged)
     return Result(check, failure, status.state, status.missing, list(inspection.coverage(folder)))
 
 

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from xml.sax.saxutils import escape
 
 from crawler.cli.terminal import count, harmless
+from crawler.model import Reason
 from crawler.report.findings import Finding, LinkCheck
 from crawler.report.listed import ListCheck, Trip
 from crawler.report.verdicts import Health
@@ -17,6 +18,7 @@ _KEYS = {Health.BROKEN: "broken", Health.UNSURE: "could_not_tell"}
 _VERDICTS = _KEYS | {Health.GOOD: "good", Health.UNCHECKED: "not_checked"}
 _HEADINGS = {Health.BROKEN: "Broken", Health.UNSURE: "Could not tell", Health.UNCHECKED: "Not checked"}
 _HINTS: dict[str, str] = dict.fromkeys(OUTSIDE, " (--external-links checks these)")
+_HINTS[Reason.VIEW] = " (a crawl with --views fetches these)"
 _PAGES_IN_AN_ANNOTATION = 20
 _IN_A_MESSAGE, _IN_A_PROPERTY = re.compile("[%\r\n]"), re.compile("[%\r\n:,]")  # what GitHub wants escaped
 _NOT_IN_XML = re.compile("[\ud800-\udfff\ufffe\uffff]")
@@ -51,7 +53,7 @@ def summary(result: Result) -> Iterator[str]:
     if check.shells:
         yield f"{check.shells:>9,}  showed nothing without scripts (a crawl with --render auto runs them)"
     if check.unreadable:
-        yield f"{check.unreadable:>9,}  cannot be read" + " (`crawler refresh` fetches them again)" * bool(result.state)
+        yield f"{check.unreadable:>9,}  cannot be read"
     yield from result.coverage
     broken, unsure = check.count(Health.BROKEN), check.count(Health.UNSURE)
     new = f", {check.count_failing():,} of them not in the baseline" if check.options.baseline and broken else ""

@@ -102,6 +102,12 @@ class Inspection(contextlib.ExitStack):
         yield "This covers only part of the site."
 
 
+def damage_in(folder: "CrawlFolder", files: int) -> str:
+    from crawler.cli.damage import repair_advice
+
+    return f"it has {terminal.count(files, 'damaged file')}. {repair_advice(folder)}"
+
+
 def show_all(lines: Iterable[str]) -> None:
     try:
         for line in lines:

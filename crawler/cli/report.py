@@ -12,6 +12,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> int:
     from crawler.cli import summary
     from crawler.cli.bar import track
+    from crawler.cli.damage import repair_advice
     from crawler.export.output import STDOUT, not_ours, write_file
     from crawler.report import html
     from crawler.report.audit import audit_site
@@ -29,6 +30,8 @@ def run(arguments: Namespace) -> int:
     ):
         status = folder.status()
         advice = summary.conclusion(folder, status, summary.resume_command(folder))
+        if check.damaged:
+            advice.append(repair_advice(folder))
         coverage = html.Coverage(status, bool(summary.limits_reached(status)), advice)
         pieces = html.render(folder, coverage, check, audit, {"size": terminal.size, "count": terminal.count})
         file.writelines(piece.encode(errors="replace") for piece in pieces)

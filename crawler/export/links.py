@@ -5,7 +5,6 @@ from collections.abc import Iterator
 import msgspec
 
 from crawler import limits
-from crawler.errors import FolderError
 from crawler.export import csv, jsonl
 from crawler.export.parallel import map_records
 from crawler.export.rows import status_of
@@ -47,7 +46,7 @@ def export(source: Source, path: str) -> Summary:
     write_rows = csv.write_rows if path.lower().endswith(".csv") else jsonl.write_rows
     summary = Summary(write_rows(path, Link.__struct_fields__, links()), "link")
     if unreadable:
-        summary.notes.append(f"Saved files that cannot be read, and whose links have no text: {unreadable:,}.")
+        summary.notes.append(f"Saved files that cannot be parsed, and whose links have no text: {unreadable:,}.")
     return summary
 
 
@@ -60,7 +59,7 @@ def listed_in(folder: CrawlFolder, record: Record) -> list[str]:
     """The URLs in a saved file, if it is a sitemap. The crawl does not keep those as links."""
     if not may_be_sitemap(record):
         return []
-    with open(folder.file_path(record), "rb") as file:
+    with open(folder.checked_path(record), "rb") as file:
         found = sitemap.parse(file.read(limits.SITEMAP_BYTES + 1))
     return resolve_all(record.url, found.pages + found.sitemaps) if found else []
 
@@ -89,7 +88,7 @@ class _Reader:
                     if target := self._target(folder, url):
                         id, shown, status = target
                         links[Link(record.url, shown, kind, text, nofollow, status)] = id
-        except (FolderError, OSError, Unreadable):
+        except Unreadable:
             was_read = False
         unwritten = analysis.targets(folder, record).difference(links.values(), [record.id])
         rest = filter(None, map(folder.by_id, sorted(unwritten)))

@@ -8,14 +8,16 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 from functools import partial
-from itertools import chain, islice
+from itertools import chain, islice, takewhile
+from multiprocessing.synchronize import Event
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
 from crawler.errors import CrawlerError
+from crawler.interrupts import interrupts_held_back
 from crawler.limits import MB
 from crawler.store.database import translating_errors
-from crawler.tuning import usable_cores
+from crawler.tuning import spare_descriptors, usable_cores
 
 
 class Folder(Protocol):
@@ -44,9 +46,10 @@ BATCH_RECORDS = 200
 BATCH_BYTES = 1 * MB
 SMALL_WORK = 8  # batches
 _MOST_WORKERS = 3  # each holds a parsed page, which is many times the size of its file
+_POOL_DESCRIPTORS = 32  # its pipes, with room to spare
 _BATCHES_AHEAD = 4  # for each worker
 
-_worker: tuple[Work[Any, Any, Any], Folder]  # set in a worker process only
+_worker: tuple[Work[Any, Any, Any], Folder, Event]  # set in a worker process only
 
 
 def map_records(work: Work[F, R, T], folder: F, records: Iterable[R]) -> Iterator[tuple[R, T]]:
@@ -57,21 +60,24 @@ def map_records(work: Work[F, R, T], folder: F, records: Iterable[R]) -> Iterato
     """
     batches = _batches(records)
     first = list(islice(batches, SMALL_WORK + 1))
-    workers = min(usable_cores(), _MOST_WORKERS)
+    workers = min(usable_cores(), _MOST_WORKERS) if spare_descriptors() > _POOL_DESCRIPTORS else 1
     if len(first) <= SMALL_WORK or workers == 1:
         for batch in chain(first, batches):
             yield from ((record, work(folder, record)) for record in batch)
         return
     # Not forked: an SQLite connection must not cross a fork.
-    setup = (work, type(folder), folder.path)
-    pool = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), _start_worker, setup)
+    context = multiprocessing.get_context("spawn")
+    with interrupts_held_back():
+        ending = context.Event()
+        pool = ProcessPoolExecutor(workers, context, _start_worker, (work, type(folder), folder.path, ending))
     pending: deque[tuple[list[R], Callable[[], list[T]]]] = deque()
     try:
         for batch in chain(first, batches):
             if _is_large(batch[0]):  # here and in its turn, so that only one process grows to hold such pages
                 pending.append((batch, partial(_apply, work, folder, batch)))
             else:
-                pending.append((batch, pool.submit(_run_batch, batch).result))
+                with interrupts_held_back():  # a worker may be started here
+                    pending.append((batch, pool.submit(_run_batch, batch).result))
             if len(pending) >= workers * _BATCHES_AHEAD:
                 yield from _results(*pending.popleft())
         while pending:
@@ -79,6 +85,7 @@ def map_records(work: Work[F, R, T], folder: F, records: Iterable[R]) -> Iterato
     except BrokenExecutor:
         raise CrawlerError("a worker process died. Is the machine out of memory?") from None
     finally:
+        ending.set()
         pool.shutdown(cancel_futures=True)
 
 
@@ -106,15 +113,15 @@ def _is_large(record: Stored) -> bool:
     return record.is_html and (record.size or 0) >= BATCH_BYTES
 
 
-def _apply(work: Work[F, R, T], folder: F, batch: list[R]) -> list[T]:
+def _apply(work: Work[F, R, T], folder: F, batch: Iterable[R]) -> list[T]:
     return [work(folder, record) for record in batch]
 
 
-def _start_worker(work: Work[Any, Any, Any], kind: type[Folder], path: Path) -> None:
+def _start_worker(work: Work[Any, Any, Any], kind: type[Folder], path: Path, ending: Event) -> None:
     global _worker
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
     threading.Thread(target=_exit_with_parent, daemon=True).start()
-    _worker = work, kind(path)
+    _worker = work, kind(path), ending
 
 
 def _exit_with_parent() -> None:
@@ -124,6 +131,6 @@ def _exit_with_parent() -> None:
 
 
 def _run_batch(batch: list[Any]) -> list[Any]:
-    work, folder = _worker
+    work, folder, ending = _worker
     with translating_errors(folder.path):
-        return _apply(work, folder, batch)
+        return _apply(work, folder, takewhile(lambda _: not ending.is_set(), batch))

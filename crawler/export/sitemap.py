@@ -29,7 +29,7 @@ _NOT_IN_A_URI = re.compile(r"%(?![0-9a-fA-F]{2})|[^\w%:/?@!$&'()*+,;=.~-]", re.A
 
 
 def export(source: Source, path: str) -> Summary:
-    pages = (record for record in source.records() if record.is_page and is_get(record))
+    pages = (record for record in source.records() if record.is_content and is_get(record))
     summary = Summary(0, "URL")
     left_out: Counter[str] = Counter()
 

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from crawler.errors import FolderError
+from crawler.errors import DamagedFile, FolderError
 from crawler.export.links import kind_outside_markup, listed_in, may_be_sitemap
 from crawler.export.parallel import map_records
 from crawler.export.source import LEFT_BY_SPIDER, had_spider
@@ -155,8 +155,8 @@ class _Scanner:
         try:
             with reading():
                 scan, verdict = self._read(folder, record)
-        except (FolderError, OSError, Unreadable):
-            scan, verdict = Scan(unreadable=True), None
+        except (FolderError, OSError, Unreadable) as error:
+            scan, verdict = Scan(unreadable=True, damaged=isinstance(error, DamagedFile)), None
         for id in analysis.targets(folder, record) & self._suspects.keys():
             scan.faults.setdefault(self._suspects[id], Holder(record.url, kind_outside_markup(record), ""))
         if not self._list_keys:

@@ -62,6 +62,7 @@ class LinkCheck(ABC):
         self.pages = 0  # that were read
         self.shells = 0
         self.unreadable = 0
+        self.damaged = 0  # of those
         self.unchecked: Counter[str] = Counter()  # URLs, by reason
         self._ledger = ledger
         self._faults: dict[str, Fault] = {}  # by key
@@ -104,6 +105,7 @@ class LinkCheck(ABC):
         self.pages += scan.is_page
         self.shells += scan.shell
         self.unreadable += scan.unreadable
+        self.damaged += scan.damaged
         self._take_faults(scan)
         self._ledger.add_anchor_links(scan.anchor_links)
         if scan.anchors is not None:

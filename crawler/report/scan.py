@@ -34,6 +34,7 @@ class Scan:
     keys: set[str] = field(default_factory=set)  # of what it refers to
     is_page: bool = False
     unreadable: bool = False
+    damaged: bool = False  # a saved file, which is unreadable for that reason
     shell: bool = False
 
 

@@ -5,6 +5,7 @@ import contextlib
 import os
 import tempfile
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -28,6 +29,7 @@ from crawler.policy.scope import Scope
 from crawler.runs.engine import Engine, Listener
 from crawler.runs.plan import Plan
 from crawler.runs.reopen import Mode, Reopening
+from crawler.runs.saved_text import read_saved
 from crawler.store import database, lock
 from crawler.store.files import Files
 from crawler.store.folder import CrawlFolder, Record
@@ -36,6 +38,7 @@ from crawler.store.items import write_items_file
 from crawler.store.recovery import Recovery
 from crawler.store.rows import Rows
 from crawler.store.saver import Saver
+from crawler.tuning import most_requests
 from crawler.workers import open_pool
 from crawler.workers.visit import VisitSetup
 
@@ -111,6 +114,7 @@ class Crawl:
         return id is not None and self._rows.is_still_wanted(id)
 
     async def _run(self, listener: Listener | None) -> None:
+        self._fit_concurrency()
         plan, settings = self.plan, self.plan.settings
         setup = VisitSetup(settings, plan.credentials, await self._guard(), self._files.incoming, plan.signed_in)
         recovery = Recovery(self._database, self._files)
@@ -147,6 +151,13 @@ class Crawl:
         self._record_ending(frontier)
         self._write_items()
 
+    def _fit_concurrency(self) -> None:
+        """For this run only: the folder keeps what was asked for."""
+        settings, most = self.plan.settings, most_requests()
+        if settings.concurrency > most and not settings.ray:
+            self._notify(f"The limit on open files (ulimit -n) allows only {most} at a time.")
+            self.plan = replace(self.plan, settings=replace(settings, concurrency=most))
+
     def _mark_old_links(self) -> None:
         if self._database.get("links_unmarked"):
             from crawler.runs.old_links import mark_old_links
@@ -165,6 +176,7 @@ class Crawl:
             cookies_for=self._cookies.header_for,
             browser_cookies_for=self._cookies.for_browser,
             withdraw=partial(withdraw_copy, self._database, self._files),
+            read_saved=partial(read_saved, self.folder),
             notify=self._notify,
             purpose=Purpose.STATUS if plan.probing else Purpose.CONTENT,
         )

@@ -1,6 +1,7 @@
 """Reading a crawl folder, finished or not. Everything that is made from a crawl starts here."""
 
 import contextlib
+import hashlib
 import sqlite3
 from collections import Counter
 from collections.abc import Iterator
@@ -11,7 +12,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import msgspec
 
-from crawler.errors import FolderError
+from crawler.errors import DamagedFile
 from crawler.model import HTML_TYPES, Call, Met, Reason, Sign, State, Stop
 from crawler.policy.tokens import without_tokens
 from crawler.policy.verdict import Evidence, Verdict, judge
@@ -54,6 +55,7 @@ class Record(msgspec.Struct, gc=False):
     saved_at: float | None
     gone: bool | None
     page: bool | None
+    is_view: bool | None  # it was fetched, and proved to be a view
 
     def __post_init__(self) -> None:
         """A URL that had to be requested with its token is stored with it, but not shown with it."""
@@ -92,6 +94,10 @@ class Record(msgspec.Struct, gc=False):
         """As `model.is_page` found."""
         return self.has_copy and bool(self.page)
 
+    @property
+    def is_content(self) -> bool:
+        return self.is_page and not self.is_view
+
 
 class Tally(NamedTuple):
     """How many URLs one rule has put in one state."""
@@ -120,7 +126,8 @@ class Status(msgspec.Struct):
 _RECORD = """
     SELECT urls.id, url, state, rule, reason, detail, roles, iif(typeof(depth) = 'integer', depth, NULL), referrer,
            urls.status, location, elapsed, fetched_at, change, call, file, copies.status, headers, content_type,
-           size, digest, rendered_digest IS NOT NULL, title, saved_at, gone, page
+           size, digest, rendered_digest IS NOT NULL, title, saved_at, gone, page,
+           (SELECT shunned FROM patterns WHERE pattern = view_of)
     FROM urls LEFT JOIN copies ON copies.id = urls.id AND NOT damaged WHERE state != 'absent'"""
 ITEMS = """FROM items LEFT JOIN copies ON copies.id = items.page
     WHERE NOT coalesce(gone, 0) AND (SELECT state FROM urls WHERE urls.id = items.page) != 'redirected'"""
@@ -133,6 +140,7 @@ class CrawlFolder:
         self.path = Path(path)
         self.database = database or Database(self.path, read_only=True, untouched=untouched)
         self._files = Files(self.path)
+        self._untouched = untouched
 
     def __enter__(self) -> Self:
         self.database.execute("BEGIN")
@@ -189,11 +197,16 @@ class CrawlFolder:
         return [self.follow(record)[-1] for record in found if record]
 
     def changes(self) -> Iterator[Record]:
-        """What the latest refresh found new, changed, moved or gone."""
-        return self.select("change IS NOT NULL", order="change DESC, url")
+        """What the latest refresh found new, changed, moved or gone. A view only follows its page."""
+        return (each for each in self.select("change IS NOT NULL", order="change DESC, url") if not each.is_view)
 
     def file_path(self, record: Record, *, rendered: bool = False) -> str:
         return self._files.path(record.file or "", RENDERED if rendered else PAGES)
+
+    def checked_path(self, record: Record) -> str:
+        """The path of a body that is to be streamed. Like each method that reads one, it raises DamagedFile."""
+        self._verify(record, PAGES, self._files.digest(record.file or ""))
+        return self.file_path(record)
 
     def body(self, record: Record) -> bytes:
         """As served."""
@@ -212,11 +225,26 @@ class CrawlFolder:
 
     def _read(self, record: Record, tree: str) -> bytes:
         try:
-            return self._files.read(record.file or "", tree)
+            data = self._files.read(record.file or "", tree)
         except OSError as error:
-            raise FolderError(
-                f"cannot read {error.filename}: {error.strerror}. `crawler refresh` fetches it again"
-            ) from None
+            raise DamagedFile(f"cannot read {error.filename}: {error.strerror}") from None
+        self._verify(record, tree, hashlib.sha1(data).digest())
+        return data
+
+    def _verify(self, record: Record, tree: str, found: bytes | None) -> None:
+        if found and (found == record.digest or _is_saved_as(self.database, record, tree, found)):
+            return
+        # A run may have replaced the file since this view of the folder was taken.
+        with contextlib.closing(Database(self.path, read_only=True, untouched=self._untouched)) as latest:
+            if found and _is_saved_as(latest, record, tree, found):
+                return
+        problem = "it is not what the site served" if found else "it is missing or cannot be read"
+        raise DamagedFile(f"{self._files.path(record.file or '', tree)} is damaged: {problem}")
+
+    def count_damaged(self) -> int:
+        """The copies that a run found damaged, and has yet to fetch again. No record shows them."""
+        query = "SELECT count(*) FROM copies JOIN urls USING (id) WHERE damaged AND NOT gone AND location IS NULL"
+        return int(self.database.value(query))
 
     def robots_text(self, origin: str) -> str | None:
         return Rows(self.database).robots_text(origin)
@@ -285,6 +313,14 @@ class CrawlFolder:
                 GROUP BY reason, detail ORDER BY count(*) DESC"""
         ).fetchall()
 
+    def view_patterns(self) -> list[tuple[str, int, int]]:
+        """Each pattern whose URLs were left out as views, how many were fetched, and how many not. Largest first."""
+        return self.database.execute(
+            f"""SELECT detail, (SELECT count(*) FROM urls AS sample WHERE sample.view_of = urls.detail), count(*)
+                FROM urls WHERE {UNSAVED} AND state = 'skipped' AND rule = ? GROUP BY detail ORDER BY 3 DESC, 1""",
+            (Reason.VIEW,),
+        ).fetchall()
+
     def action_patterns(self) -> Counter[str]:
         """How many actions were left out under each pattern."""
         from crawler.policy.actions import pattern_of
@@ -306,3 +342,9 @@ class CrawlFolder:
                 if not (patterns := [pattern for pattern in patterns if not matches(pattern, url)]):
                     break
         return patterns
+
+
+def _is_saved_as(database: Database, record: Record, tree: str, digest: bytes) -> bool:
+    """`next_digest` is that of a replacement which is being written. Its rendering is noted only afterwards."""
+    matches = "? IN (digest, next_digest)" if tree == PAGES else "(? = rendered_digest OR next_digest IS NOT NULL)"
+    return bool(database.value(f"SELECT {matches} FROM copies WHERE id = ?", digest, record.id))

@@ -58,6 +58,10 @@ class Audit:
         self._ledger = ledger
         self._addresses = Addresses(source.folder, self._traits_of)
 
+    @property
+    def damaged(self) -> int:
+        return self.unjudged[Unjudged.DAMAGED]
+
     def counts(self) -> dict[Kind, int]:
         counts = self._ledger.counts()
         return {kind: counts[kind] for kind in Kind if kind in counts}
@@ -134,7 +138,7 @@ class Audit:
 
 def _is_to_be_judged(record: Record) -> bool:
     """What is only ever shown in a frame needs no title or heading of its own."""
-    return record.is_page and is_get(record) and (record.met.followed or not record.met.frame)
+    return record.is_content and is_get(record) and (record.met.followed or not record.met.frame)
 
 
 def _faults_for_readers(page: Traits) -> Iterator[tuple[Kind, str]]:

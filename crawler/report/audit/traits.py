@@ -7,7 +7,7 @@ from enum import StrEnum
 import msgspec
 from selectolax.lexbor import LexborNode
 
-from crawler.errors import FolderError
+from crawler.errors import DamagedFile, FolderError
 from crawler.read import Unreadable, indexing, not_found, reading
 from crawler.read.html import Document
 from crawler.read.indexing import Named
@@ -26,6 +26,7 @@ class Unjudged(StrEnum):
     """Why a saved page is not judged."""
 
     UNREADABLE = "cannot be read"
+    DAMAGED = "is damaged"
     SHELL = "shows nothing without scripts"
     FORWARDS = "forwards to another page"
     NOTICE = 'says "not found"'
@@ -53,6 +54,8 @@ def read_traits(folder: CrawlFolder, record: Record) -> Traits | Unjudged:
         with reading():
             page = folder.document(record)
             return _reason_not_to_judge(page) or _traits_of(page, record.headers)
+    except DamagedFile:
+        return Unjudged.DAMAGED
     except (FolderError, Unreadable):
         return Unjudged.UNREADABLE
 

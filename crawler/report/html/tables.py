@@ -135,7 +135,7 @@ def url_row(record: Record) -> UrlRow:
         clicks=clicks_label(record.depth) if outcome == "page" else None,
         reason=record.reason if is_left_out else None,
         pattern=_pattern(record) if is_left_out else None,
-        change=record.change,
+        change=None if record.is_view else record.change,  # as `CrawlFolder.changes` has it
     )
 
 
@@ -143,7 +143,9 @@ def _outcome(record: Record) -> str:
     """What the site's owner would call it. A copy still counts while a refresh has it queued."""
     if outcome := _OUTCOMES.get(record.state):
         return outcome
-    return "page" if record.is_page else "file" if record.has_copy else "queued"
+    if record.is_page:
+        return "page" if record.is_content else "view"
+    return "file" if record.has_copy else "queued"
 
 
 def clicks_label(depth: int | None) -> str:
@@ -154,7 +156,7 @@ def _pattern(record: Record) -> str | None:
     """As `--release` takes it."""
     if record.rule == Reason.ACTION:
         return pattern_of(record.url)
-    return record.detail if record.state == State.SET_ASIDE else None
+    return record.detail if record.rule in (Reason.VIEW, Reason.TRAP) else None
 
 
 def _findings(check: LinkCheck) -> Iterator[Finding]:
