@@ -1,10 +1,11 @@
 """Telling a "not found" notice that was served as a good page from an article on the subject.
 
-A notice has a heading that says so and nothing else, has little more to say, and stands at an address that gives no
-hint of it.
+A notice has a heading or an opening sentence that says so and nothing else, and has little more to say.
 """
 
 import re
+from collections.abc import Iterator
+from itertools import chain
 from urllib.parse import unquote
 
 from crawler.read.html import Document
@@ -13,6 +14,8 @@ from crawler.urls import path_of
 
 _LONGEST_PAGE = 500_000  # characters of markup, with all of a site's menus
 _LONGEST_HEADING = 120
+_SMALL_PAGE = 8000  # characters of markup; only so small a page is searched for a sentence, as that is slow
+_OPENING_BLOCKS = 3
 _MOST_WORDS = 100  # an apology, a search form and a few suggestions
 _SAYINGS = (
     r"\b404\b|not found|nothing (?:was )?(?:found|here)|no such page|no longer exists"
@@ -26,19 +29,25 @@ _SAYINGS = (
 _SAYS_SO = re.compile("|".join(_SAYINGS))
 # All that a notice adds to its saying. "Module not found" names a subject, and so is an article.
 _PADDING = re.compile(
-    r"\b(?:wh?o+ps|o+ps|uh|oh|sorry|error|http|we|we're|it|the|this|that|a|you|you're|are|were|is|was|be|but|looks|like"
+    r"\b(?:wh?o+ps|o+ps|uh|oh|hm+|sorry|error|http|we|we're|it|the|this|that|a|you|you're|are|were|is|was|be|but|looks|like"
     r"|seems|looking|for|what|requested|page|file|url|document|content|resource|article|post|product|item"
     r"|fehler|die|diese|seite|wurde|erreur|la|cette|esta|p[aá]gina|erro|errore|fout|błąd|stron[ay]|stránka|sidan|siden?"
     r"|sivua|sayfa|halaman|trang|η|σελίδα|ошибка|страница|сторінк[ау]|الصفحة|הדף|페이지를)\b"
     r"|お探しの|ページ[がは]|页面|頁面|[\W_]"
 )
 _BETWEEN_PARTS = re.compile(r"\s[-–—·•»/]\s|[|:]")  # as in "Page not found | Acme"
+_BETWEEN_SENTENCES = re.compile(r"[.!?。]")
+_A_PAGE = re.compile(
+    r"\bpage\b|seite|p[aá]gina|страниц|ページ|页面", re.I
+)  # a list of statuses says "404 Not Found" too
 _NAMES_THE_SUBJECT = re.compile(r"(?<!\d)404(?!\d)|not.?found", re.I)
 _PART_OF_A_PAGE = re.compile(r"\.(?:css|m?js|png|jpe?g|gif|webp|avif|ico|woff2?|ttf|mp[34]|webm)$", re.I)
 
 
 def is_notice(page: Document) -> bool:
-    if len(page.text) > _LONGEST_PAGE or not any(map(_says_only_that, _headings(page))):
+    if len(page.text) > _LONGEST_PAGE:
+        return False
+    if not any(map(_says_only_that, chain(_headings(page), _opening_sentences(page)))):
         return False
     return sum(map(_words_in, main_blocks(page))) <= _MOST_WORDS
 
@@ -58,10 +67,21 @@ def _headings(page: Document) -> list[str]:
     return [page.title, *(node.text(separator=" ", strip=True) for node in nodes[:2])]  # the first may be the site's
 
 
+def _opening_sentences(page: Document) -> Iterator[str]:
+    """Those that speak of a page."""
+    if len(page.text) <= _SMALL_PAGE and _SAYS_SO.search(_folded(page.text)):
+        for block in main_blocks(page)[:_OPENING_BLOCKS]:
+            yield from filter(_A_PAGE.search, _BETWEEN_SENTENCES.split(block))
+
+
+def _folded(text: str) -> str:
+    return text.lower().replace("’", "'")
+
+
 def _says_only_that(heading: str) -> bool:
     if len(heading) > _LONGEST_HEADING:
         return False
-    parts = _BETWEEN_PARTS.split(heading.lower().replace("’", "'"))
+    parts = _BETWEEN_PARTS.split(_folded(heading))
     return any(_SAYS_SO.search(part) and not _PADDING.sub("", _SAYS_SO.sub(" ", part)) for part in parts)
 
 

@@ -136,6 +136,21 @@ def test_the_command(serve, cli):
     assert "only part of the site" in cli("audit", site.url, "--max-pages", "1").stderr
 
 
+def test_views_are_counted_and_listed_but_not_judged(serve, crawl, cli, out):
+    routes = {}
+    for name in (a + b for a in "abcdef" for b in "uvwxy"):
+        text = f"<h1>{name}</h1><p>{' '.join(name + word for word in 'abcdefghijklmnopqrstuvwxyz')}"
+        routes[f"/{name}"] = good(name, text=text, body=f'<a href="/{name}?print=1">Print</a>')
+        routes[f"/{name}?print=1"] = page(f"<main>{text}</main>")
+    home = good("home", body="".join(f'<a href="{path}">x</a>' for path in routes if "?" not in path))
+    folder = crawl(serve(routes | {"/": home}).url)
+    [(_, fetched, left_out)] = folder.view_patterns()
+    assert fetched and left_out and findings_in(folder) == {}
+    assert f"{left_out}  not checked: view" in cli("check", out).stderr
+    assert "print" not in cli("export", out, "--format", "sitemap", "-o", "-").stdout
+    assert "reason=view&amp;pattern=" in cli("report", out, "-o", "-").stdout
+
+
 def test_an_old_folder_is_audited_and_reported_too(cli, out):
     shutil.copytree(Path(__file__).parents[1] / "store" / "format1" / "finished", out)
     assert "missing-description" in cli("audit", out).stdout

@@ -287,6 +287,7 @@ def test_a_stand_in_for_a_mail_link_is_not_broken(serve, crawl):
         "<title>Acme</title><h2>Error 404</h2>",
         "<title>Acme</title><h1>Seite nicht gefunden</h1>",
         "<h1>ページが見つかりません</h1>",
+        "<title>Acme</title><h1>Oops!</h1><p>The page you requested was not found. Try the menu.",
         "Sorry, we couldn't find that page.",
     ],
 )
@@ -303,4 +304,5 @@ def test_a_site_that_answers_200_for_every_path_does_not_hide_its_broken_links(s
 def test_an_article_about_things_not_found_is_not_broken(serve, crawl):
     routes = {"/long": page("<h1>404 Not Found</h1>" + "<p>It is a status." * 40), "/room": page("<h1>Room 404</h1>")}
     routes |= {"/import": page("<title>Module not found</title><p>Install it."), "/File:a.png": page("<h1>A picture")}
+    routes |= {"/api": page("<h1>GET /boats</h1><ul><li>200 OK<li>404 Not Found</ul>")}
     assert found(crawl(serve(routes | {"/": links(*routes)}).url)) == {}

@@ -156,7 +156,7 @@ def _pattern(record: Record) -> str | None:
     """As `--release` takes it."""
     if record.rule == Reason.ACTION:
         return pattern_of(record.url)
-    return record.detail if record.rule in (Reason.VIEW, Reason.TRAP) else None
+    return record.detail if record.rule == Reason.VIEW or record.state == State.SET_ASIDE else None
 
 
 def _findings(check: LinkCheck) -> Iterator[Finding]:
