@@ -43,6 +43,15 @@ def describe(folder: CrawlFolder, status: Status, resume: str | None, *, took: s
     yield from _verdict(folder, status, resume)
 
 
+def conclusion(folder: CrawlFolder, status: Status, resume: str | None) -> list[str]:
+    """For what is made from a crawl: the verdict first, and then all that can be done to get more."""
+    return [*_verdict(folder, status, resume), *_advice(folder, status, resume)]
+
+
+def limits_reached(status: Status) -> list[Reason]:
+    return [reason for reason in _LIMITS if reason in status.reasons.get(State.SKIPPED, {})]
+
+
 def _counts(folder: CrawlFolder, status: Status) -> Iterator[str]:
     if redirected := status.counts[State.REDIRECTED]:
         yield f"{redirected:>9,}  redirected"
@@ -134,8 +143,7 @@ def _verdict(folder: CrawlFolder, status: Status, resume: str | None) -> Iterato
     if verdict.standing is Standing.RUNNING:
         yield f"Running, with {count(queued, 'URL')} queued."
     elif verdict.standing is Standing.COMPLETE:
-        skipped = status.reasons.get(State.SKIPPED, {})
-        lifts = " ".join(RULE_FOR[reason].remedy for reason in _LIMITS if reason in skipped)
+        lifts = " ".join(RULE_FOR[reason].remedy for reason in limits_reached(status))
         further = f" To go further: {resume} {lifts}" if resume else ""
         yield f"Complete within the limits set.{further}" if lifts else "Complete."
     else:
