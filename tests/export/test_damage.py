@@ -65,7 +65,7 @@ def test_an_export_keeps_the_earlier_one_and_its_advice_repairs_the_file(site, c
     cli(*export)
 
 
-@pytest.mark.parametrize("command", [["check"], ["extract", "-c", "rules.toml"]])
+@pytest.mark.parametrize("command", [["check"], ["audit"], ["extract", "-c", "rules.toml"]])
 def test_other_commands_tell_of_damage(site, cli, out, tmp_path, command):
     (tmp_path / "rules.toml").write_text('[[extract]]\nfields = { title = "title" }\n')
     DAMAGES["zeroed"](saved(out, "a.html"))
