@@ -1,9 +1,12 @@
 """The links of an app that keeps its routes in the fragment, as in /#/guide and /#!guide."""
 
 import re
+from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
 from urllib.parse import quote, unquote
+
+from selectolax.lexbor import LexborNode
 
 from crawler import limits
 from crawler.read.html import Document
@@ -45,10 +48,15 @@ class Routes:
         """The URL that any href leads to, with its route if it has one."""
         return route.url if (route := self.of(href)) else self._resolve(href)
 
+    def anchors(self, part: Document) -> Iterator[tuple[str, LexborNode]]:
+        """Each link to a route in the page, or in a part of it, after its URL."""
+        if "#/" in part.text or "#!" in part.text:  # most pages end here
+            for href, node in zip(part.hrefs, part.anchors, strict=True):
+                if href and (route := self.of(href)):
+                    yield route.url, node
+
     def linked(self, part: Document) -> list[str]:
-        """The routes that the page, or a part of it, links to."""
-        routes = (self.of(href) for href in part.hrefs if href)
-        return list(dict.fromkeys(route.url for route in routes if route))
+        return list(dict.fromkeys(url for url, _ in self.anchors(part)))
 
     @cached_property
     def _ids(self) -> set[str | None]:

@@ -16,7 +16,7 @@ from crawler.read.html import Document
 from crawler.report.findings import LinkCheck, Options, Track, fault_of
 from crawler.report.scan import Scan, scan_page
 from crawler.report.verdicts import Health, Verdict, judge
-from crawler.store import analysis
+from crawler.store import analysis, lookup
 from crawler.store.analysis import Holder, Ledger
 from crawler.store.folder import CrawlFolder, Record
 from crawler.urls import origin_of, resolve_all, url_key
@@ -158,7 +158,9 @@ class _Scanner:
         except (FolderError, OSError, Unreadable) as error:
             scan, verdict = Scan(unreadable=True, damaged=isinstance(error, DamagedFile)), None
         for id in analysis.targets(folder, record) & self._suspects.keys():
-            scan.faults.setdefault(self._suspects[id], Holder(record.url, kind_outside_markup(record), ""))
+            is_loaded = record.rendered and id in lookup.parts_of(folder, record.id)  # by the page's scripts
+            kind = "asset" if is_loaded else kind_outside_markup(record)
+            scan.faults.setdefault(self._suspects[id], Holder(record.url, kind, ""))
         if not self._list_keys:
             scan.keys.clear()
         return _Scanned(scan, verdict)

@@ -13,6 +13,7 @@ from crawler import limits
 from crawler.policy.tokens import without_tokens
 from crawler.read.html import Document, Syntax
 from crawler.read.labels import kind_of, link_text
+from crawler.read.routes import Routes
 from crawler.read.shell import is_shell
 from crawler.store.analysis import Holder
 from crawler.urls import resolver, url_key
@@ -53,6 +54,9 @@ def scan_page(page: Document, is_suspect: Callable[[str], bool], *, anchors: boo
         elif _MEANT_FOR_THE_WEB(address):
             href = _DROPPED_BY_BROWSERS.sub("", address).strip()[: limits.URL_LENGTH]
             scan.malformed.setdefault(without_tokens(href), _first_holder(page, links))
+    for url, node in Routes(page).anchors(page):
+        if is_suspect(key := url_key(url)):
+            scan.faults.setdefault(key, Holder(page.url, "link", link_text(node)))
     forwards = False
     for reference in page.references_outside_anchors():
         for href in reference.hrefs():

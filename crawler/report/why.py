@@ -58,7 +58,8 @@ def _readings(folder: CrawlFolder, typed: str) -> list[str]:
             urls = urls + paths if _LIKE_A_HOST(typed) else paths + urls
     if not any(urls):
         raise ConfigError(f"{typed!r} is not a valid URL")
-    return list(filter(None, urls))
+    found, route = list(filter(None, urls)), typed.partition("#")[2]
+    return [f"{url}#{route}" for url in found if route.startswith(("/", "!"))] + found
 
 
 def _line(label: str, text: object) -> str:

@@ -11,6 +11,7 @@ from crawler.export.markdown.blocks import Block, Heading, joined
 from crawler.export.markdown.convert import convert
 from crawler.read.content import main_content, template
 from crawler.read.html import Document
+from crawler.read.routes import Routes
 from crawler.urls import resolve_all, url_key
 
 _DESCRIPTION = 200  # characters
@@ -120,4 +121,6 @@ def _anchors_outside(node: LexborNode) -> list[LexborNode]:
 
 
 def _keys(page: Document, hrefs: list[str]) -> list[str]:
+    if "#" in page.url or any(href.startswith(("#/", "#!")) for href in hrefs):  # the menu of an app
+        return [url_key(url) for url in map(Routes(page).resolve, hrefs) if url]
     return list(map(url_key, resolve_all(page.base, hrefs, page.encoding))) if hrefs else []

@@ -1,0 +1,189 @@
+import contextlib
+import http.client
+import re
+import shlex
+import signal
+import socket
+import subprocess
+import sys
+from typing import NamedTuple
+
+import pytest
+from browsing import needs_chromium, open_tab
+from sites import file, links, page, redirect
+
+FILM = bytes(range(256)) * 4000
+
+
+class Got(NamedTuple):
+    status: int
+    headers: http.client.HTTPMessage
+    body: bytes
+
+
+class Server:
+    def __init__(self, process):
+        self.process = process
+        self.address = process.stdout.readline().strip()
+        self.port = int(re.match(r"http://127\.0\.0\.1:(\d+)/", self.address)[1])
+        self.origin = f"http://127.0.0.1:{self.port}"
+
+    def get(self, target, method="GET", **headers):
+        with contextlib.closing(http.client.HTTPConnection("127.0.0.1", self.port, timeout=60)) as connection:
+            connection.request(method, target, headers={name.replace("_", "-"): each for name, each in headers.items()})
+            answer = connection.getresponse()
+            return Got(answer.status, answer.headers, answer.read())
+
+    def stop(self):
+        """Gives all that it said."""
+        self.process.send_signal(signal.SIGTERM)
+        said = self.process.communicate(timeout=60)[1]
+        assert self.process.returncode == 0 and "Traceback" not in said, said
+        return said
+
+
+@pytest.fixture
+def served(out):
+    """Start `crawler serve` on the crawl folder."""
+    with contextlib.ExitStack() as stack:
+
+        def start():
+            command = [sys.executable, "-m", "crawler", "serve", str(out), "--port", "0"]
+            process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
+            stack.enter_context(process)
+            stack.callback(process.kill)
+            return Server(process)
+
+        yield start
+
+
+def test_answers_as_the_site_did(serve, crawl, served):
+    routes = {
+        "/list?page=1": page("one"),
+        "/list?page=2": page("two"),
+        "/old": redirect("/list?page=2", 301),
+        "/a%20b%26c": file("café".encode("latin-1"), "text/plain; charset=iso-8859-1", headers={"Set-Cookie": "a=b"}),
+        "/find": page("search"),
+        "/part.txt?_cache=abc": file("part"),
+        "/notes": file("plain"),
+        "/notes.gz": file(b"packed", "application/gzip"),
+    }
+    site = serve(routes | {"/": links(*routes, "/broken")})
+    crawl(site.url)
+    asked, server = len(site.seen), served()
+
+    for path in ("/list?page=1", "/list?page=2", "/notes"):
+        assert server.get(path, Accept_Encoding="gzip").body == routes[path].body
+    moved = server.get("/old")
+    assert (moved.status, moved.headers["Location"]) == (301, f"{server.origin}/list?page=2")
+    text = server.get("/a%20b%26c")
+    assert (text.body, text.headers["Content-Type"]) == (b"caf\xe9", "text/plain; charset=iso-8859-1")
+    assert "Set-Cookie" not in text.headers
+    assert server.get("/notes", If_None_Match=server.get("/notes").headers["ETag"]).status == 304
+    assert server.get("/find?q=word", Sec_Fetch_Mode="navigate").body == routes["/find"].body
+    assert server.get("/part.txt?_cache=xyz").body == b"part"
+    assert [server.get(path).status for path in ("/list?page=3", "/broken")] == [404, 404]
+    said = server.stop()
+    assert "/list?page=3" in said and "/broken" not in said
+    assert len(site.seen) == asked
+
+
+def test_sends_ranges(serve, crawl, served):
+    crawl(serve({"/": links("/film"), "/film": file(FILM, "video/mp4")}).url)
+    server, size = served(), len(FILM)
+    assert server.get("/film").body == FILM
+    for asked, start, end in [("10-600000", 10, 600001), ("-5", size - 5, size), (f"1000-{2 * size}", 1000, size)]:
+        got = server.get("/film", Range=f"bytes={asked}")
+        assert (got.status, got.body) == (206, FILM[start:end])
+        assert got.headers["Content-Range"] == f"bytes {start}-{end - 1}/{size}"
+    assert server.get("/film", Range=f"bytes={size}-").status == 416
+    assert server.get("/film", Range="bytes=0-1", If_Range='"other"').body == FILM
+    head = server.get("/film", "HEAD")
+    assert (head.headers["Content-Length"], head.body) == (str(size), b"")
+
+
+def test_serves_only_what_is_listed_and_only_as_itself(serve, crawl, served, out, tmp_path):
+    site = serve({"/docs/": links("/docs/a.txt"), "/docs/a.txt": file("listed")})
+    folder = crawl(site.url + "docs/")
+    saved = out / "pages" / folder.find(site.url + "docs/a.txt").file
+    saved.with_name("b.txt").write_text("unlisted")
+    server = served()
+    assert server.address == f"{server.origin}/docs/" == server.get("/").headers["Location"]
+    for path in ("/docs/b.txt", "/crawl.db", "/../../crawl.db", "/%2e%2e/%2e%2e/crawl.db", "/~/http/../crawl.db"):
+        assert server.get(path).status == 404
+    assert server.get("/docs/a.txt", Host=f"localhost:{server.port}").body == b"listed"
+    assert server.get("/docs/a.txt", Host=f"site.example:{server.port}").status == 421
+    assert server.get("/docs/a.txt", "POST").status == 405
+    assert server.get("/docs/a.txt", Service_Worker="script").status == 403
+
+    (tmp_path / "mine").write_text("mine")
+    saved.unlink()
+    saved.symlink_to(tmp_path / "mine")
+    assert server.get("/docs/a.txt").status == 500
+    server.stop()
+
+
+def test_the_command_that_it_prints_gets_what_is_lacking(serve, crawl, served, cli):
+    other = serve({"/font.woff2": file("font")})
+    style = f"<style>@font-face {{ src: url({other.url}font.woff2) }}</style>"
+    crawl(serve({"/": page(style), "/data/7.json": file("7")}).url)
+    server = served()
+    paths = ["/data/7.json", f"/~/http/127.0.0.1:{other.port}/font.woff2"]
+    assert [server.get(path).status for path in paths * 2] == [404] * 4
+    said = server.stop()
+    assert said.count("The folder lacks") == 2
+    cli(*shlex.split(said.splitlines()[-1].partition(": crawler ")[2]))
+    server = served()
+    assert [server.get(path).body for path in paths] == [b"7", b"font"]
+
+
+def test_a_port_that_is_taken_is_named(serve, crawl, cli, out):
+    crawl(serve({"/": page()}).url)
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        port = taken.getsockname()[1]
+        assert f"cannot listen on port {port}" in cli("serve", out, "--port", port, code=1).stderr
+    cli("serve", out, "--port", 70000, code=2)
+
+
+@needs_chromium
+def test_an_app_works_and_cannot_reach_the_live_site(serve, crawl, served):
+    shared = {"Access-Control-Allow-Origin": "*"}
+    cdn = serve(
+        {
+            "/app.js": file(
+                """import {show} from "/lib/show.js";
+                const route = () => fetch(`/api${location.pathname}?t=${Date.now()}`, {headers: {"X-Key": "k"}})
+                    .then((answer) => answer.text()).then(show);
+                onclick = (event) => { event.preventDefault(); history.pushState(0, "", event.target.href); route() };
+                route();""",
+                "text/javascript",
+                headers=shared,
+            ),
+            "/lib/show.js": file(
+                "export const show = (html) => document.getElementById('app').innerHTML = html",
+                "text/javascript",
+                headers=shared,
+            ),
+        }
+    )
+    shell = page(f'<div id=app></div><script type=module src="{cdn.url}app.js"></script>')
+    data = {"/api/": "<h1>Home</h1><a href=/guide>Guide</a>", "/api/guide": "<h1>The guide</h1><a href=/>Back</a>"}
+
+    def api(seen):
+        return file(data[seen.path.partition("?")[0]] if seen.headers.get("x-key") else "no key")
+
+    site = serve({"/": shell, "/guide": shell}, fallback=api)
+    crawl(site.url, render="auto", external_assets=True)
+    asked, server = len(site.seen) + len(cdn.seen), served()
+    with open_tab() as tab:
+        tab.goto(server.address)
+        tab.click("text=Guide")
+        tab.wait_for_selector("text=The guide")
+        assert tab.url == f"{server.origin}/guide"
+        tab.reload()
+        tab.wait_for_selector("text=The guide")
+        tried = "url => fetch(url, {mode: 'no-cors'}).then(() => 'reached', () => 'kept from it')"
+        assert tab.evaluate(tried, f"{site.url}live.json") == "kept from it"
+        assert "Serving" in server.process.stderr.readline()
+        assert f"lacks {site.url}live.json" in server.process.stderr.readline()
+    assert len(site.seen) + len(cdn.seen) == asked
