@@ -205,9 +205,14 @@ class CrawlFolder:
         """What the latest refresh found new, changed, moved or gone. A view only follows its page."""
         restless = self._renamed_parts()
         for record in self.select("change IS NOT NULL", order="change DESC, url"):
-            referrer = self.by_id(record.referrer) if record.referrer and not record.met.shown else None
-            if not (record.is_view or (referrer and referrer.is_view) or _address_and_digest(record) in restless):
+            if not (record.is_view or self._is_trimming(record) or _address_and_digest(record) in restless):
                 yield record
+
+    def _is_trimming(self, record: Record) -> bool:
+        """A part of a view, or a new style or script of a page that says what it said before."""
+        page = self.by_id(record.referrer) if record.referrer and not record.met.shown else None
+        is_new_code = record.change == "new" and (record.content_type or "").endswith(("css", "javascript"))
+        return page is not None and bool(page.is_view or (is_new_code and not page.change))
 
     def _renamed_parts(self) -> set[tuple[str, bytes | None]]:
         """The assets that are new only in their query, which many sites change with every visit."""

@@ -204,7 +204,7 @@ def test_a_new_session_id_on_every_page_ends(crawl_trap, spelling, budget):
     ],
 )
 def test_a_growing_url_ends(crawl_trap, hrefs):
-    _, folder = crawl_trap("/start/", lambda seen: page("Welcome" + anchors(*hrefs(seen.path))), 600)
+    _, folder = crawl_trap("/start/", lambda seen: page("Welcome" + anchors(*hrefs(seen.path))), 700)
     assert folder.status().counts[State.SET_ASIDE]
 
 

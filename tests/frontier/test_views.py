@@ -1,0 +1,186 @@
+"""Views of content are sampled and left out. Content is kept, whatever its URLs look like or its pages say."""
+
+import json
+import random
+import re
+import signal
+import subprocess
+import sys
+import time
+from urllib.parse import parse_qsl, urlsplit
+
+import pytest
+from sites import error, file, links, page, redirect, story
+
+from crawler.model import Reason, State
+from crawler.runs.build import Mode
+from crawler.store.folder import CrawlFolder
+
+NOINDEX = "<meta name=robots content=noindex>"
+PAGES = 60
+
+
+def anchors(*targets):
+    return "".join(f'<a href="{target}">more</a>' for target in targets)
+
+
+def article(seed, more=""):
+    return page(f"<title>{story(seed)[:20]}</title><p>{story(seed)}</p>{more}")
+
+
+def name_of(number):
+    return story(("name", number))[:6]
+
+
+def wiki(view_of, answer, count=PAGES):
+    """Each page links to one view of itself."""
+    routes = {"/": links(*(f"/wiki/{name_of(n)}" for n in range(count)))}
+    for number in range(count):
+        name = name_of(number)
+        routes[f"/wiki/{name}"] = article(name, anchors(view_of.format(name)))
+        routes[view_of.format(name)] = answer(name)
+    return routes
+
+
+def history(name):
+    return page(f"<title>History of {name}</title>{NOINDEX}<p>{story((name, 'history'))}</p>")
+
+
+def saved(folder, site):
+    return {record.url.removeprefix(site.origin) for record in folder.records() if record.has_copy}
+
+
+def content_of(routes):
+    return {path for path in routes if path == "/" or (path.startswith("/wiki/") and path[6:].isalpha())}
+
+
+VIEWS = {
+    "noindex": ("/w.php?title={}&action=history", history),
+    "canonical": ("/wiki/{}?replyto=3", lambda name: article((name, 1), f"<link rel=canonical href=/wiki/{name}>")),
+    "the same text": ("/wiki/{}?skin=dark", article),
+    "the same text, sorted": ("/wiki/{}?sort=size", article),
+    "a folder put in": ("/wiki/Linking/{}", history),
+    "a feed": ("/wiki/{}/feed/", lambda name: file(f"<rss><channel><title>{name}</title></channel></rss>", "text/xml")),
+    "a short link": ("/?p={}", lambda name: redirect(f"/wiki/{name}")),
+    "a closed form": ("/wiki/{}/edit", lambda name: error(403)),
+    "no text of its own": ("/tools/about-{}", lambda name: page(f"<title>{name}</title>{NOINDEX}About {name}")),
+}
+
+
+@pytest.mark.parametrize("kind", VIEWS)
+def test_views_are_sampled_and_the_crawl_is_complete(serve, crawl, kind):
+    routes = wiki(*VIEWS[kind])
+    site = serve(routes)
+    folder = crawl(site.url)
+    assert folder.status().state == "complete"
+    assert {each.url.removeprefix(site.origin) for each in folder.records() if each.is_content} == content_of(routes)
+    ((_, fetched, left_out),) = folder.view_patterns()
+    assert fetched + left_out == PAGES and 3 <= fetched <= PAGES / 2.5
+
+
+@pytest.mark.parametrize("how", ["views", "release"])
+def test_views_are_counted_and_a_resume_can_get_them(serve, cli, crawl, out, how):
+    routes = wiki(*VIEWS["noindex"])
+    site = serve(routes)
+    said = cli("crawl", site.url, "-o", out).stderr
+    pattern = f"{site.origin}/w.php?title=*&action=history"
+    assert f"fetched: {pattern}" in said and "--views" in said and said.endswith("Complete.\n")
+    folder = crawl(mode=Mode.RESUME, **{how: [pattern] if how == "release" else True})
+    assert saved(folder, site) == routes.keys() and len(site.paths) == len(routes)
+
+
+def test_samples_stay_out_of_markdown_and_sitemaps(serve, cli, out):
+    site = serve(wiki(*VIEWS["noindex"], count=10))
+    cli("crawl", site.url, "-o", out)
+    for kind in ("markdown", "sitemap"):
+        text = cli("export", out, "--format", kind, "-o", "-").stdout
+        assert f"/wiki/{name_of(9)}" in text and not re.search(r"(Source: <|<loc>)\S*history", text)
+
+
+def test_what_a_sitemap_lists_or_a_rule_names_is_no_view(serve, crawl):
+    routes = wiki(*VIEWS["noindex"])
+    views = [path for path in routes if "history" in path]
+    site = serve(routes)
+    site.routes["/sitemap.xml"] = file("\n".join(site.origin + path for path in views[:20]))
+    rule = {"url": f"title={name_of(50)}", "fields": {"title": "title::text"}}
+    assert {*views[:20], views[50]} <= saved(crawl(site.url, extract=[rule]), site) < routes.keys()
+
+
+CONTENT = {
+    "it only looks like a view": ("/w.php?title={}&action=history", lambda name: article((name, 2))),
+    "a translation": ("/wiki/{}?lang=de", lambda name: article((name, 2))),
+    "a wrong canonical": (
+        "/wiki/{}?part=2",
+        lambda name: article((name, 2), f"<link rel=canonical href=/wiki/{name}>"),
+    ),
+    "a noindex section": ("/staff/on-{}", history),
+    "figures": (
+        "/wiki/{}?tab=data",
+        lambda name: page("<td>".join(map(str, random.Random(name).sample(range(99), 4)))),
+    ),
+    "files that say noindex": (
+        "/get?action=getfile&f={}",
+        lambda name: file(name, "application/pdf", headers={"X-Robots-Tag": "noindex"}),
+    ),
+}
+
+
+@pytest.mark.parametrize("kind", CONTENT)
+def test_content_is_kept_whatever_its_looks(serve, crawl, kind):
+    routes = wiki(*CONTENT[kind])
+    site = serve(routes)
+    folder = crawl(site.url)
+    assert saved(folder, site) == routes.keys() and not any(record.is_view for record in folder.records())
+
+
+def test_a_site_that_is_noindex_throughout_is_crawled_whole(serve, crawl):
+    routes = {f"/{name_of(n)}": page(f"{NOINDEX}{name_of(n)[::-1]}") for n in range(PAGES)}
+    site = serve(routes | {"/": page(NOINDEX + anchors(*routes))})
+    assert crawl(site.url).status().pages == PAGES + 1
+
+
+def test_views_that_are_the_only_way_to_content_are_fetched(serve, crawl):
+    routes = wiki("/w.php?title={}&action=info", lambda name: page(NOINDEX + anchors(f"/notes/{name}-notes")))
+    routes |= {f"/notes/{name_of(n)}-notes": article(("notes", n)) for n in range(PAGES)}
+    site = serve(routes)
+    assert saved(crawl(site.url), site) == routes.keys()
+
+
+def test_stubs_do_not_cost_their_section(serve, crawl):
+    stubs = {f"/entry/{name_of(n)}": page(f"<title>{name_of(n)}</title>{NOINDEX}To be written") for n in range(40)}
+    real = {f"/entry/{name_of(n)}": article(n) for n in range(40, 80)}
+    site = serve({"/": links(*stubs, *real)} | stubs | real)
+    assert real.keys() <= saved(crawl(site.url, concurrency=1), site)
+
+
+def test_tracking_parameters_make_no_new_page(serve, crawl):
+    tagged = [f"/prices?utm_source={n}&plan=2&fbclid={n}" for n in range(20)]
+    site = serve({"/": links("/prices", *tagged)}, fallback=lambda seen: article(seen.path))
+    crawl(site.url)
+    asked = [dict(parse_qsl(urlsplit(path).query)).get("plan") for path in site.paths if "prices" in path]
+    assert sorted(asked, key=str) == ["2", None]
+
+
+def test_what_was_learned_survives_a_kill(serve, cli, out):
+    routes = wiki(*VIEWS["noindex"], count=200)
+    site = serve(routes)
+    words = ["crawl", site.url, "-o", out, "--concurrency", "1", "--delay", "0.01"]
+    with subprocess.Popen([sys.executable, "-m", "crawler", *map(str, words)], stderr=subprocess.DEVNULL) as process:
+        while process.poll() is None and sum("history" in path for path in site.paths) < 4:
+            time.sleep(0.002)
+        process.send_signal(signal.SIGKILL)
+    cli("resume", out)
+    with CrawlFolder(out) as folder:
+        assert content_of(routes) <= saved(folder, site)
+        assert folder.status().reasons[State.SKIPPED][Reason.VIEW] >= 185
+
+
+def test_a_refresh_lists_no_view_and_no_restless_asset(serve, cli, out):
+    site = serve(wiki(*VIEWS["noindex"], count=10), fallback=file("GIF89a", "image/gif"))
+    site.routes["/"] = lambda seen, home=site.routes["/"]: page(f"{home.body.decode()}<img src=/beat?{len(site.seen)}>")
+    cli("crawl", site.url, "-o", out)
+    site.routes |= {path: history(path) for path in site.routes if "history" in path}
+    for _ in range(3):
+        before = len(site.paths)
+        assert not any(json.loads(cli("refresh", out, "--json").stdout).values())
+    assert sum("beat" in path for path in site.paths[before:]) == 2  # the last visit's, and this one's

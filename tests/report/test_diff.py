@@ -1,0 +1,57 @@
+import json
+
+from sites import error, file, links, page, redirect, story
+
+
+def note(seed, more=""):
+    return page(f"<title>Note {seed}</title><nav>{more[::-1]}</nav><main><p>{story(seed)}</p>{more}</main>")
+
+
+def first_edition():
+    routes = {f"/{name}": note(name) for name in ("same", "edited", "gone", "moved")}
+    routes |= {"/notes.txt": file("one\ntwo\n", "text/plain"), "/photo": file("1", "image/png")}
+    return routes | {"/": links(*routes, "/new")}
+
+
+def second_edition():
+    return first_edition() | {
+        "/edited": note("edited", "<p>The tide has \x1b[2Jturned.</p>"),
+        "/gone": error(404),
+        "/moved": redirect("/same", 301),
+        "/new": note("new"),
+        "/notes.txt": file("one\nthree\n", "text/plain"),
+        "/photo": file("2", "image/png"),
+    }
+
+
+def by_path(said):
+    return {each["url"].split("/", 3)[3]: each for each in json.loads(said.stdout)["pages"]}
+
+
+def assert_is_second_edition(pages):
+    changes = {"edited": "changed", "notes.txt": "changed", "photo": "changed", "gone": "gone", "moved": "moved"}
+    assert {path: each["change"] for path, each in pages.items()} == changes | {"new": "new"}
+    added = {path: [line for line in each["diff"].splitlines()[2:] if line[0] == "+"] for path, each in pages.items()}
+    assert added["edited"] == ["+The tide has \x1b[2Jturned."] and added["new"] == ["+Note new", f"+{story('new')}"]
+    assert pages["notes.txt"]["diff"].endswith(" one\n-two\n+three") and f"-{story('gone')}" in pages["gone"]["diff"]
+    assert pages["moved"]["to"].endswith("/same") and pages["photo"]["diff"] == ""
+
+
+def test_it_shows_what_the_last_refresh_changed(serve, cli):
+    site = serve(first_edition())
+    cli("crawl", site.url, "-o", "out")
+    assert "No changes" in cli("diff", "out").stderr
+    site.routes |= second_edition()
+    cli("refresh", "out")
+    assert_is_second_edition(by_path(cli("diff", "out", "--json")))
+    text = cli("diff", "out").stdout
+    assert f"changed {site.url}edited\n" in text and "+The tide has \\x1b[2Jturned." in text
+    cli("refresh", "out")
+    assert by_path(cli("diff", "out", "--json")) == {}
+
+
+def test_it_matches_two_crawls_by_path(serve, cli):
+    for name, routes in {"live": first_edition(), "staging": second_edition()}.items():
+        cli("crawl", serve(routes).url, "-o", name)
+    assert_is_second_edition(by_path(cli("diff", "live", "staging", "--json")))
+    assert "No differences" in cli("diff", "live", "live").stderr
