@@ -48,8 +48,21 @@ def run(words: list[str]) -> int:
     command = import_module(f"crawler.cli.{words[0]}")
     parser = _Parser(prog=f"crawler {words[0]}", description=COMMANDS[words[0]], allow_abbrev=False)
     command.add_arguments(parser)
-    code: int = command.run(parser.parse_intermixed_args(words[1:]))
+    arguments = parser.parse_intermixed_args(words[1:])
+    if words[0] in ("crawl", "resume", "refresh"):
+        _load_the_crawler()
+    code: int = command.run(arguments)
     return code
+
+
+def _load_the_crawler() -> None:
+    """aiohttp reads the system's certificates as it loads, which takes 50 ms and does not hold the GIL."""
+    import asyncio  # noqa: F401 (its modules import one another, so two threads must not both begin on it)
+    from concurrent.futures import ThreadPoolExecutor
+
+    with ThreadPoolExecutor(1) as beside:
+        beside.submit(import_module, "aiohttp")
+        import_module("crawler.cli.running")
 
 
 def _overview(words: list[str]) -> int:

@@ -6,6 +6,7 @@ the crawl has nothing else to do, `sample` queues again as many as each ledger a
 
 import re
 from collections.abc import Callable
+from functools import lru_cache, partial
 from itertools import islice
 
 from crawler.frontier.graph import Graph
@@ -40,6 +41,7 @@ class Views:
         self._wants_views = settings.views
         self._named_by_rules = [rule["url"] for rule in settings.extract if rule["url"]]
         self._ledgers = Ledgers(rows)
+        self._patterns = lru_cache(maxsize=2048)(partial(patterns.pattern_of, is_known=self._is_known))
         self._memory = Memory()
         self._samples: set[int] = set()
         self._credited: set[int] = set()
@@ -47,7 +49,7 @@ class Views:
         self._disowned_in_vain = 0  # plain pages in a row that were content all the same
 
     def _pattern_of(self, target: Target) -> Pattern | None:
-        return patterns.pattern_of(target.url, target.referrer, self._is_known)
+        return self._patterns(target.url, target.referrer)
 
     def _is_known(self, url: str) -> bool:
         row = self._rows.find(url_key(url))

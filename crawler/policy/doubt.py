@@ -11,7 +11,6 @@ import re
 from collections import deque
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
-from functools import partial
 from typing import Any, NamedTuple
 
 from msgspec.structs import replace
@@ -74,20 +73,6 @@ class _Run:
     spoils_copies: bool = False
 
 
-class _Once:
-    """A call that is put off until its result is needed."""
-
-    __slots__ = ("_call", "_result")
-
-    def __init__(self, function: Callable[..., Likeness], *arguments: object) -> None:
-        self._call = partial(function, *arguments)
-        self._result: Likeness | None = None
-
-    def __call__(self) -> Likeness:
-        self._result = self._result or self._call()
-        return self._result
-
-
 class _Lone(NamedTuple):
     """An answer like no other so far. It was recorded at once, and may yet turn out to have begun a run."""
 
@@ -95,7 +80,7 @@ class _Lone(NamedTuple):
     target: Target
     started: float
     look: Look | None
-    likeness: Callable[[], Likeness] | None = None  # not known of an earlier run's
+    visit: Visit | None = None  # kept for its words, unless it is too long, or is an earlier run's
 
 
 def look_of(visit: Visit) -> Look | None:
@@ -168,20 +153,22 @@ class HostDoubts:
         self._seen += 1
         outline = _outline(visit, look)
         earlier = self._lone.pop(outline, None)
-        is_twin = earlier is not None and self._seen - earlier.seen <= GAP and resembles(earlier.look, look)
-        # Its body is kept for a few answers, unless it is too long to be read for its words.
-        kept = visit if visit.response.body.size <= _LONGEST_NOTICE else _without_body(visit)
-        likeness = _Once(self._likeness, outline, target, kept)
-        is_twin = is_twin and earlier is not None and (not earlier.likeness or earlier.likeness() == likeness())
-        is_change = target.copy is not None and not is_as_before
         if not is_as_before:
-            self._lone[outline] = _Lone(self._seen, target, answer.started, look, likeness)
+            kept = visit if visit.response.body.size <= _LONGEST_NOTICE else None
+            self._lone[outline] = _Lone(self._seen, target, answer.started, look, kept)
             if len(self._lone) > GAP:
                 del self._lone[next(iter(self._lone))]
-        if is_change or (is_twin and not is_as_before):
-            return self._join(answer, look, likeness(), earlier if is_twin else None)
+            is_near = earlier is not None and self._seen - earlier.seen <= GAP and resembles(earlier.look, look)
+            if is_near or target.copy:
+                likeness = self._likeness(outline, target, visit)
+                twin = earlier if is_near and self._says_the_same(earlier, likeness) else None
+                if twin or target.copy:
+                    return self._join(answer, look, likeness, twin)
         self._note_if_good(answer, look or (target.copy.look if target.copy else None))
         return [Believe([answer]), *self._review()] if self._runs else None
+
+    def _says_the_same(self, lone: _Lone | None, likeness: Likeness) -> bool:
+        return not (lone and lone.visit) or self._likeness(likeness[0], lone.target, lone.visit) == likeness
 
     def _note_if_good(self, answer: Answer, look: Look | None) -> None:
         if look is None or not answer.target.vouches:
@@ -332,10 +319,6 @@ def _outline(visit: Visit, look: Look | None) -> Hashable:
         return look.title or look.digest
     location = visit.response.location
     return ("to", _WAY_BACK.sub("", location)) if location else visit.response.status
-
-
-def _without_body(visit: Visit) -> Visit:
-    return Visit(replace(visit.response, body=replace(visit.response.body, data=b"")))
 
 
 def _may_be_refusal(outline: Hashable) -> bool:

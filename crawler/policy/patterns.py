@@ -47,7 +47,7 @@ _VIEWS = _words("""
     reply replyto replytocom quote share login signin register signup returnto
 """)
 # As a folder, most of those words name a section of real pages.
-_VIEW_FOLDER = re.compile(r"/(?:edit|diff|blame|print|embed|amp|rss|atom)/(?!.*\.html$)").search
+_VIEW_FOLDER = re.compile(r"/(?:edit|diff|blame|print|embed|amp|rss|atom)/").search
 _ORDERS = _words("sort sortby order orderby dir direction asc desc c o")
 _PLAIN_VERBS = _words("view show display read get open list browse download detail details") | _words(
     "topic thread forum board article page post item category profile home main default anzeigen voir ver"
@@ -69,7 +69,7 @@ _SCRIPT = re.compile(r"(?:^/|\.(?:php\d?|aspx?|jsp|cgi|pl|cfm|do))$", re.I).sear
 _PIECES = re.compile(r"[/?&;+, ]+")
 _PAIRS = re.compile(r"([^&;=]+)(=[^&;]*)?")
 _HAS_DIGIT = re.compile(r"\d").search
-_IS_A_NAME = re.compile(r"(?!.*\.html?$).*[^\d/]").match
+_IS_A_NAME = re.compile(r"[^\d/]").search
 _NUMBERED = re.compile(r"(?<=/)\d+(?=/)")
 
 _REPEATS = 4  # of one piece of a URL, to be suspect
@@ -81,7 +81,7 @@ _SECTIONS = 3  # leading folders that tell one kind of page from another
 def pattern_of(url: str, referrer: str, is_known: Callable[[str], bool]) -> Pattern | None:
     """None for a URL with nothing to remark on, whose pattern is `of_folder`."""
     trap = trap_of(url)
-    if trap and trap.trap == GROWING:
+    if (trap and trap.trap == GROWING) or (url.endswith(".html") and "?" not in url):  # a static page is no view
         return trap
     address, _, query = url.partition("?")
     origin = origin_of(url)
@@ -119,7 +119,7 @@ def _is_about_the_same(url: str, referrer: str) -> bool:
 
 
 def _inserted(url: str, referrer: str) -> Pattern | None:
-    """/wiki/LinksTo/Tides, on /wiki/Tides. A static file is no view, wherever it lies."""
+    """/wiki/LinksTo/Tides, on /wiki/Tides."""
     ours, theirs = url.split("/"), referrer.split("/")
     shared = next((place for place, part in enumerate(theirs) if ours[place : place + 1] != [part]), 0)
     name = "/".join(theirs[shared:])
