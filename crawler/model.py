@@ -114,6 +114,7 @@ class Met(Struct, frozen=True, array_like=True, gc=False):
     listed: bool = False  # in a sitemap
     nofollow: bool = False  # linked from a nofollow page
     named: bool = False  # a spider asked for it by name
+    fetched: bool = False  # a page's script asked for it as data, perhaps with headers that only it knows
     marks: frozenset[Sign] = frozenset()  # of links that show it to be an action
 
     @lru_cache(maxsize=1024)  # noqa: B019 (there are few distinct values)
@@ -142,6 +143,7 @@ class Met(Struct, frozen=True, array_like=True, gc=False):
 ENTRY: Final = Met(entry=True)
 LINK: Final = Met(link=True)
 ASSET: Final = Met(asset=True)
+FETCHED: Final = Met(asset=True, fetched=True)
 FRAME: Final = Met(frame=True)
 SITEMAP: Final = Met(sitemap=True)
 GUESS: Final = Met(guess=True)

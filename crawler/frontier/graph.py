@@ -11,7 +11,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from crawler.frontier.schedule import Schedule
-from crawler.model import ENTRY, LINK, UNLINKED, Call, Depth, Links, Met, Reason, State, Target, Visit
+from crawler.model import ENTRY, FETCHED, LINK, UNLINKED, Call, Depth, Links, Met, Reason, State, Target, Visit
 from crawler.policy.admission import Admission, is_revivable
 from crawler.policy.tokens import lacks_token
 from crawler.store.rows import Row, Rows
@@ -36,6 +36,7 @@ class Graph:
         self._withdraw = withdraw
         self._put_off: dict[int, Callable[[int], None]] = {}  # until the row's result is in the database
         self._recent: dict[str, Known] = {}
+        self._renewed: set[int] = set()
 
     # Meeting URLs
 
@@ -52,6 +53,8 @@ class Graph:
                 targets += [-id for id in ids]
             elif not (way.listed or way.sitemap):
                 targets += ids
+            if way.fetched and source.copy:
+                self._renew(ids)
         asked: set[int] = set()
         for request in visit.harvest.requests if visit.harvest else ():
             id = self._add_all([request.url], request.met, source, stale_pages, request.call)[0]
@@ -62,6 +65,13 @@ class Graph:
         targets += asked
         if targets or source.copy:
             self._rows.set_links(source.id, targets)
+
+    def _renew(self, ids: list[int]) -> None:
+        """A page was rendered again, and its worker holds the data that it got this time."""
+        for row in map(self._rows.get, set(ids) - self._renewed):
+            if row.met == FETCHED and row.state != State.QUEUED:
+                self.requeue(row.id)
+        self._renewed.update(ids)
 
     def _add_all(self, urls: list[str], way: Met, source: Target, stale: int, call: Call | None = None) -> list[int]:
         recent = self._recent if call is None or is_plain_get(call) else {}  # the cache knows only URLs

@@ -1,6 +1,7 @@
 """Answering a browser from the folder."""
 
 import contextlib
+import hashlib
 import json
 import socket
 from collections.abc import AsyncIterator, Callable
@@ -42,7 +43,9 @@ class SavedSite:
         self._say = say
         self._entry = next((each.url for each in folder.entries()), folder.settings["urls"][0])
         home = origin_of(self._entry)
-        self._addresses = Addresses(home, lru_cache(maxsize=10_000)(partial(lookup.has_copies_from, folder)))
+        self._has_copies = lru_cache(maxsize=10_000)(partial(lookup.has_copies_from, folder))
+        self._version = lookup.version(folder)
+        self._addresses = Addresses(home, self._has_copies)
         self._lacking = Lacking(folder, home, resume, say)
         self._hosts: tuple[str, ...] = ()
 
@@ -101,13 +104,23 @@ class SavedSite:
 
     async def _send(self, request: web.BaseRequest, record: Record, here: str) -> web.StreamResponse:
         headers = self._headers_of(record, here)
+        body = None if "Range" in request.headers else self._localised(record, here)
+        digest = record.digest if body is None else hashlib.sha1(body).digest()
+        headers["ETag"] = f'"{(digest or b"").hex()}"'
         if request.headers.get("If-None-Match") == headers["ETag"]:
             return web.Response(status=304, headers=headers)
-        holds_addresses = (record.content_type or "").endswith(_HOLDS_ADDRESSES)
-        if not holds_addresses or (record.size or 0) > limits.HTML_BYTES or "Range" in request.headers:
+        if body is None:
             return await send_file(request, self._folder.file_path(record), headers)
-        body = self._addresses.localise(self._folder.body(record), here, is_html=record.is_html)
         return web.Response(body=body, headers=headers)
+
+    def _localised(self, record: Record, here: str) -> bytes | None:
+        """None for a file that is sent as it is."""
+        if not (record.content_type or "").endswith(_HOLDS_ADDRESSES) or (record.size or 0) > limits.HTML_BYTES:
+            return None
+        if (version := lookup.version(self._folder)) != self._version:
+            self._version = version
+            self._has_copies.cache_clear()
+        return self._addresses.localise(self._folder.body(record), here, is_html=record.is_html)
 
     def _headers_of(self, record: Record, here: str) -> dict[str, str]:
         saved, kind = record.headers, record.content_type or "application/octet-stream"
@@ -120,7 +133,7 @@ class SavedSite:
         # A header is saved as the bytes that came, which were UTF-8 if they were not ASCII.
         text = {name: value.encode("latin-1", "replace").decode(errors="replace") for name, value in headers.items()}
         printable = {name: value for name, value in text.items() if value.isprintable()}
-        return printable | _ON_EVERY_ANSWER | {"ETag": f'"{(record.digest or b"").hex()}"'}
+        return printable | _ON_EVERY_ANSWER
 
     async def _note_blocked(self, request: web.BaseRequest) -> web.Response:
         """A page asked another host, or the live site by an address that a script put together."""

@@ -14,6 +14,7 @@ _WAYS = {
     "listed": 1 << 6,
     "nofollow": 1 << 7,
     "named": 1 << 10,
+    "fetched": 1 << 18,
 }
 _MARKS = {
     Sign.LOGOUT: 1 << 8,

@@ -14,6 +14,11 @@ def last_id(folder: CrawlFolder) -> int:
     return int(folder.database.value("SELECT coalesce(max(id), 0) FROM urls"))
 
 
+def version(folder: CrawlFolder) -> int:
+    """It changes whenever a run commits."""
+    return int(folder.database.value("PRAGMA data_version"))
+
+
 def url_of(folder: CrawlFolder, id: int | None) -> str | None:
     url: str | None = folder.database.value("SELECT url FROM urls WHERE id = ?", id)
     return url

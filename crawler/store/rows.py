@@ -8,6 +8,7 @@ import msgspec
 
 from crawler.model import (
     ASSET,
+    FETCHED,
     HTML_TYPES,
     UNLINKED,
     Call,
@@ -309,13 +310,16 @@ class Rows:
         )
 
     def requeue_for_refresh(self) -> None:
-        """But for assets that no page names any more and that have a query: a site may make up new ones for ever."""
+        """But for assets that no page names any more and that have a query: a site may make up new ones for ever.
+
+        Nor the data of scripts, which is queued when its page has fetched it again.
+        """
         versioned = list(self.ids_where("state = 'saved' AND roles = ? AND instr(url, '?')", to_bits(ASSET)))
         self._execute(
-            f"""{_REQUEUE}, hops = 0 WHERE roles != 0 AND state != 'queued' AND state != 'set aside'
+            f"""{_REQUEUE}, hops = 0 WHERE roles NOT IN (0, ?) AND state != 'queued' AND state != 'set aside'
                 AND (state != 'skipped' OR rule = ? OR id IN (SELECT id FROM copies))
                 AND id NOT IN (SELECT value FROM json_each(?))""",
-            (Reason.ROBOTS, _encode(list(set(versioned) - self.led_to(versioned))).decode()),
+            (to_bits(FETCHED), Reason.ROBOTS, _encode(list(set(versioned) - self.led_to(versioned))).decode()),
         )
 
     def requeue_unrendered(self, *, shells_only: bool) -> None:

@@ -6,7 +6,7 @@ import shlex
 
 import pytest
 from browsing import needs_chromium, open_tab
-from sites import file, links, page
+from sites import error, file, links, page
 
 from crawler import limits
 from crawler.errors import ConfigError
@@ -65,6 +65,18 @@ def test_check_finds_missing_data_and_routes_that_lead_nowhere(serve, cli):
     found = {each["url"].removeprefix(site.url): json.dumps(each) for each in broken}
     assert found.keys() == {"#/lost", "text/lost.txt"}
     assert '"Lost"' in found["#/lost"] and '"asset"' in found["text/lost.txt"]
+
+
+def test_a_refresh_gets_data_only_through_its_page(serve, crawl):
+    def data(seen):
+        return file(f"Edition {seen.nth}") if seen.headers.get("x-key") else error(401)
+
+    script = "fetch('/data', {headers: {'X-Key': 'k'}}).then(got => got.text()).then(text => app.innerHTML = text)"
+    site = serve({"/": app(script), "/data": data})
+    for edition in b"Edition 1", b"Edition 2":
+        folder = crawl(site.url, render="auto")
+        assert folder.body(folder.find(site.url + "data")) == edition
+    assert site.counts["/data"] == 2
 
 
 def listing(name, how, last=3):

@@ -132,9 +132,11 @@ def test_the_command_that_it_prints_gets_what_is_lacking(serve, crawl, served, c
     assert [server.get(path).status for path in paths * 2] == [404] * 4
     said = server.stop()
     assert said.count("The folder lacks") == 2
-    cli(*shlex.split(said.splitlines()[-1].partition(": crawler ")[2]))
     server = served()
+    assert paths[1] not in server.get("/").body.decode()
+    cli(*shlex.split(said.splitlines()[-1].partition(": crawler ")[2]))
     assert [server.get(path).body for path in paths] == [b"7", b"font"]
+    assert paths[1] in server.get("/").body.decode()
 
 
 def test_a_port_that_is_taken_is_named(serve, crawl, cli, out):

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from crawler import limits
 from crawler.fetch import Fetch
 from crawler.fetch.body import content_of, discard
-from crawler.model import ASSET, Reason, Request, Response
+from crawler.model import FETCHED, Reason, Request, Response
 from crawler.policy.retry import may_pass
 from crawler.read import fields, rate_limits
 from crawler.urls import site_of
@@ -52,7 +52,7 @@ class Downloads:
 
     async def for_frontier(self, request: Request) -> Response:
         # A URL that is a page too may have given the script another answer than it gives a reader.
-        if request.met == ASSET and request.call is None and (data := self._take(_DATA + request.url)):
+        if request.met == FETCHED and (data := self._take(_DATA + request.url)):
             return data
         if request.met.asset and request.call is None:
             return await self._once(request, for_page=False)

@@ -15,6 +15,7 @@ from crawler.fetch.browser.downloads import Downloads, wait_asked
 from crawler.fetch.credentials import Credentials
 from crawler.model import (
     ASSET,
+    FETCHED,
     LINK,
     BrowserContext,
     Call,
@@ -164,7 +165,7 @@ class Gateway:
         elif response.status == 200 and _WHOLE_PAGE(response.body.data[:1000]):  # fetched ahead of a click
             self.note(request.url, LINK)
         else:
-            self.note(url := without_time(request.url, time.time()), ASSET)
+            self.note(url := without_time(request.url, time.time()), FETCHED)
             self._downloads.hand_over(url, response)
 
     async def _with_retries(self, asked: PageRequest, request: Request) -> Response:

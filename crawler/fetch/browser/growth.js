@@ -20,6 +20,7 @@
   };
 
   const awaited = new Set(); // the elements that the page is waiting to come into view
+  const known = new WeakSet();
   const observe = IntersectionObserver.prototype.observe;
   const sightings = new IntersectionObserver((entries) => {
     for (const {target, intersectionRatio} of entries) {
@@ -30,6 +31,8 @@
   IntersectionObserver.prototype.observe = function (target) {
     observe.call(this, target);
     observes = true;
+    if (known.has(target)) return;
+    known.add(target);
     awaited.add(target);
     observe.call(sightings, target);
   };
@@ -58,9 +61,10 @@
     return links.size + texts.size > before;
   }
 
+  let stops = 0;
   async function scroll() {
     if (awaited.size) await frame();
-    let stops = 0;
+    stops = 0;
     for (const target of awaited) {
       awaited.delete(target);
       if (!target.checkVisibility()) continue;
@@ -89,9 +93,9 @@
 
   const mayGrow = () => Boolean(observes || hearsScrolling || window.onscroll || document.onscroll);
 
-  // One round, if the last brought something new. Says whether it did anything that the page may answer.
+  // One round, if the last brought something new or did not get to the end. Says whether it did anything that the page may answer.
   async function more(selectors) {
-    if (!takeStock()) return false;
+    if (!takeStock() && stops < MOST_STOPS) return false;
     const didScroll = mayGrow() && await scroll();
     return click(selectors) || didScroll;
   }
