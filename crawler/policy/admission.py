@@ -39,6 +39,11 @@ class Standing(NamedTuple):
     def is_wanted_asset(self) -> bool:
         return self.is_part and self.met.asset
 
+    @property
+    def is_plain_link_abroad(self) -> bool:
+        """No crawl requests it, so it is left to `check` to see whether it is an action."""
+        return self.place is Place.OFF_SITE and not (self.is_part or self.met.marks)
+
 
 Objection = bool | str  # text is the refusal's detail
 
@@ -101,7 +106,7 @@ def _has_no_room(admission: "Admission", target: Target) -> Objection:
 RULES = (
     Rule(Reason.URL_TOO_LONG, (), lambda url: True, _is_too_long, spares_entries=False),
     Rule(Reason.EXCLUDED, ("exclude",), lambda url: url.settings.exclude, _excluding_pattern, spares_entries=False),
-    Rule(Reason.ACTION, ("release",), lambda url: not url.met.named, _sign_of_action),
+    Rule(Reason.ACTION, ("release",), lambda url: not (url.met.named or url.is_plain_link_abroad), _sign_of_action),
     Rule(
         Reason.ASSETS_OFF,
         ("assets",),

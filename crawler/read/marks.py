@@ -59,13 +59,14 @@ def _marks(page: Document, suspects: list[str], actions: Actions) -> dict[str, S
 def _anchors_to(page: Document, urls: set[str], *, is_any: bool) -> Iterator[tuple[str, LexborNode]]:
     """Unless `urls` may be any, none is a static page, which rules most anchors out before they are resolved."""
     resolve = resolver(page.base, page.encoding)
-    anchors = [*zip(page.hrefs, page.anchors, strict=True)]
-    anchors += [(node.attrs.get("href"), node) for node in page.elements.get("area", ())]
-    if not is_any:
-        anchors = [
-            each for each in anchors if (href := each[0]) and href[0] != "#" and (".html" not in href or "?" in href)
-        ]
-    return ((url, node) for href, node in anchors if href and (url := resolve(href) or "") in urls)
+    areas = page.elements.get("area", [])
+    hrefs, nodes = [*page.hrefs, *(node.attrs.get("href") for node in areas)], page.anchors + areas
+    places = [
+        (href, place)
+        for place, href in enumerate(hrefs)
+        if href and (is_any or (href[0] != "#" and (".html" not in href or "?" in href)))
+    ]
+    return ((url, nodes[place]) for href, place in places if (url := resolve(href) or "") in urls)
 
 
 def _stand_in_for_text(node: LexborNode) -> str:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 _URL_LIKE = ("./", "../", "/", "http://", "https://")  # any other specifier is for an import map to place
 # Most scripts are turned away by these. They are two because a pattern that starts with a word is searched fastest.
 _SIGNS_OF_IMPORTS = (
-    re.compile(r"""import\s*+(?:\(|["'](?:\.{0,2}/|http))"""),
+    re.compile(r"""import\s*+(?:\(\s*+["'/]|["'](?:\.{0,2}/|http))"""),
     re.compile(r"""from\s*+["'](?:\.{0,2}/|http)"""),
 )
 _STRING = r""" "(?:[^"\\\n]++|\\.)*+"? | '(?:[^'\\\n]++|\\.)*+'? """

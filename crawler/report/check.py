@@ -57,6 +57,8 @@ class _CrawlCheck(LinkCheck):
             if external and analysis.is_external(end) and (asked := external.find(end.url)):
                 end = external.follow(asked)[-1]
                 verdict = judge(end, external=True)
+            elif external and analysis.is_external(end):  # it was held back
+                verdict = Verdict(Health.UNCHECKED, Reason.ACTION)
             else:
                 verdict = judge(end)
             if verdict.health is Health.UNCHECKED:

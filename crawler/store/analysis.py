@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from crawler.errors import CrawlerError
 from crawler.model import Reason, State
+from crawler.policy.actions import Actions
 from crawler.store.folder import CrawlFolder, Record
 from crawler.store.rows import UNSAVED, Rows
 
@@ -29,8 +30,10 @@ def is_external(record: Record) -> bool:
 
 
 def external_urls(folder: CrawlFolder) -> list[str]:
-    """Those that were skipped only because they lie outside the site."""
-    return [record.url for record in folder.select(f"{UNSAVED} AND state = 'skipped'") if is_external(record)]
+    """Those that were skipped only because they lie outside the site, and are no actions."""
+    actions = Actions(folder.settings.get("release", []), signed_in=False)  # no login goes to another site
+    urls = (record.url for record in folder.select(f"{UNSAVED} AND state = 'skipped'") if is_external(record))
+    return [url for url in urls if actions.is_released(url) or not actions.of_url(url)]
 
 
 def targets(folder: CrawlFolder, source: Record) -> set[int]:
