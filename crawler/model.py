@@ -52,6 +52,7 @@ class Reason(StrEnum):
 
     STATUS = "its status"
     ROBOTS_STATUS = "the status of robots.txt"
+    UNLISTED = "nothing leads to it any more"
     COOKIE_REDIRECT = "a redirect that sets a cookie"
 
     DNS = "DNS lookup failed"
@@ -163,6 +164,7 @@ class Call(Struct, frozen=True, omit_defaults=True):
     callback: str = ""
     errback: str = ""
     kwargs: dict[str, Any] = {}
+    repeat: str = ""  # tells it from the same request made earlier in the run
 
 
 class Look(Struct, frozen=True, gc=False):
@@ -178,6 +180,7 @@ class Copy(Struct, frozen=True, gc=False):
 
     conditions: dict[str, str]  # the headers that ask whether it has changed; none if it must be fetched whole
     look: Look
+    counts: bool = True  # toward max_pages; not while it is only the cache of a run from the start
 
 
 class Target(Struct, frozen=True, gc=False):
@@ -194,6 +197,11 @@ class Target(Struct, frozen=True, gc=False):
     last_status: int = 0  # of an earlier answer, if it has had one
     last_location: str = ""
     referrer: str = ""  # the URL of the document that led to it
+
+    @property
+    def is_counted(self) -> bool:
+        """Toward max_pages, if it is a page."""
+        return self.copy is not None and self.copy.counts
 
     @property
     def vouches(self) -> bool:

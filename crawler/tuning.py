@@ -4,6 +4,11 @@ import contextlib
 import gc
 import os
 import sys
+from functools import cache
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import asyncio
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 _RESERVED_DESCRIPTORS = 24  # for the saver, worker processes, name lookups and imports
@@ -28,6 +33,18 @@ def spare_descriptors() -> int:
 def most_requests() -> int:
     """How many may be in flight, under the limit on open files."""
     return max(1, (spare_descriptors() - _RESERVED_DESCRIPTORS) // _DESCRIPTORS_A_REQUEST)
+
+
+@cache
+def fast_loop() -> "asyncio.AbstractEventLoop":
+    """The command line's one loop. Twisted must be given it before a Scrapy project is imported."""
+    if sys.platform == "win32":
+        import asyncio
+
+        return asyncio.SelectorEventLoop() if "twisted" in sys.modules else asyncio.new_event_loop()
+    import uvloop
+
+    return uvloop.new_event_loop()
 
 
 def tune_process() -> None:

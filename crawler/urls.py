@@ -153,9 +153,9 @@ def is_plain_get(call: Call) -> bool:
 
 
 def request_key(url: str, call: Call | None) -> str:
-    if call is None or is_plain_get(call):
+    if call is None or (is_plain_get(call) and not call.repeat):
         return url_key(url)
-    return f"{call.method} {url_key(url)} {hashlib.sha1(call.body).hexdigest()}"
+    return f"{call.method} {url_key(url)} {hashlib.sha1(call.body).hexdigest()} {call.repeat}".rstrip()
 
 
 def on_the_wire(url: str) -> URL:

@@ -18,6 +18,7 @@ from crawler.model import Body, Cause, Request, Settled
 from crawler.runs.build import Mode, open_crawl
 from crawler.runs.engine import Listener
 from crawler.runs.plan import Plan, make_plan
+from crawler.spider.scrapy import is_for_scrapy
 from crawler.store.folder import Status
 
 Config = str | os.PathLike[str] | None
@@ -120,7 +121,10 @@ def _given(source: str, urls: tuple[Any, ...], config: Config, settings: dict[st
         several = (each if isinstance(each, Iterable) and not isinstance(each, str) else [each] for each in urls)
         settings = settings | {"urls": [str(url) for each in several for url in each]}
     given = check(settings, source)
-    return over_config(read_config(os.fspath(config)), given) if config else given
+    given = over_config(read_config(os.fspath(config)), given) if config else given
+    if is_for_scrapy(given.get("spider")):  # Twisted's reactor serves one loop, once in a process
+        raise ConfigError(f"{source} cannot run a Scrapy spider; use the command: crawler crawl --spider NAME")
+    return given
 
 
 async def _run(plan: Plan, mode: Mode, listener: Listener | None, report: Callable[[Status], None]) -> None:

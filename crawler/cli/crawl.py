@@ -4,8 +4,9 @@ from crawler.cli import flags
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.usage = "%(prog)s URL... [-o DIR] [-c FILE] [settings]"
+    parser.usage = "%(prog)s URL... [-o DIR] [-O FILE] [-c FILE] [settings]"
     parser.add_argument("urls", nargs="*", metavar="URL", help="where to start")
+    flags.add_items_file(parser)
     flags.add_verbosity(parser)
     flags.add_settings(parser)
 

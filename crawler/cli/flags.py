@@ -41,6 +41,12 @@ def add_verbosity(parser: argparse.ArgumentParser) -> None:
     group.add_argument("-q", "--quiet", action="store_true", help="print errors only")
 
 
+def add_items_file(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "-O", dest="items_file", metavar="FILE", help="also write the items to FILE: .jsonl, .json or .csv"
+    )
+
+
 def given_settings(arguments: argparse.Namespace) -> Given:
     """What the config file and the flags set, checked."""
     raw = {key: value for key, value in vars(arguments).items() if key in DEFINITIONS and value not in (None, [])}

@@ -9,6 +9,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_mutually_exclusive_group().add_argument
     add("--retry-failed", action="store_true", help="ask again for the URLs that failed")
     add("--repair", action="store_true", help="check every saved file, and fetch the damaged ones again")
+    flags.add_items_file(parser)
     flags.add_verbosity(parser)
     flags.add_settings(parser, without=["output", "urls_file"])
 

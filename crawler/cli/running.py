@@ -3,6 +3,7 @@
 import asyncio
 import json
 import os
+import shlex
 import signal
 import sys
 import time
@@ -12,7 +13,7 @@ from collections.abc import Coroutine
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
-from crawler.cli import summary, terminal
+from crawler.cli import items_file, summary, terminal
 from crawler.cli.progress import Progress, wants_live
 from crawler.config import Given
 from crawler.errors import CrawlerError
@@ -21,7 +22,7 @@ from crawler.policy.tokens import without_tokens
 from crawler.runs.build import Crawl, Mode, open_crawl
 from crawler.runs.plan import make_plan
 from crawler.store.database import translating_errors
-from crawler.tuning import tune_process
+from crawler.tuning import fast_loop, tune_process
 from crawler.urls import folder_of, path_of
 from crawler.workers import fork_ahead
 
@@ -30,7 +31,9 @@ __all__ = ["Mode", "run_crawl"]
 
 def run_crawl(given: Given, mode: Mode, arguments: Namespace) -> int:
     terminal.show_log(verbose=arguments.verbose, quiet=arguments.quiet)
+    items_file.check_before_planning(given, arguments.items_file)
     plan = make_plan(given, existing=mode is not Mode.CRAWL, command="refresh" if mode is Mode.REFRESH else "resume")
+    items_file.check(plan, arguments.items_file)
     fork_ahead(plan.settings)
     say = (lambda text: None) if arguments.quiet else terminal.say
     began = time.monotonic()
@@ -38,6 +41,8 @@ def run_crawl(given: Given, mode: Mode, arguments: Namespace) -> int:
         if mode is Mode.CRAWL and (hint := _prefix_hint(crawl)):
             say(hint)
         resume = summary.resume_command(crawl.folder, arguments.config, arguments.config_keys) if plan.folder else None
+        if resume and arguments.items_file:
+            resume += f" -O {shlex.quote(arguments.items_file)}"
         try:
             stopped_by = attend(crawl, arguments, streaming=plan.folder is None)
         except CrawlerError as error:
@@ -45,6 +50,8 @@ def run_crawl(given: Given, mode: Mode, arguments: Namespace) -> int:
                 error.add_note(f"Nothing is lost. Once that is put right, continue with: {resume}")
             raise
         status = crawl.folder.status(running=False)
+        if arguments.items_file:
+            say(items_file.write(crawl.folder, arguments.items_file))
         if crawl.refreshing and not stopped_by:
             say(_list_changes(crawl, as_json=getattr(arguments, "json", False)))
         is_out_of_time = (stop := crawl.folder.stop) is not None and stop.cause is Cause.OUT_OF_TIME
@@ -82,12 +89,7 @@ def _prefix_hint(crawl: Crawl) -> str:
 
 def _in_a_fast_loop(work: Coroutine[Any, Any, int]) -> int:
     tune_process()
-    if sys.platform == "win32":
-        return asyncio.run(work)
-    import uvloop
-
-    loop = uvloop.new_event_loop()
-    return loop.run_until_complete(work)
+    return fast_loop().run_until_complete(work)
 
 
 async def _attend(crawl: Crawl, arguments: Namespace, streaming: bool) -> int:

@@ -36,7 +36,9 @@ def describe(folder: CrawlFolder, status: Status, resume: str | None, *, took: s
     what = count(status.pages, "page") + (f" and {count(others, 'other file')}" if others else "")
     where = f" to {folder.path}" if resume else ""
     yield f"{'Saved' if resume else 'Fetched'} {what} ({size(status.bytes)}){where}{took}."
-    if resume and status.state != "running" and (folder.path / ITEMS_FILE).exists():
+    if resume and folder.has_earlier_items:
+        yield f"Kept the earlier {count(folder.item_count(), 'item')}. They are replaced once a run has missed nothing."
+    elif resume and status.state != "running" and (folder.path / ITEMS_FILE).exists():
         yield f"Extracted {count(folder.item_count(), 'item')} to {folder.path / ITEMS_FILE}."
     yield from _counts(folder, status)
     yield from _advice(folder, status, resume)
@@ -155,6 +157,8 @@ def _remedies(folder: CrawlFolder, verdict: Verdict, resume: str, *, has_queue: 
         yield f"{'To try the failed ones again' if Lack.FAILED in flags else 'To run the scripts'}: {command}"
     if stop and stop.cause in (Cause.WRONG, Cause.BANNED):
         yield f"If the site has really changed in this way, to accept that: {command} --accept-changes"
+    elif folder.has_earlier_items and Lack.STOPPED not in flags:
+        yield f"To take the new items without those of the failed URLs: {resume} --accept-changes"
     if Lack.NOFOLLOW in flags:
         yield f"If the site is your own, to follow those links: {command} {flags[Lack.NOFOLLOW]}"
     if Lack.SET_ASIDE in flags:

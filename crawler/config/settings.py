@@ -96,7 +96,7 @@ class Settings:
         False, v.switch, "", "skip TLS checks")
 
     spider: Any = _setting(
-        "none", v.optional(v.spider), "FILE", "a Python file that holds a Spider", Keep.NEED)
+        "none", v.optional(v.spider), "FILE", "a spider's Python file, or its name in a Scrapy project", Keep.NEED)
     render: str = _setting(
         "never", v.choice("never", "auto", "always"), "WHEN",
         "run pages' scripts in Chromium: never, auto (where a page needs it) or always")

@@ -98,7 +98,9 @@ def existing_file(value: Any) -> str:
 
 
 def spider(value: Any) -> Any:
-    """A file; from Python, also a Spider class or instance."""
+    """A file, or the name of a Scrapy project's spider; from Python, also a Spider class or instance."""
+    if isinstance(value, str) and re.fullmatch(r"[\w.:-]+(?<!\.py)", value) and not os.path.isfile(value):
+        return value
     return existing_file(value) if isinstance(value, str | os.PathLike) else value
 
 

@@ -15,9 +15,13 @@ from crawler.store import lookup
 _ENDINGS = {".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "json", ".csv": "csv"}
 
 
+def kind_of(path: str) -> str | None:
+    return "jsonl" if path == STDOUT else _ENDINGS.get(os.path.splitext(path)[1].lower())
+
+
 def export(source: Source, path: str, kind: str | None = None) -> Summary:
     """`kind` is jsonl, json or csv; left out, it is told by the path's ending."""
-    kind = kind or ("jsonl" if path == STDOUT else _ENDINGS.get(os.path.splitext(path)[1].lower()))
+    kind = kind or kind_of(path)
     if kind not in _ENDINGS.values():
         raise ConfigError("items are written as JSON Lines, JSON or CSV: end the path in .jsonl, .json or .csv")
     with write_file(path, None) as file:

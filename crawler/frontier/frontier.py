@@ -36,7 +36,7 @@ from crawler.model import (
 )
 from crawler.policy import retry
 from crawler.policy.admission import Admission
-from crawler.policy.decide import PAST_MAX_PAGES, Case, decide
+from crawler.policy.decide import PAST_MAX_PAGES, UNCHANGED, Case, decide
 from crawler.policy.host import Health, HostState
 from crawler.policy.logins import LoginPages
 from crawler.policy.robots import Robots, RobotsCache, token_of
@@ -65,17 +65,19 @@ class Frontier:
         read_saved: ReadSaved,
         notify: Callable[[str], None],
         purpose: Purpose = Purpose.CONTENT,
+        redirects: type[Redirects] = Redirects,
     ) -> None:
         self._settings = settings = admission.settings
         self.depth = 0
         self.settled: deque[Settled] = deque()  # each is to be committed
+        self.on_refusal: Callable[[int, Decision], None] = lambda id, refusal: None  # of a row, at its turn
         self.schedule = Schedule(rows, settings.concurrency, self._new_host)
         self.graph = Graph(rows, admission, self.schedule, withdraw)
         self._robots = RobotsCache(token_of(settings.user_agent))
         self.hosts = Hosts(rows, self.schedule, self._robots, doubts_robots=not settings.accept_changes)
         self.logins = LoginWatch(login_pages, settings.urls, rows, self.graph, self.hosts)
         self._limiters = LimiterWatch()
-        self._redirects = Redirects(rows, self.graph)
+        self._redirects = redirects(rows, self.graph)
         self._views = Views(rows, self.graph, admission, read_saved)
         self._doubts = None
         if purpose is Purpose.CONTENT and not settings.accept_changes:
@@ -149,6 +151,7 @@ class Frontier:
         if refusal:
             self._rows.set_state(target.id, refusal)
             self.graph.release(target.id)
+            self.on_refusal(target.id, refusal)
             return refusal
         if is_counted:
             self._budget.reserve(target.id)
@@ -274,7 +277,7 @@ class Frontier:
         settled = Settled(target, visit, decision)
         if decision.new_copy and settled.is_page:
             self.logins.got_page(ticket.host)
-            if not target.copy and not target.met.frame:
+            if not target.is_counted and not target.met.frame:
                 self._budget.reserve(target.id)
         self.settled.append(settled)
 
@@ -293,6 +296,9 @@ class Frontier:
         """Take in what it leads to, and record it. A new copy is for the caller to save, and then to release."""
         ticket = self.schedule.held[settled.target.id]
         self._give_back_room(ticket.target)
+        is_kept = settled.decision.state is State.SAVED and settled.is_page
+        if is_kept and not ticket.target.is_counted and not settled.target.met.frame:
+            self._budget.spend()
         if settled.decision.new_copy:
             self._take_in(ticket.target, settled)  # as the ticket has it: it may be nearer by now
         else:
@@ -306,9 +312,9 @@ class Frontier:
             if target.met.entry and self._purpose is Purpose.CONTENT:
                 self._move_scope(target, response.location)
             self._redirects.follow(target, response)
-        elif visit.harvest and visit.harvest.requests:  # from an errback
+        elif visit.harvest and (visit.harvest.requests or decision is UNCHANGED):  # from an errback, or the copy
             self.graph.add_links(target, visit)
-        elif response.status == 304 and target.met.entry:
+        if response.status == 304 and target.met.entry and not (visit.facts and visit.facts.is_sitemap):
             self._add_sitemaps(target)
         # A page that found no room must count as one that has yet to answer.
         self._rows.record(target, Visit(Response()) if decision is PAST_MAX_PAGES else visit, decision)
@@ -316,8 +322,6 @@ class Frontier:
 
     def _take_in(self, target: Target, settled: Settled) -> None:
         visit = settled.visit
-        if settled.is_page and not target.copy and not settled.target.met.frame:
-            self._budget.spend()
         if self._purpose is Purpose.STATUS:
             return
         self.graph.add_links(target, visit, self._views.observe(target, visit))

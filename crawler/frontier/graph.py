@@ -18,6 +18,7 @@ from crawler.store.rows import Row, Rows
 from crawler.urls import is_plain_get, request_key, site_of, url_key
 
 _CACHED = 30_000
+_UNMET = Met()
 _REFUSED = (State.SKIPPED, State.ABSENT)
 
 
@@ -52,19 +53,15 @@ class Graph:
                 targets += [-id for id in ids]
             elif not (way.listed or way.sitemap):
                 targets += ids
-        asked: set[int] = set()
-        for request in visit.harvest.requests if visit.harvest else ():
-            id = self._add_all([request.url], request.met, source, stale_pages, request.call)[0]
-            # In a refresh, a list may hand new values to the callback of a page that has not changed itself.
-            if source.copy and id not in asked and self._rows.change_call(id, source.id, request.call):
-                self.requeue(id)
-            asked.add(id)
-        targets += asked
+        if visit.harvest:
+            asked = (self._add_all([r.url], r.met, source, stale_pages, r.call)[0] for r in visit.harvest.requests)
+            targets += dict.fromkeys(asked)
         if targets or source.copy:
             self._rows.set_links(source.id, targets)
 
     def _add_all(self, urls: list[str], way: Met, source: Target, stale: int, call: Call | None = None) -> list[int]:
-        recent = self._recent if call is None or is_plain_get(call) else {}  # the cache knows only URLs
+        is_only_a_url = call is None or (is_plain_get(call) and not call.repeat)
+        recent = self._recent if is_only_a_url else {}
         if len(recent) > _CACHED:
             recent.clear()
         depth, is_link, ids = _depth_from(source, way), way == LINK, []
@@ -78,11 +75,17 @@ class Graph:
 
     def add(self, target: Target, referrer: int | None) -> Known:
         key = request_key(target.url, target.call)
-        if row := self._rows.find(key):
+        row = self._rows.find(key)
+        if row and (row.met != _UNMET or row.id in self._schedule.held):
             self._improve(row, target.met, target.depth, referrer)
             return Known(row.id, min(row.depth, target.depth), row.met | target.met)
         site = site_of(target.url)
         refusal = self._admission.refusal(target)
+        if row:
+            self._rows.meet_again(row.id, target, referrer, refusal)
+            if refusal is None:
+                self._offer(row.id)
+            return Known(row.id, target.depth, target.met)
         id = self._rows.add(key, site, target, referrer, refusal)
         if refusal is None:
             self._schedule.offer(replace(target, id=id), site)
@@ -101,7 +104,7 @@ class Graph:
             row, met, depth, referrer = pending.popleft()
             row = row if row is first else self._rows.get(row.id)  # it may have improved while it waited
             better = row._replace(met=row.met | met, depth=min(row.depth, depth))
-            if better == row:
+            if better == row or better.met == _UNMET:  # an old link must not bring back what is forgotten
                 continue
             self._rows.improve(better, referrer)
             self._reconsider(better, is_nearer=better.depth < row.depth)
@@ -135,7 +138,8 @@ class Graph:
             self._put_off.setdefault(id, self.requeue)
         else:
             self._rows.requeue(id)
-            self._offer(id)
+            if self._rows.get(id).met != _UNMET:
+                self._offer(id)
 
     def take_back(self, id: int) -> None:
         """Its result was false. It is asked for again, and what only it led to is forgotten."""
@@ -167,6 +171,13 @@ class Graph:
     def forget(self, id: int) -> None:
         self._rows.forget(id)
         self._recent.clear()
+
+    def forget_all(self) -> None:
+        """For a run from the start. Nothing may have been handed out yet."""
+        self._rows.forget_all()
+        self._recent.clear()
+        self._schedule.clear()
+        self._admission.budget.start_over()
 
     # Judging again
 

@@ -41,10 +41,23 @@ class Redirects:
         return loop if all(row.state == State.REDIRECTED for row in loop[:-1]) else []
 
 
+class LeftToTheSpider(Redirects):
+    """For a spider that is shown each redirect, and asks for its target itself."""
+
+    def is_futile(self, source: Target, response: Response) -> bool:
+        return False
+
+    def follow(self, source: Target, response: Response) -> None:
+        self._rows.set_redirect(source.id, None)
+
+
 def _call_after(source: Target, response: Response) -> Call | None:
     call = source.call
     if call is None:
         return None
+    if call.repeat or call.method not in ("GET", "HEAD"):
+        # A form has changed something, so where it leads is asked for again, though that was seen before.
+        call = replace(call, repeat=str(source.id))
     if call.method not in ("GET", "HEAD") and response.status not in (307, 308):
         headers = {name: value for name, value in call.headers.items() if name != "Content-Type"}
         call = replace(call, method="GET", body=b"", headers=headers)

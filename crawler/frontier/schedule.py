@@ -95,6 +95,11 @@ class Schedule:
             host.unloaded = (0, 0)
             self.touch(host)
 
+    def clear(self) -> None:
+        """Drop the tickets that wait."""
+        for id in list(self.held):
+            self.recall(id)
+
     def touch(self, host: Host) -> None:
         """Something about the host has changed; it is filed again before the next turn."""
         self._touched[host] = None

@@ -7,13 +7,15 @@ from crawler.model import Target
 
 class PageBudget:
     def __init__(self, max_pages: int | None, saved: int) -> None:
-        self.left = (max_pages or math.inf) - saved
+        self._most = max_pages or math.inf
+        self.left = self._most - saved
         self._reserved: set[int] = set()
 
     @staticmethod
     def applies_to(target: Target) -> bool:
         """What answered before was counted then, if it was a page."""
-        return not target.last_status and not target.met.embedded
+        has_answered = target.last_status and (target.copy is None or target.copy.counts)
+        return not has_answered and not target.met.embedded
 
     @property
     def is_spent(self) -> bool:
@@ -31,6 +33,9 @@ class PageBudget:
 
     def spend(self) -> None:
         self.left -= 1
+
+    def start_over(self) -> None:
+        self.left = self._most
 
     def refund(self) -> None:
         self.left += 1

@@ -60,7 +60,7 @@ def _body(case: Case, response: Response) -> Decision | None:
         return None
     target = case.target
     # It may have gone out uncounted, as an asset or because it was no page when it last answered.
-    adds_a_page = not target.copy and not target.met.frame and is_page(target.met, response.content_type)
+    adds_a_page = not target.is_counted and not target.met.frame and is_page(target.met, response.content_type)
     return PAST_MAX_PAGES if adds_a_page and not case.room_for_a_page else NEW_COPY
 
 

@@ -9,6 +9,8 @@ from crawler.config import Settings
 from crawler.policy.suffixes import registered_domain
 from crawler.urls import folder_of, host_of, origin_of, path_of, site_of, url_key
 
+ANY_DOMAIN = "."
+
 
 class Place(IntEnum):
     INSIDE = auto()
@@ -62,7 +64,7 @@ class Scope:
         if not self._domains:
             return False
         labels = host_of(url).split(".")
-        tails = [site_of(url), *(".".join(labels[start:]) for start in range(len(labels)))]
+        tails = [site_of(url), *(".".join(labels[start:]) for start in range(len(labels) + 1))]
         return not self._domains.isdisjoint(tails)
 
     def prefixes_at(self, url: str) -> Set[str]:

@@ -19,6 +19,7 @@ from crawler.fetch.cookies import Cookies
 from crawler.fetch.http import Http
 from crawler.fetch.partial import row_of
 from crawler.frontier.frontier import Frontier
+from crawler.frontier.redirects import LeftToTheSpider, Redirects
 from crawler.model import Cause, Purpose, State, Stop
 from crawler.policy.actions import Actions
 from crawler.policy.addresses import AddressGuard
@@ -116,7 +117,8 @@ class Crawl:
     async def _run(self, listener: Listener | None) -> None:
         self._fit_concurrency()
         plan, settings = self.plan, self.plan.settings
-        setup = VisitSetup(settings, plan.credentials, await self._guard(), self._files.incoming, plan.signed_in)
+        for_visits = replace(settings, spider=None) if plan.is_scrapy else settings  # all of its code runs here
+        setup = VisitSetup(for_visits, plan.credentials, await self._guard(), self._files.incoming, plan.signed_in)
         recovery = Recovery(self._database, self._files)
         recovery.remove_uncommitted()
         login_pages = await self._log_in(setup)
@@ -124,6 +126,9 @@ class Crawl:
         reopening = Reopening(plan, self.folder, self._rows, recovery)
         self.frontier = frontier = self._new_frontier(reopening.retry_entries(), login_pages)
         reopening.begin(self._mode, frontier.graph, self._notify)
+        if reopening.starts_over and settings.spider and not plan.signed_in:
+            self._cookies.clear()  # a spider that logs in expects to meet the form
+            self._cookies.save()
         frontier.schedule.load()
         self.refreshing = reopening.refreshing
         saver = Saver(self._rows, self._files if plan.folder else None, refreshing=self.refreshing)
@@ -134,21 +139,28 @@ class Crawl:
 
         async with contextlib.AsyncExitStack() as stack:
             pool = await stack.enter_async_context(open_pool(setup))
-            engine = Engine(frontier, pool, saver, self._cookies, settings.concurrency, listener=listener)
-            if settings.spider:
-                from crawler.spider.after import after_decisions
+            engine = Engine(frontier, pool.visit, saver, self._cookies, settings.concurrency, listener=listener)
+            alongside, project = [repair], None
+            if plan.is_scrapy:
+                from crawler.runs.scrapy_run import ScrapyRun
 
-                engine.after_decision = await stack.enter_async_context(
-                    after_decisions(settings, signed_in=plan.signed_in)
-                )
+                project = ScrapyRun(settings, self.folder, engine, starts_over=reopening.starts_over)
+                stack.callback(project.close)
+                alongside.append(project.run)
+            elif plan.scrapes:
+                from crawler.runs.scraping import scraping
+
+                engine.after_decision = await stack.enter_async_context(scraping(setup, self.folder, frontier.graph))
             if settings.max_time:
                 stack.callback(asyncio.get_running_loop().call_later(settings.max_time, self._time_up, engine).cancel)
             try:
-                await engine.run(alongside=repair)
+                await engine.run(*alongside)
             except asyncio.CancelledError:
                 self._write_items()
                 raise
-        self._record_ending(frontier)
+        self._record_ending(
+            frontier, reopening, project.finish() if project else _lack_of_entries(self.folder.entries())
+        )
         self._write_items()
 
     def _fit_concurrency(self) -> None:
@@ -168,7 +180,7 @@ class Crawl:
 
     def _new_frontier(self, landings: dict[str, str], login_pages: LoginPages) -> Frontier:
         plan, settings = self.plan, self.plan.settings
-        budget = PageBudget(settings.max_pages, self._rows.pages_counted())
+        budget = PageBudget(settings.max_pages, self._rows.pages_counted() if settings.max_pages else 0)
         return Frontier(
             self._rows,
             Admission(settings, Scope(settings, landings, plan.domains), signed_in=plan.signed_in, budget=budget),
@@ -179,10 +191,11 @@ class Crawl:
             read_saved=partial(read_saved, self.folder),
             notify=self._notify,
             purpose=Purpose.STATUS if plan.probing else Purpose.CONTENT,
+            redirects=LeftToTheSpider if plan.is_scrapy else Redirects,
         )
 
     def _write_items(self) -> None:
-        if self.plan.folder and (self.plan.settings.spider or self.plan.settings.extract):
+        if self.plan.folder and self.plan.scrapes:
             write_items_file(self.folder)
 
     def _time_up(self, engine: Engine) -> None:
@@ -216,13 +229,16 @@ class Crawl:
             form = await Login(http.fetch, self._cookies, url, settings.urls).submit(settings.login["fields"])
         return LoginPages(signed_in=True, form_url=url, form=form)
 
-    def _record_ending(self, frontier: Frontier) -> None:
+    def _record_ending(self, frontier: Frontier, reopening: Reopening, lack: Stop | None) -> None:
         for id in frontier.logins.distrusted:
             self._rows.distrust_copy(id)
         stop = frontier.halt or _together(frontier.hosts.stops)
-        stop = stop or (_OUT_OF_TIME if self._out_of_time else _lack_of_entries(self.folder.entries()))
+        stop = stop or (_OUT_OF_TIME if self._out_of_time else lack)
         self._set_stop(stop)
-        self._database.set("finished", not stop and not self._rows.count(State.QUEUED))
+        finished = not stop and not self._rows.count(State.QUEUED)
+        self._database.set("finished", finished)
+        if finished and self.plan.scrapes:
+            reopening.end()
         self._database.commit()
 
     def _set_stop(self, stop: Stop | None) -> None:

@@ -9,9 +9,8 @@ from dataclasses import dataclass
 from crawler.fetch.body import discard
 from crawler.fetch.cookies import Cookies
 from crawler.frontier.frontier import Frontier, Lease
-from crawler.model import Settled
+from crawler.model import Request, Settled, Visit
 from crawler.store.saver import Saver
-from crawler.workers import Pool
 
 Listener = Callable[[Settled], Awaitable[None]]
 
@@ -19,7 +18,7 @@ Listener = Callable[[Settled], Awaitable[None]]
 @dataclass
 class Engine:
     frontier: Frontier
-    pool: Pool
+    visit: Callable[[Request], Awaitable[Visit]]
     saver: Saver
     cookies: Cookies
     concurrency: int
@@ -37,12 +36,12 @@ class Engine:
         """End `run` at once. Requests in flight are dropped, and their rows stay queued."""
         self._ended.set()
 
-    async def run(self, alongside: Callable[[], Awaitable[None]]) -> None:
+    async def run(self, *alongside: Callable[[], Awaitable[None]]) -> None:
         """Crawl until there is nothing left, or `stop`. `alongside` may add work, so it is waited for."""
         self.saver.on_saved = self._saved
         self.saver.before_commit = self.cookies.save_if_due
         saving = asyncio.create_task(self.saver.run())
-        tasks = [asyncio.create_task(self._await(alongside))]
+        tasks = [asyncio.create_task(self._await(each)) for each in alongside]
         tasks += [asyncio.create_task(self._work()) for _ in range(self.concurrency)]
         for task in (saving, *tasks):
             task.add_done_callback(self._stop_if_failed)
@@ -76,7 +75,7 @@ class Engine:
             raise
 
     async def _visit(self, lease: Lease) -> None:
-        visit = await self.pool.visit(lease.request)
+        visit = await self.visit(lease.request)
         if visit.response.cookies:
             self.cookies.learn(visit.response.cookies)
         self.frontier.take_back(lease.ticket, visit, time.monotonic())

@@ -17,6 +17,7 @@ from crawler.extras import require
 from crawler.fetch.credentials import Credentials
 from crawler.model import Call, State
 from crawler.policy.addresses import AddressGuard
+from crawler.policy.scope import ANY_DOMAIN
 from crawler.store import lock
 from crawler.store.database import NAME
 from crawler.store.folder import CrawlFolder
@@ -37,12 +38,17 @@ class Plan:
     kept: dict[str, Any]  # the settings that the folder may remember
     needs: dict[str, str]  # what must be given again, each with how to type it
     afresh: bool = False  # the folder holds an attempt that got nothing, to be replaced
+    is_scrapy: bool = False  # `spider` is a Project, which asks for each URL itself: there are no `entries`
     probing: AddressGuard | None = None  # set to ask only for the entries' statuses, under this guard
 
     @property
     def signed_in(self) -> bool:
         has_token = any(not _HARMLESS_HEADER.match(name) for name in self.credentials.headers)
         return has_token or bool(self.credentials.passwords or {"login", "cookies"} & set(self.needs))
+
+    @property
+    def scrapes(self) -> bool:
+        return bool(self.settings.spider or self.settings.extract)
 
     @property
     def entry_keys(self) -> list[str]:
@@ -64,6 +70,7 @@ class _Start(NamedTuple):
     calls: list[Call | None]
     domains: list[str]
     spider_settings: Given  # with the spider itself
+    is_scrapy: bool = False
 
 
 def make_plan(given: Given, *, existing: bool = False, command: str = "resume") -> Plan:
@@ -79,6 +86,9 @@ def make_plan(given: Given, *, existing: bool = False, command: str = "resume") 
     _check_needs(needs, given, output, command)
     plan = _plan_with(given, saved, needs, start_with(saved))
     if not saved or set(map(url_key, plan.settings.urls)) == set(map(url_key, saved["urls"])):
+        return plan
+    is_spiders = "spider" in needs and not given.get("urls")  # its start may hold today's date, for one
+    if is_spiders and not set(map(site_of, plan.settings.urls)).isdisjoint(map(site_of, saved["urls"])):
         return plan
     if not existing and _came_to_nothing(output):  # a mistyped URL must not block the corrected one
         return replace(_plan_with(given, {}, {}, start_with({})), afresh=True)
@@ -98,16 +108,36 @@ class _Starter:
         urls = typed or saved.get("urls", [])
         if not self._given.get("spider"):
             return _Start(urls, [None] * len(urls), [], {})
-        from crawler.spider.loading import class_in, load
+        from crawler.spider.scrapy import is_for_scrapy
 
         arguments = merge(saved, self._given).get("spider_args", {})
         chosen = {name: value for name, value in arguments.items() if not (typed and name == "start_urls")}
         if self._last is None or self._last[0] != chosen:
-            self._kind = self._kind or class_in(self._given["spider"])
-            loaded = load(self._kind, arguments, urls, bool(typed))
-            urls, calls = [url for url, _ in loaded.start], [call for _, call in loaded.start]
-            self._last = chosen, _Start(urls, calls, loaded.domains, loaded.settings | {"spider": loaded.spider})
+            load = self._load_scrapy if is_for_scrapy(self._given["spider"]) else self._load_ours
+            self._last = chosen, load(arguments, urls, bool(typed))
         return self._last[1]
+
+    def _load_ours(self, arguments: dict[str, str], urls: list[str], were_typed: bool) -> _Start:
+        from crawler.spider.loading import class_in, load
+
+        self._kind = self._kind or class_in(self._given["spider"])
+        loaded = load(self._kind, arguments, urls, were_typed)
+        urls, calls = [url for url, _ in loaded.start], [call for _, call in loaded.start]
+        return _Start(urls, calls, loaded.domains, loaded.settings | {"spider": loaded.spider})
+
+    def _load_scrapy(self, arguments: dict[str, str], urls: list[str], were_typed: bool) -> _Start:
+        from crawler.spider.scrapy import require_scrapy
+
+        require_scrapy(self._given["spider"])
+        if were_typed or self._given.get("extract"):
+            raise ConfigError("a Scrapy spider says where it starts and what it extracts: give it no URL and no rules")
+        from crawler.spider.scrapy.project import Project, SpiderClass
+
+        self._kind = self._kind or SpiderClass(self._given["spider"])
+        project = Project(self._kind, arguments)
+        urls = project.first_urls()
+        # Its own offsite middleware keeps it to its allowed_domains.
+        return _Start(urls, [None] * len(urls), [ANY_DOMAIN], project.settings | {"spider": project}, is_scrapy=True)
 
 
 def _plan_with(given: Given, saved: Given, needs: dict[str, str], start: _Start) -> Plan:
@@ -133,7 +163,8 @@ def _plan_with(given: Given, saved: Given, needs: dict[str, str], start: _Start)
     if "cookies" in needs and "cookies" not in given:
         now_needs["cookies"] = needs["cookies"]
     credentials = Credentials(urls, settings.headers, passwords)
-    return Plan(settings, folder, entries, start.domains, credentials, kept, now_needs)
+    entries = [] if start.is_scrapy else entries
+    return Plan(settings, folder, entries, start.domains, credentials, kept, now_needs, is_scrapy=start.is_scrapy)
 
 
 def remembered(output: str | None, *, required: bool) -> tuple[Given, dict[str, str]]:

@@ -6,7 +6,7 @@ from enum import Enum, auto
 from itertools import islice
 
 from crawler.frontier.graph import Graph
-from crawler.model import State
+from crawler.model import Cause, State
 from crawler.policy.admission import SELECTING_SETTINGS
 from crawler.policy.logins import looks_like_login
 from crawler.runs.plan import Plan
@@ -17,6 +17,7 @@ from crawler.store.rows import Rows
 
 _ROWS_BEFORE_STARTING = 10_000
 _ROWS_AT_ONCE = 1000
+_MAKING_ITEMS = ("extract", "spider_args")
 
 
 class Mode(Enum):
@@ -32,6 +33,7 @@ class Reopening:
 
     def __init__(self, plan: Plan, folder: CrawlFolder, rows: Rows, recovery: Recovery) -> None:
         self.refreshing = False
+        self.starts_over = False
         self._plan = plan
         self._folder = folder
         self._recovery = recovery
@@ -68,10 +70,12 @@ class Reopening:
         self._apply_changed_settings()
         if mode is Mode.RETRY_FAILED:
             rows.requeue_failed()
-        self.refreshing = bool(meta.get("refreshing")) and not meta.get("finished")
-        if (mode is Mode.REFRESH and not self.refreshing) or (mode is Mode.CRAWL and finished):
+        is_open = not meta.get("finished") or (mode is not Mode.REFRESH and self._folder.has_earlier_items)
+        self.refreshing = bool(meta.get("refreshing")) and is_open
+        is_due = (mode is Mode.REFRESH and not self.refreshing) or (mode is Mode.CRAWL and finished)
+        if is_due or (plan.scrapes and self._cannot_continue(mode)):
             notify(f"Refreshing {plan.folder}: fetching only what has changed.")
-            self._begin_refresh()
+            self._begin_refresh(graph)
         graph.add_entries(plan.entries)
         for name, value in {
             "settings": plan.kept,
@@ -120,9 +124,36 @@ class Reopening:
                     rows.requeue(row.id)
         meta.set("identity", identity)
 
-    def _begin_refresh(self) -> None:
+    def _cannot_continue(self, mode: Mode) -> bool:
+        """One run's items must all be made in one way. And a session does not outlast what stops a daily run."""
+        plan, meta, stop = self._plan, self._meta, self._folder.stop
+        if meta.get("entries") is None:
+            return False
+        if mode is Mode.CRAWL and self.refreshing and stop and stop.cause is not Cause.OUT_OF_TIME:
+            return True
+        before = meta.get("settings")
+        has_changed = any((before.get(key) or None) != (plan.kept.get(key) or None) for key in _MAKING_ITEMS)
+        return has_changed or set(before["urls"]) != set(plan.kept["urls"])
+
+    def _begin_refresh(self, graph: Graph) -> None:
         for id in self._recovery.missing():
             self._rows.distrust_copy(id)
         self._rows.history.begin_refresh(Files(self._folder.path))
-        self._rows.requeue_for_refresh()
         self.refreshing = True
+        if self._plan.scrapes:  # a run from the start, with the folder as its cache
+            graph.forget_all()
+            self._rows.history.begin_items_anew()
+            self.starts_over = True
+        else:
+            self._rows.requeue_for_refresh()
+
+    def end(self) -> None:
+        """For a run that came to its end. Its items stand, unless a URL failed that had not failed for the last."""
+        meta, failed = self._meta, [record.id for record in self._folder.in_state(State.FAILED)]
+        lacks_more = not set(failed) <= set(meta.get("failed_for_items", []))
+        if self._folder.has_earlier_items and lacks_more and not self._plan.settings.accept_changes:
+            return
+        meta.set("failed_for_items", failed)
+        self._rows.history.show_new_items()
+        if self.refreshing:
+            self._rows.retire_unmet()

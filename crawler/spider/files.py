@@ -21,7 +21,7 @@ def spider_in(path: str) -> type[Spider]:
         raise ConfigError(f"{path} holds several spiders ({', '.join(each.__name__ for each in leaves)}); keep one")
     if not leaves:
         scrapy = any(base.__module__.startswith("scrapy.") for each in classes for base in each.__mro__)
-        hint = "; write `import crawler as scrapy` in place of `import scrapy`" if scrapy else ""
+        hint = "; for a Scrapy spider, the file must import scrapy, and not crawler" if scrapy else ""
         raise ConfigError(f"{path} holds no class that extends crawler.Spider{hint}")
     return leaves[0]
 
@@ -39,10 +39,6 @@ def _run(path: Path) -> ModuleType:
     sys.path.insert(0, folder)
     try:
         exec(compile(path.read_bytes(), path, "exec"), vars(module))
-    except ModuleNotFoundError as error:
-        if (error.name or "").partition(".")[0] == "scrapy":
-            raise ConfigError(f"{path}: write `import crawler as scrapy` in place of importing scrapy") from None
-        raise
     finally:
         sys.path.remove(folder)
         for name in set(sys.modules) - before:

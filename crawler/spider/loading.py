@@ -3,10 +3,13 @@
 import asyncio
 import inspect
 import re
+from collections import Counter
 from collections.abc import AsyncIterable, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
+
+from msgspec.structs import replace
 
 from crawler.config import Given
 from crawler.errors import ConfigError
@@ -100,12 +103,13 @@ def _start(spider: Spider, chosen: list[str]) -> Start:
     if chosen:  # its own code will make Requests of them, which need a scheme
         spider.start_urls = [url if "://" in url else parse_typed(url)[0] for url in chosen]
     requests = begin()
+    made: Counter[tuple[str, bytes]] = Counter()
     with blaming(begin), blaming(requests):
         if isinstance(requests, AsyncIterable) or inspect.isawaitable(requests):
             with ThreadPoolExecutor(1) as thread:  # this thread may be running a loop already
-                start = thread.submit(asyncio.run, _gather(requests, spider)).result()
+                start = thread.submit(asyncio.run, _gather(requests, spider, made)).result()
         else:
-            start = [_entry(request, spider) for request in requests or ()]
+            start = [_entry(request, spider, made) for request in requests or ()]
     if chosen and start and _sites(chosen).isdisjoint(_sites(url for url, _ in start)):
         raise Mistake(f"{type(spider).__name__} makes its own start requests, and took no notice of the URL given")
     return start
@@ -114,20 +118,23 @@ def _start(spider: Spider, chosen: list[str]) -> Start:
 def _start_at_urls(spider: Spider) -> Start:
     # With nothing to parse pages, it is the plain crawl, with the spider's middleware and pipelines.
     plain = not hasattr(spider, "parse") and (spider.pipelines or spider.middleware)
-    return [(url, None) if plain else _entry(Request(url), spider) for url in spider.start_urls]
+    return [(url, None) if plain else _entry(Request(url), spider, Counter()) for url in spider.start_urls]
 
 
-async def _gather(requests: Any, spider: Spider) -> Start:
+async def _gather(requests: Any, spider: Spider, made: Counter[tuple[str, bytes]]) -> Start:
     with blaming(requests):
         if isinstance(requests, AsyncIterable):
-            return [_entry(request, spider) async for request in requests]
-        return [_entry(request, spider) for request in await requests or ()]
+            return [_entry(request, spider, made) async for request in requests]
+        return [_entry(request, spider, made) for request in await requests or ()]
 
 
-def _entry(request: Any, spider: Spider) -> tuple[str, Call]:
+def _entry(request: Any, spider: Spider, made: Counter[tuple[str, bytes]]) -> tuple[str, Call]:
+    """`made` counts the requests so far."""
     if not isinstance(request, Request):
         raise Mistake(f"a spider starts with Requests, not {type(request).__name__}")
-    return request.url, calls.to_call(request, spider)
+    call, earlier = calls.to_call(request, spider), made[request.url, request.body]
+    made[request.url, request.body] += 1
+    return request.url, replace(call, repeat=str(earlier)) if request.dont_filter and earlier else call
 
 
 def _sites(urls: Iterable[str]) -> set[str]:

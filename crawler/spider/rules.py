@@ -70,7 +70,7 @@ class _Rule:
             for name, query, wants_all in self._fields:
                 found = _run(query, block)
                 fields[name] = [_value(each) for each in found] if wants_all else _value(found[0]) if found else None
-            if any(value not in (None, "", []) for value in fields.values()):
+            if not self._each or any(value not in (None, "", []) for value in fields.values()):
                 yield fields
 
 

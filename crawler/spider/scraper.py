@@ -80,9 +80,9 @@ class Scraper:
             await asyncio.to_thread(getattr, response, "selector")  # lxml lets go of the GIL while it parses
         if is_ruled:
             for item in self._rules.items(response, served.content_type, fetched_at or time.time()):
-                self._take(item, harvest)
+                self._take(item, harvest, request.id)
         if call:
-            await self._call_back(call, response, harvest)
+            await self._call_back(call, response, harvest, request.id)
             if response.is_parsed:
                 self._selecting.add(call.callback)
 
@@ -92,17 +92,17 @@ class Scraper:
         handled = meta.get("handle_httpstatus_list", self._spider.handle_httpstatus_list)
         wanted = served.status in (204, 205, *handled) or meta.get("handle_httpstatus_all")
         if wanted and not served.problem:
-            await self._call_back(call, response, harvest)
+            await self._call_back(call, response, harvest, request.id)
         elif call.errback:
             failure = Failure(response.request, str(retry.trouble_of(served)), None if served.problem else response)
-            await self._run(calls.method_of(self._spider, call.errback), failure, {}, harvest)
+            await self._run(calls.method_of(self._spider, call.errback), failure, {}, harvest, request.id)
 
-    async def _call_back(self, call: Call, response: Response, harvest: Harvest) -> None:
+    async def _call_back(self, call: Call, response: Response, harvest: Harvest, source: int) -> None:
         callback = calls.method_of(self._spider, call.callback or "parse")
-        await self._run(callback, response, calls.arguments_of(call), harvest)
+        await self._run(callback, response, calls.arguments_of(call), harvest, source)
 
     async def _run(
-        self, callback: Callable[..., Any], subject: Any, keywords: dict[str, Any], harvest: Harvest
+        self, callback: Callable[..., Any], subject: Any, keywords: dict[str, Any], harvest: Harvest, source: int
     ) -> None:
         results = callback(subject, **keywords)
         if inspect.isawaitable(results):
@@ -110,15 +110,16 @@ class Scraper:
         with blaming(callback), blaming(results):
             if isinstance(results, AsyncIterable):
                 async for result in results:
-                    self._take(result, harvest)
+                    self._take(result, harvest, source)
             else:
                 several = isinstance(results, Iterable) and not isinstance(results, dict | str | bytes)
                 for result in results if several else [results]:
-                    self._take(result, harvest)
+                    self._take(result, harvest, source)
 
-    def _take(self, result: Any, harvest: Harvest) -> None:
+    def _take(self, result: Any, harvest: Harvest, source: int) -> None:
+        """`source` is the id of the row that gave it."""
         if isinstance(result, Request):
-            self._take_request(result, harvest)
+            self._take_request(result, harvest, source)
         elif result is not None:
             items.check(result, "a callback yields dicts, dataclasses and Requests")
             if self._spider.pipelines:
@@ -126,13 +127,10 @@ class Scraper:
             else:
                 harvest.items.append(items.encode(result))
 
-    def _take_request(self, request: Request, harvest: Harvest) -> None:
-        if request.dont_filter:
-            raise Mistake(
-                "dont_filter is for start requests only: a crawl fetches each request once. "
-                "To use this page in another callback, write `yield from self.other(response)`"
-            )
+    def _take_request(self, request: Request, harvest: Harvest, source: int) -> None:
         call = calls.to_call(request, self._spider)
+        if request.dont_filter:  # named by where it was yielded, so that it is the same request after a kill
+            call = replace(call, repeat=f"{source}.{len(harvest.requests)}")
         if url := _normalised(request.url[: limits.URL_LENGTH + 1]):
             harvest.requests.append(self._followup(url, call, request.link))
         elif not _HAS_SCHEME.match(request.url):  # mailto: and the like are the site's doing, and lead nowhere

@@ -20,6 +20,7 @@ from crawler.store import lock
 from crawler.store.bits import from_bits
 from crawler.store.database import Database, translating_errors
 from crawler.store.files import PAGES, RENDERED, Files
+from crawler.store.history import shown_items
 from crawler.store.rows import UNSAVED, Rows
 
 if TYPE_CHECKING:
@@ -129,8 +130,6 @@ _RECORD = """
            size, digest, rendered_digest IS NOT NULL, title, saved_at, gone, page,
            (SELECT shunned FROM patterns WHERE pattern = view_of)
     FROM urls LEFT JOIN copies ON copies.id = urls.id AND NOT damaged WHERE state != 'absent'"""
-ITEMS = """FROM items LEFT JOIN copies ON copies.id = items.page
-    WHERE NOT coalesce(gone, 0) AND (SELECT state FROM urls WHERE urls.id = items.page) != 'redirected'"""
 
 
 class CrawlFolder:
@@ -251,10 +250,16 @@ class CrawlFolder:
 
     def item_texts(self) -> Iterator[str]:
         """Each item as JSON, page by page."""
-        return (row[0] for row in self.database.execute(f"SELECT json {ITEMS} ORDER BY items.page, position"))
+        query = f"SELECT json FROM {shown_items(self.database)} ORDER BY page, position"
+        return (row[0] for row in self.database.execute(query))
 
     def item_count(self) -> int:
-        return int(self.database.value(f"SELECT count(*) {ITEMS}"))
+        return int(self.database.value(f"SELECT count(*) FROM {shown_items(self.database)}"))
+
+    @property
+    def has_earlier_items(self) -> bool:
+        """The latest run has not ended well, so the items are still those from before it."""
+        return self.database.get("items_shown") is not None
 
     def tally(self) -> list[Tally]:
         """Largest first."""

@@ -2,9 +2,11 @@
 
 Each refresh has a number. Before a URL's copy is changed, its row goes to the table `earlier`, and its files to
 previous/NUMBER/. The last two refreshes that changed anything are kept.
+
+The items are copied whole, to `earlier_items`. A run that makes them anew starts with none, and the earlier ones are
+shown in their place until it has ended well.
 """
 
-import json
 import shutil
 from collections import Counter
 
@@ -23,6 +25,17 @@ def tree_of(refresh: int, tree: str = PAGES) -> str:
     return f"{PREVIOUS}/{refresh:d}/{tree}"
 
 
+def earlier_items(refresh: int) -> str:
+    """To follow FROM, like `shown_items`."""
+    return f"(SELECT page, position, json FROM earlier_items WHERE refresh = {refresh:d})"
+
+
+def shown_items(database: Database) -> str:
+    """To follow FROM: the items that users see, as `page`, `position` and `json`."""
+    refresh = database.get("items_shown")
+    return "items" if refresh is None else earlier_items(refresh)
+
+
 class History:
     def __init__(self, database: Database) -> None:
         self._database = database
@@ -36,18 +49,32 @@ class History:
             if folder.name != str(kept):
                 shutil.rmtree(folder, ignore_errors=True)
         self.refresh += 1
+        self._execute(
+            f"INSERT INTO earlier_items SELECT ?, page, position, json FROM {shown_items(self._database)}",
+            (self.refresh,),
+        )
+        self._execute("DELETE FROM earlier_items WHERE refresh NOT IN (?, ?)", (self.refresh, kept or 0))
         self._database.set("refresh", self.refresh)
         self._execute("UPDATE urls SET change = NULL WHERE change IS NOT NULL")
+
+    def begin_items_anew(self) -> None:
+        """After `begin_refresh`."""
+        has_earlier = self._database.value("SELECT 1 FROM earlier_items WHERE refresh = ?", self.refresh)
+        self._database.set("items_shown", self.refresh if has_earlier else None)
+        self._execute("DELETE FROM items")
+
+    def show_new_items(self) -> None:
+        self._database.set("items_shown", None)
 
     def note(self, id: int, change: str) -> None:
         """Call it before the change. The first of a refresh stands: a kill may have it found twice."""
         self._execute("UPDATE urls SET change = coalesce(change, ?) WHERE id = ?", (change, id))
         columns = ", ".join(f"copies.{name}" for name in _COPY.split(", "))
         self._execute(
-            f"""INSERT OR IGNORE INTO earlier (refresh, id, change, links, items, {_COPY})
+            f"""INSERT OR IGNORE INTO earlier (refresh, id, change, links, {_COPY})
                 SELECT ?1, id, ?2,
                        (SELECT iif(?2 = 'changed', coalesce(replaced, targets), targets) FROM links WHERE source = id),
-                       (SELECT json_group_array(json) FROM items WHERE items.page = id), {columns}
+                       {columns}
                 FROM urls LEFT JOIN copies USING (id) WHERE id = ?3""",
             (self.refresh, change, id),
         )
@@ -58,9 +85,9 @@ class History:
         Files move first and the rows follow in one transaction, so after a kill it is simply done again.
         """
         refresh = self._database.value("SELECT max(refresh) FROM earlier")
-        query = "SELECT id, change, file, rendered_digest IS NOT NULL, links, items FROM earlier WHERE refresh = ?"
+        query = "SELECT id, change, file, rendered_digest IS NOT NULL, links FROM earlier WHERE refresh = ?"
         undone: Counter[str] = Counter()
-        for id, change, name, was_rendered, links, items in self._execute(query, (refresh,)).fetchall():
+        for id, change, name, was_rendered, links in self._execute(query, (refresh,)).fetchall():
             undone[change] += 1
             if name is None:
                 withdraw_copy(self._database, files, id)
@@ -71,12 +98,17 @@ class History:
                 files.move(name, tree_of(refresh, tree), tree)
             if not was_rendered:
                 files.remove(name, (RENDERED,))
-            self._restore(refresh, id, links, json.loads(items))
+            self._restore(refresh, id, links)
+        if undone:
+            self._execute("DELETE FROM items")
+            self._execute(f"INSERT INTO items SELECT page, position, json FROM {earlier_items(refresh)}")
+            self._execute("DELETE FROM earlier_items WHERE refresh >= ?", (refresh,))
+            self.show_new_items()
         self._execute("DELETE FROM earlier WHERE refresh = ?", (refresh,))
         self._execute("UPDATE urls SET change = NULL WHERE change IS NOT NULL")
         return undone
 
-    def _restore(self, refresh: int, id: int, links: bytes | None, items: list[str]) -> None:
+    def _restore(self, refresh: int, id: int, links: bytes | None) -> None:
         self._execute("DELETE FROM copies WHERE id = ?", (id,))
         copy = f"INSERT INTO copies (id, {_COPY}) SELECT id, {_COPY} FROM earlier WHERE refresh = ? AND id = ?"
         self._execute(copy, (refresh, id))
@@ -88,9 +120,6 @@ class History:
             (id,),
         )
         self._execute("REPLACE INTO links (source, targets) VALUES (?, ?)", (id, links or b"[]"))
-        self._execute("DELETE FROM items WHERE page = ?", (id,))
-        rows = [(id, position, item) for position, item in enumerate(items)]
-        self._database.connection.executemany("INSERT INTO items VALUES (?, ?, ?)", rows)
 
 
 def withdraw_copy(database: Database, files: Files, id: int) -> bool:

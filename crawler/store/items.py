@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 from crawler.store.database import Database
 from crawler.store.folder import CrawlFolder, Record
+from crawler.store.history import shown_items
 from crawler.store.rows import Rows
 
 ITEMS_FILE = "items.jsonl"
@@ -20,7 +21,7 @@ def write_items_file(folder: CrawlFolder) -> None:
 
 
 def item_texts_of(folder: CrawlFolder, record: Record) -> list[str]:
-    query = "SELECT json FROM items WHERE page = ? ORDER BY position"
+    query = f"SELECT json FROM {shown_items(folder.database)} WHERE page = ? ORDER BY position"
     return [text for (text,) in folder.database.execute(query, (record.id,))]
 
 
@@ -40,8 +41,7 @@ class Replacement:
         self._pages.add(page)
 
     def finish(self) -> None:
-        """A gone page's items are out of sight already, and are needed if it comes back unchanged."""
-        query = "SELECT DISTINCT items.page FROM items LEFT JOIN copies ON id = items.page WHERE NOT coalesce(gone, 0)"
-        for (page,) in self._database.execute(query).fetchall():
+        self._rows.history.show_new_items()
+        for (page,) in self._database.execute("SELECT DISTINCT page FROM items").fetchall():
             if page not in self._pages:
                 self._rows.set_items(page, ())

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from crawler.store.folder import ITEMS, CrawlFolder
+from crawler.store.folder import CrawlFolder
+from crawler.store.history import shown_items
 from crawler.store.names import fold
 from crawler.store.rows import Rows
 
@@ -28,5 +29,5 @@ def is_name_taken(folder: CrawlFolder, name: str) -> bool:
 
 def items_with_urls(folder: CrawlFolder) -> Iterator[tuple[str, str]]:
     """Those of `CrawlFolder.item_texts`, each after the URL of its page."""
-    url = "SELECT url FROM urls WHERE urls.id = items.page"
-    return folder.database.execute(f"SELECT ({url}), json {ITEMS} ORDER BY items.page, position")
+    url = "coalesce((SELECT url FROM urls WHERE id = page), '')"
+    return folder.database.execute(f"SELECT {url}, json FROM {shown_items(folder.database)} ORDER BY page, position")

@@ -31,6 +31,8 @@ def _from_1(connection: sqlite3.Connection) -> None:
     _hide_tokens(connection)
     _drop_tracking_from_keys(connection)
     _name_the_stop(connection)
+    hidden = "SELECT id FROM copies WHERE gone UNION SELECT id FROM urls WHERE state = 'redirected'"
+    connection.execute(f"DELETE FROM items WHERE page IN ({hidden})")  # format 1 kept these out of sight
     frames = "SELECT id FROM urls WHERE roles & 8"
     connection.execute(f"UPDATE copies SET page = 1, frame = 1 WHERE id IN ({frames}) AND content_type LIKE '%html%'")
     # Format 1 was written by a crawler that followed actions, and kept none of their links' marks.

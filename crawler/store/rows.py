@@ -20,7 +20,8 @@ UNSAVED = "state != 'queued' AND state != 'saved'"  # a query must say just this
 _ROW = "SELECT id, url, depth, roles, state, rule, location FROM urls"
 _TARGET = """SELECT (SELECT url FROM urls AS source WHERE source.id = urls.referrer),
                     id, url, depth, roles, hops, stale_pages, call, urls.status, location, attempts,
-                    headers, damaged OR rendered_digest IS NOT NULL, title, size, digest
+                    headers, damaged OR rendered_digest IS NOT NULL, fetched_at IS NOT NULL,
+                    title, size, digest
              FROM urls LEFT JOIN copies USING (id)"""
 _REQUEUE = "UPDATE urls SET state = 'queued', rule = '', reason = '', detail = '', attempts = 0"
 _CONDITIONS = {"etag": "If-None-Match", "last-modified": "If-Modified-Since"}
@@ -46,12 +47,13 @@ def _row(found: tuple[Any, ...]) -> Row:
 
 def _queued(found: tuple[Any, ...]) -> Queued:
     referrer, id, url, depth, roles, hops, stale_pages, call, status, location, attempts = found[:11]
-    headers, fetch_whole, *look = found[11:]
+    headers, fetch_whole, counts, *look = found[11:]
+    call = _decode_call(call) if call else None
     copy = None
     if headers is not None:
-        saved = {} if fetch_whole else _decode_headers(headers)  # a page made by scripts can change behind a 304
-        copy = Copy({ask: saved[had] for had, ask in _CONDITIONS.items() if had in saved}, Look(*look))
-    call = _decode_call(call) if call else None
+        # A page made by scripts can change behind a 304, and a condition on a POST means something else.
+        saved = {} if fetch_whole or (call and call.method != "GET") else _decode_headers(headers)
+        copy = Copy({ask: saved[had] for had, ask in _CONDITIONS.items() if had in saved}, Look(*look), bool(counts))
     return Target(
         id, url, depth, from_bits(roles), hops, stale_pages, call, copy, status or 0, location or "", referrer or ""
     ), attempts
@@ -59,6 +61,14 @@ def _queued(found: tuple[Any, ...]) -> Queued:
 
 def _columns(decision: Decision) -> tuple[str, str, str, str]:
     return decision.state, decision.rule, decision.reason, decision.detail
+
+
+def _standing(target: Target, referrer: int | None, refusal: Decision | None) -> tuple[Any, ...]:
+    return (
+        *(target.url, to_bits(target.met), target.depth, referrer, target.hops, target.stale_pages),
+        target.call and _encode(target.call),
+        *(_columns(refusal) if refusal else _QUEUED),
+    )
 
 
 class Rows:
@@ -84,15 +94,20 @@ class Rows:
 
     def add(self, key: str, site: str, target: Target, referrer: int | None, refusal: Decision | None) -> int:
         cursor = self._execute(
-            """INSERT INTO urls (key, url, site, roles, depth, referrer, hops, stale_pages, call,
+            """INSERT INTO urls (key, site, url, roles, depth, referrer, hops, stale_pages, call,
                                  state, rule, reason, detail) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)""",
-            (
-                *(key, target.url, site, to_bits(target.met), target.depth, referrer, target.hops, target.stale_pages),
-                target.call and _encode(target.call),
-                *(_columns(refusal) if refusal else _QUEUED),
-            ),
+            (key, site, *_standing(target, referrer, refusal)),
         )
         return cursor.lastrowid or 0
+
+    def meet_again(self, id: int, target: Target, referrer: int | None, refusal: Decision | None) -> None:
+        """Like `add`, for a row that was forgotten. Its copy stays, as a cache."""
+        self._execute(
+            """UPDATE urls SET url = ?, roles = ?, depth = ?, referrer = ?, hops = ?, stale_pages = ?, call = ?,
+                               state = ?, rule = ?, reason = ?, detail = ?, attempts = 0, fetched_at = NULL
+               WHERE id = ?""",
+            (*_standing(target, referrer, refusal), id),
+        )
 
     def improve(self, row: Row, referrer: int | None) -> None:
         """Store how it has now been met, and its depth."""
@@ -114,13 +129,6 @@ class Rows:
     def set_hop(self, id: int, url: str, hops: int) -> None:
         self._execute("UPDATE urls SET url = ?, hops = ? WHERE id = ?", (url, hops, id))
 
-    def change_call(self, id: int, referrer: int, call: Call) -> bool:
-        """Only the page that first asked may. If it differs, the copy loses its validators: a 304 runs no callback."""
-        query = "UPDATE urls SET call = ?1 WHERE id = ?2 AND referrer = ?3 AND call != ?1"
-        if changed := bool(self._execute(query, (_encode(call), id, referrer)).rowcount):
-            self.drop_validators(id)
-        return changed
-
     def drop_validators(self, id: int) -> None:
         headers = _decode_headers(self.database.value("SELECT headers FROM copies WHERE id = ?", id) or b"{}")
         kept = {name: value for name, value in headers.items() if name not in _CONDITIONS}
@@ -141,10 +149,13 @@ class Rows:
                 id,
             ),
         )
+        if visit.harvest:
+            self.set_items(id, visit.harvest.items)
+        elif target.copy and not target.call and decision.state in (State.GONE, State.REDIRECTED):
+            self.set_items(id, ())
         if target.copy is None:
-            if visit.harvest or target.call:
-                self.set_items(id, visit.harvest.items if visit.harvest else ())  # from an errback
-        elif decision.state in (State.GONE, State.SAVED):
+            return
+        if decision.state in (State.GONE, State.SAVED):
             gone = decision.state == State.GONE
             if self.database.value("SELECT gone FROM copies WHERE id = ?", id) != gone:
                 self.history.note(id, "gone" if gone else "new")
@@ -157,9 +168,27 @@ class Rows:
         rows = [(page, position, item.decode()) for position, item in enumerate(items)]
         self.database.connection.executemany("INSERT INTO items VALUES (?, ?, ?)", rows)
 
+    def add_item(self, page: int, position: int, item: bytes) -> None:
+        self._execute("INSERT INTO items VALUES (?, ?, ?)", (page, position, item.decode()))
+
     def forget(self, id: int) -> None:
         """As if it had not been met, until it is met again."""
         self._execute("UPDATE urls SET state = 'absent', rule = '', reason = '', roles = 0 WHERE id = ?", (id,))
+
+    def forget_all(self) -> None:
+        """Only a good copy stays in sight, until `retire_unmet`. How each URL was met is gone."""
+        has_copy = "location IS NULL AND id IN (SELECT id FROM copies WHERE NOT gone)"
+        self._execute(
+            f"UPDATE urls SET state = iif({has_copy}, 'saved', 'absent'), rule = '', reason = '', roles = 0 "
+            "WHERE roles != 0 OR state != 'absent'"
+        )
+
+    def retire_unmet(self) -> None:
+        """A run from the start has ended well, so a copy that it did not come to is no longer a part of the site."""
+        for id in self.ids_where("roles = 0 AND id IN (SELECT id FROM copies WHERE id = urls.id AND NOT gone)"):
+            self.history.note(id, "gone")
+            self._execute("UPDATE copies SET gone = 1 WHERE id = ?", (id,))
+            self.set_state(id, Decision(State.GONE, Reason.UNLISTED))
 
     def robots_text(self, origin: str) -> str | None:
         text: str | None = self.database.value("SELECT text FROM robots WHERE origin = ?", origin)
@@ -177,7 +206,7 @@ class Rows:
             (source, _encode(targets)),
         )
 
-    def set_redirect(self, source: int, target: int) -> None:
+    def set_redirect(self, source: int, target: int | None) -> None:
         self._execute("UPDATE urls SET target = ? WHERE id = ?", (target, source))
 
     def leads(self, source: int) -> list[int]:
@@ -268,7 +297,9 @@ class Rows:
 
     def pages_counted(self) -> int:
         """Toward max_pages."""
-        return int(self.database.value("SELECT pages - frames FROM totals"))
+        cached = """SELECT count(*) FROM copies JOIN urls USING (id)
+                    WHERE page AND NOT frame AND NOT gone AND (roles = 0 OR fetched_at IS NULL)"""
+        return int(self.database.value(f"SELECT pages - frames - ({cached}) FROM totals"))
 
     def count(self, state: State, rule: Reason | None = None) -> int:
         query = "SELECT total(count) FROM tally WHERE state = ? AND rule = coalesce(?, rule)"
@@ -277,7 +308,7 @@ class Rows:
     # Asking again
 
     def requeue(self, id: int) -> None:
-        self._execute(f"{_REQUEUE} WHERE id = ?", (id,))
+        self._execute(f"{_REQUEUE} WHERE id = ? AND roles != 0", (id,))
 
     def requeue_failed(self) -> None:
         self._execute(f"{_REQUEUE}, hops = 0 WHERE {UNSAVED} AND state = 'failed'")
@@ -298,7 +329,7 @@ class Rows:
 
     def requeue_unrendered(self, *, shells_only: bool) -> None:
         unrendered = "SELECT id FROM copies WHERE rendered_digest IS NULL AND (shell OR (page AND NOT ?))"
-        self._execute(f"{_REQUEUE} WHERE state = 'saved' AND id IN ({unrendered})", (shells_only,))
+        self._execute(f"{_REQUEUE} WHERE state = 'saved' AND roles AND id IN ({unrendered})", (shells_only,))
 
     def distrust_copy(self, id: int) -> None:
         """The file is not what was served. It stays where it is until a better one comes."""

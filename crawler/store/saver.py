@@ -182,7 +182,7 @@ class Saver:
                 replaced.append((target.id,))
             elif self._refreshing:
                 self._rows.history.note(target.id, "new")
-            if visit.harvest or target.call or each.old_digest is not None:
+            if visit.harvest or (each.old_digest is not None and not target.call):
                 self._rows.set_items(target.id, visit.harvest.items if visit.harvest else ())
         run = self._database.connection.executemany
         run("DELETE FROM copies WHERE id = ?", replaced)

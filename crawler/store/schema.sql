@@ -53,13 +53,12 @@ CREATE TABLE copies (
     noindex INTEGER NOT NULL DEFAULT 0
 );
 
--- A URL as it was before a refresh changed it: its row of `copies` if it had one, its links, and its items.
+-- A URL as it was before a refresh changed it: its row of `copies` if it had one, and its links.
 CREATE TABLE earlier (
     refresh INTEGER NOT NULL,
     id INTEGER NOT NULL,
     change TEXT NOT NULL,
     links BLOB,
-    items TEXT NOT NULL,
     file TEXT,
     status INTEGER,
     headers BLOB,
@@ -81,6 +80,15 @@ CREATE TABLE earlier (
 CREATE TABLE names (seq INTEGER PRIMARY KEY, folded TEXT NOT NULL UNIQUE, name TEXT NOT NULL, owner INTEGER);
 
 CREATE TABLE items (page INTEGER NOT NULL, position INTEGER NOT NULL, json TEXT NOT NULL, PRIMARY KEY (page, position));
+
+-- All the items as they stood when a refresh began.
+CREATE TABLE earlier_items (
+    refresh INTEGER NOT NULL,
+    page INTEGER NOT NULL,
+    position INTEGER NOT NULL,
+    json TEXT NOT NULL,
+    PRIMARY KEY (refresh, page, position)
+);
 
 -- What the pages of each URL pattern have turned out to be: see Ledger in policy/views.py.
 CREATE TABLE patterns (

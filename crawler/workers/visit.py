@@ -38,6 +38,15 @@ class VisitSetup:
     spool_folder: str
     signed_in: bool
 
+    @property
+    def habits(self) -> Habits:
+        settings = self.settings
+        return Habits(
+            Actions(settings.release, signed_in=self.signed_in),
+            None if settings.ignore_robots else token_of(settings.user_agent),
+            parses_for_spiders=settings.render != "never" or self.signed_in,
+        )
+
 
 class Visitor:
     def __init__(self, setup: VisitSetup) -> None:
@@ -46,11 +55,7 @@ class Visitor:
         self._fetch: Fetch = self._http.fetch
         self._scrape: Scrape | None = None
         self._renderer = self._open_renderer(setup) if settings.render != "never" else None
-        self._habits = Habits(
-            Actions(settings.release, signed_in=setup.signed_in),
-            None if settings.ignore_robots else token_of(settings.user_agent),
-            parses_for_spiders=bool(self._renderer) or setup.signed_in,
-        )
+        self._habits = setup.habits
         if settings.spider or settings.extract:
             from crawler.spider.scraper import Scraper
 

@@ -1,0 +1,86 @@
+"""Answering a spider's questions from the folder, as the latest run was answered."""
+
+import asyncio
+import hashlib
+import itertools
+from collections import Counter
+
+from msgspec.structs import replace
+
+from crawler.errors import CrawlerError
+from crawler.model import Call, Met, Response, State, Visit
+from crawler.spider.answers import Answer, Question, Unanswered
+from crawler.store import replay
+from crawler.store.answers import AnswerLog
+from crawler.store.folder import CrawlFolder, Record
+from crawler.store.rows import Rows
+from crawler.urls import request_key
+
+
+class SavedAnswers:
+    """On its own, it is `extract`: nothing goes to the network, and any mistake ends it."""
+
+    def __init__(self, folder: CrawlFolder, log: AnswerLog) -> None:
+        self.answered = 0
+        self.missing = 0
+        self.first_missing = ""
+        self._folder = folder
+        self._rows = Rows(folder.database)
+        self._log = log
+        self._positions = itertools.count()
+        self._asked = bytearray()  # a flag for each row's id
+        self._repeats: Counter[str] = Counter()
+        folder.database.execute("DELETE FROM items")  # the spider gives them all again
+
+    async def answer(self, question: Question) -> Answer:
+        await asyncio.sleep(0)  # nothing else here need wait, so a cancellation would go unheard
+        record = self._find(question)[1]
+        if record and (visit := self._visit_of(record)):
+            self.answered += 1
+            return Answer(record.id, visit)
+        if not record or record.state != State.SKIPPED:
+            self.missing += 1
+            self.first_missing = self.first_missing or question.url
+        raise Unanswered
+
+    def keep(self, id: int, item: bytes) -> None:
+        self._rows.add_item(id, next(self._positions), item)
+
+    def blame(self, id: int, mistake: str) -> None:
+        record = self._folder.by_id(id)
+        raise CrawlerError(f"{record.url if record else 'start'}: {mistake}\nThe folder's items are as they were.")
+
+    def _find(self, question: Question) -> tuple[Call, Record | None]:
+        """The call as it is stored, and its row if it has one. Each time that a request is made, it has its own."""
+        sent = question.call
+        # Headers and bodies may hold passwords. Their digests tell requests apart just as well.
+        context = hashlib.sha1(f"{question.url} {question.context}".encode(errors="replace")).hexdigest()[:16]
+        call = Call(sent.method, body=sent.body and hashlib.sha1(sent.body).digest(), kwargs={"context": context})
+        row = self._rows.find(key := request_key(question.url, call))
+        if row and self._was_asked(row.id):
+            self._repeats[key] += 1
+            call = replace(call, repeat=str(self._repeats[key]))
+            row = self._rows.find(request_key(question.url, call))
+        if row:
+            self._note_asked(row.id)
+        return call, self._folder.by_id(row.id) if row and row.met != Met() else None
+
+    def _was_asked(self, id: int) -> bool:
+        return id < len(self._asked) and bool(self._asked[id])
+
+    def _note_asked(self, id: int) -> None:
+        self._asked += bytes(max(0, id + 1 - len(self._asked)))
+        self._asked[id] = True
+
+    def _visit_of(self, record: Record) -> Visit | None:
+        """Raises DamagedFile."""
+        logged = self._log.get(record.id)
+        if record.state in (State.QUEUED, State.SKIPPED):
+            return None
+        if logged and (logged.status or logged.problem):
+            return Visit(logged)
+        return with_cookies(replay.visit_of(self._folder, record), logged) if record.has_copy else None
+
+
+def with_cookies(visit: Visit, setter: Response | None) -> Visit:
+    return replace(visit, response=replace(visit.response, cookies=setter.cookies)) if setter else visit

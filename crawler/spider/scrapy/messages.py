@@ -1,0 +1,90 @@
+"""Between Scrapy's requests, responses and items, and ours."""
+
+import io
+from collections.abc import Collection
+from typing import Any
+
+from scrapy import Request, exceptions
+from scrapy.exporters import JsonLinesItemExporter
+from scrapy.http import Headers, Response
+from scrapy.responsetypes import responsetypes
+from scrapy.utils.serialize import ScrapyJSONEncoder
+
+from crawler.errors import CrawlerError
+from crawler.model import Call, Reason, Visit
+from crawler.spider.answers import Question
+from crawler.spider.response import UTF8_HTML
+from crawler.urls import resolve
+
+# To ignore one of these would send the request some other way, unannounced.
+_IMPOSSIBLE_META = {
+    "proxy": "give one for the whole crawl with --proxy",
+    "bindaddress": "requests leave from the default address",
+    "playwright": "use --render",
+    "body_file": "the folder keeps each body",
+}
+_OTHER_SCHEMES = ("file", "data", "ftp", "ftps", "s3")  # that Scrapy would fetch
+_CHANGING_HEADERS = ("Cookie", "Authorization", "Referer")  # between a run and its replay
+_ERRORS: dict[Reason, type[Exception]] = {
+    Reason.DNS: exceptions.CannotResolveHostError,
+    Reason.REFUSED: exceptions.DownloadConnectionRefusedError,
+    Reason.TIMED_OUT: exceptions.DownloadTimeoutError,
+    Reason.CUT_OFF: exceptions.ResponseDataLossError,
+    Reason.MAX_FILE_SIZE: exceptions.DownloadCancelledError,
+}
+
+
+def question_of(request: Request, source: int, *, is_redirect: bool, left_to_us: Collection[str]) -> Question:
+    """`left_to_us` are names of headers. Raises CrawlerError for a request that cannot be made as it is meant."""
+    meta, scheme = request.meta, request.url.partition(":")[0]
+    for key in meta.keys() & _IMPOSSIBLE_META.keys():
+        if meta[key]:
+            raise CrawlerError(f"meta[{key!r}] cannot be honoured, so the crawl stops: {_IMPOSSIBLE_META[key]}")
+    if scheme in _OTHER_SCHEMES:
+        raise CrawlerError(f"a {scheme}: URL cannot be fetched, so the crawl stops: only http and https can")
+    if not (url := resolve("about:blank", request.url)):
+        raise exceptions.UnsupportedURLSchemeError(f"cannot fetch {request.url:.200}")
+    headers = {name.decode(): b", ".join(values).decode("latin-1") for name, values in dict.items(request.headers)}
+    headers = {name: value for name, value in headers.items() if value and name not in left_to_us}
+    steady = [each for each in headers.items() if each[0] not in _CHANGING_HEADERS]
+    context = repr((steady, meta.get("cookiejar"), source if request.dont_filter else 0))
+    return Question(
+        url, Call(request.method, headers, request.body), context, meta.get("depth", 0), source, is_redirect
+    )
+
+
+def response_of(request: Request, visit: Visit) -> Response:
+    """Raises what Scrapy's downloader would, if no whole answer came."""
+    served = visit.response
+    if served.problem:
+        raise _ERRORS.get(served.problem, exceptions.DownloadFailedError)(f"{served.problem} {served.detail}".strip())
+    fields = {name: [value.encode("latin-1")] for name, value in served.headers.items() if name != "content-encoding"}
+    if served.cookies:
+        fields["set-cookie"] = [text.encode(errors="surrogateescape") for _, text in served.cookies]
+    if visit.rendered:
+        fields["content-type"] = [UTF8_HTML.encode()]
+    headers, body = Headers(fields), visit.rendered or served.body.data
+    request.meta["download_latency"] = served.latency
+    kind = responsetypes.from_args(headers=headers, url=request.url, body=body)
+    return kind(request.url, status=served.status, headers=headers, body=body)
+
+
+class ItemEncoder:
+    """As Scrapy's JSON feeds have it. What those would refuse is kept as text, as a pipeline may be all that wants it."""
+
+    def __init__(self) -> None:
+        self._buffer = io.BytesIO()
+        self._exporter = JsonLinesItemExporter(self._buffer, encoding="utf-8", separators=(",", ":"), default=_plain)
+
+    def encode(self, item: Any) -> bytes:
+        self._buffer.seek(0)
+        self._buffer.truncate()
+        self._exporter.export_item(item)
+        return self._buffer.getvalue()[:-1]
+
+
+def _plain(value: Any) -> Any:
+    try:
+        return ScrapyJSONEncoder().default(value)
+    except TypeError:
+        return value.decode(errors="replace") if isinstance(value, bytes) else str(value)
