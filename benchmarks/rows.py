@@ -99,6 +99,16 @@ EXTRACTION = (
         after=SPIDER.name,
     ),
 )
+
+
+def unchanged(program: str) -> tuple[Job, Job]:
+    """A file that imports scrapy, under both. Both write the items to a file and obey robots.txt."""
+    path = "items.jsonl"
+    ours = f"{CRAWL} --no-ignore-robots --spider {{programs}}/{program} -O {path}"
+    theirs = f"{RUNSPIDER} {{programs}}/{program} -O {path}"
+    return Job("crawler", ours, leaves="items", path=path), Job("scrapy", theirs, leaves="items", path=path)
+
+
 # With 1,000 new links a page, a crawl that stops after 1 page in 800 knows every URL.
 RESUME = (
     Job("crawler", f"{CRAWLER.command} --max-pages {{few_pages}}", lambda pages: few(pages), "output"),
@@ -176,6 +186,8 @@ ROWS = {
     "uses": Row("Exports, check, report and refresh of the JDK docs", JDK, USES),
     "spider-small": Row("Extraction from 5,000 pages of 2 KB", Spec(5000, size=2000), EXTRACTION),
     "spider-large": Row("Extraction from 1,000 pages of 200 KB", Spec(1000, size=200_000), EXTRACTION),
+    "scrapy-css": Row("An unchanged Scrapy spider, 5,000 pages of 2 KB", Spec(5000, size=2000), unchanged("spider.py")),
+    "scrapy-rules": Row("An unchanged CrawlSpider, 2,000 pages of 8 KB", Spec(2000), unchanged("crawl_spider.py")),
     "render": Row(
         "200 pages in Chromium, 1 in 20 an empty shell, concurrency 4",
         Spec(200, shell_every=20),

@@ -1,4 +1,4 @@
-"""The spider that both Scrapy and crawler run. The runner changes its import, and nothing else."""
+"""The spider that both Scrapy and crawler run. To make it a crawler.Spider, the runner changes its import."""
 
 import os
 from collections.abc import Iterator

@@ -38,4 +38,4 @@ def write(folder: CrawlFolder, path: str) -> str:
     is_whole = folder.database.get("finished") and not folder.has_earlier_items
     if not is_whole and os.path.exists(path):
         return f"Left {path} as it was."
-    return f"Wrote {count(export(Source(folder), path).count, 'item')} to {path}."
+    return f"Wrote {count(export(Source(folder), path, replaces_any=True).count, 'item')} to {path}."

@@ -19,12 +19,12 @@ def kind_of(path: str) -> str | None:
     return "jsonl" if path == STDOUT else _ENDINGS.get(os.path.splitext(path)[1].lower())
 
 
-def export(source: Source, path: str, kind: str | None = None) -> Summary:
+def export(source: Source, path: str, kind: str | None = None, *, replaces_any: bool = False) -> Summary:
     """`kind` is jsonl, json or csv; left out, it is told by the path's ending."""
     kind = kind or kind_of(path)
     if kind not in _ENDINGS.values():
         raise ConfigError("items are written as JSON Lines, JSON or CSV: end the path in .jsonl, .json or .csv")
-    with write_file(path, None) as file:
+    with write_file(path, (lambda head: True) if replaces_any else None) as file:
         if kind == "csv":
             count = _write_csv(source, file, bom=path != STDOUT)
         else:

@@ -79,12 +79,12 @@ class Engine:
                     task.cancel()
                 await self._close()
         finally:
-            threads.crash = lambda: None  # or it would stop our loop
+            threads.removeSystemEventTrigger(("shutdown", ("during", threads.crash, (), {})))  # it would stop our loop
             threads.fireSystemEvent("shutdown")
 
     async def _open(self) -> None:
         with stopping_with(CrawlerError):
-            self._start = await self.scraper.spidermw.process_start()
+            self._start: Any = await self.scraper.spidermw.process_start()
             await ensure_awaitable(self._queue.filter.open())
             try:
                 await self.scraper.open_spider_async()

@@ -92,7 +92,8 @@ class Project:
             return [fast_loop().run_until_complete(self._peek())]
 
     async def _peek(self) -> str:
-        rest, first = self.spider.start(), []
+        rest = self.spider.start()
+        first: list[Any] = []
 
         async def start() -> AsyncIterator[Any]:
             for each in first:
