@@ -14,23 +14,27 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    from crawler.report import diff
+    from crawler.report import diff, item_diff
     from crawler.store.folder import CrawlFolder
 
     with contextlib.ExitStack() as stack:
         folder = stack.enter_context(CrawlFolder(arguments.folder))
         if arguments.other:
-            pages = diff.between(folder, stack.enter_context(CrawlFolder(arguments.other)))
+            other = stack.enter_context(CrawlFolder(arguments.other))
+            pages, items = diff.between(folder, other), item_diff.between(folder, other)
         else:
-            pages = diff.since_refresh(folder)
+            pages, items = diff.since_refresh(folder), item_diff.since_refresh(folder)
         if arguments.json:
-            print(json.dumps({"pages": msgspec.to_builtins(list(pages)), "items": []}, indent=2))
+            print(json.dumps(msgspec.to_builtins({"pages": list(pages), "items": list(items)}), indent=2))
             return 0
         shown = 0
         for shown, page in enumerate(pages, 1):  # noqa: B007 (it is the count)
             show(f"{page.change:8}{page.url}" + (f" -> {page.to}" if page.to else ""))
             if page.diff:
                 show(page.diff.expandtabs() + "\n")
+        for item in items:
+            shown += 1
+            show("\n".join([f"{item.change:8}item of {item.url}", *item.lines(), ""]))
         if not shown:
             say("No differences." if arguments.other else "No changes: there was no refresh, or the last found none.")
     return 0

@@ -27,6 +27,7 @@ def _extract(arguments: Namespace, given: Given) -> int:
 
     from crawler.runs import extraction
     from crawler.store.items import ITEMS_FILE
+    from crawler.tuning import fast_loop
 
     terminal.show_log(verbose=False, quiet=False)
     if arguments.url:
@@ -36,7 +37,8 @@ def _extract(arguments: Namespace, given: Given) -> int:
         if not items:
             terminal.say("That page gives no items.")
         return 0
-    done = asyncio.run(extraction.replace_items(arguments.folder, given))
+    with asyncio.Runner(loop_factory=fast_loop) as runner:
+        done = runner.run(extraction.replace_items(arguments.folder, given))
     items_from_pages = f"{terminal.count(done.items, 'item')} from {terminal.count(done.pages, 'page')}"
     terminal.say(f"Extracted {items_from_pages} to {arguments.folder / ITEMS_FILE}.")
     if done.missing:

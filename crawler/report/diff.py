@@ -42,7 +42,7 @@ def since_refresh(folder: CrawlFolder) -> Iterator[Difference]:
 
 def between(one: CrawlFolder, other: CrawlFolder) -> Iterator[Difference]:
     """How `other` differs from `one`. The sites of their first entries count as one site."""
-    here, there = (_home_of(folder) for folder in (one, other))
+    here, there = (home_of(folder) for folder in (one, other))
     for old in filter(_is_compared, one.records()):
         new = other.find(_moved(old.url, here, there))
         if new and new.redirects:
@@ -60,7 +60,7 @@ def between(one: CrawlFolder, other: CrawlFolder) -> Iterator[Difference]:
             yield Difference(new.url, "new", diff=_unified([], _text_of(other, new)))
 
 
-def _home_of(folder: CrawlFolder) -> str:
+def home_of(folder: CrawlFolder) -> str:
     return origin_of(next((entry.url for entry in folder.entries()), folder.settings["urls"][0]))
 
 

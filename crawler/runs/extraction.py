@@ -15,12 +15,16 @@ from crawler.errors import ConfigError, CrawlerError, FolderError
 from crawler.interrupts import interrupts_held_back
 from crawler.model import Call, Reason, State, Visit
 from crawler.runs.plan import remembered
+from crawler.runs.saved_answers import SavedAnswers
 from crawler.spider.loading import Loaded, load
 from crawler.spider.pipelines import running_pipelines
 from crawler.spider.scraper import Scraper
+from crawler.spider.scrapy import is_for_scrapy, require_scrapy
 from crawler.store import lock, replay
+from crawler.store.answers import AnswerLog
 from crawler.store.database import Database, translating_errors
 from crawler.store.folder import CrawlFolder, Record
+from crawler.store.history import History
 from crawler.store.items import Replacement, write_items_file
 from crawler.urls import parse_typed, request_key
 
@@ -37,6 +41,8 @@ class Extracted:
 
 async def replace_items(path: Path, given: Given) -> Extracted:
     """All or nothing: any error leaves the folder's items as they were."""
+    if is_for_scrapy(given.get("spider")):
+        return await _replay_scrapy(path, given)
     settings, loaded = _prepare(path, given)
     with lock.claim(path), translating_errors(path), contextlib.closing(Database(path)) as database:
         folder = CrawlFolder(path, database)
@@ -56,14 +62,41 @@ async def replace_items(path: Path, given: Given) -> Extracted:
         replacement.finish()
         if "extract" in given:  # so that a refresh goes by the same rules
             database.set("settings", folder.settings | {"extract": settings.extract})
-        with interrupts_held_back():  # the file must not be left with the old items
-            database.commit()
-            write_items_file(folder)
+        _publish(folder)
         return replace(rerun.counts, items=folder.item_count())
+
+
+async def _replay_scrapy(path: Path, given: Given) -> Extracted:
+    """The replay that follows a kill, with no frontier behind it."""
+    require_scrapy(given["spider"])
+    from crawler.spider.scrapy.engine import Engine
+    from crawler.spider.scrapy.project import Project, SpiderClass
+
+    merged = merge(remembered(str(path), required=True)[0], given)
+    project = Project(SpiderClass(given["spider"]), merged.get("spider_args", {}))
+    with contextlib.ExitStack() as stack:
+        stack.enter_context(lock.claim(path))
+        stack.enter_context(translating_errors(path))
+        folder = CrawlFolder(path, stack.enter_context(contextlib.closing(Database(path))))
+        answers = SavedAnswers(folder, stack.enter_context(contextlib.closing(AnswerLog(path))))
+        await Engine(project, Settings(**merged), answers).run()
+        if not answers.answered:
+            raise CrawlerError(f"{path} has no saved page that the spider starts at")
+        History(folder.database).show_new_items()
+        _publish(folder)
+        return Extracted(answers.answered, folder.item_count(), answers.missing, answers.first_missing)
+
+
+def _publish(folder: CrawlFolder) -> None:
+    with interrupts_held_back():  # the file must not be left with the old items
+        folder.database.commit()
+        write_items_file(folder)
 
 
 async def items_of_page(path: Path, given: Given, typed: str) -> list[bytes]:
     """Changes nothing. Pipelines are left out, as they may write somewhere."""
+    if is_for_scrapy(given.get("spider")):
+        raise ConfigError("--url is not for Scrapy spiders; `scrapy parse URL` tries one page")
     settings, loaded = _prepare(path, given)
     if loaded:
         loaded.spider.pipelines = ()

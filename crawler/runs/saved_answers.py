@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from crawler.errors import CrawlerError
 from crawler.model import Call, Met, Response, State, Visit
-from crawler.spider.answers import Answer, Question, Unanswered
+from crawler.spider.answers import Answer, Question, Refused, Unanswered
 from crawler.store import replay
 from crawler.store.answers import AnswerLog
 from crawler.store.folder import CrawlFolder, Record
@@ -38,9 +38,10 @@ class SavedAnswers:
         if record and (visit := self._visit_of(record)):
             self.answered += 1
             return Answer(record.id, visit)
-        if not record or record.state != State.SKIPPED:
-            self.missing += 1
-            self.first_missing = self.first_missing or question.url
+        if record and record.state == State.SKIPPED:
+            raise Refused(record.reason)
+        self.missing += 1
+        self.first_missing = self.first_missing or question.url
         raise Unanswered
 
     def keep(self, id: int, item: bytes) -> None:

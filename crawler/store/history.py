@@ -49,13 +49,14 @@ class History:
             if folder.name != str(kept):
                 shutil.rmtree(folder, ignore_errors=True)
         self.refresh += 1
-        self._execute(
-            f"INSERT INTO earlier_items SELECT ?, page, position, json FROM {shown_items(self._database)}",
-            (self.refresh,),
-        )
+        self._copy_items()
         self._execute("DELETE FROM earlier_items WHERE refresh NOT IN (?, ?)", (self.refresh, kept or 0))
         self._database.set("refresh", self.refresh)
         self._execute("UPDATE urls SET change = NULL WHERE change IS NOT NULL")
+
+    def _copy_items(self) -> None:
+        query = f"INSERT INTO earlier_items SELECT ?, page, position, json FROM {shown_items(self._database)}"
+        self._execute(query, (self.refresh,))
 
     def begin_items_anew(self) -> None:
         """After `begin_refresh`."""
@@ -104,6 +105,7 @@ class History:
             self._execute(f"INSERT INTO items SELECT page, position, json FROM {earlier_items(refresh)}")
             self._execute("DELETE FROM earlier_items WHERE refresh >= ?", (refresh,))
             self.show_new_items()
+            self._copy_items()  # so that none counts as changed
         self._execute("DELETE FROM earlier WHERE refresh = ?", (refresh,))
         self._execute("UPDATE urls SET change = NULL WHERE change IS NOT NULL")
         return undone

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from crawler.store.folder import CrawlFolder
-from crawler.store.history import shown_items
+from crawler.store.history import earlier_items, shown_items
 from crawler.store.names import fold
 from crawler.store.rows import Rows
 
@@ -27,7 +27,8 @@ def is_name_taken(folder: CrawlFolder, name: str) -> bool:
     return bool(folder.database.value("SELECT 1 FROM names WHERE folded = ?", fold(name)))
 
 
-def items_with_urls(folder: CrawlFolder) -> Iterator[tuple[str, str]]:
-    """Those of `CrawlFolder.item_texts`, each after the URL of its page."""
+def items_with_urls(folder: CrawlFolder, *, before_refresh: int = 0) -> Iterator[tuple[str, str]]:
+    """Those of `CrawlFolder.item_texts`, or those that a refresh began with, each after the URL of its page."""
+    items = earlier_items(before_refresh) if before_refresh else shown_items(folder.database)
     url = "coalesce((SELECT url FROM urls WHERE id = page), '')"
-    return folder.database.execute(f"SELECT {url}, json FROM {shown_items(folder.database)} ORDER BY page, position")
+    return folder.database.execute(f"SELECT {url}, json FROM {items} ORDER BY page, position")

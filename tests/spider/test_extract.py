@@ -5,7 +5,7 @@ from sites import file, links, page, redirect
 
 import crawler
 
-RULE = [{"fields": {"x": "h1"}}]
+RULE = [{"each": "body:has(h1)", "fields": {"x": "h1"}}]
 
 
 @pytest.fixture
@@ -107,7 +107,7 @@ def test_any_failure_leaves_the_items_alone(site, crawl, out):
 
 def test_the_command_tries_one_page_or_replaces_all(site, crawl, cli, out, tmp_path):
     crawl(site.url, extract=RULE)
-    (tmp_path / "c.toml").write_text('[[extract]]\nfields = { x = "h2" }')
+    (tmp_path / "c.toml").write_text('[[extract]]\neach = "body:has(h2)"\nfields = { x = "h2" }')
     shown = cli("extract", out, "-c", "c.toml", "--url", site.url + "b").stdout
     assert json.loads(shown)["x"] == "b\x9b" and "\x9b" not in shown
     assert values(out) == ["A", "B"]

@@ -132,7 +132,6 @@ def test_what_cannot_be_stored_is_refused_at_its_yield(serve, crawl):
         "Authorization cannot be one": request(headers={"authorization": "hunter2"}),
         "X-Api-Key cannot be one": request(headers={"X-API-KEY": "hunter2"}),
         "must not hold a line break": request(headers={"A": "b\r\nC: d"}),
-        "start requests only": request(dont_filter=True),
         "not an absolute URL": lambda response: crawler.Request("/never"),
         "call .get()": lambda response: {"a": response.css("html")[0]},
         "dicts, dataclasses and Requests, not str": lambda response: "text",
@@ -268,12 +267,13 @@ def test_middleware_changes_answers_and_passes_on_failures(serve, crawl):
 
 
 def test_without_parse_it_is_the_plain_crawl(serve, crawl):
-    site = serve({"/": links("/a"), "/a": page("<h1>A</h1>")})
+    site = serve({"/": page('<h1>Home</h1><a href="/a">a</a>'), "/a": page("<h1>A</h1>")})
 
     class Plain(crawler.Spider):
         pipelines = [lambda item: {"h": item["h"].lower()}]
 
-    assert items_of(crawl(site.url, spider=Plain, extract=[{"fields": {"h": "h1"}}])) == [{"h": "a"}]
+    items = items_of(crawl(site.url, spider=Plain, extract=[{"fields": {"h": "h1"}}]))
+    assert sorted(item["h"] for item in items) == ["a", "home"]
 
 
 def test_arguments_settings_and_typed_urls_hold_when_it_continues(serve, crawl):
@@ -307,7 +307,7 @@ _PARSE = "  def parse(self, response): pass\n"
         ("\n\n1/0", "s.py, line 3: ZeroDivisionError"),
         ("raise SystemExit(4)", "s.py, line 1: SystemExit"),
         ("", "no class that extends"),
-        ("import scrapy", "import crawler as scrapy"),
+        ("import json", "no class that extends crawler.Spider"),
         ("import crawler\nclass I(crawler.Item): pass", "a dict or a dataclass"),
         (_HEAD, "no callback named 'parse'"),
         (_HEAD + "class T(crawler.Spider): pass", "several spiders"),
