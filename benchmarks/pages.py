@@ -36,6 +36,7 @@ class Spec:
     size: int = 8000  # bytes a page, roughly
     shape: str = "tree"  # with cross links; or "chain"
     fanout: int = 10
+    menu: int = 0  # links that every page has, as a site's navigation does
     latency: float = 0.0  # seconds
     rate: float = 0.0  # requests a second; 0 is no limit
     burst: int = 20
@@ -99,7 +100,11 @@ class Pages:
             return [number + 1] if number + 1 < self.count else []
         first = number * self.spec.fanout + 1
         children = range(first, min(first + self.spec.fanout, self.count))
-        return [0, *children, *[(number + 1) * stride % self.count for stride in CROSS_LINK_STRIDES]]
+        return [
+            *range(1 + self.spec.menu),
+            *children,
+            *[(number + 1) * stride % self.count for stride in CROSS_LINK_STRIDES],
+        ]
 
     def _content(self, number: int) -> bytes:
         links = b"".join([LINK % (path_of(target), target) for target in self._links(number)])

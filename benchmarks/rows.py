@@ -188,6 +188,9 @@ ROWS = {
     "spider-large": Row("Extraction from 1,000 pages of 200 KB", Spec(1000, size=200_000), EXTRACTION),
     "scrapy-css": Row("An unchanged Scrapy spider, 5,000 pages of 2 KB", Spec(5000, size=2000), unchanged("spider.py")),
     "scrapy-rules": Row("An unchanged CrawlSpider, 2,000 pages of 8 KB", Spec(2000), unchanged("crawl_spider.py")),
+    "scrapy-menu": Row(
+        "The same, with a menu of 40 links on each page", Spec(2000, menu=40), unchanged("crawl_spider.py")
+    ),
     "render": Row(
         "200 pages in Chromium, 1 in 20 an empty shell, concurrency 4",
         Spec(200, shell_every=20),

@@ -138,7 +138,8 @@ class Crawl:
             saver.syncer.enabled = True
 
         async with contextlib.AsyncExitStack() as stack:
-            pool = await stack.enter_async_context(open_pool(setup))
+            # Fetching is a small part of a Scrapy project's work, and not worth a second process.
+            pool = await stack.enter_async_context(open_pool(setup, may_add_process=not plan.is_scrapy))
             engine = Engine(frontier, pool.visit, saver, self._cookies, settings.concurrency, listener=listener)
             alongside, project = [repair], None
             if plan.is_scrapy:

@@ -12,7 +12,7 @@ __all__ = ["Pool", "fork_ahead", "open_pool"]
 
 
 @contextlib.asynccontextmanager
-async def open_pool(setup: VisitSetup) -> AsyncIterator[Pool]:
+async def open_pool(setup: VisitSetup, *, may_add_process: bool = True) -> AsyncIterator[Pool]:
     pool = Pool()
     async with contextlib.AsyncExitStack() as stack:
         if setup.settings.ray:
@@ -21,6 +21,6 @@ async def open_pool(setup: VisitSetup) -> AsyncIterator[Pool]:
             await stack.enter_async_context(ray_workers(setup, pool))
         else:
             await stack.enter_async_context(local.this_process(setup, pool))
-            if local.can_use_second_process(setup.settings):
+            if may_add_process and local.can_use_second_process(setup.settings):
                 await stack.enter_async_context(local.second_process(setup, pool))
         yield pool

@@ -26,7 +26,7 @@ from crawler.spider.mistakes import describe, stopping_with
 from crawler.spider.scrapy.messages import ItemEncoder, question_of, response_of
 from crawler.spider.scrapy.project import Project
 from crawler.spider.scrapy.queue import Queue, Waiting
-from crawler.spider.scrapy.shortcuts import Scraper
+from crawler.spider.scrapy.scraper import Scraper
 
 _IDLE_SECONDS = 1  # between spider_idle signals, while a handler keeps the spider open
 _MOST_FROM_START = 10_000  # waiting requests, past which start() waits too
@@ -97,6 +97,7 @@ class Engine:
         self._closing = next((each for _, each in opened if isinstance(each, CloseSpider)), self._closing)
         await self._signals.send_catch_log_async(signals.engine_started)
         self.running = self.crawler.crawling = True
+        self.scraper.look_for_onlookers()
 
     async def _crawl(self) -> None:
         self.is_cut_short = True  # until it is seen to end
@@ -171,6 +172,7 @@ class Engine:
                 self._closing = self._closing or closing
 
     async def _handle(self, waiting: Waiting) -> None:
+        _row.set(0)
         result: Request | Response | Failure
         try:
             result = await self._download(waiting)
@@ -235,13 +237,21 @@ class Engine:
         try:
             encoded = self._encode(item)
         except (TypeError, ValueError, RecursionError) as error:
-            self._answers.blame(_row.get(), f"the item cannot be written as JSON: {error}")
+            self._blame_page(f"the item cannot be written as JSON: {error}")
         else:
             self._answers.keep(_row.get(), encoded)
 
     def _blame(self, failure: Failure) -> None:
         assert failure.value
-        self._answers.blame(_row.get(), describe(failure.value))
+        self._blame_page(describe(failure.value))
+
+    def _blame_page(self, mistake: str) -> None:
+        """This runs in signal handlers, whose errors are only logged."""
+        try:
+            self._answers.blame(_row.get(), mistake)
+        except CrawlerError as error:
+            self._fatal = self._fatal or error
+            self._changed.set()
 
     # What projects call
 

@@ -70,13 +70,15 @@ def response_of(request: Request, visit: Visit) -> Response:
 
 
 class ItemEncoder:
-    """As Scrapy's JSON feeds have it. What those would refuse is kept as text, as a pipeline may be all that wants it."""
+    """As Scrapy's JSON feeds have it. What those would refuse is kept as text: only a pipeline may want it."""
 
     def __init__(self) -> None:
         self._buffer = io.BytesIO()
         self._exporter = JsonLinesItemExporter(self._buffer, encoding="utf-8", separators=(",", ":"), default=_plain)
 
     def encode(self, item: Any) -> bytes:
+        if type(item) is dict:  # it has no fields with serializers
+            return self._exporter.encoder.encode(item).encode()
         self._buffer.seek(0)
         self._buffer.truncate()
         self._exporter.export_item(item)

@@ -21,9 +21,9 @@ from twisted.internet import asyncioreactor
 from crawler.errors import ConfigError
 from crawler.spider.base import logger
 from crawler.spider.mistakes import stopping_with
-from crawler.spider.scrapy import REQUIREMENT, VERSION
+from crawler.spider.scrapy import REQUIREMENT, VERSION, patches
 from crawler.spider.scrapy import settings as translation
-from crawler.spider.scrapy.shortcuts import Signals, take_shortcuts
+from crawler.spider.scrapy.signals import Signals
 from crawler.tuning import fast_loop
 
 
@@ -38,7 +38,7 @@ class SpiderClass:
         if "twisted.internet.reactor" not in sys.modules:  # before the project can import the default one
             asyncio.set_event_loop(fast_loop())
             asyncioreactor.install(fast_loop())  # type: ignore[no-untyped-call]
-            take_shortcuts()
+            patches.apply()
         if closest_scrapy_cfg() and get_config().get("settings", "default", fallback="").startswith("crawler."):
             raise ConfigError("the Scrapy project's package is named crawler, as this program's is; rename it")
         with stopping_with(ConfigError):

@@ -33,9 +33,11 @@ class Queue:
     def __len__(self) -> int:
         return len(self._heap)
 
-    def is_known_duplicate(self, request: Request) -> bool:
-        """Without a fingerprint, which costs far more. False says nothing."""
-        return request.url in self._recent and _is_plain(request)
+    def drops_at_once(self, request: Request) -> bool:
+        """True for most duplicates, found without a fingerprint, which costs far more."""
+        if is_known := request.url in self._recent and _is_plain(request):
+            self._crawler.stats.inc_value("dupefilter/filtered")
+        return is_known
 
     def push(self, waiting: Waiting) -> bool:
         """False for a duplicate."""

@@ -39,6 +39,7 @@ _TAKEN_OVER = (
     "httpproxy.HttpProxyMiddleware",
     "downloadtimeout.DownloadTimeoutMiddleware",
 )
+_ONLY_WARNS = "scrapy.spidermiddlewares.metacopy.MetaCopyDetectionMiddleware"
 _PASSED_ON = ("DOWNLOAD_DELAY", "DOWNLOAD_TIMEOUT", "DOWNLOAD_MAXSIZE", "RETRY_TIMES")
 _AT_ONCE = ("CONCURRENT_REQUESTS", "CONCURRENT_REQUESTS_PER_DOMAIN")
 
@@ -64,6 +65,7 @@ def hand_over(settings: Settings) -> None:
     settings.setdict({"RETRY_HTTP_CODES": codes, "RETRY_EXCEPTIONS": []}, "cmdline")
     for name in (*_TAKEN_OVER, *(() if codes else ("retry.RetryMiddleware",))):
         settings["DOWNLOADER_MIDDLEWARES"].set(f"scrapy.downloadermiddlewares.{name}", None, "cmdline")
+    settings["SPIDER_MIDDLEWARES"].set(_ONLY_WARNS, None, "cmdline")
     for scheme in ("", "file"):
         settings["FEED_STORAGES_BASE"][scheme] = _FEED_STORAGE
 
