@@ -1,7 +1,7 @@
 """The few changes to Scrapy's modules. None alters a result."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable
 from functools import lru_cache, partial
 from importlib import import_module
 from types import SimpleNamespace
@@ -37,7 +37,7 @@ def apply() -> None:
     LxmlParserLinkExtractor._iter_links = _iter_links  # type: ignore[method-assign]
 
 
-def _iter_links(self: LxmlParserLinkExtractor, document: Any) -> Iterator[tuple[Any, str, str]]:
+def _iter_links(self: LxmlParserLinkExtractor, document: Any) -> Iterable[tuple[Any, str, str]]:
     """Scrapy asks of every element in Python whether it is a link. Where the tags are named, lxml can find them."""
     scan = self.scan_tag
     named = scan.args[0] if isinstance(scan, partial) and scan.func is _name_matches else {"*"}

@@ -1,0 +1,226 @@
+"""Unchanged Scrapy projects. Each runs in a process of its own, as Twisted's reactor needs."""
+
+import json
+import subprocess
+import sys
+import textwrap
+from urllib.parse import urljoin
+
+import pytest
+from sites import cached, error, file, links, page, redirect
+
+import crawler
+
+pytest.importorskip("scrapy")
+
+FOLLOW = """
+    def parse(self, response):
+        yield from response.follow_all(css="a", callback=self.product)
+
+    def product(self, response):
+        yield Product(price=int(response.css("b::text").get()))
+"""
+WORDS = ("crawl", "--spider", "shop", "-o", "out")
+
+
+@pytest.fixture
+def shop(serve):
+    products = {f"/p/{n}": cached(page(f"<b>{n}</b>")) for n in (1, 2, 3)}
+    return serve({"/": cached(links(*products, "/p/1", "http://elsewhere.invalid/"))} | products)
+
+
+@pytest.fixture
+def project(tmp_path):
+    def write(site, methods=FOLLOW, settings="", parts=""):
+        head = f'name = "shop"\nallowed_domains = ["127.0.0.1"]\nstart_urls = ["{site.url}"]\n'
+        body = textwrap.indent(head + textwrap.dedent(methods), "    ")
+        files = {
+            "scrapy.cfg": "[settings]\ndefault = store.settings\n",
+            "store/__init__.py": "",
+            "store/settings.py": f"SPIDER_MODULES = ['store.spiders']\n{textwrap.dedent(settings)}",
+            "store/items.py": "import scrapy\nclass Product(scrapy.Item):\n    price = scrapy.Field()\n",
+            "store/parts.py": textwrap.dedent(parts),
+            "store/spiders.py": f"import scrapy\nfrom .items import Product\nclass Shop(scrapy.Spider):\n{body}",
+        }
+        (tmp_path / "store").mkdir(exist_ok=True)
+        for name, text in files.items():
+            (tmp_path / name).write_text(text)
+
+    return write
+
+
+def items(out):
+    return list(crawler.open_folder(out).items())
+
+
+def prices(out):
+    return sorted(item["price"] for item in items(out))
+
+
+def test_pipelines_middleware_signals_and_feeds_run(shop, project, cli, out, tmp_path):
+    parts = """
+        from scrapy import signals
+        from scrapy.exceptions import DropItem
+        from twisted.internet.threads import deferToThread
+
+        class Odd:
+            def process_item(self, item):
+                if item["price"] == 2:
+                    raise DropItem("even")
+                return deferToThread(lambda: item)
+
+        class Stamp:
+            @classmethod
+            def from_crawler(cls, crawler):
+                crawler.signals.connect(cls.closed, signals.spider_closed)
+                return cls()
+
+            @staticmethod
+            def closed(spider, reason):
+                print(reason, spider.crawler.stats.get_value("item_scraped_count"))
+
+            def process_request(self, request):
+                request.headers["X-Stamp"] = "yes"
+    """
+    settings = """
+        ITEM_PIPELINES = {"store.parts.Odd": 1}
+        DOWNLOADER_MIDDLEWARES = {"store.parts.Stamp": 1}
+        FEEDS = {"feed.csv": {"format": "csv"}}
+        USER_AGENT = "shop/1"
+    """
+    project(shop, settings=settings, parts=parts)
+    assert cli(*WORDS, "-O", "all.json").stdout == "finished 2\n"
+    assert prices(out) == [1, 3] and json.loads((tmp_path / "all.json").read_text()) == items(out)
+    assert sorted((tmp_path / "feed.csv").read_text().split()) == ["1", "3", "price"]
+    assert {(seen.headers["x-stamp"], seen.headers["user-agent"]) for seen in shop.seen} == {("yes", "shop/1")}
+    assert sorted(shop.paths) == ["/", "/p/1", "/p/2", "/p/3"]
+
+
+def test_a_second_run_downloads_what_changed_and_extract_nothing(shop, project, cli, out):
+    project(shop)
+    cli(*WORDS)
+    shop.routes["/p/2"] = page("<b>9</b>")
+    cli(*WORDS)
+    assert prices(out) == [1, 3, 9] and all("if-none-match" in seen.headers for seen in shop.seen[4:])
+    (change,) = json.loads(cli("diff", out, "--json").stdout)["items"]
+    assert (change["before"], change["after"]) == ({"price": 2}, {"price": 9})
+    assert "saved" in cli("why", out, shop.url + "p/2").stdout.lower()
+    project(shop, FOLLOW.replace("price=", "price=100 * "))
+    cli("extract", out, "--spider", "shop")
+    assert prices(out) == [100, 300, 900] and len(shop.seen) == 8
+
+
+def test_a_login_errors_and_repeats_come_out_the_same_in_a_replay(serve, project, cli, out):
+    site = serve(
+        {
+            "/": lambda seen: page("<b>1</b>" if seen.headers.get("cookie") == "member=s3cret" else "<form></form>"),
+            "/in": redirect("/home", headers={"Set-Cookie": "member=s3cret"}),
+            "/home": redirect("/"),
+            "/ticket": lambda seen: file(str(seen.nth)),
+            "/robots.txt": file("User-agent: *\nDisallow: /private"),
+        }
+    )
+    methods = """
+        def parse(self, response):
+            yield scrapy.FormRequest(response.urljoin("/in"), self.home, formdata={"pin": "hunter2"})
+
+        def home(self, response):
+            yield {"got": response.css("b::text").get() + response.request.headers["Cookie"].decode()[:6]}
+            for path in ("/ticket", "/ticket", "/missing", "/private"):
+                yield response.follow(path, lambda page: [{"got": page.text}], errback=self.lost, dont_filter=True)
+
+        def lost(self, failure):
+            yield {"got": failure.type.__name__}
+    """
+    project(site, methods, "ROBOTSTXT_OBEY = True")
+    expected = ["1", "1member", "2", "HttpError", "IgnoreRequest"]
+    for words in (WORDS, ("resume", out, "--spider", "shop"), ("extract", out, "--spider", "shop")):
+        cli(*words)
+        assert sorted(item["got"] for item in items(out)) == expected
+        assert len(site.paths) == 7
+    stored = b"".join(each.read_bytes() for each in out.glob("crawl.db*"))
+    assert b"hunter2" not in stored and b"s3cret" not in stored
+    assert (out / "answers.db").stat().st_mode & 0o077 == 0
+
+
+def test_an_error_fails_its_page_and_the_earlier_items_stay(shop, project, tmp_path, out):
+    def run():
+        command = [sys.executable, "-m", "crawler", *WORDS]
+        return subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=150)
+
+    project(shop)
+    assert run().returncode == 0
+    shop.routes["/p/2"] = page("no price")
+    done = run()
+    assert done.returncode == 3 and "spiders.py, line" in done.stderr and "Kept the earlier 3 items" in done.stderr
+    shop.routes["/"] = error(404)
+    assert run().returncode == 1 and prices(out) == [1, 2, 3]
+
+
+def test_a_file_runs_alone_and_can_idle_and_close(shop, cli, tmp_path, out):
+    source = f"""
+        import scrapy
+        from scrapy.exceptions import CloseSpider, DontCloseSpider
+
+        class Alone(scrapy.Spider):
+            name = "alone"
+
+            async def start(self):
+                self.crawler.signals.connect(self.idle, scrapy.signals.spider_idle)
+                yield {{"price": 0}}
+                yield scrapy.Request("{shop.url}p/1")
+
+            def idle(self):
+                self.crawler.engine.crawl(scrapy.Request("{shop.url}p/2"))
+                raise DontCloseSpider
+
+            def parse(self, response):
+                yield {{"price": int(response.css("b::text").get())}}
+                if response.url.endswith("2"):
+                    raise CloseSpider("enough")
+
+            def closed(self, reason):
+                print(reason)
+    """
+    (tmp_path / "alone.py").write_text(textwrap.dedent(source))
+    assert cli("crawl", "--spider", "alone.py", "-o", out).stdout == "enough\n"
+    assert prices(out) == [0, 1, 2]
+    with pytest.raises(crawler.ConfigError, match="use the command"):
+        crawler.run(spider=tmp_path / "alone.py", output=out)
+
+
+@pytest.mark.parametrize("setting", ['DOWNLOAD_HANDLERS = {"http": "a.B"}', 'SCHEDULER = "a.B"'])
+def test_what_cannot_be_honoured_is_refused_by_name(shop, project, cli, out, setting):
+    project(shop, settings=setting)
+    assert setting.split()[0] in cli(*WORDS, code=2).stderr
+    assert not shop.seen and not out.exists()
+
+
+def test_a_request_for_a_proxy_is_not_sent_without_it(shop, project, cli):
+    project(shop, FOLLOW.replace("self.product)", f'self.product, meta={{"proxy": "{shop.origin}"}})'))
+    assert "meta['proxy']" in cli(*WORDS, code=1).stderr
+    assert shop.paths == ["/"]
+    assert "it has: shop" in cli("crawl", "--spider", "shoq", code=2).stderr
+
+
+def test_without_the_extra_it_says_what_to_install(monkeypatch, crawl):
+    monkeypatch.setattr("crawler.extras.find_spec", lambda module: None)
+    with pytest.raises(crawler.ConfigError, match=r"site-crawler\[scrapy\].*pip install 'scrapy==2"):
+        crawl(spider="shop")
+
+
+def test_the_quicker_link_functions_give_what_scrapys_do():
+    from scrapy.http import HtmlResponse, XmlResponse
+    from scrapy.linkextractors import LinkExtractor
+
+    from crawler.spider.scrapy import patches
+
+    for base in ("http://a.test/x/y?q#f", "https://a.test:8/", "http://u:p@a.test/x", "http://a.test"):
+        for link in ("/b/../c?d", "//b.test/c", "c", "?q", "http://b.test/c/./d", "http:///c", "/", "https://b.test"):
+            assert patches.join(base, link) == urljoin(base, link)
+    body = b'<p xmlns="http://www.w3.org/1999/xhtml"><a href="1"/><img src="2"/><!-- --><area href="3"/></p>'
+    for kind in (HtmlResponse, XmlResponse):
+        root = kind("http://a.test/", body=body).selector.root
+        for options in ({}, {"tags": "*", "attrs": "*"}, {"tags": ("img", "a"), "attrs": "src", "deny_tags": "a"}):
+            parser = LinkExtractor(**options).link_extractor
+            assert list(patches._iter_links(parser, root)) == list(parser._iter_links(root)) != []
