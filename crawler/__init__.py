@@ -50,7 +50,7 @@ _HOMES = {
 _FROM_SCRAPY = {
     "Item": "an item is a dict or a dataclass",
     "Field": "an item is a dict or a dataclass",
-    "CrawlSpider": "extend Spider, and use response.follow_all",
+    "CrawlSpider": "import scrapy itself; or extend Spider, and use response.follow_all",
     "SitemapSpider": "a crawl with [[extract]] rules reads sitemaps",
 }
 

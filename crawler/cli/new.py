@@ -8,6 +8,11 @@ from crawler.cli import terminal
 from crawler.errors import ConfigError, FolderError
 
 _TEMPLATES = Path(__file__).with_name("templates")
+_STEPS = {
+    "rules.toml": "Rules, if links and selectors find everything",
+    "crawler.toml": "A spider, if you need code",
+    "scrapy.toml": "Scrapy, if you want its classes and plug-ins",
+}
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -33,5 +38,7 @@ def run(arguments: Namespace) -> int:
     folder.mkdir(parents=True, exist_ok=True)
     for template in _TEMPLATES.glob("*.tmpl"):
         (folder / template.stem).write_text(Template(template.read_text()).substitute(values))
-    terminal.say(f"Made {folder}. To run it:\n  crawler crawl -c {shlex.quote(str(folder.joinpath('crawler.toml')))}")
+    terminal.say(f"Made {folder}, with three ways to get the same items. Take the first that is enough.")
+    for config, when in _STEPS.items():
+        terminal.say(f"{when}:\n  crawler crawl -c {shlex.quote(str(folder / config))}")
     return 0

@@ -10,6 +10,7 @@ from functools import partial
 
 from msgspec.structs import replace
 
+from crawler import limits
 from crawler.errors import DamagedFile
 from crawler.fetch.body import content_of
 from crawler.frontier.graph import Graph
@@ -23,6 +24,8 @@ from crawler.store.folder import CrawlFolder
 from crawler.store.rows import Rows
 from crawler.workers.visit import VisitSetup
 
+_LARGEST_READ = max(limits.HTML_BYTES, limits.SITEMAP_BYTES)  # a larger file has no links, and would fill memory
+
 
 @contextlib.asynccontextmanager
 async def scraping(
@@ -30,8 +33,10 @@ async def scraping(
 ) -> AsyncIterator[Callable[[Settled], Awaitable[Settled]]]:
     scraper, habits = Scraper(setup.settings, signed_in=setup.signed_in), setup.habits
 
-    async def scrape_copy(request: Request, answer: Visit) -> Visit:
+    async def scrape_copy(request: Request, answer: Visit, copy_size: int) -> Visit:
         """The result keeps the status 304, as that is what the site said."""
+        if not request.call and copy_size > _LARGEST_READ:
+            return answer
         if not (saved := saved_visit(folder, graph, request.id)):
             return answer
         try:
@@ -49,8 +54,10 @@ async def scraping(
             target, visit, decision = settled
             if not decision.new_copy:
                 request = Request(target.url, id=target.id, depth=target.depth, met=target.met, call=target.call)
-                scrape = scrape_copy if decision is UNCHANGED else scraper.scrape_last_answer
-                visit = await scrape(request, replace(visit, harvest=None))
+                if decision is UNCHANGED and target.copy:
+                    visit = await scrape_copy(request, visit, target.copy.look.size)
+                else:
+                    visit = await scraper.scrape_last_answer(request, replace(visit, harvest=None))
             if pipelines:
                 visit = await pipelines(target.url, target.call, visit)
             if visit.response.problem in (Reason.USER_CODE, Reason.INTERNAL):

@@ -91,4 +91,8 @@ def test_a_new_project_runs_as_it_is(site, cli, tmp_path):
     cli("crawl", "-c", "my 1st/crawler.toml")
     first = (tmp_path / "my 1st/out/items.jsonl").read_text().splitlines()[0]
     assert json.loads(first) == {"url": site.url, "title": "Quotes"}
+    for step in ("rules", "scrapy"):
+        cli("crawl", "-c", f"my 1st/{step}.toml")
+        items = crawler.open_folder(tmp_path / f"my 1st/out-{step}").items()
+        assert (site.url, "Quotes") in [(item["url"], item["title"]) for item in items]
     assert "there already" in cli("new", "my 1st", code=1).stderr

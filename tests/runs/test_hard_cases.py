@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import pytest
-from sites import Answer, error, file, in_turn, links, page, redirect
+from sites import cached, error, file, in_turn, links, page, redirect
 
 import crawler
 from crawler import limits
@@ -14,13 +14,6 @@ from crawler.policy.logins import LoginPages
 from crawler.policy.throttle import Throttle
 from crawler.read.html import Document
 from crawler.runs.build import Mode
-
-
-def tagged(answer):
-    """Answers 304 to its own ETag."""
-    tag = f'"{hash(answer.body)}"'
-    answer.headers["ETag"] = tag
-    return lambda seen: Answer(status=304) if seen.headers.get("if-none-match") == tag else answer
 
 
 def test_a_new_cookie_on_every_page_does_not_overflow_the_header(serve, crawl):
@@ -42,7 +35,7 @@ def test_a_higher_max_pages_is_reached_past_many_newly_excluded_urls(serve, craw
 
 def test_not_modified_does_not_vouch_for_a_damaged_file(serve, crawl):
     home = page("whole")
-    site = serve({"/": tagged(home)})
+    site = serve({"/": cached(home)})
     folder = crawl(site.url)
     with open(folder.file_path(folder.find(site.url)), "r+b") as file:
         file.write(bytes(len(home.body)))
@@ -63,7 +56,7 @@ def test_a_refresh_hands_new_values_from_a_list_to_unchanged_pages(serve, crawl)
         def item(self, response, price):
             yield {"price": price}
 
-    site = serve({"/": in_turn(page("<b>1</b>"), page("<b>2</b>")), "/item": tagged(page())})
+    site = serve({"/": in_turn(page("<b>1</b>"), page("<b>2</b>")), "/item": cached(page())})
     crawl(site.url, spider=Prices)
     assert list(crawl(site.url, spider=Prices).item_texts()) == ['{"price":"2"}']
 

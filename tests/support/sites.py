@@ -61,6 +61,12 @@ def error(status, *, headers=None):
     return Answer(b"error", status, headers or {})
 
 
+def cached(answer):
+    """Answers 304 to its own ETag."""
+    answer.headers["ETag"] = tag = f'"{hash(answer.body)}"'
+    return lambda seen: Answer(status=304) if seen.headers.get("if-none-match") == tag else answer
+
+
 def in_turn(*answers):
     """Each once, then the last for ever."""
     return lambda seen: answers[min(seen.nth, len(answers)) - 1]

@@ -60,6 +60,17 @@ class Shop(Spider):
         for href in response.css("a::attr(href)").getall():
             yield response.follow(href, callback=self.parse)
 """
+SCRAPY_SPIDER = """
+import scrapy
+
+class Bold(scrapy.Spider):
+    name = "bold"
+    start_urls = ["START"]
+
+    def parse(self, response):
+        yield {"b": response.css("b::text").get()}
+        yield from response.follow_all(css="a")
+"""
 PRICES = """
 import functools, threading
 
@@ -234,6 +245,13 @@ def test_a_spider_on_two_nodes_gives_what_a_local_one_does(cluster, serve, spide
     assert set(shop.site.counts.values()) == {1}
     assert not worker_folders()
     assert_same_as_local(shop, spider, cli, out)
+
+
+def test_a_scrapy_spider_is_fetched_for_by_the_cluster(serve, start, tmp_path, out):
+    site = serve({"/": page("<b>1</b><a href=/a></a>"), "/a": page("<b>2</b>")})
+    (tmp_path / "s.py").write_text(SCRAPY_SPIDER.replace("START", site.url))
+    finish(start("crawl", "--spider", "s.py", "-o", out))
+    assert (out / "items.jsonl").read_text().split() == ['{"b":"1"}', '{"b":"2"}']
 
 
 def test_a_killed_node_costs_a_second_fetch_and_a_new_node_gets_work(cluster, serve, spider, start, cli, out):
