@@ -81,6 +81,7 @@ class Reopening:
             "settings": plan.kept,
             "needs": plan.needs,
             "entries": plan.entry_keys,
+            "by_scrapy": plan.is_scrapy,
             "refreshing": self.refreshing,
             "finished": False,
             "stop": None,
@@ -133,6 +134,7 @@ class Reopening:
             return True
         before = meta.get("settings")
         has_changed = any((before.get(key) or None) != (plan.kept.get(key) or None) for key in _MAKING_ITEMS)
+        has_changed |= meta.get("by_scrapy", False) != plan.is_scrapy  # neither kind can send the other's requests
         return has_changed or set(before["urls"]) != set(plan.kept["urls"])
 
     def _begin_refresh(self, graph: Graph) -> None:
