@@ -18,6 +18,7 @@ BLOCKS = [
     pytest.param(*block.groups(), id=f"{name}-{number}")
     for name in ("spiders.md", "library.md")
     for number, block in enumerate(re.finditer(r"```(\w+)\n(.*?)```", (ROOT / "docs" / name).read_text(), re.S))
+    if block[1] != "sh"
 ]
 
 

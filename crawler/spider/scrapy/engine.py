@@ -156,8 +156,8 @@ class Engine:
 
     def _ended(self, task: asyncio.Task[None]) -> None:
         self._tasks.discard(task)
-        if not task.cancelled():
-            self._fatal = self._fatal or task.exception()
+        error = None if task.cancelled() else task.exception()
+        self._fatal = self._fatal or error
         self._changed.set()
 
     async def _take_start(self) -> None:
