@@ -23,7 +23,7 @@ _LIMITS = {  # where Scrapy writes 0 for none
 _INSTEAD = {
     "ITEM_PIPELINES": "write `pipelines = [...]` in the spider",
     "DOWNLOADER_MIDDLEWARES": "write `middleware = [...]` in the spider",
-    "FEEDS": "items go to DIR/items.jsonl, and `crawler export --items` writes other formats",
+    "FEEDS": "items go to DIR/items.jsonl, and -O FILE writes other formats",
 }
 # These choose the folder and the spider, which is done before the spider is read.
 _NOT_ITS_OWN = ("urls", "urls_file", "output", "spider", "spider_args")

@@ -120,9 +120,10 @@ class Rows:
         return cursor.lastrowid or 0
 
     def meet_again(self, id: int, target: Target, referrer: int | None, refusal: Decision | None) -> None:
-        """Like `add`, for a row that was forgotten. Its copy stays, as a cache."""
+        """Like `add`, for a row that was forgotten. Its copy stays as a cache, and a trap does not start afresh."""
         self._execute(
-            """UPDATE urls SET url = ?, roles = ?, depth = ?, referrer = ?, hops = ?, stale_pages = ?, call = ?,
+            """UPDATE urls SET url = ?, roles = ?, depth = ?, referrer = ?, hops = ?,
+                               stale_pages = max(stale_pages, ?), call = ?,
                                state = ?, rule = ?, reason = ?, detail = ?, attempts = 0, fetched_at = NULL
                WHERE id = ?""",
             (*_standing(target, referrer, refusal), id),
