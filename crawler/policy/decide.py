@@ -63,7 +63,7 @@ def _body(case: Case, response: Response) -> Decision | None:
         return None
     target = case.target
     # It may have gone out uncounted, as an asset or because it was no page when it last answered.
-    adds_a_page = not target.copy and not target.met.frame and is_page(target.met, response.content_type)
+    adds_a_page = not target.is_counted and not target.met.frame and is_page(target.met, response.content_type)
     if adds_a_page and not case.room_for_a_page:
         return PAST_MAX_PAGES
     shortfall = case.visit.facts and case.visit.facts.shortfall

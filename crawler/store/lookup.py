@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from itertools import islice
 
-from crawler.store.folder import ITEMS, CrawlFolder, Record
+from crawler.store.folder import CrawlFolder, Record
+from crawler.store.history import earlier_items, shown_items
 from crawler.store.names import fold
 from crawler.store.rows import Rows
 
@@ -44,7 +45,8 @@ def is_name_taken(folder: CrawlFolder, name: str) -> bool:
     return bool(folder.database.value("SELECT 1 FROM names WHERE folded = ?", fold(name)))
 
 
-def items_with_urls(folder: CrawlFolder) -> Iterator[tuple[str, str]]:
-    """Those of `CrawlFolder.item_texts`, each after the URL of its page."""
-    url = "SELECT url FROM urls WHERE urls.id = items.page"
-    return folder.database.execute(f"SELECT ({url}), json {ITEMS} ORDER BY items.page, position")
+def items_with_urls(folder: CrawlFolder, *, before_refresh: int = 0) -> Iterator[tuple[str, str]]:
+    """Those of `CrawlFolder.item_texts`, or those that a refresh began with, each after the URL of its page."""
+    items = earlier_items(before_refresh) if before_refresh else shown_items(folder.database)
+    url = "coalesce((SELECT url FROM urls WHERE id = page), '')"
+    return folder.database.execute(f"SELECT {url}, json FROM {items} ORDER BY page, position")
