@@ -8,6 +8,8 @@ from itertools import accumulate
 
 ITEMS_PER_PAGE = 3
 CROSS_LINK_STRIDES = (7919, 104729, 1299709)
+LETTERS = b"bcdfghjklm"  # for digits, so that no URL spells a word or looks like a date
+SPELL, UNSPELL = bytes.maketrans(b"0123456789", LETTERS), bytes.maketrans(LETTERS, b"0123456789")
 
 DOCUMENT = (
     b'<!DOCTYPE html>\n<html lang="en"><head><meta charset="utf-8"><title>Page %d</title>'
@@ -35,6 +37,7 @@ class Spec:
     pages: int = 2000  # over all hosts
     size: int = 8000  # bytes a page, roughly
     shape: str = "tree"  # with cross links; or "chain"
+    urls: str = "paths"  # or "patterns", where each has a query parameter that no other has
     fanout: int = 10
     latency: float = 0.0  # seconds
     rate: float = 0.0  # requests a second; 0 is no limit
@@ -46,17 +49,6 @@ class Spec:
     @property
     def pages_per_host(self) -> int:
         return max(1, self.pages // self.hosts)
-
-
-def path_of(number: int) -> bytes:
-    return b"/docs/%d/page-%d.html" % (number // 1000, number) if number else b"/index.html"
-
-
-def number_of(path: bytes) -> int | None:
-    if path == b"/index.html":
-        return 0
-    digits = path.rpartition(b"-")[2].removesuffix(b".html")
-    return int(digits) if digits.isdigit() and path == path_of(int(digits)) else None
 
 
 class Pages:
@@ -84,6 +76,22 @@ class Pages:
         self.corpus = b"".join(blocks)
         self.offsets = [0, *accumulate(map(len, blocks))]
 
+    def path_of(self, number: int) -> bytes:
+        if not number:
+            return b"/index.html"
+        if self.spec.urls == "patterns":
+            word = (b"%d" % number).translate(SPELL)
+            return b"/p/%b?key-%b=value" % (word, word)
+        return b"/docs/%d/page-%d.html" % (number // 1000, number)
+
+    def number_of(self, path: bytes) -> int | None:
+        if path == b"/index.html":
+            return 0
+        digits = path.rpartition(b"-")[2].removesuffix(b".html")
+        if self.spec.urls == "patterns":
+            digits = digits.removesuffix(b"=value").translate(UNSPELL)
+        return int(digits) if digits.isdigit() and path == self.path_of(int(digits)) else None
+
     def is_shell(self, number: int) -> bool:
         return self.spec.shell_every > 0 and number % self.spec.shell_every == 1
 
@@ -102,7 +110,7 @@ class Pages:
         return [0, *children, *[(number + 1) * stride % self.count for stride in CROSS_LINK_STRIDES]]
 
     def _content(self, number: int) -> bytes:
-        links = b"".join([LINK % (path_of(target), target) for target in self._links(number)])
+        links = b"".join([LINK % (self.path_of(target), target) for target in self._links(number)])
         items = b"".join(
             [ITEM % (self.words[(number + i) % len(self.words)], number + i) for i in range(ITEMS_PER_PAGE)]
         )

@@ -148,6 +148,13 @@ ROWS = {
     ),
     "100k": Row("100,000 pages of 1 KB", Spec(100_000, size=1000), (CRAWLER, WGET2)),
     "million": Row("1,000,000 pages of 1 KB", Spec(10**6, size=1000), (CRAWLER, WGET2), limit=1800, once=True),
+    "patterns": Row(
+        "1,000,000 pages of 1 KB, each URL with a pattern of its own",
+        Spec(10**6, size=1000, urls="patterns"),
+        (CRAWLER,),
+        limit=3600,
+        once=True,
+    ),
     "resume": Row("Status and resume with 1,000,000 URLs known", Spec(10**6, size=1000, fanout=1000), RESUME),
     "chain": Row("A chain of 2,000 pages", Spec(2000, size=1000, shape="chain"), NATIVE),
     # The delay grows with the hosts, so that all three allow the same pace: compare CPU a page.

@@ -11,7 +11,7 @@ from typing import cast
 
 import uvloop
 
-from benchmarks.pages import ASSETS, Pages, Spec, number_of
+from benchmarks.pages import ASSETS, Pages, Spec
 
 # Not 127.0.0.1: real docs may link to that, and a crawler would take it for the same site.
 HOST = "127.0.0.77"
@@ -86,7 +86,7 @@ class Service:
         if path in self.fixed:
             return self.fixed[path]
         is_script = path.endswith(b".js")
-        number = number_of(path[:-2] + b"html" if is_script else path)
+        number = self.pages.number_of(path[:-2] + b"html" if is_script else path)
         if number is None or number >= self.pages.count:
             return NOT_FOUND
         # A shell counts only once its content is asked for, which proves that it was rendered.
@@ -146,7 +146,7 @@ def main() -> None:
             "--" + field.name.replace("_", "-"),
             type=type(field.default),
             default=field.default,
-            choices=("tree", "chain") if field.name == "shape" else None,
+            choices={"shape": ("tree", "chain"), "urls": ("paths", "patterns")}.get(field.name),
             help="default: %(default)s",
         )
     options = vars(parser.parse_args())
