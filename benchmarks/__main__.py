@@ -10,6 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from benchmarks import table
+from benchmarks.apps import App
 from benchmarks.rows import ROWS, TOOLS, Row
 from benchmarks.runner import command_of, run_row, staged
 from benchmarks.workspace import say
@@ -44,6 +45,8 @@ def serve(row: Row, scale: float, disk: Path) -> None:
         say(f"{site.pages:,} pages. The row's commands, with START_URL={site.urls[0]} in the environment:")
         for job in row.jobs:
             say(f"  {shlex.join(command_of(job, row, site, scratch))}")
+        if isinstance(row.site, App):
+            say(f"It has a network of its own. Put this before a command: nsenter --net=/proc/{os.getpid()}/ns/net")
         signal.pause()
 
 

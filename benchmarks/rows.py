@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Literal
 
+from benchmarks.apps import MEDIAWIKI, WORDPRESS, App
 from benchmarks.pages import Spec
 from benchmarks.sites import Docs
 
@@ -22,7 +23,7 @@ class Job:
     exits: tuple[int, ...] = (0,)
     after: str | None = None  # runs in the folder that this earlier job left
     beyond: str | None = None  # also show the time that it takes beyond this job's
-    shows: Literal["refused", "bodies", "first request"] | None = None
+    shows: Literal["refused", "bodies", "first request", "requests"] | None = None
 
     @property
     def tool(self) -> str:
@@ -32,7 +33,7 @@ class Job:
 @dataclass(frozen=True)
 class Row:
     title: str
-    site: Spec | Docs | None
+    site: Spec | Docs | App | None
     jobs: tuple[Job, ...]  # ratios are to the first
     concurrency: int = 16
     limit: float = 300  # seconds a run
@@ -74,6 +75,8 @@ SCRAPY = Job("scrapy", f"{RUNSPIDER} {{programs}}/scrapy_site.py -a url={{url}}"
 CRAWLEE = Job("crawlee", "{peers} {programs}/crawlee_site.py {url} {concurrency}")
 NATIVE = (CRAWLER, WGET, WGET2)
 EVERYONE = (*NATIVE, SCRAPY, CRAWLEE)
+# An application's URLs do not end in .html, so only the server's log can say which pages were got.
+ON_APPS = tuple(replace(job, leaves="output", shows="requests") for job in (CRAWLER, WGET2))
 
 USES = (
     CRAWLER,
@@ -139,6 +142,8 @@ ROWS = {
             trusting(WGET2, "--compression=gzip --ca-certificate"),
         ),
     ),
+    "wordpress": Row("WordPress with 500 posts", WORDPRESS, ON_APPS, limit=900),
+    "mediawiki": Row("MediaWiki with 450 pages", MEDIAWIKI, ON_APPS, limit=900),
     "latency": Row("2,000 pages, 50 ms latency", Spec(2000, latency=0.05), (CRAWLER, WGET2, SCRAPY, CRAWLEE)),
     "wide": Row(
         "20,000 pages of 8 KB, 50 ms latency, concurrency 256",

@@ -1,4 +1,4 @@
-"""Starts and stops the sites: generated ones, and Debian's documentation behind nginx."""
+"""Starts and stops the sites: generated ones, Debian's documentation behind nginx, and applications."""
 
 import json
 import shutil
@@ -16,6 +16,7 @@ from urllib.parse import unquote, urljoin, urlsplit
 import trustme
 from selectolax.lexbor import LexborHTMLParser
 
+from benchmarks import apps
 from benchmarks.pages import Spec
 from benchmarks.server import HOST, TALLY_PATH, Tally, addresses
 from benchmarks.workspace import cached, call, unpack_packages
@@ -64,7 +65,11 @@ class Site:
 
 
 @contextmanager
-def serving(source: Spec | Docs, scratch: Path, scale: float) -> Iterator[Site]:
+def serving(source: Spec | Docs | apps.App, scratch: Path, scale: float) -> Iterator[Site]:
+    if isinstance(source, apps.App):
+        with apps.serving(source) as (pages, take_tally):
+            yield Site([f"{apps.ORIGIN}/"], pages, take_tally)
+        return
     with socket.create_server((HOST, 0)) as probe:
         port = probe.getsockname()[1]
     if isinstance(source, Spec):

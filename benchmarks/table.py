@@ -47,6 +47,8 @@ def _notes(job: Job, runs: list[Run], walls: dict[str, float]) -> list[str]:
         notes.append(f"{walls[job.name] - walls[job.beyond]:.2f} s beyond {job.beyond}")
     if job.shows == "refused":
         notes.append(f"{median(run.tally.refused / max(1, run.tally.requests) for run in runs):.1%} refused")
+    if job.shows == "requests":
+        notes.append(f"{median(run.tally.requests for run in runs):,.0f} requests")
     if job.shows == "bodies":
         notes.append(f"{max(run.tally.bodies for run in runs):,} page bodies sent")
     if job.shows == "first request" and not failed:
