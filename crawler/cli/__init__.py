@@ -12,22 +12,33 @@ from crawler.errors import CrawlerError
 from crawler.interrupts import exiting_on_interrupt
 from crawler.version import __version__
 
-COMMANDS = {
-    "crawl": "copy a site into a folder; run again, it continues or refreshes",
-    "resume": "continue a crawl that was stopped",
-    "status": "show a crawl's counts and state",
-    "why": "explain what happened to a URL",
-    "refresh": "fetch what has changed, and list the changes",
-    "diff": "show as text what the last refresh changed, or how two crawls differ",
-    "undo": "take back what the last refresh changed",
-    "check": "list broken links",
-    "audit": "list what pages lack: titles, descriptions, canonical URLs and more",
-    "report": "write an HTML report of a crawl",
-    "export": "make an offline copy, Markdown, a WARC, a sitemap, or a table of URLs or items",
-    "serve": "show the saved site in a browser, with its own scripts working",
-    "extract": "run a spider or rules over the saved pages",
-    "new": "start a spider project",
+JOBS = {
+    "Copy a site": {
+        "crawl": "copy a site into a folder; run again, it continues or refreshes",
+        "resume": "continue a crawl that was stopped",
+        "status": "show a crawl's counts and state",
+        "why": "explain what happened to a URL",
+    },
+    "See what changed": {
+        "refresh": "fetch what has changed, and list the changes",
+        "diff": "show what the last refresh changed, or how two crawls differ",
+        "undo": "take back what the last refresh changed",
+    },
+    "Read it offline, or feed it to a search index": {
+        "serve": "show the saved site in a browser, with its own scripts working",
+        "export": "write a mirror, Markdown, chunks, a WARC, a sitemap or a table",
+    },
+    "Find what is wrong with a site": {
+        "check": "list broken links, of a site or of a folder of built files",
+        "audit": "list what pages lack: titles, descriptions, canonical URLs and more",
+        "report": "write an HTML report of a crawl",
+    },
+    "Extract data (`crawl --spider` runs a spider or a Scrapy project)": {
+        "new": "start a project with rules, a spider and a Scrapy spider",
+        "extract": "run a spider or rules over the saved pages",
+    },
 }
+COMMANDS = {name: summary for commands in JOBS.values() for name, summary in commands.items()}
 
 
 class _Parser(argparse.ArgumentParser):
@@ -44,6 +55,8 @@ class _Parser(argparse.ArgumentParser):
 
 
 def run(words: list[str]) -> int:
+    if len(words) == 2 and words[0] == "help":
+        words = [words[1], "--help"]
     if not words or words[0] not in COMMANDS:
         return _overview(words)
     command = import_module(f"crawler.cli.{words[0]}")
@@ -72,8 +85,10 @@ def _overview(words: list[str]) -> int:
         print(f"crawler {__version__}")
         return 0
     if word in ("", "-h", "--help", "help"):
-        listing = "".join(f"  {name:9}{summary}\n" for name, summary in COMMANDS.items())
-        print(f"usage: crawler COMMAND ...\n\n{listing}\nStart with: crawler crawl https://example.com/")
+        print("usage: crawler COMMAND ...")
+        for job, commands in JOBS.items():
+            print(f"\n{job}:", *(f"  {name:9}{summary}" for name, summary in commands.items()), sep="\n")
+        print("\nStart with: crawler crawl https://example.com/")
         print("`crawler COMMAND --help` lists a command's flags.")
         return 0 if word else 2
     from crawler.config.values import nearest

@@ -2,8 +2,6 @@ import contextlib
 import json
 from argparse import ArgumentParser, Namespace
 
-import msgspec
-
 from crawler.cli.terminal import say, show
 
 
@@ -14,6 +12,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
+    import msgspec
+
     from crawler.report import diff, item_diff
     from crawler.store.folder import CrawlFolder
 

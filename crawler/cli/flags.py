@@ -8,31 +8,47 @@ from collections.abc import Collection
 from typing import Any
 
 from crawler.config import DEFINITIONS, Given, check
-from crawler.config.settings import flag_of
+from crawler.config.settings import Definition, flag_of
 from crawler.errors import ConfigError
 
 _SHORT = {"output": ["-o"], "spider_args": ["-a"], "urls_file": ["-i"]}
 _SEPARATORS = {"headers": ":", "spider_args": "="}
+# The order of a command's help. A setting that is not named here comes last.
+_SECTIONS = {
+    "common settings": ("output", "scope", "include", "exclude", "max_pages", "render", "external_assets", "delay"),
+    "what to fetch": (
+        *("urls_file", "max_depth", "max_time", "max_file_size", "assets", "also"),
+        *("ignore_robots", "views", "release", "accept_changes"),
+    ),
+    "logging in (a login form goes in the config file)": ("cookies", "auth", "headers"),
+    "extracting data": ("spider", "spider_args"),
+    "with --render": ("click", "wait_for", "chromium"),
+    "the network": ("concurrency", "timeout", "retries", "user_agent", "proxy", "ca_file", "insecure", "ray"),
+}
 
 
 def add_settings(parser: argparse.ArgumentParser, *, without: Collection[str] = (), only: Collection[str] = ()) -> None:
     parser.add_argument("-c", "--config", metavar="FILE", help="a TOML file of settings; flags beat it")
     parser.set_defaults(config_keys=frozenset())
-    group = parser.add_argument_group("settings")
-    for key, definition in DEFINITIONS.items():
-        default = definition.default
-        if key == "urls" or key in without or (only and key not in only):
-            continue
-        options: dict[str, Any] = {"metavar": definition.metavar, "help": definition.help}
-        if isinstance(default, bool):
-            options = {"action": argparse.BooleanOptionalAction, "help": definition.help}
-        elif not definition.metavar:  # a table: config files only
-            continue
-        elif isinstance(default, list | dict):
-            options["action"] = "append"
-        elif default not in ("none", ""):
-            options["help"] += f" (default: {default})"
-        group.add_argument(*_SHORT.get(key, ()), flag_of(key), dest=key, **options)
+    left = {key: each for key, each in DEFINITIONS.items() if key not in ("urls", *without) and key in (only or [key])}
+    for title, keys in (*_SECTIONS.items(), ("other settings", tuple(DEFINITIONS))):
+        group = parser.add_argument_group(title)
+        for key in keys:
+            if key in left and (options := _flag_options(left.pop(key))):
+                group.add_argument(*_SHORT.get(key, ()), flag_of(key), dest=key, **options)
+
+
+def _flag_options(definition: Definition) -> dict[str, Any] | None:
+    """None for a table, which only a config file can give."""
+    default = definition.default
+    if isinstance(default, bool):
+        return {"action": argparse.BooleanOptionalAction, "help": definition.help}
+    if not definition.metavar:
+        return None
+    if isinstance(default, list | dict):
+        return {"action": "append", "metavar": definition.metavar, "help": definition.help}
+    note = "" if default in ("none", "") else f" (default: {default})"
+    return {"metavar": definition.metavar, "help": definition.help + note}
 
 
 def add_verbosity(parser: argparse.ArgumentParser) -> None:

@@ -14,7 +14,6 @@ from crawler.cli import flags, terminal
 from crawler.config import DEFINITIONS, Given
 from crawler.config.settings import flag_of
 from crawler.errors import ConfigError, CrawlerError
-from crawler.policy.verdict import Lack
 
 if TYPE_CHECKING:
     from crawler.runs.plan import Plan
@@ -88,6 +87,7 @@ class Inspection(contextlib.ExitStack):
     def coverage(self, folder: "CrawlFolder") -> Iterator[str]:
         """How much of the site the crawl got, and what to do, unless that is all of it."""
         from crawler.cli import summary
+        from crawler.policy.verdict import Lack
 
         is_kept = not is_url(self.arguments.target)
         status, verdict = folder.status(running=None if is_kept else False), folder.verdict(running=False)

@@ -1,4 +1,3 @@
-import asyncio
 import contextlib
 import errno
 import os
@@ -22,6 +21,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
+    import asyncio
+
     from crawler.cli.summary import resume_command
     from crawler.serve.server import HOST, SavedSite
     from crawler.store.folder import CrawlFolder
@@ -45,6 +46,8 @@ def _listen(host: str, port: int | None) -> socket.socket:
 
 
 async def _serve(site: "SavedSite", listener: socket.socket) -> None:
+    import asyncio
+
     stopped, loop = asyncio.Event(), asyncio.get_running_loop()
     for number in signal.SIGINT, signal.SIGTERM:
         signal.signal(number, lambda *_: loop.call_soon_threadsafe(stopped.set))

@@ -1,10 +1,6 @@
 from argparse import ArgumentParser, Namespace
 
-import msgspec
-
-from crawler.cli import summary
 from crawler.cli.terminal import show
-from crawler.store.folder import CrawlFolder
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -13,6 +9,11 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
+    import msgspec
+
+    from crawler.cli import summary
+    from crawler.store.folder import CrawlFolder
+
     with CrawlFolder(arguments.folder) as folder:
         status = folder.status()
         if arguments.json:
