@@ -27,6 +27,11 @@ if TYPE_CHECKING:
     from crawler.read.html import Document
 
 
+def as_shown(url: str, met: Met) -> str:
+    """A URL that had to be requested with its token is stored with it, but not shown with it."""
+    return url if met.entry or met.named else without_tokens(url, clicked=Sign.TOKEN in met.marks)
+
+
 class Record(msgspec.Struct, gc=False):
     """All that is known of one URL. From `file` on, the fields describe its last good copy, if it has one."""
 
@@ -59,9 +64,8 @@ class Record(msgspec.Struct, gc=False):
     is_view: bool | None  # it was fetched, and proved to be a view
 
     def __post_init__(self) -> None:
-        """A URL that had to be requested with its token is stored with it, but not shown with it."""
-        if "=" in self.url and not (self.met.entry or self.met.named):
-            self.url = without_tokens(self.url, clicked=Sign.TOKEN in self.met.marks)
+        if "=" in self.url:
+            self.url = as_shown(self.url, self.met)
 
     @property
     def met(self) -> Met:
@@ -312,14 +316,14 @@ class CrawlFolder:
             if reason:
                 reasons.setdefault(state, Counter())[reason] += number
         reasons = {state: dict(numbers) for state, numbers in reasons.items()}
-        files, pages, shells, size = self.database.execute("SELECT files, pages, shells, bytes FROM totals").fetchone()
+        files, pages, shells, size = self._totals(running=running)
         verdict, stop = self.verdict(running=running), self.stop
         state, urls, because = verdict.standing.value, self.settings["urls"], stop.text if stop else ""
         return Status(state, urls, counts, reasons, pages, files, size, shells, because, verdict.reasons)
 
     def verdict(self, *, running: bool | None = None) -> Verdict:
         rows = Rows(self.database)
-        pages, shells = self.database.execute("SELECT pages, shells FROM totals").fetchone()
+        _, pages, shells, _ = self._totals(running=running)
         return judge(
             Evidence(
                 lock.is_running(self.path) if running is None else running,
@@ -336,6 +340,14 @@ class CrawlFolder:
                 {rule: number for state, rule, _, number in self.tally() if state == State.SAVED},
             )
         )
+
+    def _totals(self, *, running: bool | None) -> list[int]:
+        """Files, pages, shells and bytes. The copies of what has moved are taken off, unless progress is asking."""
+        totals = self.database.execute("SELECT files, pages, shells, bytes FROM totals").fetchone()
+        query = f"""SELECT count(*), total(page), total(shell), total(size) FROM urls CROSS JOIN copies USING (id)
+                    WHERE {UNSAVED} AND state = 'redirected' AND NOT gone"""
+        moved = (0, 0, 0, 0) if running else self.database.execute(query).fetchone()
+        return [int(total - less) for total, less in zip(totals, moved, strict=True)]
 
     def _is_entry_a_shell(self) -> bool:
         return any(self.database.value("SELECT shell FROM copies WHERE id = ?", each.id) for each in self.entries())

@@ -10,6 +10,9 @@ shown in their place until it has ended well.
 import shutil
 from collections import Counter
 
+from crawler.model import GUESS, Decision, Response, State
+from crawler.policy.decide import by_status
+from crawler.store.bits import from_bits
 from crawler.store.database import Database
 from crawler.store.files import PAGES, RENDERED, Files
 from crawler.store.names import fold
@@ -52,6 +55,7 @@ class History:
         self._copy_items()
         self._execute("DELETE FROM earlier_items WHERE refresh NOT IN (?, ?)", (self.refresh, kept or 0))
         self._database.set("refresh", self.refresh)
+        self._database.set("last_id_before_refresh", self._database.value("SELECT max(id) FROM urls"))
         self._execute("UPDATE urls SET change = NULL WHERE change IS NOT NULL")
 
     def _copy_items(self) -> None:
@@ -79,6 +83,21 @@ class History:
                 FROM urls LEFT JOIN copies USING (id) WHERE id = ?3""",
             (self.refresh, change, id),
         )
+        if id <= self._database.get("last_id_before_refresh", 0):
+            # A URL that was known and had no copy keeps the status of its earlier answer, or 0 for none.
+            self._execute(
+                """UPDATE earlier SET status = (SELECT coalesce(status, 0) FROM urls WHERE id = ?2)
+                   WHERE refresh = ?1 AND id = ?2 AND status IS NULL""",
+                (self.refresh, id),
+            )
+
+    def note_return(self, id: int) -> bool:
+        """A URL that redirected has its body again. True if that is a change, and not the end of a bounce."""
+        bounce = "UPDATE urls SET change = NULL WHERE id = ? AND change = 'moved'"
+        if not self._execute(bounce, (id,)).rowcount:
+            return True
+        self._execute("DELETE FROM earlier WHERE refresh = ? AND id = ?", (self.refresh, id))
+        return False
 
     def undo(self, files: Files) -> Counter[str]:
         """Put back what the last refresh that changed anything had changed, and count that by kind.
@@ -86,20 +105,21 @@ class History:
         Files move first and the rows follow in one transaction, so after a kill it is simply done again.
         """
         refresh = self._database.value("SELECT max(refresh) FROM earlier")
-        query = "SELECT id, change, file, rendered_digest IS NOT NULL, links FROM earlier WHERE refresh = ?"
+        query = "SELECT id, change, status, file, rendered_digest IS NOT NULL, links FROM earlier WHERE refresh = ?"
         undone: Counter[str] = Counter()
-        for id, change, name, was_rendered, links in self._execute(query, (refresh,)).fetchall():
+        for id, change, status, name, was_rendered, links in self._execute(query, (refresh,)).fetchall():
             undone[change] += 1
             if name is None:
                 withdraw_copy(self._database, files, id)
-                # It is out of sight, but keeps how it was met, so that the next refresh asks for it again.
-                self._execute("UPDATE urls SET state = 'absent', rule = '', reason = '' WHERE id = ?", (id,))
+                self._restore_without_copy(id, status)
                 continue
             for tree in (PAGES, RENDERED):
                 files.move(name, tree_of(refresh, tree), tree)
             if not was_rendered:
                 files.remove(name, (RENDERED,))
             self._restore(refresh, id, links)
+            if change == "new":
+                self._restore_redirect(id)
         if undone:
             self._execute("DELETE FROM items")
             self._execute(f"INSERT INTO items SELECT page, position, json FROM {earlier_items(refresh)}")
@@ -122,6 +142,28 @@ class History:
             (id,),
         )
         self._execute("REPLACE INTO links (source, targets) VALUES (?, ?)", (id, links or b"[]"))
+
+    def _restore_redirect(self, id: int) -> None:
+        """A copy that was not gone, and yet counted as new, belongs to a URL that had moved."""
+        self._execute(
+            """UPDATE urls SET state = 'redirected', rule = 'its status', status = 301,
+                   location = (SELECT url FROM urls AS there WHERE there.id = urls.target)
+               WHERE id = ? AND state = 'saved' AND target IS NOT NULL""",
+            (id,),
+        )
+
+    def _restore_without_copy(self, id: int, status: int | None) -> None:
+        """`status` is as `note` left it. A broken link is one again, and what was still to be had is queued."""
+        is_guess = from_bits(self._database.value("SELECT roles FROM urls WHERE id = ?", id)) == GUESS
+        if status in (None, 200) or is_guess:
+            # It is out of sight, but keeps how it was met, so that the next refresh asks for it again.
+            self._execute("UPDATE urls SET state = 'absent', rule = '', reason = '' WHERE id = ?", (id,))
+            return
+        before = by_status(Response(status or 0))
+        if before.state is not State.ERROR or (status or 0) < 400:
+            before, status = Decision(State.QUEUED), None
+        query = "UPDATE urls SET state = ?, rule = ?, reason = ?, detail = '', status = ? WHERE id = ?"
+        self._execute(query, (before.state, before.rule, before.reason, status, id))
 
 
 def withdraw_copy(database: Database, files: Files, id: int) -> bool:

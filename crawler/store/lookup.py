@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from itertools import islice
 
-from crawler.store.folder import CrawlFolder, Record
+from crawler.store.bits import from_bits
+from crawler.store.folder import CrawlFolder, Record, as_shown
 from crawler.store.history import earlier_items, shown_items
 from crawler.store.names import fold
 from crawler.store.rows import Rows
@@ -21,8 +22,9 @@ def version(folder: CrawlFolder) -> int:
 
 
 def url_of(folder: CrawlFolder, id: int | None) -> str | None:
-    url: str | None = folder.database.value("SELECT url FROM urls WHERE id = ?", id)
-    return url
+    """As its record has it."""
+    found = folder.database.execute("SELECT url, roles FROM urls WHERE id = ?", (id,)).fetchone()
+    return as_shown(found[0], from_bits(found[1])) if found else None
 
 
 def parts_of(folder: CrawlFolder, id: int) -> list[int]:

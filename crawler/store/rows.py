@@ -178,10 +178,11 @@ class Rows:
             return
         if decision.state in (State.GONE, State.SAVED):
             gone = decision.state == State.GONE
-            if self.database.value("SELECT gone FROM copies WHERE id = ?", id) != gone:
+            has_returned = not gone and target.last_location and self.history.note_return(id)
+            if has_returned or self.database.value("SELECT gone FROM copies WHERE id = ?", id) != gone:
                 self.history.note(id, "gone" if gone else "new")
                 self._execute("UPDATE copies SET gone = ? WHERE id = ?", (gone, id))
-        elif decision.rule is Reason.STATUS and decision.state == State.REDIRECTED and not target.last_location:
+        elif decision.state == State.REDIRECTED and not target.last_location:
             self.history.note(id, "moved")
 
     def set_items(self, page: int, items: Iterable[bytes]) -> None:

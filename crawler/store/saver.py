@@ -156,7 +156,8 @@ class Saver:
         if target.copy:
             query = "SELECT file, digest, gone FROM copies WHERE id = ?"
             each.name, each.old_digest, gone = self._database.execute(query, (target.id,)).fetchone()
-            each.change = "new" if gone else None
+            has_returned = target.last_location and self._rows.history.note_return(target.id)
+            each.change = "new" if gone or has_returned else None
             self._names.renew(target.id, each.name)
         elif self._files:
             url = without_tokens(target.url, clicked=bool(target.met.marks)) if "=" in target.url else target.url
