@@ -24,6 +24,9 @@ def run(arguments: Namespace) -> int:
             pages, items = diff.between(folder, other), item_diff.between(folder, other)
         else:
             pages, items = diff.since_refresh(folder), item_diff.since_refresh(folder)
+        for each in [folder, other] if arguments.other else [folder]:
+            if (state := each.status().state) != "complete":
+                say(f"The crawl in {each.path} is {state}, so only what it has so far is compared.")
         if arguments.json:
             print(json.dumps(msgspec.to_builtins({"pages": list(pages), "items": list(items)}), indent=2))
             return 0

@@ -7,7 +7,7 @@ from functools import partial
 from msgspec import Struct
 
 from crawler import limits
-from crawler.model import HTML_TYPES
+from crawler.model import HTML_TYPES, Reason, State
 from crawler.read import Unreadable, reading
 from crawler.read.decoding import decode_plain
 from crawler.read.html import Document
@@ -45,18 +45,20 @@ def between(one: CrawlFolder, other: CrawlFolder) -> Iterator[Difference]:
     here, there = (home_of(folder) for folder in (one, other))
     for old in filter(_is_compared, one.records()):
         new = other.find(_moved(old.url, here, there))
+        if _is_unknown(new):
+            continue
         if new and new.redirects:
             yield Difference(old.url, "moved", new.location)
         elif not (new and new.has_copy):
             yield Difference(old.url, "gone", diff=_unified(_text_of(one, old), []))
         elif old.digest != new.digest or old.rendered or new.rendered:
-            before = _text_of(one, old)
-            after = [line.replace(there, here) for line in _text_of(other, new)]
+            before = [at_one_origin(line, here, there) for line in _text_of(one, old)]
+            after = [at_one_origin(line, here, there) for line in _text_of(other, new)]
             if before != after or not old.is_html:
                 yield Difference(old.url, "changed", diff=_unified(before, after))
     for new in filter(_is_compared, other.records()):
         old_one = one.find(_moved(new.url, there, here))
-        if not (old_one and old_one.has_copy):
+        if not (old_one and old_one.has_copy) and not _is_unknown(old_one):
             yield Difference(new.url, "new", diff=_unified([], _text_of(other, new)))
 
 
@@ -66,6 +68,22 @@ def home_of(folder: CrawlFolder) -> str:
 
 def _moved(url: str, origin: str, other_origin: str) -> str:
     return other_origin + url[len(origin_of(url)) :] if site_of(url) == site_of(origin + "/") else url
+
+
+def at_one_origin(text: str, here: str, there: str) -> str:
+    """With `here` for either origin. One may be the start of the other, as in a.com and a.com.test."""
+    return (
+        here.join(part.replace(there, here) for part in text.split(here))
+        if there in here
+        else text.replace(there, here)
+    )
+
+
+def _is_unknown(record: Record | None) -> bool:
+    """Whether the crawl met the URL, but never learnt what the site has there."""
+    if record is None or record.has_copy or record.redirects:
+        return False
+    return record.state in (State.QUEUED, State.FAILED, State.SET_ASIDE) or record.rule == Reason.VIEW
 
 
 def _is_compared(record: Record) -> bool:

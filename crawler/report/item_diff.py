@@ -9,7 +9,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from crawler.report.diff import home_of
+from crawler.report.diff import at_one_origin, home_of
 from crawler.store import lookup
 from crawler.store.folder import CrawlFolder
 
@@ -41,10 +41,11 @@ def between(one: CrawlFolder, other: CrawlFolder) -> Iterator[ItemDifference]:
     """The sites of their first entries count as one site."""
     here, there = home_of(one), home_of(other)
 
-    def moved() -> Iterator[tuple[str, str]]:
-        return ((url.replace(there, here), text.replace(there, here)) for url, text in lookup.items_with_urls(other))
+    def items_of(folder: CrawlFolder) -> Iterator[tuple[str, str]]:
+        for url, text in lookup.items_with_urls(folder):
+            yield at_one_origin(url, here, there), at_one_origin(text, here, there)
 
-    return _compare(partial(lookup.items_with_urls, one), moved)
+    return _compare(partial(items_of, one), partial(items_of, other))
 
 
 def _compare(before: Items, after: Items) -> Iterator[ItemDifference]:

@@ -55,3 +55,20 @@ def test_it_matches_two_crawls_by_path(serve, cli):
         cli("crawl", serve(routes).url, "-o", name)
     assert_is_second_edition(by_path(cli("diff", "live", "staging", "--json")))
     assert "No differences" in cli("diff", "live", "live").stderr
+
+
+def test_a_page_that_one_crawl_failed_to_get_is_neither_gone_nor_new(serve, crawl, cli, tmp_path):
+    for name, answer in {"whole": note("a"), "part": error(500)}.items():
+        crawl(serve({"/": links("/a"), "/a": answer}).url, output=tmp_path / name, retries=0)
+    for names in (("whole", "part"), ("part", "whole")):
+        said = cli("diff", *names, "--json")
+        assert by_path(said) == {} and "part is incomplete" in said.stderr
+
+
+def test_two_sites_that_name_the_same_one_of_them_do_not_differ(serve, crawl, cli, tmp_path):
+    live, staging = serve({}), serve({})
+    for name, site in {"live": live, "staging": staging}.items():
+        site.routes["/"] = page(f"<p>You are at {site.url}, and the shop is at {live.url}shop.")
+        crawl(site.url, output=tmp_path / name, extract=[{"fields": {"text": "p"}}])
+    for names in (("live", "staging"), ("staging", "live")):
+        assert json.loads(cli("diff", *names, "--json").stdout) == {"pages": [], "items": []}

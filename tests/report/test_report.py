@@ -205,10 +205,12 @@ def test_a_crawl_cut_short_by_a_limit_is_not_shown_as_the_whole_site(serve, craw
 def test_shows_what_the_last_refresh_changed(serve, crawl, view):
     site = serve({"/": links("/a"), "/a": page("old")})
     crawl(site.url)
-    site.routes["/a"] = page("new words")
+    site.routes |= {"/a": page("new words"), "/": page('<a href="/a">link</a><script src=/new.js></script>')}
+    site.routes["/new.js"] = file("", "text/javascript")  # which is no change, as its page says what it said before
     crawl(mode=Mode.REFRESH)
     tab = view()
     assert "Yes. Complete." in words(tab, "#coverage.good")
+    assert tab.locator("#by-change a").count() == 1
     tab.click("#by-change >> text=changed >> nth=-1")
     assert listed(tab) == ["/a"]
 

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable
 from typing import Any
 
-from crawler.report.html.tables import DEEPEST, SPEEDS, UrlRow, clicks_label, url_row
+from crawler.report.html.tables import DEEPEST, SPEEDS, UrlRow, clicks_label, records_with_rows
 from crawler.store import analysis
 from crawler.store.folder import CrawlFolder
 
@@ -41,8 +41,8 @@ class Figures:
         self.slowest = Ranking(lambda row: row.time)
         self.largest = Ranking(lambda row: row.size)
         self.last_fetch = 0.0
-        for record in folder.records():
-            self._count(row := url_row(record))
+        for record, row in records_with_rows(folder):
+            self._count(row)
             self.last_fetch = max(self.last_fetch, record.fetched_at or 0)
             if row.reason and record.rule not in analysis.ON_OTHER_HOSTS:
                 self.unvisited[row.reason] += 1

@@ -107,9 +107,10 @@ def tables(folder: CrawlFolder, check: LinkCheck, audit: Audit) -> list[Table]:
     of_places = [Column("url", "Page", "url"), Column("kind", "Kind"), Column("target", "Leads to", "address")]
     of_audit = [Column("url", "Page", "url"), Column("kind", "Kind", "state"), Column("advice", "What to do", "prose")]
     of_redirects = [Column("url", "From", "url"), Column("hops", "Hops", "number"), Column("status", "Final status")]
+    url_rows = (row for _, row in records_with_rows(folder))
     findings = (AuditRow(readable(url), readable(fact), kind, kind.advice) for kind, url, fact in audit.findings())
     return [
-        Table("urls", "All URLs", UrlRow._fields, of_urls, ["outcome", "state"], map(url_row, folder.records())),
+        Table("urls", "All URLs", UrlRow._fields, of_urls, ["outcome", "state"], url_rows),
         Table("links", "Broken links", LinkRow._fields, of_links, ["verdict"], link_rows(check)),
         Table("places", "Pages with broken links", PlaceRow._fields, of_places, ["kind"], _place_rows(check)),
         Table("audit", "Audit", AuditRow._fields, of_audit, ["kind"], findings),
@@ -117,7 +118,12 @@ def tables(folder: CrawlFolder, check: LinkCheck, audit: Audit) -> list[Table]:
     ]
 
 
-def url_row(record: Record) -> UrlRow:
+def records_with_rows(folder: CrawlFolder) -> Iterator[tuple[Record, UrlRow]]:
+    changed = {record.id for record in folder.changes()}
+    return ((record, _url_row(record, is_changed=record.id in changed)) for record in folder.records())
+
+
+def _url_row(record: Record, *, is_changed: bool) -> UrlRow:
     status, outcome, elapsed = status_of(record), _outcome(record), record.elapsed or 0
     is_left_out = outcome == "left out"
     return UrlRow(
@@ -135,7 +141,7 @@ def url_row(record: Record) -> UrlRow:
         clicks=clicks_label(record.depth) if outcome == "page" else None,
         reason=record.reason if is_left_out else None,
         pattern=_pattern(record) if is_left_out else None,
-        change=None if record.is_view else record.change,  # as `CrawlFolder.changes` has it
+        change=record.change if is_changed else None,
     )
 
 
