@@ -5,7 +5,6 @@ import os
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from email.utils import parsedate_to_datetime
 from itertools import chain, count
 from pathlib import Path
 from typing import BinaryIO
@@ -24,6 +23,7 @@ from crawler.urls import origin_of, url_key
 MOST_URLS = 50_000
 MOST_BYTES = 50_000_000
 _LONGEST_URL = 2047
+_YEAR_10000 = 253_402_300_800  # as Unix time
 _START = b'<?xml version="1.0" encoding="UTF-8"?>\n<!-- Exported by SiteCrawler -->\n'
 _NOT_IN_A_URI = re.compile(r"%(?![0-9a-fA-F]{2})|[^\w%:/?@!$&'()*+,;=.~-]", re.A)
 
@@ -91,14 +91,15 @@ def _entry(folder: CrawlFolder, record: Record) -> bytes | str:
     url = root + _NOT_IN_A_URI.sub(lambda match: quote(match[0]), record.url[len(root) :])
     if why := "too long a URL" if len(url) > _LONGEST_URL else _objection(folder, record):
         return why
-    try:
-        modified = timestamp(max(0, parsedate_to_datetime(record.headers.get("last-modified", "")).timestamp()))
-    except (ValueError, OverflowError, OSError):
+    modified = fields.timestamp(record.headers.get("last-modified", ""))
+    if modified is None or modified >= _YEAR_10000:
         return _element("url", url)
-    return _element("url", url, f"<lastmod>{modified}</lastmod>")
+    return _element("url", url, f"<lastmod>{timestamp(max(0, modified))}</lastmod>")
 
 
 def _objection(folder: CrawlFolder, record: Record) -> str:
+    if "#" in record.url:  # search engines drop a fragment
+        return "being a route of an app"
     headers = record.headers
     try:
         page = folder.document(record)

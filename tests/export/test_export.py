@@ -241,3 +241,20 @@ def test_the_bar_shows_only_on_a_terminal(monkeypatch, capsys):
     monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
     assert list(bar.track(range(5), 5, "Working")) == [0, 1, 2, 3, 4]
     assert "Working" in capsys.readouterr().err
+
+
+def test_a_released_token_is_not_exported_as_a_referrer(serve, crawl, export):
+    site = serve({"/": links("/do?csrf=s3cr3t"), "/do?csrf=s3cr3t": links("/done"), "/done": page()})
+    assert crawl(site.url, release="/do?").status().pages == 3
+    assert "s3cr3t" not in export("urls.jsonl").read_text()
+
+
+def test_a_date_with_no_zone_is_in_utc_wherever_the_sitemap_is_made(serve, crawl, cli):
+    crawl(serve({"/": page(headers={"Last-Modified": "Tue Mar  3 04:05:06 2020"})}).url)
+    said = cli("export", "out", "--format=sitemap", "-o", "-", env=os.environ | {"TZ": "JST-9"})
+    assert "<lastmod>2020-03-03T04:05:06Z</lastmod>" in said.stdout
+
+
+def test_markup_that_came_in_place_of_a_picture_is_no_page(serve, crawl, export):
+    crawl(serve({"/": page("<h1>Home</h1><img src=/lost.png>")}, fallback=page("<h1>Stand-in</h1>")).url)
+    assert "Stand-in" not in export("site.md").read_text()

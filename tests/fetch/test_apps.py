@@ -10,7 +10,7 @@ from sites import error, file, links, page
 
 from crawler import limits
 from crawler.errors import ConfigError
-from crawler.export import mirror
+from crawler.export import mirror, sitemap
 from crawler.export.source import Source
 from crawler.model import Reason, State
 
@@ -49,6 +49,8 @@ def test_routes_in_the_fragment_are_pages(serve, crawl, tmp_path, mark):
     assert [folder.find(site.url + mark + route).rule for route in ("items/5/delete", "thing/7")] == [Reason.ACTION] * 2
     assert not any("#" in seen.path + seen.headers.get("referer", "") for seen in site.seen)
     assert folder.find(site.url + "text/guide.txt").state == State.SAVED and site.counts["/text/guide.txt"] == 1
+
+    assert sitemap.export(Source(folder), str(tmp_path / "sitemap.xml")).count == 1  # no route has an address there
 
     mirror.export(Source(folder), str(tmp_path / "mirror"))
     with open_tab() as tab:

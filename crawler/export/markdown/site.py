@@ -25,11 +25,6 @@ _SAMPLE = 30  # pages of each site, from which its template is learned
 _LARGEST_SAMPLED = 2 * MB
 
 
-def is_exported(record: Record) -> bool:
-    """The one test of whether a record may become Markdown, or count towards its site's template."""
-    return record.is_html and not record.is_view
-
-
 def outputs(source: Source, summary: Summary, render: Render) -> Iterator[bytes]:
     """What `render` gives for each page that is kept. Counts the pages in `summary`, and notes what was left out."""
     with contextlib.closing(Catalogue()) as catalogue:
@@ -52,7 +47,7 @@ def outputs(source: Source, summary: Summary, render: Render) -> Iterator[bytes]
 def _fill(catalogue: Catalogue, source: Source, summary: Summary, render: Render) -> None:
     folder = source.folder
     convert = partial(_convert, _templates(source), render)
-    for record, result in map_records(convert, folder, filter(is_exported, source.records())):
+    for record, result in map_records(convert, folder, (each for each in source.records() if each.is_content)):
         if isinstance(result, str):
             summary.notes.append(f"Left out {record.url}: {result}.")
         else:
@@ -78,7 +73,7 @@ def _templates(source: Source) -> dict[str, template.Template]:
     """The sample is chosen by URL alone, and from the whole crawl, so that a page comes out the same in any export."""
     samples: dict[str, list[tuple[int, int]]] = defaultdict(list)
     wanted: set[str] = set()
-    for record in filter(is_exported, source.folder.records()):
+    for record in (each for each in source.folder.records() if each.is_content):
         site = site_of(record.url)
         if site not in wanted and source.wants(record.url):
             wanted.add(site)
