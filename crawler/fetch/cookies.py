@@ -73,7 +73,7 @@ class Cookies:
         return len(ours)
 
     def clear(self) -> None:
-        self._jar = _Jar()
+        self._jar, self._changed = _Jar(), True
 
     def _add(self, cookies: list[Cookie]) -> None:
         for cookie in cookies:

@@ -103,7 +103,7 @@ def _preset_values(form: LexborNode) -> dict[str, str]:
         elif node.tag == "textarea":
             value = node.text()
         elif option := node.css_first("option[selected]") or node.css_first("option"):
-            value = option.attrs.get("value") or option.text(strip=True)
+            value = (option.attrs.get("value") or "") if "value" in option.attrs else option.text(strip=True)
         if name := attributes.get("name"):
             values[name] = value
     return values

@@ -28,7 +28,7 @@ from crawler.policy.budget import PageBudget
 from crawler.policy.logins import LoginPages
 from crawler.policy.scope import Scope
 from crawler.runs.engine import Engine, Listener
-from crawler.runs.plan import Plan
+from crawler.runs.plan import Plan, came_to_nothing
 from crawler.runs.reopen import Mode, Reopening
 from crawler.runs.saved_text import read_saved
 from crawler.store import database, lock
@@ -67,7 +67,8 @@ def open_crawl(plan: Plan, mode: Mode, notify: Callable[[str], None] = lambda te
             raise ConfigError(f"{settings.cookies} holds no live cookie for {settings.urls[0]}")
         stack.enter_context(lock.claim(folder))
         stack.enter_context(database.translating_errors(folder))
-        if plan.afresh or not lock.has_crawl(folder):
+        # A plan may be run twice, or wait while another run fills the folder.
+        if not lock.has_crawl(folder) or (plan.afresh and came_to_nothing(folder)):
             database.create(folder, {"settings": plan.kept, "needs": plan.needs, "salt": os.urandom(16).hex()})
         cookies.save()
         connection = stack.enter_context(contextlib.closing(database.Database(folder)))

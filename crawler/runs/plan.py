@@ -90,7 +90,7 @@ def make_plan(given: Given, *, existing: bool = False, command: str = "resume") 
     is_spiders = "spider" in needs and not given.get("urls")  # its start may hold today's date, for one
     if is_spiders and not set(map(site_of, plan.settings.urls)).isdisjoint(map(site_of, saved["urls"])):
         return plan
-    if not existing and _came_to_nothing(output):  # a mistyped URL must not block the corrected one
+    if not existing and came_to_nothing(output):  # a mistyped URL must not block the corrected one
         return replace(_plan_with(given, {}, {}, start_with({})), afresh=True)
     raise FolderError(f"{output} holds a different crawl, of {saved['urls'][0]}; choose another folder with -o")
 
@@ -182,7 +182,7 @@ def remembered(output: str | None, *, required: bool) -> tuple[Given, dict[str, 
         return saved, folder.database.get("needs", {})
 
 
-def _came_to_nothing(output: str) -> bool:
+def came_to_nothing(output: str | Path) -> bool:
     with CrawlFolder(output, untouched=True) as folder:
         status = folder.status(running=False)
     return bool(status.stopped_because) and not status.files and not status.counts[State.QUEUED]

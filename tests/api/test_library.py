@@ -105,3 +105,13 @@ def test_errors_are_ours(serve, tmp_path):
         list(crawler.crawl(site.url))
     with pytest.raises(crawler.FolderError):
         crawler.open_folder(tmp_path)
+
+
+def test_a_second_loop_keeps_the_crawl_that_replaced_a_mistyped_one(serve, site, out):
+    with pytest.raises(crawler.CrawlerError):
+        crawler.run(site.url + "mistyped", output=out)
+    corrected = crawler.crawl(site.url, output=out)
+    assert len(list(corrected)) == 41
+    site.routes["/3"] = error(403)
+    list(corrected)
+    assert site.url + "3" in {each.url for each in crawler.open_folder(out).pages()}

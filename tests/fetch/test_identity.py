@@ -6,8 +6,9 @@ from urllib.parse import parse_qsl
 from urllib.request import parse_http_list, parse_keqv_list
 
 import pytest
-from sites import error, links, page, redirect
+from sites import error, in_turn, links, page, redirect
 
+from crawler import Spider
 from crawler.errors import ConfigError, LoginError
 from crawler.model import Reason, State
 from crawler.runs.build import Mode
@@ -174,6 +175,26 @@ def test_a_new_identity_asks_again_for_what_was_refused(serve, crawl):
 def test_a_form_login_carries_hidden_fields_and_cookies(serve, crawl):
     status = crawl(Club(serve).site.url, login=LOGIN).status()
     assert (status.state, status.pages) == ("complete", 13)
+
+
+def test_a_form_login_leaves_an_empty_choice_empty(serve, crawl):
+    form = """<form method=post action=/session><input name=user><input type=password name=word>
+        <select name=realm><option value="">Choose one</option></select><select name=lang><option>en</select></form>"""
+    site = serve({"/": page(), "/door": page(form), "/session": page(headers={"Set-Cookie": "member=yes"})})
+    crawl(site.url, login=LOGIN)
+    assert next(seen.body for seen in site.seen if seen.body).endswith(b"&realm=&lang=en")
+
+
+def test_cookies_that_are_cleared_for_a_new_run_do_not_come_back(serve, crawl):
+    class Visitor(Spider):
+        def parse(self, response):
+            pass
+
+    site = serve({"/": in_turn(page(headers={"Set-Cookie": "old=1"}), error(500), page())})
+    crawl(site.url, spider=Visitor, retries=0)
+    crawl(site.url, spider=Visitor)
+    crawl(spider=Visitor, mode=Mode.RESUME)
+    assert [seen.headers.get("cookie") for seen in site.seen if seen.path == "/"] == [None] * 3
 
 
 def test_a_failed_login_exits_1(serve, cli, tmp_path):
