@@ -3,6 +3,7 @@ import os
 import subprocess
 import sys
 
+import impatient
 import pytest
 from sites import Site
 
@@ -61,8 +62,9 @@ def crawl(out, monkeypatch):
 def cli(tmp_path):
     """Run the real command in `tmp_path`, and check its exit code. No run may end in a traceback."""
 
-    def run(*words, code=0, **options):
-        command = [sys.executable, "-m", "crawler", *map(str, words)]
+    def run(*words, code=0, waits_out_outages=True, **options):
+        program = ["-m", "crawler"] if waits_out_outages else [impatient.__file__]
+        command = [sys.executable, *program, *map(str, words)]
         done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=150, **options)
         assert "Traceback (most recent" not in done.stderr, done.stderr
         assert done.returncode == code, done.stdout + done.stderr

@@ -96,8 +96,9 @@ def test_a_late_good_answer_does_not_hide_a_ban(serve, crawl):
 
 
 def test_a_ban_exits_1_and_says_how_to_go_on(serve, cli):
-    said = cli("crawl", Trouble(serve, wide(), error(403)).site.url, "-o", "out", code=1).stderr
-    assert "Not complete" in said and "crawler resume out" in said
+    site = Trouble(serve, wide(), error(403)).site
+    said = cli("crawl", site.url, "-o", "out", code=1, waits_out_outages=False).stderr
+    assert "Not complete" in said and "banned" in said and "crawler resume out" in said
 
 
 def test_a_closed_section_is_no_ban(serve, crawl):
