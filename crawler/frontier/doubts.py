@@ -20,6 +20,7 @@ from crawler.store.rows import Rows
 from crawler.urls import is_plain_get, site_of
 
 _MOST_HELD_BYTES = 32 * limits.MB
+_CANDIDATES = 20  # for a probe; the first may be forms that were posted
 
 
 class Doubts:
@@ -45,11 +46,17 @@ class Doubts:
 
     def _of(self, host: Host) -> HostDoubts:
         if (doubts := self._by_host.get(host)) is None:
-            doubts = self._by_host[host] = HostDoubts(_wording_of, partial(self._rows.a_saved_page, host.state.name))
+            saved_page = partial(self._rows.a_saved_page, host.state.name)
+            doubts = self._by_host[host] = HostDoubts(_wording_of, saved_page, partial(self._unmet_page, host))
             for target in self._last_saved:
                 if site_of(target.url) == host.state.name and target.id not in self._schedule.held:
                     doubts.recall(target)
         return doubts
+
+    def _unmet_page(self, host: Host) -> Target | None:
+        """How it was met is forgotten, so its URL alone must show that it is no action."""
+        pages = filter(self._may_be_asked_twice, self._rows.unmet_pages(host.state.name, _CANDIDATES))
+        return next((page for page in pages if not self._actions.of_url(page.url)), None)
 
     def as_failure(self, ticket: Ticket, visit: Visit) -> Response | None:
         """The response with a problem, if it is one that the host has been found to give falsely."""

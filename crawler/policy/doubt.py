@@ -101,11 +101,18 @@ def resembles(one: Look | None, other: Look | None) -> bool:
 
 class HostDoubts:
     def __init__(
-        self, wording_of: Callable[[Target, Visit], Hashable], saved_page: Callable[[], Target | None]
+        self,
+        wording_of: Callable[[Target, Visit], Hashable],
+        saved_page: Callable[[], Target | None],
+        unmet_page: Callable[[], Target | None],
     ) -> None:
-        """`wording_of` reads a page's text, which is dear. `saved_page` gives one that an earlier run saved."""
+        """`wording_of` reads a page's text, which is dear. `saved_page` gives one that an earlier run saved.
+
+        `unmet_page` gives one that a run from the start has yet to come to, and would drop if it ended now.
+        """
         self._wording_of = wording_of
         self._saved_page = saved_page
+        self._unmet_page = unmet_page
         self._seen = 0
         self._lone: dict[Hashable, _Lone] = {}  # by outline, oldest first
         self._runs: dict[Likeness, _Run] = {}
@@ -238,9 +245,14 @@ class HostDoubts:
         steps: list[Step] = []
         for run in list(self._runs.values()):
             is_last_word = run.began >= self._latest_good_start
-            if run is not self._checking:
-                is_doubtful = run.length >= 2 and (is_last_word or run.spoils_copies)
-                steps += self._check(run) if is_doubtful else self._close(run)
+            if run is self._checking:
+                continue
+            if run.length >= 2 and (is_last_word or run.spoils_copies):
+                steps += self._check(run)
+            elif is_last_word and run.spoils_copies and (unmet := self._unmet_page()):
+                steps += self._check_lone(run, unmet)
+            else:
+                steps += self._close(run)
         if self._seen and last and last.seen == self._seen:
             self._seen += GAP  # so that the same answer is not checked twice
         return steps
@@ -264,14 +276,22 @@ class HostDoubts:
         self._asks = [control, *run.samples[: 2 if run.length >= _ALIKE else 1]]
         return [Ask(control)]
 
+    def _check_lone(self, run: _Run, unmet: Target) -> list[Step]:
+        """One answer that saved pages hang on. It is not asked for again, as a page may well differ each time."""
+        if self._checking:
+            return []
+        known = [*reversed(self._good), (unmet, unmet.copy.look if unmet.copy else None)]
+        control = next((target for target, look in known if _can_disprove(target, look, run)), None)
+        if control is None:
+            return self._close(run)
+        self._checking, self._is_control, self._asks = run, True, [control]
+        return [Ask(control)]
+
     def _known_good_page(self, run: _Run) -> Target | None:
-        """One that was unlike the run's answer, and is not where that leads."""
-        outline = run.likeness[0]
         known = list(reversed(self._good))
         if (saved := self._saved_page()) and saved.copy:
             known.append((saved, saved.copy.look))
-        elsewhere = (each for each in known if outline != ("to", _WAY_BACK.sub("", each[0].url)))
-        return next((target for target, look in elsewhere if not resembles(look, run.look)), None)
+        return next((target for target, look in known if _can_disprove(target, look, run)), None)
 
     def is_awaiting(self, url: str) -> bool:
         return bool(self._asks) and self._asks[0].url == url
@@ -319,6 +339,11 @@ def _outline(visit: Visit, look: Look | None) -> Hashable:
         return look.title or look.digest
     location = visit.response.location
     return ("to", _WAY_BACK.sub("", location)) if location else visit.response.status
+
+
+def _can_disprove(page: Target, look: Look | None, run: _Run) -> bool:
+    """Whether a good page was unlike the run's answer, and is not where that leads."""
+    return run.likeness[0] != ("to", _WAY_BACK.sub("", page.url)) and not resembles(look, run.look)
 
 
 def _may_be_refusal(outline: Hashable) -> bool:

@@ -311,6 +311,11 @@ class Rows:
         found = self._execute(query, (site,)).fetchone()
         return _queued(found)[0] if found else None
 
+    def unmet_pages(self, site: str, count: int) -> list[Target]:
+        """The first few that `retire_unmet` would find."""
+        query = f"{_TARGET} WHERE roles = 0 AND state = 'saved' AND page AND NOT damaged AND site = ? LIMIT ?"
+        return [_queued(row)[0] for row in self._execute(query, (site, count))]
+
     def last_saved(self, count: int) -> list[Target]:
         """About the latest, as rows are asked for in order."""
         latest = "SELECT id FROM copies ORDER BY id DESC LIMIT ?"

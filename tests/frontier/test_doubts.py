@@ -10,10 +10,11 @@ import subprocess
 import sys
 import time
 
+import impatient
 import pytest
 from sites import Answer, error, file, links, page, redirect
 
-from crawler import limits
+from crawler import Spider, limits
 from crawler.cli import summary
 from crawler.model import Cause, State
 from crawler.policy.host import HostState
@@ -21,6 +22,7 @@ from crawler.runs.build import Mode
 from crawler.store.folder import CrawlFolder
 
 _nonces = itertools.count(10**8)
+TITLES = [{"fields": {"title": "title"}}]
 
 
 @pytest.fixture(autouse=True)
@@ -197,19 +199,49 @@ def advice_for(folder):
     return advice("\n".join(summary.describe(folder, folder.status(), summary.resume_command(folder))))
 
 
-def test_the_user_can_accept_what_was_doubted_and_undo_that(serve, crawl, cli, out):
+class Titles(Spider):
+    def parse(self, response):
+        yield {"title": response.css("title::text").get()}
+        yield from response.follow_all(css="a")
+
+
+@pytest.mark.parametrize("way", [{"extract": TITLES}, {"spider": Titles}], ids=["rules", "spider"])
+@pytest.mark.parametrize("after", [0, 1], ids=["at the entry", "at the one page that it leads to"])
+def test_a_run_from_the_start_that_meets_a_notice_keeps_every_page_and_item(serve, crawl, way, after):
+    site = Unsteady(serve, articles(8) | {"/start": links("/")})
+    folder = crawl(site.url + "start", **way)
+    good, items = saved(folder), folder.item_count()
+    site.goes_wrong(WALLS["a notice"], after=after)
+    folder = crawl(mode=Mode.REFRESH, **way)
+    assert (folder.status().state, saved(folder), folder.item_count()) == ("stopped", good, items)
+
+    site.wall = None
+    folder = crawl(mode=Mode.RESUME, **way)
+    assert (folder.status().state, saved(folder), folder.item_count()) == ("complete", good, items)
+
+    site.pages["/"] = page("<title>Closed</title>")  # for good, while the rest is well
+    assert crawl(mode=Mode.REFRESH, **way).status().pages == 2
+
+
+@pytest.mark.parametrize(
+    ("settings", "changes"),
+    [({}, "1 new, 6 changed, 1 gone, 1 moved"), ({"extract": TITLES}, "0 new, 1 changed, 7 gone, 0 moved")],
+    ids=["plain", "from the start"],
+)
+def test_the_user_can_accept_what_was_doubted_and_undo_that(serve, crawl, cli, out, settings, changes):
     site = Unsteady(serve, articles(8))
-    good = saved(crawl(site.url, extract=[{"fields": {"title": "title"}}]))
-    items = (out / "items.jsonl").read_text()
-    site.wall = lambda seen: {"/p/1": error(404), "/p/2": redirect("/p/9")}.get(seen.path, NOTICE)
+    folder = crawl(site.url, **settings)
+    good, items = saved(folder), "".join(f"{text}\n" for text in folder.item_texts())
+    site.wall = lambda seen: {"/p/3": error(404), "/p/2": redirect("/p/9")}.get(seen.path, NOTICE)
     go_on, accept = advice_for(crawl(mode=Mode.REFRESH))
     assert "--accept-changes" in accept and "--accept-changes" not in go_on
-    assert "1 new, 6 changed, 1 gone, 1 moved" in cli(*accept).stderr
+    assert changes in cli(*accept).stderr
     cli("refresh", out)  # which changes nothing more, and so costs no earlier copy
 
     assert "Undid" in cli("undo", out).stderr
     with CrawlFolder(out) as folder:
-        assert (saved(folder), folder.status().pages, (out / "items.jsonl").read_text()) == (good, 8, items)
+        assert (saved(folder), folder.status().pages) == (good, 8)
+    assert not settings or (out / "items.jsonl").read_text() == items
     assert "nothing to undo" in cli("undo", out, code=1).stderr
     site.wall = None
     folder = crawl(mode=Mode.REFRESH)
@@ -253,14 +285,6 @@ def test_links_on_a_page_that_says_noindex_and_nofollow_are_no_gap(serve, crawl)
 
 # With kills
 
-IMPATIENT = """
-from crawler import cli, limits
-from crawler.policy import host, retry
-
-limits.OUTAGE_SECONDS, host.HostState.probe_gap, retry.backoff = 0.5, 0.02, lambda attempts: 0.02
-cli.main()
-"""
-
 
 @pytest.mark.parametrize("seed", range(8))
 def test_wrong_in_a_random_way_and_killed_at_random_moments_it_ends_as_if_undisturbed(serve, crawl, out, seed):
@@ -277,7 +301,9 @@ def test_wrong_in_a_random_way_and_killed_at_random_moments_it_ends_as_if_undist
     def run(words, requests=None):
         """Gives what it said, if it ended by itself before the site had had so many more requests."""
         goal = len(site.site.seen) + (requests or 10**6)
-        with subprocess.Popen([sys.executable, "-c", IMPATIENT, *words], stderr=subprocess.PIPE, text=True) as process:
+        with subprocess.Popen(
+            [sys.executable, impatient.__file__, *words], stderr=subprocess.PIPE, text=True
+        ) as process:
             while process.poll() is None and len(site.site.seen) < goal:
                 time.sleep(0.002)
             process.send_signal(signal.SIGKILL)
