@@ -15,6 +15,7 @@ from crawler.policy.robots import OUR_TOKEN, Robots
 from crawler.policy.tokens import without_tokens
 from crawler.read import Unreadable, marks, reading, registry
 from crawler.read.html import Document
+from crawler.report import redirect_rules
 from crawler.report.findings import Fault, LinkCheck, Options, Track, fault_of
 from crawler.report.scan import Scan, scan_page
 from crawler.report.static_host import File, StaticHost, name_of, type_of
@@ -60,6 +61,8 @@ class _Site:
         self._base_url = base_url
         self._site, self._prefix = site_of(base_url), path_of(url_key(base_url))
         self.place_of = lru_cache(_PLACES_KEPT)(self._place_of)
+        rules = host.path / redirect_rules.FILE
+        self._rules = redirect_rules.RedirectRules(rules.read_text("utf-8-sig", "replace")) if rules.is_file() else None
 
     def url_of(self, file: File) -> str:
         return self._base_url + file.url_path
@@ -70,13 +73,25 @@ class _Site:
         is_inside = site_of(key) == self._site and f"{path}/".startswith(self._prefix)
         return path[len(self._prefix) :] if is_inside else None
 
+    def end_of(self, key: str) -> str:
+        """Where the host's redirects lead from a URL that has no file. Their paths start at the top of the folder."""
+        if self._rules is None:
+            return key
+        for _ in range(limits.REDIRECTS):
+            path = self.inner_path(key)
+            target = None if path is None or self.host.serves(path) else self._rules.target_of(f"/{path}")
+            if not target or not (urls := resolve_all(self._base_url, ["." * target.startswith("/") + target])):
+                break
+            key = url_key(urls[0])
+        return key
+
     def name_at(self, key: str) -> str | None:
-        return None if (path := self.inner_path(key)) is None else self.host.serves(path)
+        return None if (path := self.inner_path(self.end_of(key))) is None else self.host.serves(path)
 
     def _place_of(self, key: str) -> _Place:
         if name := self.name_at(key):
             return _Place.PAGE if type_of(name) in HTML_TYPES else _Place.FILE
-        return _Place.OUTSIDE if self.inner_path(key) is None else _Place.MISSING
+        return _Place.OUTSIDE if self.inner_path(self.end_of(key)) is None else _Place.MISSING
 
 
 class _BuiltCheck(LinkCheck):
@@ -109,16 +124,17 @@ class _BuiltCheck(LinkCheck):
 
     def judge_outside(self, ask: Ask | None) -> None:
         """Only what the scanner found safe to request has had its holders noted."""
-        safe = [key for key in self._ledger.distinct_keys() if self._ledger.is_held(key)] if ask else []
+        end_of = self._files.end_of
+        safe = [end_of(key) for key in self._ledger.distinct_keys() if self._ledger.is_held(key)] if ask else []
         answers = ask(safe) if ask and safe else None
         for key in self._ledger.distinct_keys():
-            if answers and (asked := answers.find(key)):
+            if answers and (asked := answers.find(end_of(key))):
                 end = answers.follow(asked)[-1]
                 self._faults[key] = fault_of(asked, end, judge(end, external=True))
             elif ask:
                 self.unchecked[Reason.ACTION] += 1
             else:
-                is_own_site = site_of(key) == site_of(self._base_url)
+                is_own_site = site_of(end_of(key)) == site_of(self._base_url)
                 self.unchecked[Reason.OUTSIDE_PREFIX if is_own_site else Reason.OFF_SITE] += 1
 
     def blindness(self) -> str:
@@ -197,7 +213,7 @@ def _without_actions(site: _Site, scan: Scan, page: Document | None) -> Scan:
     if outside := [key for key in scan.faults if site.place_of(key) is _Place.OUTSIDE]:
         marked = marks.marked_links(outside, _actions(), page)
         for key in outside:
-            if key in marked or _actions().of_url(key):
+            if key in marked or _actions().of_url(key) or _actions().of_url(site.end_of(key)):
                 del scan.faults[key]
     return scan
 

@@ -1,6 +1,7 @@
 """Finding a crawl's broken links, each with every page that holds it."""
 
 import contextlib
+import re
 from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -19,10 +20,13 @@ from crawler.report.verdicts import Health, Verdict, judge
 from crawler.store import analysis, lookup
 from crawler.store.analysis import Holder, Ledger
 from crawler.store.folder import CrawlFolder, Record
-from crawler.urls import origin_of, resolve_all, url_key
+from crawler.urls import origin_of, path_of, resolve_all, url_key
 
 _SAYS_NOT_FOUND = Verdict(Health.BROKEN, 'the page says "not found"')
 _IS_NOT_THE_FILE = Verdict(Health.BROKEN, "a page came in place of the file")
+# Not broken for certain: the site may have a second name for its home page, or scripts that go by the path.
+_SHOWS_HOME = Verdict(Health.UNSURE, "it shows the home page")
+_NAME_FOR_HOME = re.compile(r"(?:/[a-z]{2}(?:[-_][a-z]{2,4})?)?(?:/(?:index|default|home|start)(?:\.\w+)?)?/?$", re.I)
 
 
 @contextlib.contextmanager
@@ -78,12 +82,15 @@ class _CrawlCheck(LinkCheck):
         folder = self._folder
         scanner = _Scanner(suspects, anchors=self.options.anchors, list_keys=had_spider(folder))
         scans = map_records(scanner, folder, analysis.copies(folder))
+        homes = {each.digest: each.url for each in folder.entries() if each.is_html and not each.rendered}
         false_pages = {}
         for record, (scan, verdict) in track(scans, folder.status().files, "Checking links"):
             self._take_in(str(record.id), scan)
             self._ledger.add_keys(scan.keys)
             if verdict:
                 false_pages[record.id] = verdict
+            elif (home := homes.get(record.digest)) and not scan.shell and _stem(record.url) != _stem(home):
+                false_pages[record.id] = _SHOWS_HOME
         self.unchecked += Counter(LEFT_BY_SPIDER for key in self._ledger.distinct_keys() if not folder.by_key(key))
         return false_pages
 
@@ -132,6 +139,11 @@ class _CrawlCheck(LinkCheck):
         else:
             return ""
         return "" if any(map(_was_followed_to, self._folder.records())) else obstacle
+
+
+def _stem(url: str) -> str:
+    """The same for /, /index.html and /en/."""
+    return _NAME_FOR_HOME.sub("", path_of(url))
 
 
 def _was_followed_to(record: Record) -> bool:

@@ -306,3 +306,13 @@ def test_an_article_about_things_not_found_is_not_broken(serve, crawl):
     routes |= {"/import": page("<title>Module not found</title><p>Install it."), "/File:a.png": page("<h1>A picture")}
     routes |= {"/api": page("<h1>GET /boats</h1><ul><li>200 OK<li>404 Not Found</ul>")}
     assert found(crawl(serve(routes | {"/": links(*routes)}).url)) == {}
+
+
+@pytest.mark.parametrize("typos", [1, 8])
+def test_a_link_that_only_shows_the_home_page_is_not_passed_as_good(serve, crawl, typos):
+    mistyped = [f"/giude-{number}" for number in range(typos)]
+    home = links("/guide", "/index.html", "/en/", "/?from=menu", *mistyped)
+    folder = crawl(serve({"/": home, "/guide": page("<h1>Guide</h1>")}, fallback=home).url)
+    assert found(folder) == {}
+    unsure = {url: reason for url, (reason, _) in found(folder, Health.UNSURE).items()}
+    assert unsure == dict.fromkeys(mistyped, "it shows the home page")

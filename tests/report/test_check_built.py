@@ -96,3 +96,35 @@ def test_says_what_is_wrong_with_the_command(build, cli):
     assert "no effect" in cli("check", folder, "--max-pages", "3", code=2).stderr
     assert "built files" in cli("check", "http://127.0.0.1:1/", "--base-url", "http://a.test/", code=2).stderr
     assert "one thing" in cli("check", code=2).stderr
+
+
+def test_the_hosts_redirect_rules_are_followed(build):
+    rules = """
+        # moved
+        /old /new 301
+        /caf%C3%A9 /old/
+        /blog/* /posts/:splat 301!
+        /p/:year/:slug /posts/:slug
+        /retired/* /new
+        /removed /new 410
+        /to-nothing /nothing
+        /loop /loop
+        /*/*/*/*/:a/:a /new
+        /app/* /index.html 200
+        /* /index.html 200
+    """
+    good = ["/old", "/old/#id", "/café", "/blog/a", "/p/2020/a", "/retired", "/retired/x"]
+    bad = ["/old#no", "/blog/b", "/p/a", "/removed", "/to-nothing", "/loop", "/app/x", "/typo", "/retiredx"]
+    files = {"_redirects": rules, "index.html": anchors(*good, *bad), "new.html": "<p id=id>", "posts/a.html": ""}
+    assert sorted(found(build(files))) == sorted(bad)
+
+
+def test_a_redirect_rule_may_lead_to_another_site(build, serve, cli):
+    other = serve({"/fine": page()})
+    folder = build(
+        {"_redirects": f"/go/* {other.url}:splat", "index.html": anchors("/go/fine", "/go/gone", "/go/logout")}
+    )
+    assert json.loads(cli("check", folder, "--json").stdout)["not_checked"] == {"on another site": 3}
+    result = json.loads(cli("check", folder, "--json", "--external-links", code=3).stdout)
+    assert [each["url"] for each in result["broken"]] == [other.url + "gone"]
+    assert sorted(other.paths) == ["/fine", "/gone"]
