@@ -18,6 +18,7 @@ import time
 from importlib.util import find_spec
 from pathlib import Path
 
+import manual
 import pytest
 import ray_sandbox
 import trustme
@@ -415,3 +416,14 @@ def test_a_bad_address_is_a_clear_error_and_starts_no_cluster(serve, cli):
             done = cli("crawl", site.url, "-o", "-", "--ray", address, code=code, env=os.environ | environment)
             assert words in done.stderr
     assert not site.paths
+
+
+@pytest.mark.parametrize(
+    "doc",
+    [doc for doc in manual.PAGES if any(each.needs_ray for each in manual.commands_of(doc))],
+    ids=lambda doc: doc.name,
+)
+def test_the_commands_in_the_manual(cluster, serve, tmp_path, doc):
+    if not (shutil.which("chromium") and find_spec("playwright")):
+        pytest.skip("needs the browser extra, and chromium on PATH")
+    manual.Reader(tmp_path, serve, cluster.address).follow(doc)
