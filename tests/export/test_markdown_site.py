@@ -110,3 +110,18 @@ def test_an_unchanged_page_gives_the_same_bytes_in_any_export(serve, crawl, tmp_
     before, after, part = (files_in(tmp_path / name) for name in ("before", "after", "part"))
     assert {name.rpartition("/")[2] for name, _ in after.items() - before.items()} == {"1.md", "new.md"}
     assert len(part) == 1 and part.items() <= before.items() and "winter" not in "".join(after.values())
+
+
+def test_in_one_file_each_footnote_leads_to_its_own_pages_note(titles, tmp_path):
+    def noted(title):
+        return titled(title, more=f'<p>{title}<sup><a href="#n">1</a></sup> <code>[^1]</code><p id=n>Note on {title}')
+
+    assert titles({"/": titled("Home", "a", "b", "copy"), "/a": noted("A"), "/b": noted("B"), "/copy": noted("A")}) == [
+        "Home",
+        "A",
+        "B",
+    ]
+    text = (tmp_path / "all.md").read_text()
+    notes = dict(re.findall(r"^(\[\^.*\]): (.*)", text, re.M))
+    marks = re.findall(r"^(\w)(\[\^.*?\]) `\[\^1\]`$", text, re.M)
+    assert [(title, notes[label]) for title, label in marks] == [("A", "Note on A"), ("B", "Note on B")]

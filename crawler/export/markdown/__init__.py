@@ -36,7 +36,7 @@ def export(source: Source, path: str) -> Summary:
 
 def _export_file(source: Source, path: str, summary: Summary) -> None:
     with write_file(path, lambda head: head.startswith(_START)) as file:
-        for number, markdown in enumerate(site.outputs(source, summary, _whole)):
+        for number, markdown in enumerate(site.outputs(source, summary, _whole, shares_file=True)):
             file.write((b"\n---\n\n" if number else _START) + markdown)
 
 

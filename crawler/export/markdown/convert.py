@@ -58,13 +58,13 @@ class Converted(NamedTuple):
     links: list[str]  # where the content leads, in order
 
 
-def convert(page: Document, content: Content | None) -> Converted:
+def convert(page: Document, content: Content | None, note_prefix: str) -> Converted:
     if content is None:
         return Converted("", [], [])
     top_headings = title.headings_in(content, "h1")
     heading = title.own_heading(page, content, top_headings)
     others = [node for node in top_headings if not (heading and node.mem_id == heading.mem_id)]
-    writer = _Writer(page, content, heading, demotion=any(node.text(strip=True) for node in others))
+    writer = _Writer(page, content, heading, note_prefix, demotion=any(node.text(strip=True) for node in others))
     found = blocks.without_leftovers(writer.write())
     return Converted(title.text_of(heading) if heading else "", found, writer.links.followed())
 
@@ -81,8 +81,10 @@ def _may_mean_more(name: str) -> bool:
 
 
 class _Writer:
-    def __init__(self, page: Document, content: Content, own_heading: LexborNode | None, demotion: int) -> None:
-        self._content, self._demotion = content, demotion
+    def __init__(
+        self, page: Document, content: Content, own_heading: LexborNode | None, note_prefix: str, demotion: int
+    ) -> None:
+        self._content, self._note_prefix, self._demotion = content, note_prefix, demotion
         self.links = Links(page)
         self._paragraph = inline.Paragraph(cache(partial(formulas.has_tex, page.text)))
         self._pieces = self._paragraph.pieces
@@ -375,7 +377,7 @@ class _Writer:
     def _footnote_mark(self, link: LexborNode, attributes: Attributes) -> bool:
         if (found := self.links.footnote(link, attributes)) is None:
             return False
-        label, note = found
+        label, note = self._note_prefix + found[0], found[1]
         if not title.is_shown(note, self._content) or self._notes.setdefault(label, note.mem_id) != note.mem_id:
             return False
         self._planned[note.mem_id] = partial(self._footnote, label)

@@ -46,11 +46,14 @@ class Ties(NamedTuple):
     entries: list[str]  # what it lists, if it is nothing but a list of other pages
 
 
-def read(page: Document, site_template: template.Template) -> tuple[Text, Ties]:
-    text, ties = _read(page, site_template)
+def read(page: Document, site_template: template.Template, *, shares_file: bool = False) -> tuple[Text, Ties]:
+    """A footnote's label holds for a whole file, so pages that share one need labels of their own."""
+    note_prefix = f"{hashlib.sha1(page.url.encode()).hexdigest()[:8]}-" if shares_file else ""
+    text, ties = _read(page, site_template, note_prefix)
     if any(map(_has_controls, (text.title, text.description, text.markdown))):
         # They must not reach a terminal. Taking them out afterwards could join what is around them into markup.
-        return _read(Document(page.url, _CONTROL.sub("", page.tree.html or ""), page.encoding), site_template)
+        clean = Document(page.url, _CONTROL.sub("", page.tree.html or ""), page.encoding)
+        return _read(clean, site_template, note_prefix)
     return text, ties
 
 
@@ -58,12 +61,14 @@ def _has_controls(text: str) -> bool:
     return bool(text.encode("latin-1", "ignore").translate(None, _NO_CONTROL_BYTES))  # many times quicker than a search
 
 
-def _read(page: Document, site_template: template.Template) -> tuple[Text, Ties]:
+def _read(page: Document, site_template: template.Template, note_prefix: str) -> tuple[Text, Ties]:
     content = main_content(page)
-    heading, blocks, own_links = convert(page, content and template.without(site_template, content))
+    heading, blocks, own_links = convert(page, content and template.without(site_template, content), note_prefix)
     title = heading or page.title or page.url
     markdown, sections = _assemble(blocks)
-    said = f"{heading}\n{markdown.replace(f'{page.url}#', '#')}" if markdown else title
+    said = (
+        f"{heading}\n{markdown.replace(f'{page.url}#', '#').replace(f'[^{note_prefix}', '[^')}" if markdown else title
+    )
     related = _related(page)
     ties = Ties(
         digest=hashlib.sha1(said.encode()).digest(),

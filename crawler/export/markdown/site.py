@@ -16,20 +16,22 @@ from crawler.export.source import NothingToExport, Source, Summary
 from crawler.limits import MB
 from crawler.read import Unreadable, reading
 from crawler.read.content import main_content, template
+from crawler.read.html import Document
 from crawler.store.folder import CrawlFolder, Record
 from crawler.urls import site_of
 
 Render = Callable[[Record, page.Text], bytes]  # runs in a worker process, so it must pickle
+_Read = Callable[[Document, template.Template], tuple[page.Text, page.Ties]]
 
 _SAMPLE = 30  # pages of each site, from which its template is learned
 _LARGEST_SAMPLED = 2 * MB
 
 
-def outputs(source: Source, summary: Summary, render: Render) -> Iterator[bytes]:
+def outputs(source: Source, summary: Summary, render: Render, *, shares_file: bool = False) -> Iterator[bytes]:
     """What `render` gives for each page that is kept. Counts the pages in `summary`, and notes what was left out."""
     with contextlib.closing(Catalogue()) as catalogue:
         try:
-            _fill(catalogue, source, summary, render)
+            _fill(catalogue, source, summary, partial(page.read, shares_file=shares_file), render)
             counts = catalogue.settle()
         except sqlite3.OperationalError as error:
             if error.sqlite_errorcode not in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR_WRITE):
@@ -44,9 +46,9 @@ def outputs(source: Source, summary: Summary, render: Render) -> Iterator[bytes]
         yield from catalogue.outputs()
 
 
-def _fill(catalogue: Catalogue, source: Source, summary: Summary, render: Render) -> None:
+def _fill(catalogue: Catalogue, source: Source, summary: Summary, read: _Read, render: Render) -> None:
     folder = source.folder
-    convert = partial(_convert, _templates(source), render)
+    convert = partial(_convert, _templates(source), read, render)
     for record, result in map_records(convert, folder, (each for each in source.records() if each.is_content)):
         if isinstance(result, str):
             summary.notes.append(f"Left out {record.url}: {result}.")
@@ -58,12 +60,12 @@ def _fill(catalogue: Catalogue, source: Source, summary: Summary, render: Render
 
 
 def _convert(
-    templates: dict[str, template.Template], render: Render, folder: CrawlFolder, record: Record
+    templates: dict[str, template.Template], read: _Read, render: Render, folder: CrawlFolder, record: Record
 ) -> tuple[bytes, page.Ties] | str:
     """Or why the page has no Markdown."""
     try:
         with reading():
-            text, ties = page.read(folder.document(record), templates.get(site_of(record.url), template.Template()))
+            text, ties = read(folder.document(record), templates.get(site_of(record.url), template.Template()))
     except Unreadable as error:
         return str(error)
     return render(record, text), ties
