@@ -13,7 +13,7 @@ from crawler.fetch.cookies import Cookies
 from crawler.fetch.credentials import Credentials
 from crawler.model import Call, Request
 from crawler.policy.retry import status_line
-from crawler.read import OverLimit, signs
+from crawler.read import OverLimit, login_forms
 from crawler.read.html import Document
 from crawler.urls import origin_of, resolve
 
@@ -42,8 +42,8 @@ class Login:
         else:
             headers["Content-Type"] = "application/x-www-form-urlencoded"
             landing = await self._open(action, Call("POST", headers, data.encode()))
-        signature = signs.form_signature(form)
-        if any(signs.form_signature(each) == signature for each in landing.tree.tags("form")):
+        signature = login_forms.form_signature(form)
+        if any(login_forms.form_signature(each) == signature for each in landing.tree.tags("form")):
             raise self._failure("the form came back; check the user name and password")
         if not self._cookies.header_for(action) and not self._cookies.header_for(landing.url):
             raise self._failure("the site set no cookie; check the user name and password")
@@ -73,7 +73,7 @@ class Login:
 
 def _best_form(page: Document, fields: Mapping[str, str]) -> LexborNode | None:
     """The form with most of the fields; of equals, one that asks for a single password."""
-    logins = {form.mem_id for form in signs.password_forms(page)}
+    logins = {form.mem_id for form in login_forms.password_forms(page)}
 
     def fit(form: LexborNode) -> tuple[int, bool]:
         return len({node.attrs.get("name") for node in form.css("[name]")} & fields.keys()), form.mem_id in logins

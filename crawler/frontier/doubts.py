@@ -14,7 +14,7 @@ from crawler.model import Purpose, Reason, Response, Target, Visit
 from crawler.policy.actions import Actions
 from crawler.policy.doubt import GAP, Answer, Ask, Believe, HostDoubts, Step
 from crawler.policy.retry import status_line
-from crawler.read import Unreadable, reading, signs
+from crawler.read import Unreadable, reading, visible_text
 from crawler.read.html import Document
 from crawler.store.rows import Rows
 from crawler.urls import is_plain_get, site_of
@@ -145,8 +145,8 @@ def _wording_of(target: Target, visit: Visit) -> Hashable:
     try:
         with reading():
             if visit.rendered:
-                return signs.wording(Document(target.url, visit.rendered.decode()))
+                return visible_text.wording(Document(target.url, visit.rendered.decode()))
             content_type = response.headers.get("content-type", "")
-            return signs.wording(Document.from_bytes(target.url, content_of(response.body), content_type))
+            return visible_text.wording(Document.from_bytes(target.url, content_of(response.body), content_type))
     except Unreadable:
         return response.body.digest

@@ -23,11 +23,11 @@ from crawler.model import (
     Response,
 )
 from crawler.policy.actions import Actions
-from crawler.read import OverLimit, css, fields, marks, scripts, signs, sitemap
+from crawler.read import OverLimit, css, fields, login_forms, marks, scripts, sitemap, visible_text
 from crawler.read.decoding import decode_css, decode_plain
 from crawler.read.html import Document, title_of, way_of_rel
 from crawler.read.shell import is_shell
-from crawler.urls import folder_of, origin_of, path_of, resolve_all, resolve_header
+from crawler.urls import folder_of, origin_of, path_of, resolve, resolve_all, resolve_header, site_of, url_key
 
 _HEAD_BYTES = 8000
 _UNKNOWN_TYPES = ("", "unknown/unknown", "application/unknown", "*/*")
@@ -141,19 +141,32 @@ def _may_be_shell(served: Served) -> bool:
 
 def read_page(page: Document, served: Served, habits: Habits, more: Links | None = None) -> PageFacts:
     """`more` are links that the markup does not hold, such as those that its scripts went to."""
-    forms, wants_text = signs.password_forms(page), served.request.wants_text
-    noindex, canonical = _says_noindex(served, page.meta("robots")), signs.other_canonical(page)
+    forms, wants_text = login_forms.password_forms(page), served.request.wants_text
+    noindex, canonical = _says_noindex(served, page.meta("robots")), _other_canonical(page)
     if wants_text is None:
         wants_text = noindex or bool(canonical)
     return PageFacts(
         _links_of(page, served, habits, more or []),
         page.title,
-        signs.text_blocks(page, page.url) if forms or wants_text else None,
-        signs.form_signature(forms[0]) if forms else "",
+        visible_text.text_blocks(page, page.url) if forms or wants_text else None,
+        login_forms.form_signature(forms[0]) if forms else "",
         is_shell(page),
         noindex=noindex,
         canonical=canonical,
     )
+
+
+def _other_canonical(document: Document) -> str:
+    """The URL that the page names as canonical, if that is another of its site."""
+    for node in document.elements.get("link", ()):
+        if node.attrs.get("rel") == "canonical" and (href := node.attrs.get("href")) and href != document.url:
+            url = resolve(document.base, href, document.encoding)
+            return url if url and site_of(url) == site_of(document.url) and _differ(url, document.url) else ""
+    return ""
+
+
+def _differ(one: str, other: str) -> bool:
+    return url_key(one).split("/", 3)[3] != url_key(other).split("/", 3)[3]
 
 
 def _says_noindex(served: Served, directives: str = "") -> bool:

@@ -5,7 +5,7 @@ import re
 from selectolax.lexbor import LexborNode, SelectolaxError
 
 from crawler.read.html import Document
-from crawler.read.signs import visible_runs
+from crawler.read.visible_text import visible_runs
 
 _MOUNT_POINTS = (
     "#root, #app, #__next, #__nuxt, #___gatsby, #q-app, #svelte, #react-root, app-root, [ng-view], [ui-view],"

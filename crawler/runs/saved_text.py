@@ -2,7 +2,7 @@
 
 from crawler.errors import FolderError
 from crawler.model import PageFacts
-from crawler.read import Unreadable, reading, signs
+from crawler.read import Unreadable, reading, visible_text
 from crawler.store.folder import CrawlFolder
 
 
@@ -16,6 +16,6 @@ def read_saved(folder: CrawlFolder, url: str, read_as: str) -> tuple[bytes, Page
     try:
         with reading():
             page = folder.document(record)
-            return record.digest, PageFacts(list(page.links().items()), blocks=signs.text_blocks(page, read_as))
+            return record.digest, PageFacts(list(page.links().items()), blocks=visible_text.text_blocks(page, read_as))
     except (Unreadable, FolderError):
         return None

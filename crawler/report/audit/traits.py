@@ -12,9 +12,9 @@ from crawler.read import Unreadable, indexing, not_found, reading
 from crawler.read.html import Document
 from crawler.read.indexing import Named
 from crawler.read.labels import link_text
+from crawler.read.login_forms import password_forms
 from crawler.read.main_text import main_blocks
 from crawler.read.shell import is_shell
-from crawler.read.signs import password_forms
 from crawler.store.folder import CrawlFolder, Record
 from crawler.urls import resolve, resolve_all
 

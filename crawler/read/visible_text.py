@@ -1,4 +1,7 @@
-"""What a page's content gives away: a login form, nothing new."""
+"""All the text that a page shows, menus too, for telling quickly whether it says anything new.
+
+`main_text` leaves the menus out, and is too slow to run on each page of a crawl.
+"""
 
 import itertools
 import re
@@ -9,7 +12,6 @@ from selectolax.lexbor import LexborNode
 
 from crawler.policy import patterns
 from crawler.read.html import Document
-from crawler.urls import resolve, site_of, url_key
 
 _INVISIBLE = ["script", "style", "noscript", "template"]
 _WORD = re.compile(r"\d+(?:[.,:]\d+)+|[^\W_]+")
@@ -42,36 +44,6 @@ def _visible(document: Document) -> LexborNode | None:
 def _runs(root: LexborNode) -> list[str]:
     """Line by line, so that one edit does not make a whole listing new."""
     return [run for run in root.text(separator="\n", strip=True).split("\n") if run]
-
-
-def other_canonical(document: Document) -> str:
-    """The URL that the page names as canonical, if that is another of its site."""
-    for node in document.elements.get("link", ()):
-        if node.attrs.get("rel") == "canonical" and (href := node.attrs.get("href")) and href != document.url:
-            url = resolve(document.base, href, document.encoding)
-            return url if url and site_of(url) == site_of(document.url) and _differ(url, document.url) else ""
-    return ""
-
-
-def _differ(one: str, other: str) -> bool:
-    return url_key(one).split("/", 3)[3] != url_key(other).split("/", 3)[3]
-
-
-def password_forms(document: Document) -> list[LexborNode]:
-    """The forms that ask for exactly one password. Those with more register, or change it."""
-    if not any(_is_password(node) for node in document.elements.get("input", ())):
-        return []
-    return [form for form in document.tree.tags("form") if sum(map(_is_password, form.css("input"))) == 1]
-
-
-def _is_password(node: LexborNode) -> bool:
-    return (node.attrs.get("type") or "").lower() == "password"
-
-
-def form_signature(form: LexborNode) -> str:
-    """The names of the fields that a person fills in. Hidden ones vary with where the form is shown."""
-    typed = (node.attrs for node in form.css("input") if (node.attrs.get("type") or "").lower() != "hidden")
-    return " ".join(sorted({each.get("name") or "?" for each in typed}))
 
 
 def text_blocks(document: Document, url: str) -> dict[int, int]:
