@@ -7,11 +7,9 @@ site may be asked again. A transport only adds workers to the pool, and says whe
 import asyncio
 import logging
 from abc import ABC, abstractmethod
-from collections.abc import Hashable
 
 from crawler.errors import CrawlerError
-from crawler.model import Reason, Request, Visit
-from crawler.workers import visits
+from crawler.model import Reason, Request, Response, Visit
 
 # A page that kills its worker takes its neighbours with it. So after some losses a request runs alone, and only
 # then can it be blamed.
@@ -27,6 +25,10 @@ class WorkerLost(Exception):
 
 class VisitCrashed(Exception):
     """A fault of ours in a worker that lives on. The arguments are the error's name and its traceback."""
+
+
+def failure(reason: Reason, detail: str = "") -> Visit:
+    return Visit(Response(problem=reason, detail=detail))
 
 
 class Worker(ABC):
@@ -45,13 +47,13 @@ class Worker(ABC):
 class Pool:
     def __init__(self) -> None:
         self._workers: list[Worker] = []
-        self._losses: dict[Hashable, int] = {}  # by request, until it gets an answer
+        self._losses: dict[tuple[int, str], int] = {}  # by the id and URL of a request, until it gets an answer
         self._replacing_workers = True
         self._failure: CrawlerError | None = None
         self._changed = asyncio.Event()
 
     async def visit(self, request: Request) -> Visit:
-        losses = self._losses.pop(visits.key_of(request), 0) if self._losses else 0
+        losses = self._losses.pop((request.id, request.url), 0) if self._losses else 0
         alone = losses >= _LOSSES_TO_RUN_ALONE
         while not (worker := await self._reserve() if alone else self._least_busy(suspect=losses > 0)):
             await self._changed.wait()
@@ -63,7 +65,7 @@ class Pool:
         except VisitCrashed as crash:
             error, traceback = crash.args
             log.warning("A visit failed in %s:\n%s", worker.name, traceback)
-            return visits.failure(Reason.INTERNAL, f"{error} in a worker")
+            return failure(Reason.INTERNAL, f"{error} in a worker")
         finally:
             worker.load -= 1
             if worker.reserved:
@@ -125,9 +127,9 @@ class Pool:
         if self._failure:
             raise self._failure
         if losses >= _LOSSES_TO_FAIL:
-            return visits.failure(Reason.INTERNAL, f"its worker died {losses} times")
-        self._losses[visits.key_of(request)] = losses
-        return visits.failure(Reason.WORKER_LOST)
+            return failure(Reason.INTERNAL, f"its worker died {losses} times")
+        self._losses[request.id, request.url] = losses
+        return failure(Reason.WORKER_LOST)
 
     def _announce_change(self) -> None:
         self._changed.set()

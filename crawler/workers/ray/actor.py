@@ -11,13 +11,15 @@ from pathlib import Path
 
 import aiofiles
 from filelock import FileLock
+from msgspec.structs import replace
 from ray import cloudpickle
 
 from crawler import limits
 from crawler.errors import CrawlerError
+from crawler.model import Reason, Visit
 from crawler.version import __version__
-from crawler.workers import visits
 from crawler.workers.calls import answer
+from crawler.workers.pool import failure
 from crawler.workers.ray.bundle import Bundle, unpack
 from crawler.workers.visit import Visitor
 
@@ -91,11 +93,13 @@ class WorkerActor:
         given = await answer(self._visitor, pickle.loads(request))
         if isinstance(given, Exception):
             return pickle.dumps(given)
-        visit = visits.naming_the_disk(given, "a Ray worker's temporary folder")
+        if given.response.problem == Reason.DISK:  # or the user would look for a full disk under the crawl folder
+            given = failure(Reason.DISK, f"{given.response.detail}, in a Ray worker's temporary folder")
         try:
-            return _dumps(visit)
-        except Exception as error:
-            return _dumps(visits.without_items(visit, f"an item cannot be sent to the pipelines: {error}"))
+            return _dumps(given)
+        except Exception as error:  # the page fails as a whole, as it does for any other error in the user's code
+            why = f"an item cannot be sent to the pipelines: {error}"
+            return _dumps(Visit(replace(given.response, problem=Reason.USER_CODE, detail=why)))
 
     def _claim_folder(self) -> Path:
         """A killed worker cannot remove its folder, so the next one on that machine does."""

@@ -8,13 +8,14 @@ from collections.abc import AsyncIterator
 from typing import Any
 
 import aiofiles
+from msgspec.structs import replace
 
 from crawler.errors import ConfigError, CrawlerError
 from crawler.model import Reason, Request, Visit
-from crawler.workers import child, visits
+from crawler.workers import child
 from crawler.workers.calls import NEWS, Calls
 from crawler.workers.channel import Channel
-from crawler.workers.pool import Pool, Worker, WorkerLost, log
+from crawler.workers.pool import Pool, Worker, WorkerLost, failure, log
 from crawler.workers.ray import messages, relay
 from crawler.workers.ray.bundle import pack
 from crawler.workers.ray.cluster import address_to_join, in_thread
@@ -117,12 +118,14 @@ class _RayWorker(Worker):
 
     async def visit(self, request: Request) -> Visit:
         visit: Visit = await self._link.call(self, messages.StartVisit(self.number, pickle.dumps(request)))
-        if not (spool := visits.spool_of(visit)):
+        body = visit.response.body
+        if not body.spool:
             return visit
         try:
-            return visits.with_spool(visit, await self._bring_body(spool))
+            body = replace(body, spool=await self._bring_body(body.spool))
         except OSError as error:
-            return visits.failure(Reason.DISK, error.strerror or str(error))
+            return failure(Reason.DISK, error.strerror or str(error))
+        return replace(visit, response=replace(visit.response, body=body))
 
     async def _bring_body(self, spool: str) -> str:
         """Move a big body from the worker's disk to ours, and give its path here."""
