@@ -11,7 +11,6 @@ from crawler.fetch.body import discard
 from crawler.frontier.doubts import Doubts
 from crawler.frontier.graph import Graph
 from crawler.frontier.hosts import Hosts
-from crawler.frontier.limiters import LimiterWatch
 from crawler.frontier.logins import LoginWatch
 from crawler.frontier.redirects import Redirects
 from crawler.frontier.schedule import Host, Schedule, Ticket
@@ -41,6 +40,7 @@ from crawler.policy.host import Health, HostState
 from crawler.policy.logins import LoginPages
 from crawler.policy.robots import Robots, RobotsCache, token_of
 from crawler.policy.throttle import Throttle
+from crawler.read.rate_limits import says_to_wait
 from crawler.store.rows import Rows
 from crawler.urls import origin_of, resolve_all
 
@@ -76,7 +76,6 @@ class Frontier:
         self._robots = RobotsCache(token_of(settings.user_agent))
         self.hosts = Hosts(rows, self.schedule, self._robots, doubts_robots=not settings.accept_changes)
         self.logins = LoginWatch(login_pages, settings.urls, rows, self.graph, self.hosts)
-        self._limiters = LimiterWatch()
         self._redirects = redirects(rows, self.graph)
         self._views = Views(rows, self.graph, admission, read_saved)
         self._doubts = None
@@ -203,7 +202,8 @@ class Frontier:
     def take_back(self, ticket: Ticket, visit: Visit, now: float) -> None:
         """A URL's last answer joins `settled`, at once or when it is no longer in doubt."""
         self.schedule.finished(ticket)
-        visit = self._limiters.unmasked(ticket, visit)
+        asks_to_wait = says_to_wait(visit.response.headers)
+        visit = ticket.host.limiter.unmasked(ticket.target, ticket.purpose, visit, asks_to_wait=asks_to_wait)
         response, settled_before = visit.response, len(self.settled)
         if not self._deal_with(ticket, visit, now):
             discard(response.body)

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 
 from crawler.model import UNLINKED, Depth, Purpose, Stop, Target
 from crawler.policy.host import Backlog, Health, HostState, Tries
+from crawler.policy.limiters import LimiterWatch
 from crawler.store.rows import Rows
 
 _WINDOW = 512  # tickets of one host in memory; the rest of its queue is in the database
@@ -38,6 +39,7 @@ class Host:
 
     def __init__(self, state: HostState) -> None:
         self.state = state
+        self.limiter = LimiterWatch()
         self.in_flight = 0
         self.linked_in_flight = 0
         self.alone_in_a_row = 0  # tickets that were all the work there was

@@ -1,7 +1,7 @@
 """The small grammars inside attributes and headers. None of these raises, and each takes linear time."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from datetime import UTC
 from email.message import Message
 from email.utils import parsedate_to_datetime
@@ -15,7 +15,6 @@ _LINK_PARAMETER = re.compile(r';\s*+([^\s=;]*+)\s*+(?:=\s*+(?:"((?:[^"\\]|\\.)*+
 _LIST_ITEM = re.compile(r'(?:[^,"]++|"(?:[^"\\]|\\.)*+"?)++')
 _MEDIA_TYPE = re.compile(r"""[\s"']*+([^\s;(/"']++/[^\s;("']++)""")
 _CHARSET = re.compile(r"""(?:^|[\s;])charset\s*+=[\s"']*+([\w:.-]++)""", re.I)
-_BETWEEN_WAITS = re.compile(r"(?<=\d),|(?<=GMT),")  # a date has a comma of its own, after the weekday
 _ROBOTS_DIRECTIVES_WITH_VALUES = (
     "unavailable_after",
     "max-snippet",
@@ -84,25 +83,6 @@ def download_name(disposition: str) -> str:
         return message.get_filename("")
     except (ValueError, TypeError):
         return ""
-
-
-def wait_asked(headers: Mapping[str, str], now: float) -> float | None:
-    return retry_after(headers.get("retry-after", ""), headers.get("date", ""), now)
-
-
-def retry_after(value: str, date: str, now: float) -> float | None:
-    """Seconds to wait: the longest, if a server and its proxy each sent one."""
-    waits = (_wait(each.strip(), date, now) for each in _BETWEEN_WAITS.split(value))
-    return max((wait for wait in waits if wait is not None), default=None)
-
-
-def _wait(value: str, date: str, now: float) -> float | None:
-    """A date is measured from the server's own Date, since clocks differ."""
-    if re.fullmatch(r"[0-9]+(\.[0-9]+)?", value):
-        return min(float(value), 1e9)
-    if (until := timestamp(value)) is None:
-        return None
-    return max(0.0, until - (timestamp(date) or now))
 
 
 def timestamp(value: str) -> float | None:

@@ -10,6 +10,7 @@ _NAMES = frozenset({"retry-after", "ratelimit", *(prefix + "remaining" for prefi
 _NONE_REMAIN = re.compile(r"\b(?:r|remaining)=0(?![\d.])")
 _RESET = re.compile(r"\b(?:t|reset)=(\d+)")
 _NUMBER = re.compile(r"\s*(\d{1,15}(?:\.\d+)?)")
+_BETWEEN_WAITS = re.compile(r"(?<=\d),|(?<=GMT),")  # a date has a comma of its own, after the weekday
 _A_DATE = 1e9  # a reset this large is a Unix time, and one a thousand times larger is in milliseconds
 
 
@@ -19,13 +20,29 @@ def says_to_wait(headers: Mapping[str, str]) -> bool:
 
 def wait_asked(headers: Mapping[str, str], now: float) -> float | None:
     """Retry-After, or else the seconds until a quota that is spent is renewed."""
-    if (wait := fields.wait_asked(headers, now)) is not None:
+    if (wait := retry_after(headers, now)) is not None:
         return wait
     reset = _number(_reset_of_spent_quota(headers) or "")
     if reset is None or reset < _A_DATE:
         return reset
     until = reset / 1000 if reset > 1000 * _A_DATE else reset
     return max(0.0, until - (fields.timestamp(headers.get("date", "")) or now))  # clocks differ
+
+
+def retry_after(headers: Mapping[str, str], now: float) -> float | None:
+    """Seconds to wait: the longest, if a server and its proxy each sent one."""
+    value, date = headers.get("retry-after", ""), headers.get("date", "")
+    waits = (_wait(each.strip(), date, now) for each in _BETWEEN_WAITS.split(value))
+    return max((wait for wait in waits if wait is not None), default=None)
+
+
+def _wait(value: str, date: str, now: float) -> float | None:
+    """A date is measured from the server's own Date, since clocks differ."""
+    if re.fullmatch(r"[0-9]+(\.[0-9]+)?", value):
+        return min(float(value), 1e9)
+    if (until := fields.timestamp(value)) is None:
+        return None
+    return max(0.0, until - (fields.timestamp(date) or now))
 
 
 def _reset_of_spent_quota(headers: Mapping[str, str]) -> str | None:

@@ -7,7 +7,7 @@ import pytest
 from sites import Answer, error, file, links, page, redirect
 
 from crawler.fetch.asking import referer
-from crawler.read.fields import retry_after
+from crawler.read.rate_limits import retry_after
 from crawler.runs.build import Mode
 
 
@@ -90,4 +90,4 @@ def test_digest_is_answered_wherever_it_stands(serve, crawl, challenges):
     [("5, 5", 5), ("2,7", 7), ("Tue, 05 Mar 2030 12:00:09 GMT, 3", 9), ("3, Tue, 05 Mar 2030 12:00:09 GMT", 9)],
 )
 def test_of_two_retry_afters_the_longer_counts(value, expected):
-    assert retry_after(value, "Tue, 05 Mar 2030 12:00:00 GMT", 0) == expected
+    assert retry_after({"retry-after": value, "date": "Tue, 05 Mar 2030 12:00:00 GMT"}, 0) == expected

@@ -8,7 +8,7 @@ from html import escape
 
 import pytest
 
-from crawler.read import OverLimit, fields, scripts, sitemap
+from crawler.read import OverLimit, fields, rate_limits, scripts, sitemap
 
 NOON = "Tue, 05 Mar 2030 12:00:00 GMT"
 
@@ -26,7 +26,7 @@ def link(value):
 
 
 def retry_after(value):
-    wait = fields.retry_after(value, NOON, 0)
+    wait = rate_limits.retry_after({"retry-after": value, "date": NOON}, 0)
     assert wait is None or 0 <= wait < float("inf")
     return wait
 

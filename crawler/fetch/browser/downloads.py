@@ -13,7 +13,7 @@ from crawler.fetch import Fetch
 from crawler.fetch.body import content_of, discard
 from crawler.model import FETCHED, Reason, Request, Response
 from crawler.policy.retry import may_pass
-from crawler.read import fields, rate_limits
+from crawler.read import rate_limits
 from crawler.urls import site_of
 
 _LARGEST = 32 * limits.MB  # that a browser is given
@@ -27,7 +27,7 @@ def wait_asked(response: Response) -> float | None:
     """For how long the site wants no request, if this answer says that it wants a pause."""
     if not may_pass(response) or response.status in (0, 202):
         return None
-    wait = fields.wait_asked(response.headers, time.time())
+    wait = rate_limits.retry_after(response.headers, time.time())
     return wait or (0.5 if response.status == 429 else None)
 
 
