@@ -4,11 +4,10 @@ The standard library's jar is older than that: it loses deletions, and cookies w
 """
 
 import calendar
-import ipaddress
 import re
 from typing import NamedTuple
 
-from crawler.policy.suffixes import is_public_suffix
+from crawler.policy.suffixes import is_address, is_public_suffix
 from crawler.urls import host_of, path_of
 
 _LONGEST = 8192
@@ -52,7 +51,7 @@ class Cookie(NamedTuple):
         if host == self.domain:
             return True
         is_under = self.shared and host.endswith(f".{self.domain}")
-        return is_under and not _is_address(host) and not is_public_suffix(self.domain)
+        return is_under and not is_address(host) and not is_public_suffix(self.domain)
 
     def is_for_path(self, path: str) -> bool:
         return path == self.path or path.startswith(self.path if self.path.endswith("/") else self.path + "/")
@@ -78,7 +77,7 @@ def parse_set_cookie(url: str, header: str, now: float) -> Cookie | None:
         name.strip(" "),
         value.strip(" "),
         domain or host,
-        shared=bool(domain) and "." in host and not _is_address(host),
+        shared=bool(domain) and "." in host and not is_address(host),
         path=path if path.startswith("/") else path_of(url).rpartition("/")[0] or "/",
         secure="secure" in given,
         http_only="httponly" in given,
@@ -109,11 +108,3 @@ def _ascii(domain: str) -> str:
         return domain.lower().encode("idna").decode()
     except UnicodeError:
         return domain
-
-
-def _is_address(host: str) -> bool:
-    try:
-        ipaddress.ip_address(host)
-    except ValueError:
-        return False
-    return True

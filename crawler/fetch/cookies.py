@@ -53,7 +53,7 @@ class Cookies:
         self._credentials = credentials
         self._path = path
         self._jar = _Jar()
-        self._impostors: dict[str, _Jar] = defaultdict(_Jar)  # by origin
+        self._untrusted_jars: dict[str, _Jar] = defaultdict(_Jar)  # by origin
         self._next_save = 0.0
         self._any = False
         self._changed = False
@@ -81,7 +81,7 @@ class Cookies:
             self._any = True
 
     def _jar_for(self, url: str) -> _Jar:
-        return self._impostors[origin_of(url)] if self._credentials.is_impostor(url) else self._jar
+        return self._untrusted_jars[origin_of(url)] if self._credentials.is_untrusted_origin(url) else self._jar
 
     def header_for(self, url: str) -> str:
         if not self._any:

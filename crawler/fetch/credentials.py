@@ -21,6 +21,6 @@ class Credentials:
     def apply_to(self, url: str) -> bool:
         return site_of(url) in (self._given_for_http if url.startswith("http:") else self._sites)
 
-    def is_impostor(self, url: str) -> bool:
+    def is_untrusted_origin(self, url: str) -> bool:
         """The entry's host, but another port or a step down to http: cookies' own rules would let it in."""
         return not self.apply_to(url) and host_of(url).removeprefix("www.") in self.hosts

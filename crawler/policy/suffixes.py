@@ -5,12 +5,16 @@ from functools import cache
 from typing import Any
 
 
-def registered_domain(host: str) -> str:
+def is_address(host: str) -> bool:
     try:
         ipaddress.ip_address(host)
     except ValueError:
-        return str(_list().privatesuffix(host) or host)
-    return host
+        return False
+    return True
+
+
+def registered_domain(host: str) -> str:
+    return host if is_address(host) else str(_list().privatesuffix(host) or host)
 
 
 def is_public_suffix(domain: str) -> bool:

@@ -197,7 +197,7 @@ class Gateway:
             for name, value in request.headers.items()
             if not _SET_BY_US.fullmatch(name) and name not in users
         }
-        is_stranger = credentials.is_impostor(url) and origin_of(url) != origin_of(self._page.url)
+        is_stranger = credentials.is_untrusted_origin(url) and origin_of(url) != origin_of(self._page.url)
         cookie = "" if is_stranger else request.headers.get("cookie", "")
         return Request(
             url, call=Call(request.method, headers, request.body), cookie=cookie, browser=BrowserContext(gap)
