@@ -13,6 +13,10 @@ class ConfigError(CrawlerError):
     exit_code = 2
 
 
+class BadUrl(ConfigError, ValueError):
+    """What was typed is no web address. Whoever knows where it was typed may catch it, and say so."""
+
+
 class FolderError(CrawlerError):
     """The crawl folder is in use, damaged, someone else's, or cannot be written."""
 

@@ -14,6 +14,7 @@ from ada_url import join_url
 from yarl import URL
 
 from crawler import limits
+from crawler.errors import BadUrl
 from crawler.model import Call
 
 _HAS_SCHEME = re.compile(r"tel:|[a-z][a-z0-9+.-]*:(?!\d+(?:[/?#]|$))", re.I)  # "host:8000" has none
@@ -119,7 +120,7 @@ def resolve_header(base: str, value: str) -> str | None:
 
 
 def parse_typed(text: str, scheme: str = "http") -> tuple[str, str | None]:
-    """A URL as a person types it, and the `user:password` in it, if any. Raises ValueError."""
+    """A URL as a person types it, and the `user:password` in it, if any. Raises BadUrl."""
     text = text.strip()
     authority = re.split(r"[/?#]", text, maxsplit=1)[0]
     maybe_password = "://" not in text and not text.lower().startswith(("mailto:", "xmpp:", "sip:", "javascript:"))
@@ -127,10 +128,10 @@ def parse_typed(text: str, scheme: str = "http") -> tuple[str, str | None]:
         text = f"{scheme}://{text.removeprefix('//')}"
     shown = re.sub(r"(?<=//).*@", "", text)
     if not text.lower().startswith(("http:", "https:")):
-        raise ValueError(f"{shown!r} is not a web address: only http and https can be crawled")
+        raise BadUrl(f"{shown!r} is not a web address: only http and https can be crawled")
     url = resolve("about:blank", text) if not re.match(r"\w+:///", text) else None
     if url is None:
-        raise ValueError(f"{shown!r} is not a valid URL")
+        raise BadUrl(f"{shown!r} is not a valid URL")
     userinfo = join_url("about:blank", text).split("/", 3)[2].rpartition("@")[0]
     return url, unquote(userinfo) or None
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from string import Template
 
 from crawler.cli import terminal
-from crawler.errors import ConfigError, FolderError
+from crawler.errors import FolderError
 
 _TEMPLATES = Path(__file__).with_name("templates")
 _STEPS = {
@@ -27,10 +27,7 @@ def run(arguments: Namespace) -> int:
     from crawler.urls import parse_typed
 
     folder: Path = arguments.name
-    try:
-        url = parse_typed(arguments.url)[0]
-    except ValueError as error:
-        raise ConfigError(str(error)) from None
+    url = parse_typed(arguments.url)[0]
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise FolderError(f"{folder} is there already, and is not an empty folder")
     words = re.findall(r"[a-z][a-z0-9]*", folder.resolve().name.lower()) or ["site"]

@@ -49,10 +49,7 @@ def _readings(folder: CrawlFolder, typed: str) -> list[str]:
     if typed.startswith("/") and not typed.startswith("//"):
         urls = [resolve(entry, typed) for entry in entries]
     else:
-        try:
-            urls = [parse_typed(typed, scheme)[0] for scheme in (entries[0].partition(":")[0], "https", "http")]
-        except ValueError as error:
-            raise ConfigError(str(error)) from None
+        urls = [parse_typed(typed, scheme)[0] for scheme in (entries[0].partition(":")[0], "https", "http")]
         if "//" not in typed and site_of(urls[0] or "") not in map(site_of, entries):  # docs/a.html names no host
             paths = [resolve(entries[0], typed), resolve(entries[0], f"/{typed}")]
             urls = urls + paths if _LIKE_A_HOST(typed) else paths + urls

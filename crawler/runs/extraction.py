@@ -123,10 +123,7 @@ def _prepare(path: Path, given: Given) -> tuple[Settings, Loaded | None]:
 
 
 def _find(folder: CrawlFolder, typed: str) -> Record:
-    try:
-        found = [folder.find(parse_typed(typed, scheme)[0]) for scheme in ("https", "http")]
-    except ValueError as error:
-        raise ConfigError(str(error)) from None
+    found = [folder.find(parse_typed(typed, scheme)[0]) for scheme in ("https", "http")]
     for record in filter(None, found):
         if (landing := folder.follow(record)[-1]).has_copy:
             return landing
@@ -196,10 +193,7 @@ class _Rerun:
         return Call()
 
     def _start_url(self, typed: str, call: Call | None) -> str:
-        try:
-            secure, plain = (parse_typed(typed, scheme)[0] for scheme in ("https", "http"))
-        except ValueError as error:
-            raise ConfigError(str(error)) from None
+        secure, plain = (parse_typed(typed, scheme)[0] for scheme in ("https", "http"))
         return secure if self.folder.by_key(request_key(secure, call)) else plain
 
     def _ask(self, url: str, call: Call | None) -> None:

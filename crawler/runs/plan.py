@@ -214,11 +214,8 @@ def _check_needs(needs: dict[str, str], given: Given, output: str | None, comman
 def _entry(text: str, settings: Settings, saved: set[str]) -> tuple[str, str | None]:
     """With no scheme typed, http reaches most sites, by redirect if need be; but no secret may go that way."""
     has_secret = settings.auth or settings.headers or settings.login or settings.cookies or "@" in text
-    try:
-        plain, password = parse_typed(text)
-        secure = parse_typed(text, "https")[0]
-    except ValueError as error:
-        raise ConfigError(str(error)) from None
+    plain, password = parse_typed(text)
+    secure = parse_typed(text, "https")[0]
     if plain == secure:
         return plain, password
     is_local = re.match(r"http://(localhost|127\.[\d.]+|\[::1\])[:/]", plain)
