@@ -12,7 +12,7 @@ from crawler.model import Reason
 from crawler.report.findings import Finding, LinkCheck
 from crawler.report.listed import ListCheck, Trip
 from crawler.report.verdicts import Health
-from crawler.store.analysis import OUTSIDE
+from crawler.store.lookup import OUTSIDE
 
 _KEYS = {Health.BROKEN: "broken", Health.UNSURE: "could_not_tell"}
 _VERDICTS = _KEYS | {Health.GOOD: "good", Health.UNCHECKED: "not_checked"}

@@ -14,7 +14,7 @@ from crawler.policy.tokens import without_tokens
 from crawler.read import Unreadable, fields, reading, sitemap
 from crawler.read.labels import kind_of, link_text
 from crawler.read.registry import mentions_in
-from crawler.store import analysis
+from crawler.store import lookup
 from crawler.store.folder import CrawlFolder, Record
 from crawler.urls import resolve_all, resolver
 
@@ -90,7 +90,7 @@ class _Reader:
                         links[Link(record.url, shown, kind, text, nofollow, status)] = id
         except Unreadable:
             was_read = False
-        unwritten = analysis.targets(folder, record).difference(links.values(), [record.id])
+        unwritten = lookup.targets(folder, record).difference(links.values(), [record.id])
         rest = filter(None, map(folder.by_id, sorted(unwritten)))
         kind = kind_outside_markup(record)
         return [*links, *(Link(record.url, each.url, kind, "", False, status_of(each)) for each in rest)], was_read

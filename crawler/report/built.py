@@ -20,9 +20,8 @@ from crawler.report.findings import Fault, LinkCheck, Options, Track, fault_of
 from crawler.report.scan import Scan, scan_page
 from crawler.report.static_host import File, StaticHost, name_of, type_of
 from crawler.report.verdicts import Health, Verdict, judge
-from crawler.store import analysis
-from crawler.store.analysis import Holder, Ledger
 from crawler.store.folder import CrawlFolder
+from crawler.store.scratch.links import Holder, LinkNotes, open_link_notes
 from crawler.urls import origin_of, path_of, resolve_all, site_of, url_key
 
 Ask = Callable[[list[str]], CrawlFolder]  # gets other sites' answers for these URLs
@@ -46,8 +45,8 @@ def check_built(
     path: str, base_url: str | None, track: Track, options: Options, ask: Ask | None = None
 ) -> Iterator[LinkCheck]:
     """`base_url` is where the folder will be served, and ends in /."""
-    with analysis.open_ledger() as ledger:
-        check = _BuiltCheck(StaticHost(Path(path)), base_url, ledger, options)
+    with open_link_notes() as notes:
+        check = _BuiltCheck(StaticHost(Path(path)), base_url, notes, options)
         check.read_files(track, asks_outside=ask is not None)
         check.judge_outside(ask)
         yield check
@@ -95,8 +94,8 @@ class _Site:
 
 
 class _BuiltCheck(LinkCheck):
-    def __init__(self, host: StaticHost, base_url: str | None, ledger: Ledger, options: Options) -> None:
-        super().__init__(ledger, options, origin_of(base_url) if base_url else "")
+    def __init__(self, host: StaticHost, base_url: str | None, notes: LinkNotes, options: Options) -> None:
+        super().__init__(notes, options, origin_of(base_url) if base_url else "")
         self._base_url = base_url or f"{_NOWHERE}/"
         self._files = _Site(host, self._base_url)
 
@@ -106,8 +105,8 @@ class _BuiltCheck(LinkCheck):
         scanner = _Scanner(self._base_url, anchors=self.options.anchors, asks_outside=asks_outside)
         total = sum(1 for _ in host.pages())
         self._take_all(track(map_records(scanner, host, host.pages()), total, "Checking links"))
-        self._ledger.add_files(filter(None, map(host.serves, (_ROBOTS, "sitemap.xml"))))
-        while names := self._ledger.take_files():
+        self._notes.add_files(filter(None, map(host.serves, (_ROBOTS, "sitemap.xml"))))
+        while names := self._notes.take_files():
             self._take_all((file, scanner(host, file)) for file in map(host.file, names))
         self._match_anchors(self._files.name_at)
 
@@ -116,8 +115,8 @@ class _BuiltCheck(LinkCheck):
         for file, scan in scans:
             self._take_in(file.name, scan)
             outside = {key for key in scan.keys if files.place_of(key) is _Place.OUTSIDE}
-            self._ledger.add_keys(outside)
-            self._ledger.add_files(filter(None, map(files.name_at, scan.keys - outside)))
+            self._notes.add_keys(outside)
+            self._notes.add_files(filter(None, map(files.name_at, scan.keys - outside)))
             for key in scan.faults.keys() - outside - self._faults.keys():
                 is_near_miss = path_of(key).endswith("/") and files.name_at(origin_of(key) + path_of(key)[:-1])
                 self._faults[key] = Fault(without_tokens(key), _NO_FOLDER if is_near_miss else _NO_FILE)
@@ -125,9 +124,9 @@ class _BuiltCheck(LinkCheck):
     def judge_outside(self, ask: Ask | None) -> None:
         """Only what the scanner found safe to request has had its holders noted."""
         end_of = self._files.end_of
-        safe = [end_of(key) for key in self._ledger.distinct_keys() if self._ledger.is_held(key)] if ask else []
+        safe = [end_of(key) for key in self._notes.distinct_keys() if self._notes.is_held(key)] if ask else []
         answers = ask(safe) if ask and safe else None
-        for key in self._ledger.distinct_keys():
+        for key in self._notes.distinct_keys():
             if answers and (asked := answers.find(end_of(key))):
                 end = answers.follow(asked)[-1]
                 self._faults[key] = fault_of(asked, end, judge(end, external=True))

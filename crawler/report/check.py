@@ -17,9 +17,9 @@ from crawler.read.html import Document
 from crawler.report.findings import LinkCheck, Options, Track, fault_of
 from crawler.report.scan import Scan, scan_page
 from crawler.report.verdicts import Health, Verdict, judge
-from crawler.store import analysis, lookup
-from crawler.store.analysis import Holder, Ledger
+from crawler.store import lookup
 from crawler.store.folder import CrawlFolder, Record
+from crawler.store.scratch.links import Holder, LinkNotes, open_link_notes
 from crawler.urls import origin_of, path_of, resolve_all, url_key
 
 _SAYS_NOT_FOUND = Verdict(Health.BROKEN, 'the page says "not found"')
@@ -34,8 +34,8 @@ def check_links(
     folder: CrawlFolder, track: Track, options: Options | None = None, external: CrawlFolder | None = None
 ) -> Iterator[LinkCheck]:
     """`external` holds other sites' answers."""
-    with analysis.open_ledger() as ledger:
-        check = _CrawlCheck(folder, ledger, options or Options())
+    with open_link_notes() as notes:
+        check = _CrawlCheck(folder, notes, options or Options())
         false_pages = check.read_files(check.judge_urls(external), track)
         check.find_holders(check.judge_false_pages(false_pages))
         check.match_anchors()
@@ -49,19 +49,19 @@ def home_of(folder: CrawlFolder) -> str:
 
 
 class _CrawlCheck(LinkCheck):
-    def __init__(self, folder: CrawlFolder, ledger: Ledger, options: Options) -> None:
-        super().__init__(ledger, options, home_of(folder))
+    def __init__(self, folder: CrawlFolder, notes: LinkNotes, options: Options) -> None:
+        super().__init__(notes, options, home_of(folder))
         self._folder = folder
 
     def judge_urls(self, external: CrawlFolder | None) -> dict[int, str]:
         """Gives the key of each URL that is broken or in doubt, by id."""
         suspects = {}
-        for record in analysis.unsaved(self._folder):
+        for record in lookup.unsaved(self._folder):
             end = self._folder.follow(record)[-1]
-            if external and analysis.is_external(end) and (asked := external.find(end.url)):
+            if external and lookup.is_external(end) and (asked := external.find(end.url)):
                 end = external.follow(asked)[-1]
                 verdict = judge(end, external=True)
-            elif external and analysis.is_external(end):  # it was held back
+            elif external and lookup.is_external(end):  # it was held back
                 verdict = Verdict(Health.UNCHECKED, Reason.ACTION)
             else:
                 verdict = judge(end)
@@ -81,17 +81,17 @@ class _CrawlCheck(LinkCheck):
         """Gives the pages that turned out to stand for something missing, by id."""
         folder = self._folder
         scanner = _Scanner(suspects, anchors=self.options.anchors, list_keys=had_spider(folder))
-        scans = map_records(scanner, folder, analysis.copies(folder))
+        scans = map_records(scanner, folder, lookup.copies(folder))
         homes = {each.digest: each.url for each in folder.entries() if each.is_html and not each.rendered}
         false_pages = {}
         for record, (scan, verdict) in track(scans, folder.status().files, "Checking links"):
             self._take_in(str(record.id), scan)
-            self._ledger.add_keys(scan.keys)
+            self._notes.add_keys(scan.keys)
             if verdict:
                 false_pages[record.id] = verdict
             elif (home := homes.get(record.digest)) and not scan.shell and _stem(record.url) != _stem(home):
                 false_pages[record.id] = _SHOWS_HOME
-        self.unchecked += Counter(LEFT_BY_SPIDER for key in self._ledger.distinct_keys() if not folder.by_key(key))
+        self.unchecked += Counter(LEFT_BY_SPIDER for key in self._notes.distinct_keys() if not folder.by_key(key))
         return false_pages
 
     def judge_false_pages(self, verdicts: dict[int, Verdict]) -> dict[int, str]:
@@ -107,8 +107,8 @@ class _CrawlCheck(LinkCheck):
     def find_holders(self, suspects: dict[int, str]) -> None:
         """For suspects that only reading brought to light. Just the files that may hold them are read again."""
         folder = self._folder
-        copies = analysis.copies(folder) if suspects else ()
-        holders = (each for each in copies if may_be_sitemap(each) or analysis.targets(folder, each) & suspects.keys())
+        copies = lookup.copies(folder) if suspects else ()
+        holders = (each for each in copies if may_be_sitemap(each) or lookup.targets(folder, each) & suspects.keys())
         for _, (scan, _) in map_records(_Scanner(suspects, anchors=False, list_keys=False), folder, holders):
             self._take_faults(scan)
 
@@ -122,11 +122,11 @@ class _CrawlCheck(LinkCheck):
     def add_starting_points(self) -> None:
         """What no page need link to: the entry URLs, and the sitemaps that robots.txt names."""
         for key in self._faults.keys() & set(self._folder.database.get("entries", [])):
-            self._ledger.add_fault(key, "", Holder(self._faults[key].url, "entry", ""))
-        for origin, text in analysis.robots_files(self._folder):
+            self._notes.add_fault(key, "", Holder(self._faults[key].url, "entry", ""))
+        for origin, text in lookup.robots_files(self._folder):
             robots = f"{origin}/robots.txt"
             for key in self._faults.keys() & map(url_key, resolve_all(robots, Robots(text, OUR_TOKEN).sitemaps)):
-                self._ledger.add_fault(key, "", Holder(robots, "sitemap", ""))
+                self._notes.add_fault(key, "", Holder(robots, "sitemap", ""))
 
     def blindness(self) -> str:
         if not self.pages:
@@ -171,7 +171,7 @@ class _Scanner:
                 scan, verdict = self._read(folder, record)
         except (FolderError, OSError, Unreadable) as error:
             scan, verdict = Scan(unreadable=True, damaged=isinstance(error, DamagedFile)), None
-        for id in analysis.targets(folder, record) & self._suspects.keys():
+        for id in lookup.targets(folder, record) & self._suspects.keys():
             is_loaded = record.rendered and id in lookup.parts_of(folder, record.id)  # by the page's scripts
             kind = "asset" if is_loaded else kind_outside_markup(record)
             scan.faults.setdefault(self._suspects[id], Holder(record.url, kind, ""))

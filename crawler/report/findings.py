@@ -14,8 +14,8 @@ from crawler.policy.tokens import without_tokens
 from crawler.report.baseline import Baseline
 from crawler.report.scan import Scan, lacks
 from crawler.report.verdicts import Health, Verdict
-from crawler.store.analysis import Holder, Ledger
 from crawler.store.folder import Record
+from crawler.store.scratch.links import Holder, LinkNotes
 from crawler.urls import matches
 
 Track = Callable[[Iterable[Any], int, str], Iterable[Any]]  # shows progress: (items, their number, a label)
@@ -56,7 +56,7 @@ class Finding(NamedTuple):
 
 
 class LinkCheck(ABC):
-    def __init__(self, ledger: Ledger, options: Options, site: str) -> None:
+    def __init__(self, notes: LinkNotes, options: Options, site: str) -> None:
         self.site = site  # the origin of the site's own URLs; empty if they are shown as paths
         self.options = options
         self.pages = 0  # that were read
@@ -64,7 +64,7 @@ class LinkCheck(ABC):
         self.unreadable = 0
         self.damaged = 0  # of those
         self.unchecked: Counter[str] = Counter()  # URLs, by reason
-        self._ledger = ledger
+        self._notes = notes
         self._faults: dict[str, Fault] = {}  # by key
 
     @abstractmethod
@@ -77,7 +77,7 @@ class LinkCheck(ABC):
 
     def findings(self, health: Health) -> Iterator[Finding]:
         baseline = self.options.baseline
-        for key, fragment, held_by in self._ledger.faults():
+        for key, fragment, held_by in self._notes.faults():
             fault = Fault(f"{without_tokens(key)}#{fragment}", _NO_ANCHOR) if fragment else self._faults.get(key)
             if fault and fault.verdict.health is health and not self._is_exempt(fault.url):
                 url = self._shown(fault.url)
@@ -91,7 +91,7 @@ class LinkCheck(ABC):
         return sum(not finding.in_baseline for finding in self.findings(Health.BROKEN))
 
     def holders(self, finding: Finding) -> Iterator[Holder]:
-        found = self._ledger.holders(finding.key, finding.fragment)
+        found = self._notes.holders(finding.key, finding.fragment)
         return (Holder(self._shown(url), kind, text) for url, kind, text in found)
 
     def _shown(self, url: str) -> str:
@@ -107,22 +107,22 @@ class LinkCheck(ABC):
         self.unreadable += scan.unreadable
         self.damaged += scan.damaged
         self._take_faults(scan)
-        self._ledger.add_anchor_links(scan.anchor_links)
+        self._notes.add_anchor_links(scan.anchor_links)
         if scan.anchors is not None:
-            self._ledger.add_anchors(name, scan.anchors)
+            self._notes.add_anchors(name, scan.anchors)
 
     def _take_faults(self, scan: Scan) -> None:
         self._faults.update((href, Fault(href, _NO_URL)) for href in scan.malformed)
         for key, holder in (scan.faults | scan.malformed).items():
-            self._ledger.add_fault(key, "", holder)
+            self._notes.add_fault(key, "", holder)
 
     def _match_anchors(self, name_of: Callable[[str], str | None]) -> None:
         """`name_of` tells which file a key leads to."""
-        for key, links in groupby(self._ledger.anchor_links(), itemgetter(0)):
-            if (name := name_of(key)) is None or (known := self._ledger.anchors(name)) is None:
+        for key, links in groupby(self._notes.anchor_links(), itemgetter(0)):
+            if (name := name_of(key)) is None or (known := self._notes.anchors(name)) is None:
                 continue
             names = _decode_names(known)
             for _, page, texts in links:
                 for fragment, text in _decode_texts(texts).items():
                     if lacks(names, fragment):
-                        self._ledger.add_fault(key, fragment, Holder(page, "link", text))
+                        self._notes.add_fault(key, fragment, Holder(page, "link", text))

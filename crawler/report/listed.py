@@ -8,9 +8,8 @@ from crawler.model import Reason, State
 from crawler.policy.tokens import without_tokens
 from crawler.report.findings import Fault, LinkCheck, Options
 from crawler.report.verdicts import Health, Verdict, judge
-from crawler.store import analysis
-from crawler.store.analysis import Holder, Ledger
 from crawler.store.folder import CrawlFolder
+from crawler.store.scratch.links import Holder, LinkNotes, open_link_notes
 from crawler.urls import origin_of, url_key
 
 
@@ -33,15 +32,15 @@ def check_list(
     name: str, urls: Mapping[str, bool], answers: CrawlFolder | None, options: Options
 ) -> Iterator["ListCheck"]:
     """`name` is the list's file. `urls` tells of each whether it was asked for, or was held back as an action."""
-    with analysis.open_ledger() as ledger:
-        yield ListCheck(name, urls, answers, ledger, options)
+    with open_link_notes() as notes:
+        yield ListCheck(name, urls, answers, notes, options)
 
 
 class ListCheck(LinkCheck):
     def __init__(
-        self, name: str, urls: Mapping[str, bool], answers: CrawlFolder | None, ledger: Ledger, options: Options
+        self, name: str, urls: Mapping[str, bool], answers: CrawlFolder | None, notes: LinkNotes, options: Options
     ) -> None:
-        super().__init__(ledger, options, origin_of(next(iter(urls))))
+        super().__init__(notes, options, origin_of(next(iter(urls))))
         self.asked = 0
         self._has_verdict = False
         self._name = name
@@ -72,7 +71,7 @@ class ListCheck(LinkCheck):
         elif health is not Health.GOOD:
             key = url_key(trip.url)
             self._faults[key] = Fault(trip.url, trip.verdict, trip.end.status, trip.end.url if trip.hops else None)
-            self._ledger.add_fault(key, "", Holder(self._name, "entry", ""))
+            self._notes.add_fault(key, "", Holder(self._name, "entry", ""))
 
     def blindness(self) -> str:
         if self._has_verdict:

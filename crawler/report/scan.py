@@ -15,7 +15,7 @@ from crawler.read.html import Document, Syntax
 from crawler.read.labels import kind_of, link_text
 from crawler.read.routes import Routes
 from crawler.read.shell import is_shell
-from crawler.store.analysis import Holder
+from crawler.store.scratch.links import Holder
 from crawler.urls import resolver, url_key
 
 _MEANT_FOR_THE_WEB = re.compile(r"\s*https?:", re.I).match
@@ -26,7 +26,7 @@ _encode = msgspec.json.Encoder().encode
 
 @dataclass
 class Scan:
-    """The bulky parts are JSON, which passes cheaply from a worker to the ledger."""
+    """The bulky parts are JSON, which passes cheaply from a worker to the notes."""
 
     faults: dict[str, Holder] = field(default_factory=dict)  # by a suspect's key
     malformed: dict[str, Holder] = field(default_factory=dict)  # by an href that is no valid URL

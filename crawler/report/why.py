@@ -14,7 +14,7 @@ from crawler.policy.robots import Robots, token_of
 from crawler.read import OverLimit
 from crawler.report.scan import text_of_link
 from crawler.report.verdicts import cause_of
-from crawler.store import analysis
+from crawler.store import lookup
 from crawler.store.folder import CrawlFolder, Record
 from crawler.urls import origin_of, parse_typed, resolve, site_of
 
@@ -129,7 +129,7 @@ def _link_text(folder: CrawlFolder, source: Record, target: Record) -> str:
 
 
 def _other_sources(folder: CrawlFolder, record: Record) -> Iterator[str]:
-    others = (each for each in analysis.sources(folder, record) if each.id not in (record.id, record.referrer))
+    others = (each for each in lookup.sources(folder, record) if each.id not in (record.id, record.referrer))
     if first := list(islice(others, _MOST_SHOWN)):
         yield "\nAlso reached from:"
         yield from (f"  {each.url}" for each in first)

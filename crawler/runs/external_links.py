@@ -16,7 +16,7 @@ from crawler.fetch.credentials import Credentials
 from crawler.policy.actions import Actions
 from crawler.policy.addresses import AddressGuard
 from crawler.runs.plan import Plan, make_plan, remembered
-from crawler.store import analysis
+from crawler.store import lookup
 from crawler.store.folder import CrawlFolder
 
 # All that carries over from the crawl. Not its credentials, nor ignore_robots: those are for the user's own site.
@@ -28,7 +28,7 @@ SETTINGS = (
 
 def plan_probe(folder: CrawlFolder, given: Given) -> Plan | None:
     """None if the crawl links to no other site. `given` beats the settings that the folder remembers."""
-    urls = analysis.external_urls(folder)
+    urls = lookup.external_urls(folder)
     if not urls:
         return None
     saved, needs = remembered(str(folder.path), required=True)

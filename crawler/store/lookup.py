@@ -1,14 +1,19 @@
-"""The queries that exports need beyond those of CrawlFolder."""
+"""The queries that exports, reports and the server need beyond those of CrawlFolder."""
 
 from collections.abc import Iterator
 from itertools import islice
 
+from crawler.model import Reason, State
+from crawler.policy.actions import Actions
 from crawler.store.bits import from_bits
 from crawler.store.folder import CrawlFolder, Record, as_shown
 from crawler.store.history import earlier_items, shown_items
 from crawler.store.names import fold
-from crawler.store.rows import Rows
+from crawler.store.rows import UNSAVED, Rows
 
+_CURRENT_COPY = "file IS NOT NULL AND NOT gone AND state != 'redirected'"  # Record.has_copy
+ON_OTHER_HOSTS = (Reason.OFF_SITE, Reason.OFF_SITE_ASSET)
+OUTSIDE = (*ON_OTHER_HOSTS, Reason.OUTSIDE_PREFIX)
 _LAST = "\x7f"  # sorts after any character of a key
 
 
@@ -52,3 +57,45 @@ def items_with_urls(folder: CrawlFolder, *, before_refresh: int = 0) -> Iterator
     items = earlier_items(before_refresh) if before_refresh else shown_items(folder.database)
     url = "coalesce((SELECT url FROM urls WHERE id = page), '')"
     return folder.database.execute(f"SELECT {url}, json FROM {items} ORDER BY page, position")
+
+
+def unsaved(folder: CrawlFolder) -> Iterator[Record]:
+    return folder.select("state != 'saved'")
+
+
+def copies(folder: CrawlFolder) -> Iterator[Record]:
+    return folder.select(_CURRENT_COPY)
+
+
+def is_external(record: Record) -> bool:
+    return record.state == State.SKIPPED and record.rule in OUTSIDE
+
+
+def external_urls(folder: CrawlFolder) -> list[str]:
+    """Those that were skipped only because they lie outside the site, and are no actions."""
+    actions = Actions(folder.settings.get("release", []), signed_in=False)  # no login goes to another site
+    urls = (record.url for record in folder.select(f"{UNSAVED} AND state = 'skipped'") if is_external(record))
+    return [url for url in urls if actions.is_released(url) or not actions.of_url(url)]
+
+
+def targets(folder: CrawlFolder, source: Record) -> set[int]:
+    """The ids of what `source` leads to."""
+    return set(map(abs, Rows(folder.database).leads(source.id)))
+
+
+def sources(folder: CrawlFolder, target: Record) -> Iterator[Record]:
+    """Whatever links or redirects to `target`. The text search spares parsing most of the arrays."""
+    holders = """SELECT source FROM leads WHERE instr(targets, CAST(?1 AS TEXT))
+                 AND EXISTS (SELECT 1 FROM json_each(targets) WHERE abs(value) = ?1)"""
+    return folder.select(f"urls.id IN ({holders}) AND (state = 'redirected' OR ({_CURRENT_COPY}))", target.id)
+
+
+def robots_files(folder: CrawlFolder) -> list[tuple[str, str]]:
+    """Each (origin, text)."""
+    return folder.database.execute("SELECT origin, text FROM robots WHERE text != ''").fetchall()
+
+
+def redirects(folder: CrawlFolder) -> Iterator[list[Record]]:
+    """Each chain of redirects from its start, with the record at its end."""
+    is_later_hop = "SELECT 1 FROM urls AS source WHERE source.id = urls.referrer AND source.state = 'redirected'"
+    return map(folder.follow, folder.select(f"state = 'redirected' AND NOT EXISTS ({is_later_hop})"))

@@ -17,9 +17,10 @@ from crawler.report.audit.addresses import Addresses, shown
 from crawler.report.audit.kinds import Kind
 from crawler.report.audit.traits import Traits, Unjudged, read_traits
 from crawler.report.findings import Track
-from crawler.store import analysis
-from crawler.store.analysis import AuditLedger
+from crawler.store import lookup
 from crawler.store.folder import CrawlFolder, Record
+from crawler.store.scratch import scratch_database
+from crawler.store.scratch.audit import AuditNotes
 from crawler.urls import url_key
 
 _NAMED_IN_A_FINDING = 3
@@ -40,8 +41,8 @@ class Finding(NamedTuple):
 
 @contextlib.contextmanager
 def audit_site(folder: CrawlFolder, track: Track, exclude: Sequence[str] = ()) -> Iterator["Audit"]:
-    with analysis.scratch_database() as connection:
-        audit = Audit(Source(folder, exclude=exclude), AuditLedger(connection))
+    with scratch_database() as connection:
+        audit = Audit(Source(folder, exclude=exclude), AuditNotes(connection))
         audit.read_pages(track)
         audit.judge_pages()
         audit.judge_redirects()
@@ -49,13 +50,13 @@ def audit_site(folder: CrawlFolder, track: Track, exclude: Sequence[str] = ()) -
 
 
 class Audit:
-    def __init__(self, source: Source, ledger: AuditLedger) -> None:
+    def __init__(self, source: Source, notes: AuditNotes) -> None:
         self.pages = 0  # that were judged
         self.unjudged: Counter[str] = Counter()  # pages, by reason
         self.knows_every_link = _knows_every_link(source.folder)  # or else no page can be called an orphan
         self._source = source
         self._folder = source.folder
-        self._ledger = ledger
+        self._notes = notes
         self._addresses = Addresses(source.folder, self._traits_of)
 
     @property
@@ -63,12 +64,12 @@ class Audit:
         return self.unjudged[Unjudged.DAMAGED]
 
     def counts(self) -> dict[Kind, int]:
-        counts = self._ledger.counts()
+        counts = self._notes.counts()
         return {kind: counts[kind] for kind in Kind if kind in counts}
 
     def findings(self, *kinds: Kind) -> Iterator[Finding]:
         """Of every kind, if none is named."""
-        return (Finding(kind, *each) for kind in kinds or Kind for each in self._ledger.findings(kind))
+        return (Finding(kind, *each) for kind in kinds or Kind for each in self._notes.findings(kind))
 
     def read_pages(self, track: Track) -> None:
         folder = self._folder
@@ -78,21 +79,21 @@ class Audit:
                 self.unjudged[found] += 1
             else:
                 self.pages += 1
-                self._ledger.add_page(record.id, _encode(found))
+                self._notes.add_page(record.id, _encode(found))
 
     def _traits_of(self, record: Record) -> Traits | None:
-        stored = self._ledger.page(record.id)
+        stored = self._notes.page(record.id)
         return _decode(stored) if stored else None
 
     def judge_pages(self) -> None:
-        for id, stored in self._ledger.pages():
+        for id, stored in self._notes.pages():
             if record := self._folder.by_id(id):
                 for kind, fact in self._judge(record, _decode(stored)):
-                    self._ledger.add_finding(kind, record.url, fact)
-        for twin in self._ledger.twins():
+                    self._notes.add_finding(kind, record.url, fact)
+        for twin in self._notes.twins():
             what = _SHARED[Kind(twin.kind)] + (f', "{twin.quote}",' if twin.quote else "")
             where = twin.other_url + (f" and {twin.others - 1:,} more" if twin.others > 1 else "")
-            self._ledger.add_finding(twin.kind, twin.url, f"Its {what} is also that of {where}.")
+            self._notes.add_finding(twin.kind, twin.url, f"Its {what} is also that of {where}.")
 
     def _judge(self, record: Record, page: Traits) -> Iterator[tuple[Kind, str]]:
         if page.insecure:
@@ -125,15 +126,15 @@ class Audit:
         identity = url_key(next(filter(None, names)))
         for kind, text in ((Kind.DUPLICATE_TITLE, page.title), (Kind.DUPLICATE_DESCRIPTION, page.description)):
             if text:
-                self._ledger.add_feature(kind, hashlib.sha1(text.encode()).digest(), identity, record.url, tidy(text))
+                self._notes.add_feature(kind, hashlib.sha1(text.encode()).digest(), identity, record.url, tidy(text))
         if page.content:
-            self._ledger.add_feature(Kind.DUPLICATE_CONTENT, page.content, identity, record.url, "")
+            self._notes.add_feature(Kind.DUPLICATE_CONTENT, page.content, identity, record.url, "")
 
     def judge_redirects(self) -> None:
-        for first, *rest in analysis.redirects(self._folder):
+        for first, *rest in lookup.redirects(self._folder):
             if len(rest) > 1 and first.met.shown and self._source.wants(first.url):
                 fact = f"It redirects {len(rest)} times: to {', then to '.join(each.url for each in rest)}."
-                self._ledger.add_finding(Kind.REDIRECT_CHAIN, first.url, fact)
+                self._notes.add_finding(Kind.REDIRECT_CHAIN, first.url, fact)
 
 
 def _is_to_be_judged(record: Record) -> bool:

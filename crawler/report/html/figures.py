@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from crawler.report.html.tables import DEEPEST, SPEEDS, UrlRow, clicks_label, records_with_rows
-from crawler.store import analysis
+from crawler.store import lookup
 from crawler.store.folder import CrawlFolder
 
 Bar = tuple[str, int]
@@ -44,7 +44,7 @@ class Figures:
         for record, row in records_with_rows(folder):
             self._count(row)
             self.last_fetch = max(self.last_fetch, record.fetched_at or 0)
-            if row.reason and record.rule not in analysis.ON_OTHER_HOSTS:
+            if row.reason and record.rule not in lookup.ON_OTHER_HOSTS:
                 self.unvisited[row.reason] += 1
 
     def _count(self, row: UrlRow) -> None:

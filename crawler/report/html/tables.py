@@ -13,7 +13,7 @@ from crawler.policy.actions import pattern_of
 from crawler.report.audit import Audit
 from crawler.report.findings import Finding, LinkCheck
 from crawler.report.verdicts import Health, cause_of
-from crawler.store import analysis
+from crawler.store import lookup
 from crawler.store.folder import CrawlFolder, Record
 
 DEEPEST = 8
@@ -184,7 +184,7 @@ def _place_rows(check: LinkCheck) -> Iterator[PlaceRow]:
 
 
 def _redirect_rows(folder: CrawlFolder) -> Iterator[RedirectRow]:
-    for chain in analysis.redirects(folder):
+    for chain in lookup.redirects(folder):
         steps = (f"{each.status} → {readable(each.location or '')}" for each in chain if each.redirects)
         hops = sum(each.redirects for each in chain)
         yield RedirectRow(readable(chain[0].url), " ".join(steps), hops, status_of(chain[-1]))
