@@ -26,7 +26,7 @@ _encode = msgspec.json.Encoder().encode
 
 @dataclass
 class Scan:
-    """The bulky parts are JSON, which passes cheaply from a worker to the notes."""
+    """The bulky parts are JSON, which passes cheaply from a worker to `LinkNotes`."""
 
     faults: dict[str, Holder] = field(default_factory=dict)  # by a suspect's key
     malformed: dict[str, Holder] = field(default_factory=dict)  # by an href that is no valid URL

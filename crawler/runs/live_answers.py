@@ -67,7 +67,7 @@ class LiveAnswers(SavedAnswers):
         self._entries: list[str] = []
         self._has_a_page = self._was_misled = False
         frontier.on_refusal = self._refused
-        for id in self._rows.ids_where("state IN ('queued', 'failed')"):  # the spider will ask, if it still wants them
+        for id in self._rows.ids_still_wanted():  # the spider will ask, if it still wants them
             frontier.schedule.recall(id)
             frontier.graph.forget(id)
 

@@ -30,7 +30,7 @@ class SavedAnswers:
         self._positions = itertools.count()
         self._asked = bytearray()  # a flag for each row's id
         self._repeats: Counter[str] = Counter()
-        folder.database.execute("DELETE FROM items")  # the spider gives them all again
+        self._rows.clear_items()  # the spider gives them all again
 
     async def answer(self, question: Question) -> Answer:
         await asyncio.sleep(0)  # nothing else here need wait, so a cancellation would go unheard

@@ -39,6 +39,7 @@ _TARGET = """SELECT (SELECT url FROM urls AS source WHERE source.id = urls.refer
                     title, size, digest
              FROM urls LEFT JOIN copies USING (id)"""
 _REQUEUE = "UPDATE urls SET state = 'queued', rule = '', reason = '', detail = '', attempts = 0"
+_STILL_WANTED = "state IN ('queued', 'failed')"
 _CONDITIONS = {"etag": "If-None-Match", "last-modified": "If-Modified-Since"}
 _QUEUED = ("queued", "", "", "")
 
@@ -105,7 +106,7 @@ class Rows:
         return _queued(self._execute(f"{_TARGET} WHERE id = ?", (id,)).fetchone())
 
     def is_still_wanted(self, id: int) -> bool:
-        return bool(self.database.value("SELECT state IN ('queued', 'failed') FROM urls WHERE id = ?", id))
+        return bool(self.database.value(f"SELECT {_STILL_WANTED} FROM urls WHERE id = ?", id))
 
     def source_of(self, id: int) -> Target | None:
         """The row that led to it."""
@@ -189,6 +190,9 @@ class Rows:
         self._execute("DELETE FROM items WHERE page = ?", (page,))
         rows = [(page, position, item.decode()) for position, item in enumerate(items)]
         self.database.connection.executemany("INSERT INTO items VALUES (?, ?, ?)", rows)
+
+    def clear_items(self) -> None:
+        self._execute("DELETE FROM items")
 
     def add_item(self, page: int, position: int, item: bytes) -> None:
         self._execute("INSERT INTO items VALUES (?, ?, ?)", (page, position, item.decode()))
@@ -289,6 +293,9 @@ class Rows:
 
     def redirects(self) -> Iterator[Row]:
         return map(self.get, self.ids_where("state = 'redirected'"))
+
+    def ids_still_wanted(self) -> Iterator[int]:
+        return self.ids_where(_STILL_WANTED)
 
     def ids_failed_for(self, rule: Reason) -> Iterator[int]:
         return self.ids_where(f"{UNSAVED} AND state = 'failed' AND rule = ?", rule)

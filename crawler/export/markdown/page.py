@@ -12,6 +12,7 @@ from crawler.export.markdown.convert import convert
 from crawler.read.content import main_content, template
 from crawler.read.html import Document
 from crawler.read.routes import Routes
+from crawler.store.scratch.catalogue import Ties
 from crawler.urls import resolve_all, url_key
 
 _DESCRIPTION = 200  # characters
@@ -33,17 +34,6 @@ class Text(NamedTuple):
 
     def whole(self) -> bytes:
         return f"# {inline.label(self.title)}\n\nSource: <{self.url}>\n\n{self.markdown}".rstrip().encode() + b"\n"
-
-
-class Ties(NamedTuple):
-    """How a page stands to the others. Each URL is given by its key."""
-
-    digest: bytes  # the same for pages that say the same
-    defers: bool  # it names another URL as its canonical one
-    next: str | None
-    links: list[str]  # in the order that a reader would follow them
-    tags: list[str]  # the links that it marks as its tags
-    entries: list[str]  # what it lists, if it is nothing but a list of other pages
 
 
 def read(page: Document, site_template: template.Template, *, shares_file: bool = False) -> tuple[Text, Ties]:

@@ -1,16 +1,13 @@
 """The pages of a crawl that are worth reading, converted, each once, in reading order."""
 
 import contextlib
-import sqlite3
 import zlib
 from bisect import insort
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from functools import partial
 
-from crawler.export.markdown import page
-from crawler.export.markdown.catalogue import DUPLICATE, TAG_LIST, Catalogue
-from crawler.export.output import OutputError
+from crawler.export.markdown import page, tag_lists
 from crawler.export.parallel import map_records
 from crawler.export.source import NothingToExport, Source, Summary
 from crawler.limits import MB
@@ -18,10 +15,12 @@ from crawler.read import Unreadable, reading
 from crawler.read.content import main_content, template
 from crawler.read.html import Document
 from crawler.store.folder import CrawlFolder, Record
+from crawler.store.scratch import scratch_database
+from crawler.store.scratch.catalogue import DUPLICATE, TAG_LIST, Catalogue, Ties
 from crawler.urls import site_of
 
 Render = Callable[[Record, page.Text], bytes]  # runs in a worker process, so it must pickle
-_Read = Callable[[Document, template.Template], tuple[page.Text, page.Ties]]
+_Read = Callable[[Document, template.Template], tuple[page.Text, Ties]]
 
 _SAMPLE = 30  # pages of each site, from which its template is learned
 _LARGEST_SAMPLED = 2 * MB
@@ -29,14 +28,10 @@ _LARGEST_SAMPLED = 2 * MB
 
 def outputs(source: Source, summary: Summary, render: Render, *, shares_file: bool = False) -> Iterator[bytes]:
     """What `render` gives for each page that is kept. Counts the pages in `summary`, and notes what was left out."""
-    with contextlib.closing(Catalogue()) as catalogue:
-        try:
-            _fill(catalogue, source, summary, partial(page.read, shares_file=shares_file), render)
-            counts = catalogue.settle()
-        except sqlite3.OperationalError as error:
-            if error.sqlite_errorcode not in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR_WRITE):
-                raise
-            raise OutputError(f"cannot write a temporary file: {error}. Set TMPDIR to a folder with room") from None
+    with scratch_database() as connection:
+        catalogue = Catalogue(connection, tag_lists.is_named_as_one)
+        _fill(catalogue, source, summary, partial(page.read, shares_file=shares_file), render)
+        counts = catalogue.settle()
         summary.count = counts.get(None, 0)
         if not summary.count:
             raise NothingToExport
@@ -61,7 +56,7 @@ def _fill(catalogue: Catalogue, source: Source, summary: Summary, read: _Read, r
 
 def _convert(
     templates: dict[str, template.Template], read: _Read, render: Render, folder: CrawlFolder, record: Record
-) -> tuple[bytes, page.Ties] | str:
+) -> tuple[bytes, Ties] | str:
     """Or why the page has no Markdown."""
     try:
         with reading():

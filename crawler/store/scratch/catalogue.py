@@ -1,4 +1,4 @@
-"""The converted pages, held in a scratch database until all are known, so that memory does not grow with the site.
+"""The pages of a Markdown export, held until all are known, and then put in order.
 
 Reading order starts at the entry page. Each page is followed by the one that it names as `next`, or else by the pages
 that it is the first to link to, each of those with its own before the one after it. Nothing here depends on the order
@@ -6,17 +6,15 @@ in which the crawl happened to meet the pages.
 """
 
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
 import msgspec
 
-from crawler.export.markdown import tag_lists
-from crawler.export.markdown.page import Ties
 from crawler.store.folder import Record
 from crawler.urls import folder_of, url_key
 
 _SCHEMA = """
-    PRAGMA journal_mode = OFF;
     PRAGMA page_size = 16384;
     CREATE TABLE pages (
         id INTEGER PRIMARY KEY, url TEXT, depth INTEGER, said BLOB, served BLOB, defers INTEGER, next TEXT,
@@ -46,17 +44,26 @@ _NO_DEPTH = 2**40
 DUPLICATE, TAG_LIST = "duplicate", "tag list"
 
 
+class Ties(NamedTuple):
+    """How a page stands to the others. Each URL is given by its key."""
+
+    digest: bytes  # the same for pages that say the same
+    defers: bool  # it names another URL as its canonical one
+    next: str | None
+    links: list[str]  # in the order that a reader would follow them
+    tags: list[str]  # the links that it marks as its tags
+    entries: list[str]  # what it lists, if it is nothing but a list of other pages
+
+
 class Catalogue:
     """Add every page, then the redirects; `settle`; then read."""
 
-    def __init__(self) -> None:
-        self._database = sqlite3.connect("")  # SQLite makes a temporary file, which no kill can leave behind
+    def __init__(self, connection: sqlite3.Connection, is_named_as_tag_list: Callable[[str], bool]) -> None:
+        self._database = connection
+        self._is_named_as_tag_list = is_named_as_tag_list
         self._database.executescript(_SCHEMA)
         self._run = self._database.execute
         self._count = self._placed = 0
-
-    def close(self) -> None:
-        self._database.close()
 
     def add(self, record: Record, output: bytes, ties: Ties) -> None:
         served = None if record.rendered else record.digest  # in another folder, the same bytes give other links
@@ -124,7 +131,7 @@ class Catalogue:
         missing = "SELECT avg(value NOT IN (SELECT key FROM addresses)) FROM json_each(?)"
         tagged = "SELECT 1 FROM tags WHERE key = ?"
         for id, url, entries in self._run(lists):
-            is_tag = tag_lists.is_named_as_one(url) or self._run(tagged, (url_key(url),)).fetchone()
+            is_tag = self._is_named_as_tag_list(url) or self._run(tagged, (url_key(url),)).fetchone()
             if is_tag and self._run(missing, (entries,)).fetchone()[0] < 0.5:
                 self._run("UPDATE pages SET left_out = ? WHERE id = ?", (TAG_LIST, id))
 
