@@ -36,6 +36,9 @@ _HTML_START = re.compile(
     rb"|link|style|table|div|font|h1|br|[abp])[\s>])",
     re.I,
 )
+# A large drawing can take hundreds of MB to parse, and seldom refers to anything but its own parts.
+_ALWAYS_PARSED_SVG_BYTES = limits.MB
+_NAMES_A_FILE = re.compile(rb"""(?:href\s*=|url\()\s*+["']?+(?!#|data:)""").search
 _XML_TYPES = ("application/xml", "text/xml")
 _XHTML_ROOT = re.compile(rb"""(?:[^<]++|<[?!][^<>]*+>)*+<html\s[^<>]*?["']http://www\.w3\.org/1999/xhtml["']""")
 
@@ -247,7 +250,9 @@ def _is_small_svg(served: Served) -> bool:
 
 
 def _read_svg(served: Served, habits: Habits) -> PageFacts:
-    drawing = Document.from_bytes(served.request.url, served.content(limits.SVG_BYTES), "")
+    content = served.content(limits.SVG_BYTES)
+    may_have_links = len(content) <= _ALWAYS_PARSED_SVG_BYTES or _NAMES_A_FILE(content)
+    drawing = Document.from_bytes(served.request.url, content if may_have_links else b"", "")
     return PageFacts(_links_of(drawing, served, habits, []))
 
 

@@ -141,3 +141,14 @@ def test_and_has_it_in_the_mirror(serve, crawl, tmp_path, monkeypatch, is_older_
         folder = crawl(site.url)
     mirror.export(Source(folder), str(tmp_path / "mirror"))
     assert [path.read_text() for path in tmp_path.glob("mirror/*/get.php.pdf")] == ["%PDF"]
+
+
+def test_a_large_drawing_is_read_for_its_links_and_pictures(serve, crawl):
+    shapes = f'<path d="M0 0{" l1 1" * 100}"/>' * 4000
+    drawing = file(f'<svg>{shapes}<a href="/room"><image href="/room.png"/></a></svg>', "image/svg+xml")
+    assert len(drawing.body) > 2_000_000
+    too_many_tags = file("<svg>" + '<g><use href="#a"/></g>' * 600_000, "image/svg+xml")
+    home = page('<object data="/map.svg"></object><img src="/dots.svg">')
+    site = serve({"/": home, "/map.svg": drawing, "/dots.svg": too_many_tags}, fallback=page())
+    assert crawl(site.url).find(site.url + "dots.svg").state == "saved"
+    assert {"/room", "/room.png"} <= set(site.paths)
