@@ -8,6 +8,7 @@ from pathlib import Path
 from w3lib.encoding import html_to_unicode
 
 from crawler.config.settings import Given, check, merge
+from crawler.config.values import SPIDER_NAME
 from crawler.errors import ConfigError
 from crawler.urls import parse_typed
 
@@ -31,7 +32,9 @@ def read_config(path: str) -> Given:
         is_path = key.lower().replace("-", "_") in _PATH_KEYS and isinstance(value, str)
         if is_path and value.lower() not in ("", "-", "none"):
             # Relative to the config, so that it means the same wherever the command is typed.
-            raw[key] = os.path.join(os.path.dirname(path), os.path.expanduser(value))
+            beside = os.path.join(os.path.dirname(path), os.path.expanduser(value))
+            is_a_name = key.lower() == "spider" and SPIDER_NAME.fullmatch(value) and not os.path.isfile(beside)
+            raw[key] = value if is_a_name else beside
     return check(raw, path)
 
 

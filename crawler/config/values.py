@@ -15,6 +15,7 @@ _SIZE_UNITS = {"": 1, "b": 1} | {
     for suffix, base in (("", 1000), ("b", 1000), ("ib", 1024))
 }
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.A)
+SPIDER_NAME = re.compile(r"[\w.:-]+(?<!\.py)")  # in a Scrapy project, unless a file has that name
 _CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")
 
 
@@ -99,7 +100,7 @@ def existing_file(value: Any) -> str:
 
 def spider(value: Any) -> Any:
     """A file, or the name of a Scrapy project's spider; from Python, also a Spider class or instance."""
-    if isinstance(value, str) and re.fullmatch(r"[\w.:-]+(?<!\.py)", value) and not os.path.isfile(value):
+    if isinstance(value, str) and SPIDER_NAME.fullmatch(value) and not os.path.isfile(value):
         return value
     return existing_file(value) if isinstance(value, str | os.PathLike) else value
 

@@ -72,7 +72,8 @@ class Reopening:
         if mode is Mode.RETRY_FAILED:
             rows.requeue_failed()
         is_open = not meta.get("finished") or (mode is not Mode.REFRESH and self._folder.has_earlier_items)
-        self.refreshing = bool(meta.get("refreshing")) and is_open
+        # Trying a refresh's failed URLs again is a part of that refresh.
+        self.refreshing = bool(meta.get("refreshing")) and (is_open or mode is Mode.RETRY_FAILED)
         is_due = (mode is Mode.REFRESH and not self.refreshing) or (mode is Mode.CRAWL and finished)
         if is_due or (plan.scrapes and self._cannot_continue(mode)):
             notify(f"Refreshing {plan.folder}: fetching only what has changed.")

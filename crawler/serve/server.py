@@ -11,7 +11,7 @@ from aiohttp import web
 
 from crawler import limits
 from crawler.errors import FolderError
-from crawler.model import State
+from crawler.model import Reason, State
 from crawler.serve.addresses import OURS, Addresses
 from crawler.serve.finding import find
 from crawler.serve.lacking import Lacking
@@ -95,6 +95,8 @@ class SavedSite:
         if record and record.redirects and record.location:
             status = record.status if record.status in (301, 302, 303, 307, 308) else 302
             return _notice(status, "", Location=here + self._addresses.local(record.location))
+        if record and record.rule == Reason.UNLISTED:  # its status is that of its last good answer
+            return _notice(404, f"{record.url} is gone: {record.reason}")
         if record and record.state in (State.ERROR, State.GONE, State.EMPTY):
             status = 204 if record.state == State.EMPTY else record.status or 404
             return _notice(status, f"The site answered {record.reason} for {record.url}")

@@ -74,6 +74,8 @@ class History:
     def note(self, id: int, change: str) -> None:
         """Call it before the change. The first of a refresh stands: a kill may have it found twice."""
         self._execute("UPDATE urls SET change = coalesce(change, ?) WHERE id = ?", (change, id))
+        if not self.refresh:  # a repair or a retry came upon it, and there is no refresh to undo
+            return
         columns = ", ".join(f"copies.{name}" for name in _COPY.split(", "))
         self._execute(
             f"""INSERT OR IGNORE INTO earlier (refresh, id, change, links, {_COPY})

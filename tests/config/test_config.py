@@ -129,3 +129,7 @@ def test_paths_in_a_config_are_relative_to_it(write, tmp_path):
     (tmp_path / "urls.txt").write_text("a.test\nhttps://b.test/x\nA.test/")
     plan = make_plan(read_config(write('urls_file = "urls.txt"\noutput = "copy"')))
     assert (plan.settings.urls, plan.folder) == (["http://a.test/", "https://b.test/x"], tmp_path / "copy")
+
+
+def test_the_name_of_a_scrapy_spider_in_a_config_is_no_path(write):
+    assert read_config(write('spider = "quotes"'))["spider"] == "quotes"

@@ -1,7 +1,9 @@
 """What a refresh lists for each way in which one URL can change, and that `undo` takes each of them back."""
 
+import os
+
 import pytest
-from sites import cached, error, links, page, redirect
+from sites import cached, error, in_turn, links, page, redirect
 
 from crawler.runs.build import Mode
 from crawler.runs.undo import undo_refresh
@@ -70,3 +72,21 @@ def test_undoing_a_refresh_that_finished_a_crawl_leaves_it_unfinished(serve, cra
     undo_refresh(out)
     assert shown(folder) == before and before[1] == "stopped"
     assert crawl(mode=Mode.RESUME).status().pages == 2
+
+
+def test_a_change_that_only_the_retry_of_a_refresh_finds_is_listed_and_can_be_undone(serve, crawl, out):
+    site = serve({"/": cached(links("/a")), "/a": in_turn(page("old"), error(500), page("other words"))})
+    before = shown(crawl(site.url, retries=0))
+    assert crawl(mode=Mode.REFRESH).status().state == "incomplete"
+    folder = crawl(mode=Mode.RETRY_FAILED)
+    assert changes(folder) == ["changed"]
+    undo_refresh(out)
+    assert shown(folder) == before
+
+
+def test_without_a_refresh_there_is_nothing_to_undo_and_no_item_is_lost(serve, crawl, out):
+    site = serve({"/": links("/a"), "/a": in_turn(page(), error(404))})
+    folder = crawl(site.url, extract=[{"fields": {"link": "a"}}])
+    os.remove(folder.file_path(folder.find(site.url + "a")))
+    items = list(crawl(mode=Mode.REPAIR).item_texts())
+    assert items and not undo_refresh(out) and list(folder.item_texts()) == items

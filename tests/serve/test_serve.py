@@ -189,3 +189,11 @@ def test_an_app_works_and_cannot_reach_the_live_site(serve, crawl, served):
         assert "Serving" in server.process.stderr.readline()
         assert f"lacks {site.url}live.json" in server.process.stderr.readline()
     assert len(site.seen) + len(cdn.seen) == asked
+
+
+def test_a_page_that_nothing_leads_to_any_more_is_not_found(serve, crawl, served):
+    site = serve({"/": links("/a"), "/a": page()})
+    crawl(site.url, extract=[{"fields": {"link": "a"}}])
+    site.routes["/"] = page()
+    crawl(site.url)
+    assert served().get("/a").status == 404
