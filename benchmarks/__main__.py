@@ -13,6 +13,7 @@ from benchmarks import table
 from benchmarks.apps import App
 from benchmarks.rows import ROWS, TOOLS, Row
 from benchmarks.runner import command_of, run_row, staged
+from benchmarks.sites import WebPages
 from benchmarks.workspace import say
 
 
@@ -25,6 +26,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--only", type=lambda text: text.split(","), default=TOOLS, help=f"some of {','.join(TOOLS)}")
     add("--disk", type=Path, default=Path("/dev/shm"), metavar="DIR", help="for output (default: /dev/shm)")
     add("--scale", type=float, default=1.0, help="multiplies the page count of generated sites")
+    add("--web-pages", type=Path, metavar="DIR", help="real pages, as .html or .html.gz files, for the row `web`")
     add("--serve", metavar="ROW", choices=ROWS, help="only serve this row's site, until Ctrl-C")
     options = parser.parse_args()
     for kind, given, known in ("row", options.rows, ROWS), ("tool", options.only, TOOLS):
@@ -34,7 +36,22 @@ def parse_arguments() -> argparse.Namespace:
         parser.error("--runs and --scale must be above 0")
     if not options.disk.is_dir():
         parser.error(f"--disk: {options.disk} is not a folder")
+    wanted = [options.serve] if options.serve else options.rows
+    if not options.web_pages and any(isinstance(ROWS[name].site, WebPages) for name in wanted):
+        parser.error("that row needs --web-pages DIR")
     return options
+
+
+def chosen_rows(options: argparse.Namespace) -> dict[str, Row]:
+    """Those of real pages are left out unless their folder is named."""
+    rows = {}
+    for name in [options.serve] if options.serve else options.rows or ROWS:
+        row = replace(ROWS[name], jobs=tuple(job for job in ROWS[name].jobs if job.tool in options.only))
+        if not isinstance(row.site, WebPages):
+            rows[name] = row
+        elif options.web_pages:
+            rows[name] = replace(row, site=WebPages(options.web_pages.resolve()))
+    return rows
 
 
 def serve(row: Row, scale: float, disk: Path) -> None:
@@ -45,7 +62,7 @@ def serve(row: Row, scale: float, disk: Path) -> None:
         say(f"{site.pages:,} pages. The row's commands, with START_URL={site.urls[0]} in the environment:")
         for job in row.jobs:
             say(f"  {shlex.join(command_of(job, row, site, scratch))}")
-        if isinstance(row.site, App):
+        if isinstance(row.site, App | WebPages):
             say(f"It has a network of its own. Put this before a command: nsenter --net=/proc/{os.getpid()}/ns/net")
         signal.pause()
 
@@ -58,8 +75,7 @@ def compare(options: argparse.Namespace) -> int:
     )
     print(f"\n{table.HEADER}", flush=True)
     missed = False
-    for name in options.rows or ROWS:
-        row = replace(ROWS[name], jobs=tuple(job for job in ROWS[name].jobs if job.tool in options.only))
+    for name, row in chosen_rows(options).items():
         if row.jobs:
             results = run_row(name, row, options.runs, options.scale, options.disk)
             print(*table.lines(name, results), sep="\n", flush=True)
@@ -76,7 +92,7 @@ def main() -> int:
         for name, row in ROWS.items():
             print(f"{name:13} {row.title} ({', '.join(dict.fromkeys(job.tool for job in row.jobs))})")
     elif options.serve:
-        serve(ROWS[options.serve], options.scale, options.disk)
+        serve(chosen_rows(options)[options.serve], options.scale, options.disk)
     else:
         return compare(options)
     return 0

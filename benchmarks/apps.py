@@ -1,6 +1,5 @@
 """Real applications from Debian's packages: seeded once, and served by Apache where there is only loopback."""
 
-import ctypes
 import os
 import secrets
 import shutil
@@ -14,13 +13,12 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from benchmarks.server import HOST, Tally
-from benchmarks.workspace import cached, call
+from benchmarks.workspace import cached, call, only_loopback
 
 # Port 80 is free in a new namespace. wget2 1.99 leaves any other out of its Host header, and WordPress then redirects.
 ORIGIN = f"http://{HOST}"
 SEEDS = Path(__file__).resolve().parent / "seeds"
 MEDIAWIKI_CODE = "/usr/share/mediawiki"
-CLONE_NEWNET = 0x40000000
 USER = "www-data"
 AS_USER = ("setpriv", f"--reuid={USER}", f"--regid={USER}", "--init-groups")
 PACKAGES = ("iproute2", "apache2", "libapache2-mod-php", "php-cli", "php-gd", "php-mbstring", "php-xml")
@@ -77,7 +75,7 @@ def serving(app: App) -> Iterator[tuple[int, Callable[[], Tally]]]:
             app.seed(home)
             call("cp", "-a", home, path / "site")
 
-    with _only_loopback(), _home() as home:
+    with only_loopback(), _home() as home:
         call("cp", "-aT", cached(f"sites/{app.name}", build) / "site", home)
         due = set(map(unquote, (home / "pages.txt").read_text().splitlines()))
         with app.database(home), _apache(app, home):
@@ -93,21 +91,6 @@ def _require(app: App) -> None:
         packages
     ):
         raise SystemExit(f"The {app.name} row needs: apt-get install {' '.join(packages)}")
-
-
-@contextmanager
-def _only_loopback() -> Iterator[None]:
-    """Applications name outside hosts, which neither they nor a crawler may reach."""
-    libc = ctypes.CDLL(None, use_errno=True)
-    with Path("/proc/thread-self/ns/net").open("rb") as outside:
-        if libc.unshare(CLONE_NEWNET):
-            raise SystemExit(f"Cannot make a network namespace: {os.strerror(ctypes.get_errno())}")
-        try:
-            call("ip", "link", "set", "lo", "up")
-            yield
-        finally:
-            if libc.setns(outside.fileno(), CLONE_NEWNET):
-                raise SystemExit(f"Cannot leave the network namespace: {os.strerror(ctypes.get_errno())}")
 
 
 @contextmanager

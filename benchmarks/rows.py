@@ -6,9 +6,9 @@ from typing import Literal
 
 from benchmarks.apps import MEDIAWIKI, WORDPRESS, App
 from benchmarks.pages import Spec
-from benchmarks.sites import Docs
+from benchmarks.sites import Docs, WebPages
 
-TOOLS = ("crawler", "wget", "wget2", "scrapy", "crawlee")
+TOOLS = ("crawler", "wget", "wget2", "scrapy", "crawlee", "bare")
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class Job:
 @dataclass(frozen=True)
 class Row:
     title: str
-    site: Spec | Docs | App | None
+    site: Spec | Docs | WebPages | App | None
     jobs: tuple[Job, ...]  # ratios are to the first
     concurrency: int = 16
     limit: float = 300  # seconds a run
@@ -73,6 +73,8 @@ RUNSPIDER = (
 )
 SCRAPY = Job("scrapy", f"{RUNSPIDER} {{programs}}/scrapy_site.py -a url={{url}}")
 CRAWLEE = Job("crawlee", "{peers} {programs}/crawlee_site.py {url} {concurrency}")
+BARE = Job("bare", "{python} {programs}/bare.py {url} {concurrency}", leaves="nothing")
+BARE_START = replace(BARE, shows="first request")
 NATIVE = (CRAWLER, WGET, WGET2)
 EVERYONE = (*NATIVE, SCRAPY, CRAWLEE)
 # An application's URLs do not end in .html, so only the server's log can say which pages were got.
@@ -137,6 +139,7 @@ JDK = Docs(("openjdk-17-doc", *JQUERY_UI), "openjdk-17-jre-headless/api")
 PYTHON = Docs(("python3.11-doc", "libjs-jquery", "libjs-underscore"), "python3.11/html")
 POSTGRESQL = Docs(("postgresql-doc-15",), "postgresql-doc-15/html")
 UNTUNED = Docs(("libstdc++-12-doc",), "gcc-12-base/libstdc++")
+DJANGO = Docs(("python-django-doc", "libjs-sphinxdoc", "libjs-jquery", "libjs-underscore"), "python-django-doc/html")
 
 ROWS = {
     "jdk": Row("JDK 17 API docs", JDK, (*NATIVE, SCRAPY), limit=600),
@@ -152,6 +155,10 @@ ROWS = {
             trusting(WGET2, "--compression=gzip --ca-certificate"),
         ),
     ),
+    "untuned-2": Row("Django docs, never tuned on", DJANGO, NATIVE),
+    # Some of these pages say nofollow, or need scripts, so the crawl is "Not complete". wget2 knows no Allow rule.
+    "web": Row("Real pages from --web-pages", WebPages(), (replace(CRAWLER, exits=(0, 3)), WGET)),
+    "small": Row("20,000 pages of 1 KB, beside a loop that keeps nothing", Spec(20_000, size=1000), (BARE, CRAWLER)),
     "wordpress": Row("WordPress with 500 posts", WORDPRESS, ON_APPS, limit=900),
     "mediawiki": Row("MediaWiki with 450 pages", MEDIAWIKI, ON_APPS, limit=900),
     "latency": Row("2,000 pages, 50 ms latency", Spec(2000, latency=0.05), (CRAWLER, WGET2, SCRAPY, CRAWLEE)),
@@ -181,6 +188,7 @@ ROWS = {
         )
         for hosts in (10, 100, 1000)
     },
+    "start": Row("The wait for the first request", Spec(2), (replace(CRAWLER, shows="first request"), BARE_START)),
     "help": Row("Start-up", None, (Job("crawler --help", "{crawler} --help", None, "nothing"),)),
     "rate-limit": Row(
         "2,000 pages, 20 ms latency, 100 requests/s allowed",

@@ -1,5 +1,6 @@
 """Starts and stops the sites: generated ones, Debian's documentation behind nginx, and applications."""
 
+import gzip
 import json
 import shutil
 import socket
@@ -7,7 +8,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, nullcontext
 from dataclasses import asdict, dataclass, replace
 from http.client import HTTPConnection
 from pathlib import Path
@@ -19,7 +20,7 @@ from selectolax.lexbor import LexborHTMLParser
 from benchmarks import apps
 from benchmarks.pages import Spec
 from benchmarks.server import HOST, TALLY_PATH, Tally, addresses
-from benchmarks.workspace import cached, call, unpack_packages
+from benchmarks.workspace import cached, call, only_loopback, unpack_packages
 
 NGINX_CONF = """
 daemon off; master_process off; pid nginx.pid;
@@ -55,6 +56,13 @@ class Docs:
 
 
 @dataclass(frozen=True)
+class WebPages:
+    """Pages from anywhere on the web, as .html or .html.gz files in a folder that the user names."""
+
+    folder: Path | None = None
+
+
+@dataclass(frozen=True)
 class Site:
     """A site that is being served."""
 
@@ -65,11 +73,17 @@ class Site:
 
 
 @contextmanager
-def serving(source: Spec | Docs | apps.App, scratch: Path, scale: float) -> Iterator[Site]:
+def serving(source: Spec | Docs | WebPages | apps.App, scratch: Path, scale: float) -> Iterator[Site]:
     if isinstance(source, apps.App):
         with apps.serving(source) as (pages, take_tally):
             yield Site([f"{apps.ORIGIN}/"], pages, take_tally)
         return
+    with only_loopback() if isinstance(source, WebPages) else nullcontext(), _started(source, scratch, scale) as site:
+        yield site
+
+
+@contextmanager
+def _started(source: Spec | Docs | WebPages, scratch: Path, scale: float) -> Iterator[Site]:
     with socket.create_server((HOST, 0)) as probe:
         port = probe.getsockname()[1]
     if isinstance(source, Spec):
@@ -108,17 +122,17 @@ def _generated(spec: Spec, port: int) -> tuple[list[str], Site]:
     return command, Site(urls, spec.pages_per_host * spec.hosts, take_tally)
 
 
-def _nginx(docs: Docs, port: int, scratch: Path) -> tuple[list[str], Site]:
-    root, expected = _unpack(docs)
+def _nginx(docs: Docs | WebPages, port: int, scratch: Path) -> tuple[list[str], Site]:
+    root, expected = _unpack(docs) if isinstance(docs, Docs) else _gather(docs, scratch / "site")
     ca_file = None
-    if docs.secure:
+    if isinstance(docs, Docs) and docs.secure:
         # Compressed ahead of time, so that nginx does not take a core from the crawler.
         compress = ("find", root, "-type", "f", "-name", "*.html", "-exec", "gzip", "-kf", "{}", "+")
         cached(f"sites/{docs.packages[0]}/gzipped", lambda _: call(*compress))
         authority, ca_file = trustme.CA(), scratch / "ca.pem"
         authority.cert_pem.write_to_path(ca_file)
         authority.issue_cert(HOST).private_key_and_cert_chain_pem.write_to_path(scratch / "server.pem")
-    listen = (SECURE if docs.secure else PLAIN).format(address=f"{HOST}:{port}")
+    listen = (SECURE if ca_file else PLAIN).format(address=f"{HOST}:{port}")
     (scratch / "nginx.conf").write_text(NGINX_CONF.format(root=root, listen=listen))
 
     def take_tally() -> Tally:
@@ -134,9 +148,24 @@ def _nginx(docs: Docs, port: int, scratch: Path) -> tuple[list[str], Site]:
         )
 
     nginx = shutil.which("nginx") or "/usr/sbin/nginx"
-    url = f"{'https' if docs.secure else 'http'}://{HOST}:{port}/index.html"
+    url = f"{'https' if ca_file else 'http'}://{HOST}:{port}/index.html"
     command = [nginx, "-p", str(scratch), "-c", "nginx.conf", "-e", "stderr"]
     return command, Site([url], len(expected), take_tally, ca_file)
+
+
+def _gather(pages: WebPages, root: Path) -> tuple[Path, set[str]]:
+    """One site of them all. Their own links lead nowhere, so robots.txt has a crawler read them and go no further."""
+    assert pages.folder
+    files = sorted([*pages.folder.glob("*.html"), *pages.folder.glob("*.html.gz")])
+    if not files:
+        raise SystemExit(f"{pages.folder} has no .html or .html.gz file.")
+    root.mkdir()
+    paths = [f"/real-page-{number}.html" for number in range(len(files))]
+    for path, file in zip(paths, files, strict=True):
+        (root / path[1:]).write_bytes(gzip.decompress(file.read_bytes()) if file.suffix == ".gz" else file.read_bytes())
+    (root / "index.html").write_text("".join(f'<a href="{path}">{path}</a>\n' for path in paths))
+    (root / "robots.txt").write_text("User-agent: *\nAllow: /index.html\nAllow: /real-page-\nDisallow: /\n")
+    return root, {"/index.html", *paths}
 
 
 def _unpack(docs: Docs) -> tuple[Path, set[str]]:

@@ -1,16 +1,19 @@
-"""What is downloaded once and kept: Debian's documentation packages and the Python peers."""
+"""Where the benchmarks work: what is downloaded once and kept, and a network with no way out."""
 
+import ctypes
 import os
 import shutil
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 WORK = Path(tempfile.gettempdir()) / "crawler-benchmarks"
 PEERS_PYTHON = WORK / "peers" / "bin" / "python"
 PEER_PACKAGES = ["scrapy", "crawlee[parsel,playwright]"]
+CLONE_NEWNET = 0x40000000
 
 
 def say(message: str) -> None:
@@ -41,6 +44,21 @@ def call(*command: str | Path, cwd: Path | None = None) -> None:
     done = subprocess.run(command, cwd=cwd, capture_output=True, text=True, timeout=900, check=False)
     if done.returncode:
         raise SystemExit(f"{' '.join(map(str, command))} failed:\n{done.stdout}{done.stderr}")
+
+
+@contextmanager
+def only_loopback() -> Iterator[None]:
+    """Applications and real pages name outside hosts, which neither they nor a crawler may reach."""
+    libc = ctypes.CDLL(None, use_errno=True)
+    with Path("/proc/thread-self/ns/net").open("rb") as outside:
+        if libc.unshare(CLONE_NEWNET):
+            raise SystemExit(f"Cannot make a network namespace: {os.strerror(ctypes.get_errno())}")
+        try:
+            call("ip", "link", "set", "lo", "up")
+            yield
+        finally:
+            if libc.setns(outside.fileno(), CLONE_NEWNET):
+                raise SystemExit(f"Cannot leave the network namespace: {os.strerror(ctypes.get_errno())}")
 
 
 def unpack_packages(packages: tuple[str, ...], into: Path) -> None:

@@ -102,7 +102,7 @@ def test_a_stylesheet_changes_only_in_its_urls(serve, crawl, copy):
     site = serve({"/": page('<link rel="stylesheet" href="c/s.css">'), "/i": IMAGE})
     site.routes["/c/s.css"] = file(style.format(r"URL( \2f i )", "'/i'"), "text/css")
     mirror.export(Source(crawl(site.url)), str(copy))
-    expected = '@charset "UTF-8";' + style.format('url("../i.svg")', '"../i.svg"')
+    expected = '@charset "UTF-8";' + style.format('URL( "../i.svg" )', '"../i.svg"')
     assert next(copy.rglob("s.css")).read_text() == expected
 
 

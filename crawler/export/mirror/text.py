@@ -3,7 +3,6 @@
 import codecs
 import re
 from collections.abc import Iterable
-from itertools import accumulate
 from urllib.parse import quote
 
 from crawler.export.mirror.links import Linker
@@ -12,10 +11,6 @@ from crawler.read.decoding import decode_css, decode_plain
 from crawler.read.scripts import Finder, Mention, as_specifier, is_script
 from crawler.store.folder import CrawlFolder, Record
 
-_NEWLINE = re.compile(r"\r\n?|\f")
-# The whole of a string or an unquoted url(). tinycss2 gives only where a token starts, and its own
-# serialiser does not give back what it could not parse.
-_TOKEN = re.compile(r""" "(?:\\.|[^"\\]++)*"? | '(?:\\.|[^'\\]++)*'? | (?:\\.|[^)\\]++)*\)? """, re.S | re.X)
 _NOT_IN_STRING = re.compile(r'["\\<\n\r\f]')
 _SAFE_IN_STRING = "!#$%&()*+,/:;=?@[]^|~"
 _CHARSET_RULE = re.compile(r'\A@charset "[^"]*";')
@@ -31,16 +26,11 @@ def splice(text: str, edits: Iterable[tuple[int, int, str]]) -> str:
 
 
 def rewrite_css(text: str, linker: Linker) -> str:
-    source = _NEWLINE.sub("\n", text)  # as the tokenizer counts lines
-    line_starts = [0, *accumulate(len(line) + 1 for line in source.split("\n"))]
     edits = []
-    for token in css.url_tokens(css.tokenize(source)):
-        href = linker.href(token.value, True) if token.value.strip() else token.value
-        start = line_starts[token.source_line - 1] + token.source_column - 1
-        if href != token.value and (whole := _TOKEN.match(source, start)):
-            string = '"' + _NOT_IN_STRING.sub(lambda match: f"\\{ord(match[0]):x} ", href) + '"'
-            edits.append((start, whole.end(), f"url({string})" if token.type == "url" else string))
-    return splice(source, edits) if edits else text
+    for start, end, old in css.mentions(text):
+        if old.strip() and (href := linker.href(old, True)) != old:
+            edits.append((start, end, '"' + _NOT_IN_STRING.sub(lambda match: f"\\{ord(match[0]):x} ", href) + '"'))
+    return splice(text, edits)
 
 
 def rewrite_stylesheet(folder: CrawlFolder, record: Record, linker: Linker) -> bytes:
