@@ -14,6 +14,7 @@ from sites import Answer, links
 from crawler import limits
 from crawler.model import Reason, State
 from crawler.runs.build import Mode
+from crawler.store.folder import CrawlFolder
 
 MB = limits.MB
 BODY = random.Random(1).randbytes(6 * MB)
@@ -102,10 +103,18 @@ def test_a_server_that_ignores_ranges_is_not_asked_for_ever(serve, crawl):
     assert disk.starts == [0, 0, 0]
 
 
+def is_under_way(disk, out):
+    """A part is kept only for a URL that the folder knows, and its row is committed a moment after it is met."""
+    if not list(out.glob("incoming/*.note")):
+        return False
+    with CrawlFolder(out) as folder:
+        return folder.find(disk.url) is not None
+
+
 def stop_midway(disk, out, stop):
     disk.flowing.clear()
     with subprocess.Popen([sys.executable, "-m", "crawler", "crawl", disk.site.url, "-o", out]) as process:
-        while not list(out.glob("incoming/*.note")) and process.poll() is None:
+        while not is_under_way(disk, out) and process.poll() is None:
             time.sleep(0.05)
         process.send_signal(stop)
     disk.most = len(BODY)

@@ -9,7 +9,7 @@ from sites import Answer, error, file, in_turn, links, page
 
 from crawler import limits
 from crawler.model import Reason, State
-from crawler.policy import host
+from crawler.policy import host, throttle
 from crawler.runs.build import Mode
 
 HANG_UP = Answer(raw=lambda socket: None)
@@ -112,6 +112,7 @@ def test_a_closed_section_is_no_ban(serve, crawl):
 @pytest.mark.parametrize("answer", [error(500), error(503), HANG_UP], ids=["500", "503", "hang up"])
 def test_pages_that_always_fail_cost_only_themselves(serve, crawl, monkeypatch, answer):
     monkeypatch.setattr(host, "_PAGE_BUG_SECONDS", 0.2)
+    monkeypatch.setattr(throttle, "_PAUSE", 0.02)  # many 503s pass for a limiter's at first
     broken = {f"/doc/{n}": answer for n in range(4, 11)}
     site = serve(wide() | broken)
     folder = crawl(site.url, retries=1)
