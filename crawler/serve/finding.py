@@ -1,5 +1,6 @@
 """Which saved answer a request gets."""
 
+import re
 import time
 from collections.abc import Iterator
 
@@ -9,6 +10,7 @@ from crawler.urls import path_of, url_key, without_time
 
 _MOST_COMPARED = 1000  # saved queries of one path
 _CHOOSING = ("_page", "_start", "_end", "_limit", "_offset", "_sort", "_order", "_id", "_data", "_route")
+_VERSION = re.compile(r"[^=]*=?|(?:v|ver|version|rev|h|hash|t|ts|build)=.*", re.I).fullmatch
 
 
 def find(folder: CrawlFolder, urls: list[str], *, is_navigation: bool) -> Record | None:
@@ -33,7 +35,7 @@ def _alike(folder: CrawlFolder, url: str, *, is_navigation: bool) -> Iterator[Re
     address, wanted = url.partition("?")[0], _choices(without_time(url, time.time()))
     bare = folder.find(address)
     # A page's scripts read its query, as for a search. A static file's query is its version.
-    if bare and (not wanted or is_navigation or _is_static(bare)):
+    if bare and (not wanted or is_navigation or _is_version(wanted, bare)):
         yield bare
     for record in lookup.with_prefix(folder, url_key(address) + "?", _MOST_COMPARED):
         if _choices(record.url) == wanted:
@@ -46,5 +48,8 @@ def _choices(url: str) -> list[str]:
     return sorted(pair for pair in pairs if not pair.startswith("_") or pair.startswith(_CHOOSING))
 
 
-def _is_static(record: Record) -> bool:
-    return path_of(record.url).endswith((".js", ".mjs", ".css", ".json", ".wasm", ".woff", ".woff2", ".svg"))
+def _is_version(query: list[str], bare: Record) -> bool:
+    """JSON may be a file, or come from a program to which `?page=2` matters."""
+    if path_of(bare.url).endswith(".json"):
+        return all(map(_VERSION, query))
+    return path_of(bare.url).endswith((".js", ".mjs", ".css", ".wasm", ".woff", ".woff2", ".svg"))

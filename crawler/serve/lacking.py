@@ -1,12 +1,13 @@
 """What pages asked for and the folder lacks, and the command that gets it."""
 
 import shlex
+import time
 from collections.abc import Callable
 
 from crawler.model import Reason, State
 from crawler.policy.admission import RULE_FOR
 from crawler.store.folder import CrawlFolder, Record
-from crawler.urls import path_of, site_of
+from crawler.urls import path_of, site_of, without_time
 
 _MOST_NOTED = 1000
 
@@ -21,6 +22,7 @@ class Lacking:
 
     def note(self, url: str, record: Record | None, *, is_navigation: bool) -> str:
         """Says so the first time, and gives the same words."""
+        url = url if record else without_time(url, time.time())  # the page will never ask for that time again
         why, flags = self._explain(url, record, is_navigation=is_navigation)
         remedy = "" if flags is None else f" To get it: {self._command(flags)}"
         words = f"The folder lacks {url[:500]} ({why}).{remedy}"

@@ -6,6 +6,7 @@ import json
 import socket
 from collections.abc import AsyncIterator, Callable
 from functools import lru_cache, partial
+from importlib.resources import files
 
 from aiohttp import web
 
@@ -26,6 +27,8 @@ _BLOCKED = f"{OURS}blocked"
 _NAVIGATING = ("form-action", "frame-src")
 _SERVED_AS_SAVED = ("content-disposition", "content-language")
 _HOLDS_ADDRESSES = ("html", "xhtml+xml", "/css", "script", "json")  # how their types end
+_RELOADING = b"<script>%b</script>" % files(__package__).joinpath("reloading.js").read_bytes()
+_CODE_OR_DATA = ("script", "empty")  # of Sec-Fetch-Dest
 _ON_EVERY_ANSWER = {
     # The browser is to load nothing from the live site or any other, and to tell us what it was kept from.
     "Content-Security-Policy": "default-src 'self' 'unsafe-inline' 'unsafe-eval' data: blob:; form-action 'self'; "
@@ -91,7 +94,7 @@ class SavedSite:
             return _notice(400, "That is no address of the saved site.")
         record = find(self._folder, urls, is_navigation=is_navigation)
         if record and record.has_copy:
-            return await self._send(request, record, here)
+            return await self._send(request, record, here, is_navigation=is_navigation)
         if record and record.redirects and record.location:
             status = record.status if record.status in (301, 302, 303, 307, 308) else 302
             return _notice(status, "", Location=here + self._addresses.local(record.location))
@@ -100,13 +103,24 @@ class SavedSite:
         if record and record.state in (State.ERROR, State.GONE, State.EMPTY):
             status = 204 if record.state == State.EMPTY else record.status or 404
             return _notice(status, f"The site answered {record.reason} for {record.url}")
+        if record and record.rule == Reason.OFF_SITE and is_navigation:  # a link to a host that we have assets of
+            return _notice(302, "", Location=record.url)
         if request.raw_path == "/" and (entry := self._addresses.local(self._entry)) != "/":
             return _notice(302, "", Location=here + entry)
-        return _notice(404, self._lacking.note(record.url if record else urls[0], record, is_navigation=is_navigation))
+        notice = _notice(
+            404, self._lacking.note(record.url if record else urls[0], record, is_navigation=is_navigation)
+        )
+        if request.headers.get("Sec-Fetch-Dest") in _CODE_OR_DATA:
+            notice.headers["Server-Timing"] = "lacking"  # the one header that reloading.js can see
+        return notice
 
-    async def _send(self, request: web.BaseRequest, record: Record, here: str) -> web.StreamResponse:
+    async def _send(
+        self, request: web.BaseRequest, record: Record, here: str, *, is_navigation: bool
+    ) -> web.StreamResponse:
         headers = self._headers_of(record, here)
         body = None if "Range" in request.headers else self._localised(record, here)
+        if body and is_navigation and record.content_type == "text/html" and b"<script" in body:
+            body += _RELOADING
         digest = record.digest if body is None else hashlib.sha1(body).digest()
         headers["ETag"] = f'"{(digest or b"").hex()}"'
         if request.headers.get("If-None-Match") == headers["ETag"]:

@@ -22,6 +22,7 @@ def test_scripts_stay_only_where_they_work_from_disk(serve, crawl, tmp_path):
     pages = {
         "/app": page(f"{TEXT}{TABS}<script src=/router.js></script>"),
         "/modules": page(f"{TEXT}{TABS}<script type=module src=/module.js></script>"),
+        "/importing": page(f"{TEXT}{TABS}<script>import('/module.js')</script>"),
         "/classic": page(f"{TEXT}{TABS}<script src=/tabs.js></script>"),
     }
     site = serve(pages | {"/": links(*pages)} | {path: file(code, "text/javascript") for path, code in SCRIPTS.items()})
@@ -32,7 +33,7 @@ def test_scripts_stay_only_where_they_work_from_disk(serve, crawl, tmp_path):
             tab.goto(next(tmp_path.glob(f"mirror/*/{name}.html")).as_uri())
             return " ".join(tab.inner_text("body").split())
 
-        for name in ("app", "modules"):
+        for name in ("app", "modules", "importing"):
             assert text_of(name).endswith("read. Linux apt install Windows winget install")
         assert "winget" not in text_of("classic")
         tab.click("text=Windows")

@@ -6,6 +6,7 @@ import signal
 import socket
 import subprocess
 import sys
+import time
 from typing import NamedTuple
 
 import pytest
@@ -197,3 +198,61 @@ def test_a_page_that_nothing_leads_to_any_more_is_not_found(serve, crawl, served
     site.routes["/"] = page()
     crawl(site.url)
     assert served().get("/a").status == 404
+
+
+def test_a_file_that_was_asked_for_with_the_time_is_got_for_any_time(serve, crawl, served, cli):
+    crawl(serve({"/": page(), "/index.json": file("index")}).url)
+    server, now = served(), int(time.time() * 1000)
+    assert [server.get(f"/index.json?ts={now + later}").status for later in (0, 1)] == [404, 404]
+    (command,) = re.findall(r"crawler (resume .*)", server.stop())
+    cli(*shlex.split(command))
+    assert served().get(f"/index.json?ts={now + 2}").body == b"index"
+
+
+@needs_chromium
+@pytest.mark.parametrize(
+    "load",
+    [
+        "fetch(`${to}/data.json`).then((answer) => answer.ok || Promise.reject())",
+        "new Promise((onload, onerror) => document.head.append("
+        "Object.assign(document.createElement('script'), {src: `${to}.js`, onload, onerror})))",
+    ],
+    ids=["data", "code"],
+)
+def test_a_page_is_loaded_whole_if_its_router_lacks_a_file(serve, crawl, served, load):
+    router = f"""<script>onclick = (event) => {{
+        event.preventDefault();
+        const to = event.target.pathname;
+        {load}.catch(() => {{ history.pushState(0, "", to); document.querySelector("h1").innerText = "Failed" }});
+    }}</script><a href=/guide>Guide</a> <a href=/unsaved>Unsaved</a>"""
+    site = serve({"/": page(f"<h1>Home</h1>{router}"), "/guide": page(f"<h1>The guide</h1>{router}")})
+    crawl(site.url, exclude=["unsaved"])
+    server = served()
+    with open_tab() as tab:
+        tab.goto(server.address)
+        assert tab.evaluate("document.scripts.length") == 1
+        tab.click("text=Guide")
+        tab.wait_for_selector("text=The guide")
+        assert tab.url == f"{server.origin}/guide"
+        with tab.expect_response(f"{server.origin}/unsaved") as asked:
+            tab.click("text=Unsaved")
+        assert asked.value.request.method == "HEAD" and tab.inner_text("h1") == "Failed"
+
+
+def test_a_query_is_ignored_only_if_it_is_a_version(serve, crawl, served):
+    files = {"/list.json": file("first"), "/app.js": file("code")}
+    crawl(serve(files | {"/": links(*files)}).url)
+    server = served()
+    for target in ("/list.json?v=2", "/list.json?8f3a", "/app.js?digest=8f3a"):
+        assert server.get(target).status == 200
+    assert server.get("/list.json?page=2").status == 404
+
+
+def test_a_link_leads_to_another_site_although_its_assets_are_saved(serve, crawl, served):
+    other = serve({"/badge.png": file("badge", "image/png")})
+    markup = f'<img src="{other.url}badge.png"><a href="{other.url}project">Project</a>'
+    crawl(serve({"/": page(markup)}).url, external_assets=True)
+    server = served()
+    link = re.search(r'href="(.*?)"', server.get("/").body.decode())[1].removeprefix(server.origin)
+    assert server.get(link, Sec_Fetch_Mode="navigate").headers["Location"] == f"{other.url}project"
+    assert server.get(link).status == server.get(f"{link}/unlinked", Sec_Fetch_Mode="navigate").status == 404

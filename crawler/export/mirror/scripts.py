@@ -9,6 +9,7 @@ from crawler import limits
 from crawler.export.mirror.links import Linker
 from crawler.export.tabs import tabs_in
 from crawler.read.html import Document
+from crawler.read.scripts import imports
 from crawler.read.shell import is_shell
 from crawler.store.folder import CrawlFolder, Record
 
@@ -23,7 +24,7 @@ _SHOWN = (
 def adapt(page: Document, record: Record, linker: Linker) -> None:
     """Before the page's links are rewritten."""
     scripts = [each for each in page.elements.get("script", ()) if "json" not in (each.attrs.get("type") or "")]
-    has_modules = any(script.attrs.get("type") == "module" for script in scripts)  # which no browser runs from disk
+    has_modules = any(map(_is_or_loads_a_module, scripts))
     # A rendered page holds their work already; run again, they would double or erase it.
     is_better_without = bool(scripts) and (record.rendered or (_is_app(scripts, linker) and not is_shell(page)))
     if is_better_without:
@@ -31,6 +32,11 @@ def adapt(page: Document, record: Record, linker: Linker) -> None:
             script.attrs["type"] = "text/plain"
     if is_better_without or has_modules:
         _show_every_tab(page)
+
+
+def _is_or_loads_a_module(script: LexborNode) -> bool:
+    """No browser runs a module from disk."""
+    return script.attrs.get("type") == "module" or any(imports(script.text()))
 
 
 def _is_app(scripts: list[LexborNode], linker: Linker) -> bool:
