@@ -1,6 +1,7 @@
 """Run crawler and its peers side by side on loopback sites, and print a Markdown table."""
 
 import argparse
+import compileall
 import os
 import platform
 import shlex
@@ -9,6 +10,7 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
+import crawler
 from benchmarks import table
 from benchmarks.apps import App
 from benchmarks.rows import ROWS, TOOLS, Row
@@ -74,6 +76,7 @@ def compare(options: argparse.Namespace) -> int:
         f"output in {options.disk}, scale {options.scale:g}. Ratios are to each row's first command."
     )
     print(f"\n{table.HEADER}", flush=True)
+    compileall.compile_dir(Path(crawler.__file__).parent, quiet=1)  # as an install does, and has for the peers
     missed = False
     for name, row in chosen_rows(options).items():
         if row.jobs:

@@ -5,7 +5,7 @@ import gc
 import os
 import sys
 from functools import cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     import asyncio
@@ -47,9 +47,30 @@ def fast_loop() -> "asyncio.AbstractEventLoop":
     return uvloop.new_event_loop()
 
 
+def import_aiohttp() -> None:
+    """It reads the system's certificates twice as it loads, for 50 ms. Each context now waits for its first use."""
+    import ssl
+
+    load_roots = ssl.SSLContext.set_default_verify_paths
+
+    def load_roots_later(context: ssl.SSLContext) -> None:
+        def first_handshake(*arguments: Any, **options: Any) -> ssl.SSLObject:
+            del context.wrap_bio
+            load_roots(context)
+            return context.wrap_bio(*arguments, **options)
+
+        vars(context)["wrap_bio"] = first_handshake  # how every event loop begins TLS
+
+    ssl.SSLContext.set_default_verify_paths = load_roots_later  # type: ignore[method-assign, assignment]
+    try:
+        import aiohttp  # noqa: F401
+    finally:
+        del ssl.SSLContext.set_default_verify_paths
+
+
 def tune_process() -> None:
     gc.freeze()
-    gc.set_threshold(50_000, 10, 10)  # as the command line does at its start
+    gc.set_threshold(50_000, 10, 10)  # a crawl makes many objects, and few cycles
     if sys.platform == "win32":
         return
     import ctypes

@@ -19,15 +19,26 @@ from crawler.model import Call
 
 _HAS_SCHEME = re.compile(r"tel:|[a-z][a-z0-9+.-]*:(?!\d+(?:[/?#]|$))", re.I)  # "host:8000" has none
 _ESCAPE = re.compile(r"%[0-9a-fA-F]{2}")
+_UNTIDY_ESCAPE = re.compile(r"%(?!2[0-9A-CF]|3[A-F]|[89A-F][0-9A-F])[0-9a-fA-F]{2}")  # passes over the commonest
 _UNRESERVED = re.compile(r"[A-Za-z0-9._~-]")
 _SESSION_NAME = r"(?:jsessionid|phpsessid|aspsessionid\w*|oscsid|zenid|cftoken|cfid)"
 _TRACKING_NAME = r"(?:utm_\w+|[gd]clid|[gw]braid|fbclid|msclkid|yclid|ttclid|igshid|mc_[ce]id|_hs(?:enc|mi)|_g[al])"
 _ABOUT_THE_VISITOR = re.compile(
     rf";{_SESSION_NAME}=[^/?;]*|(?<=[?&])(?:{_SESSION_NAME}|{_TRACKING_NAME})=[^&]*&?|/\(S\(\w+\)\)", re.I
 )
+# The same, for a URL in lower case. A pattern that starts with a set of characters is searched far faster.
+_MAY_BE_ABOUT_THE_VISITOR = re.compile(rf"[?&;(](?:{_SESSION_NAME}=|{_TRACKING_NAME}=|s\()").search
 _MAY_NEED_KEY = re.compile(r"[%?;(]").search
 _THE_PAGE = "~the-page-itself~"
-_PLAIN_PATH = re.compile(r"(/|(?:\.\./)*+)([\w-][\w.-]*+(?:/[\w-][\w.-]*+)*+/?)#?", re.A).fullmatch
+# An href with nothing to escape or tidy: where it starts from, and the rest.
+_SEGMENT = r"(?!\.|%2[eE])[\w!$%&()*+,.:;=@~-]*+"
+_HOST = r"(?:(?!xn--)[a-z0-9-]{1,63}+\.)++[a-z]{2,}+"
+_PLAIN_HREF = re.compile(
+    rf"((?:https?:)?//{_HOST}/|/(?!/)|(?:\.\./)*+(?=[^/?#:]++(?!:)))"
+    rf"({_SEGMENT}(?:/{_SEGMENT})*+(?:\?[\w!$%&()*+,./:;=?@~-]*+)?+)#?",
+    re.A,
+).fullmatch
+_NO_DOCUMENT = ("data:", "javascript:", "mailto:", "tel:")
 _LINKS_OF_A_FOLDER = 4000
 _CLOCK_SLACK = 600  # seconds; a number further from now is taken for an id or a date
 _ASCII = "".join(map(chr, range(128)))
@@ -35,6 +46,8 @@ _ASCII = "".join(map(chr, range(128)))
 
 def resolve(base: str, href: str, encoding: str = "utf-8") -> str | None:
     """Where `href` leads from a page in `encoding`; None if it is not a usable web address."""
+    if href == "#" and base.startswith("http"):  # most pages link to their own sections
+        return base.partition("#")[0]
     if not href.isascii() and not encoding.startswith("utf"):
         href = _encode_query(href, encoding)
     try:
@@ -80,10 +93,10 @@ class _Links(dict[str, str | None]):
         url: str | None
         if href[:1] == "/" and self._folder != self._root:
             url = _links_in(self._root, self._encoding)[href]
-        elif plain := _PLAIN_PATH(href):  # nothing to escape or tidy, so ada is not needed
-            ups = len(plain[1]) // 3
-            folder = self._folder.rsplit("/", min(ups, self._folder.count("/") - 3) + 1)[0]
-            url = f"{folder}/{plain[2]}"[: limits.URL_LENGTH + 1]
+        elif plain := _PLAIN_HREF(href):  # a call to ada costs five times as much
+            url = (self._start_of(plain[1]) + plain[2])[: limits.URL_LENGTH + 1]
+        elif href.startswith(_NO_DOCUMENT):
+            url = None
         else:
             url = resolve(self._folder + _THE_PAGE, href, self._encoding)
             url = _THE_PAGE if url and _THE_PAGE in url else url
@@ -92,6 +105,16 @@ class _Links(dict[str, str | None]):
         if len(href) < 500:  # not data: URLs, which would fill the memory
             self[href] = url
         return url
+
+    def _start_of(self, start: str) -> str:
+        if not start:
+            return self._folder
+        if start[0] == ".":
+            ups = min(len(start) // len("../"), self._folder.count("/") - 3)
+            return self._folder.rsplit("/", ups + 1)[0] + "/"
+        if start == "/":
+            return self._root
+        return self._root.partition("//")[0] + start if start[0] == "/" else start
 
 
 _links_in = lru_cache(maxsize=24)(_Links)
@@ -140,9 +163,10 @@ def url_key(url: str) -> str:
     """Equal for spellings of one URL (RFC 3986, section 6.2.2), and whatever its session id or tracking parameters."""
     if not _MAY_NEED_KEY(url):
         return url
-    key, dropped = _ABOUT_THE_VISITOR.subn("", _ESCAPE.sub(_normalise_escape, url))
-    if dropped:
-        key = key.rstrip("&")
+    key = _UNTIDY_ESCAPE.sub(_normalise_escape, url) if "%" in url else url
+    if _MAY_BE_ABOUT_THE_VISITOR(key.lower()):
+        key, dropped = _ABOUT_THE_VISITOR.subn("", key)
+        key = key.rstrip("&") if dropped else key
     return key[:-1] if key.find("?") == len(key) - 1 else key  # yarl never sends an empty query
 
 

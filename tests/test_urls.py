@@ -136,9 +136,24 @@ def test_ada_knows_only_utf_8_queries():
     assert resolve(BASE, "/é?é中", "cp1252") == "http://site.test/%C3%A9?%E9%26%2320013%3B"
 
 
-def test_the_short_cut_for_plain_paths_agrees_with_ada():
+def test_the_short_cut_for_plain_hrefs_agrees_with_ada():
     chance = random.Random(9)
     pieces = ["../", "../", "./", "/", "a", "b.html", "c-d/", ".", "..", "_", "#", "#x", "1.2/"]
+    pieces += [
+        "http://a.test/",
+        "https://",
+        "//",
+        "b.test/",
+        "xn--a.test/",
+        "0x1.",
+        "?",
+        "%2e",
+        "%41",
+        ":",
+        "@",
+        "'",
+        "(",
+    ]
     for base in ["http://site.test/", "http://site.test/a/b/c?d/e", "https://site.test:8/a//b/"]:
-        for href in ("".join(chance.choices(pieces, k=chance.randint(1, 5))) for _ in range(1500)):
-            assert resolve_all(base, [href]) == list(filter(None, [resolve(base, href)])), href
+        for href in ("".join(chance.choices(pieces, k=chance.randint(1, 5))) for _ in range(6000)):
+            assert resolve_all(base, [href]) == list(filter(None, [resolve(base, href + "#x")])), href

@@ -64,19 +64,11 @@ def run(words: list[str]) -> int:
     command.add_arguments(parser)
     arguments = parser.parse_intermixed_args(words[1:])
     if words[0] in ("crawl", "resume", "refresh"):
-        _load_the_crawler()
+        from crawler.tuning import import_aiohttp
+
+        import_aiohttp()
     code: int = command.run(arguments)
     return code
-
-
-def _load_the_crawler() -> None:
-    """aiohttp reads the system's certificates as it loads, which takes 50 ms and does not hold the GIL."""
-    import asyncio  # noqa: F401 (its modules import one another, so two threads must not both begin on it)
-    from concurrent.futures import ThreadPoolExecutor
-
-    with ThreadPoolExecutor(1) as beside:
-        beside.submit(import_module, "aiohttp")
-        import_module("crawler.cli.running")
 
 
 def _overview(words: list[str]) -> int:
@@ -114,7 +106,7 @@ def _leave_ascii_locale() -> None:
 
 
 def _run_and_explain() -> int:
-    gc.set_threshold(50_000, 10, 10)  # importing and crawling both make many objects, and few cycles
+    gc.set_threshold(150_000, 10, 10)  # importing and crawling both make many objects, and few cycles
     for name in ("stdout", "stderr"):
         if getattr(sys, name) is None:
             setattr(sys, name, open(os.devnull, "w"))  # noqa: SIM115

@@ -1,5 +1,6 @@
 """An HTML page, and every place in it where a URL hides."""
 
+import codecs
 import re
 import threading
 from collections import defaultdict
@@ -94,9 +95,8 @@ _ELEMENTS = {"area", "link", "object", "style", "meta", "base", "title", "templa
 # Each selector costs time on every node that it is tried on, so the commonest tags are turned away first.
 _COMMON = "span,a,div,code,li,td,p,dd,dt,tr,ul,section,em,h3,h2,dl,wbr,br,b,strong,i,pre,th"
 _NOTABLE = f':not({_COMMON}):is({",".join(sorted(_ELEMENTS))}), [style*="("], [background]'
-# Those for lazy backgrounds are tried only on a page whose text may hold one.
-_NOTABLE_OR_LAZY = ", ".join([_NOTABLE, *(f"[{name}]" for name in _LAZY_BACKGROUNDS)])
-_MAY_BE_LAZY = re.compile(r"data-(?:src|bg|background)").search
+# Those for lazy backgrounds are tried only if the page's text has their names.
+_LAZY_NAMES = re.compile(rf"(?:{'|'.join(_LAZY_BACKGROUNDS)})(?![\w-])").findall
 _ASSET_RELS = re.compile(r"stylesheet|icon|preload|manifest|startup-image")
 _CODE_ENDINGS = (".js", ".mjs", ".css", ".json")
 _NO_DOCUMENT_RELS = re.compile(r"preconnect|dns-prefetch|pingback|webmention")
@@ -125,16 +125,18 @@ def way_of_rel(rel: str) -> Met | None:
 class Document:
     """A parsed page. Raises OverLimit."""
 
-    def __init__(self, url: str, text: str, encoding: str = "utf-8") -> None:
+    def __init__(self, url: str, text: str, encoding: str = "utf-8", utf8: bytes = b"") -> None:
+        """`utf8` is the same text, if it is at hand: the parser would encode it again."""
         check_nesting(text)
         self.url = url
         self.text = text
         self.encoding = encoding
-        self.tree = LexborHTMLParser(text, options=LexborDocumentOptions.WO_EVENTS)
+        self.tree = LexborHTMLParser(utf8 or text, options=LexborDocumentOptions.WO_EVENTS)
         self.anchors = self.tree.tags("a")
         self._hrefs: list[str | None] | None = None
         self.elements: dict[str, list[LexborNode]] = defaultdict(list)
-        notable = _NOTABLE_OR_LAZY if _MAY_BE_LAZY(text) else _NOTABLE
+        self._named_metas: list[tuple[str, str]] | None = None
+        notable = _NOTABLE + "".join([f", [{name}]" for name in set(_LAZY_NAMES(text))])
         if self.tree.root is not None:
             self._index(_engines.selector.find(notable, self.tree.root))
         for template in self.elements["template"]:  # grows as inner templates are found
@@ -149,8 +151,9 @@ class Document:
             raise OverLimit(f"the page is larger than {limits.HTML_BYTES // limits.MB} MB")
         encoding, text = decode_html(body, content_type)
         if "xml" in content_type.lower():  # to an HTML parser, <script/> swallows the rest of the page
-            text = _SELF_CLOSED.sub(r"<\1\2></\1>", text)
-        return cls(url, text, encoding)
+            return cls(url, _SELF_CLOSED.sub(r"<\1\2></\1>", text), encoding)
+        is_clean_utf8 = encoding == "utf-8" and "\ufffd" not in text and not body.startswith(codecs.BOM_UTF8)
+        return cls(url, text, encoding, body if is_clean_utf8 else b"")
 
     def _index(self, nodes: list[LexborNode]) -> None:
         previous = 0
@@ -179,8 +182,12 @@ class Document:
 
     def meta(self, *names: str) -> str:
         """The contents of the <meta> elements with one of these lower-case names."""
-        found = (node.attributes for node in self.elements.get("meta", ()))
-        return ",".join(each.get("content") or "" for each in found if (each.get("name") or "").lower() in names)
+        if self._named_metas is None:
+            found = [node.attributes for node in self.elements.get("meta", ())]
+            self._named_metas = [
+                (name.lower(), each.get("content") or "") for each in found if (name := each.get("name"))
+            ]
+        return ",".join([content for name, content in self._named_metas if name in names])
 
     def references(self) -> Iterator[Reference]:
         """Every attribute that holds a URL, and every <style>."""

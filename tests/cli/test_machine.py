@@ -8,7 +8,9 @@ import sys
 import time
 
 import pytest
+import trustme
 from sites import file, links, page
+from tunnels import certified
 
 from crawler.runs.build import Mode
 from crawler.store import names
@@ -118,3 +120,13 @@ def test_a_path_too_long_for_the_system_gets_a_short_name(serve, crawl, monkeypa
         records = [folder.find(site.origin + path) for path in long]
         assert [folder.body(record) for record in records] == [answer.body for answer in long.values()]
         assert [record.file.rpartition(".")[2] for record in records] == ["pdf", "html"]
+
+
+def test_the_systems_roots_are_read_when_tls_first_needs_them(serve, cli, tmp_path):
+    ours, other = trustme.CA(), trustme.CA()
+    site = serve({"/": page("secure")}, tls=certified(ours, "127.0.0.1"))
+    for name, authority, code in ("other", other, 1), ("ours", ours, 0):
+        authority.cert_pem.write_to_path(tmp_path / "roots.pem")
+        env = os.environ | {"SSL_CERT_FILE": str(tmp_path / "roots.pem")}
+        done = cli("crawl", site.url, "-o", name, "--retries", "0", code=code, env=env, waits_out_outages=False)
+        assert ("TLS error" in done.stderr) == bool(code)
