@@ -10,6 +10,7 @@ from crawler.store.folder import CrawlFolder, Record
 from crawler.urls import path_of, site_of, without_time
 
 _MOST_NOTED = 1000
+_RENDER = "--render always"
 
 
 class Lacking:
@@ -19,6 +20,7 @@ class Lacking:
         self._resume = resume
         self._say = say
         self._flags: dict[str, list[str] | None] = {}  # that get each URL; None if none do
+        self._has_advised_rendering = False
 
     def note(self, url: str, record: Record | None, *, is_navigation: bool) -> str:
         """Says so the first time, and gives the same words."""
@@ -32,10 +34,19 @@ class Lacking:
             self._say(words)
         return words
 
+    def note_script_at_work(self) -> None:
+        """A script asked for a file that no page names. There may be more on every page."""
+        if not self._has_advised_rendering and self._folder.settings.get("render") != "always":
+            self._has_advised_rendering = True
+            self._say(
+                f"This site's scripts load files of their own. To get those of every page: {self._command([_RENDER])}"
+            )
+
     def conclude(self) -> None:
         gettable = [flags for flags in self._flags.values() if flags is not None]
         if len(gettable) > 1:
-            command = self._command([flag for flags in gettable for flag in flags])
+            rendering = [_RENDER] * self._has_advised_rendering
+            command = self._command([*rendering, *(flag for flags in gettable for flag in flags)])
             self._say(f"To get all {len(gettable):,} files that were asked for: {command}")
 
     def _command(self, flags: list[str]) -> str:
@@ -56,7 +67,7 @@ class Lacking:
     def _flags_for_unmet(self, url: str, *, is_navigation: bool) -> list[str] | None:
         settings = self._folder.settings
         if is_navigation:  # a form may have led there, and so it may be an action
-            return None if settings.get("render") == "always" else ["--render always"]
+            return None if settings.get("render") == "always" else [_RENDER]
         is_elsewhere = site_of(url) != site_of(self._home) and not settings.get("external_assets")
         needed = {"--assets": not settings.get("assets", True), "--external-assets": is_elsewhere}
         return [*(flag for flag, is_needed in needed.items() if is_needed), f"--also {shlex.quote(url)}"]

@@ -112,6 +112,8 @@ class SavedSite:
         )
         if request.headers.get("Sec-Fetch-Dest") in _CODE_OR_DATA:
             notice.headers["Server-Timing"] = "lacking"  # the one header that reloading.js can see
+            if record is None:
+                self._lacking.note_script_at_work()
         return notice
 
     async def _send(

@@ -151,3 +151,17 @@ def test_the_advice_gets_what_a_button_loads(serve, cli):
     assert "the button is button.more" in done.stdout + done.stderr and "/post/1" not in site.paths
     cli(*(word.replace("SELECTOR", "button.more") for word in advice(done)))
     assert "/post/3" in site.paths
+
+
+@pytest.mark.parametrize("index", [file("words"), error(500)], ids=["working", "broken"])
+def test_what_a_search_box_loads_on_focus_is_saved(serve, crawl, index):
+    markup = """<input name=email onfocus="fetch('/signup')"><a href=/guide>Guide</a>
+        <input placeholder=Search onfocus="this.after('Opened'.toUpperCase()); new Worker('/7.js')">"""
+    worker = file("fetch('/8.bin')", "text/javascript")
+    site = serve({"/": page(markup), "/guide": page(markup), "/7.js": worker, "/8.bin": index})
+    folder = crawl(site.url, render="always", retries=0, concurrency=1)
+    assert "OPENED" not in folder.document(folder.find(site.url)).text
+    assert site.counts["/8.bin"] == 1 and "/signup" not in site.paths
+    assert folder.status(running=False).state == "complete"
+    if index.status == 200:
+        assert folder.body(folder.find(site.url + "8.bin")) == b"words"

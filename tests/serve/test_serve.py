@@ -256,3 +256,17 @@ def test_a_link_leads_to_another_site_although_its_assets_are_saved(serve, crawl
     link = re.search(r'href="(.*?)"', server.get("/").body.decode())[1].removeprefix(server.origin)
     assert server.get(link, Sec_Fetch_Mode="navigate").headers["Location"] == f"{other.url}project"
     assert server.get(link).status == server.get(f"{link}/unlinked", Sec_Fetch_Mode="navigate").status == 404
+
+
+@needs_chromium
+def test_one_command_gets_what_the_scripts_of_every_page_load(serve, crawl, served, cli):
+    script = "<script>fetch(location.pathname + '.json')</script>"
+    pages = {path: page(f"<h1>{path}</h1><a href=/>Home</a>{script}") for path in ("/a", "/b")}
+    crawl(serve(pages | {"/": links(*pages)} | {f"{path}.json": file(path) for path in pages}).url)
+    server = served()
+    assert server.get("/a.json", Sec_Fetch_Dest="empty").status == 404
+    (command,) = re.findall(r"every page: crawler (.*)", server.stop())
+    cli(*shlex.split(command))
+    server = served()
+    assert server.get("/b.json").body == b"/b"
+    assert server.get("/c.json", Sec_Fetch_Dest="empty").status == 404 and "--render" not in server.stop()

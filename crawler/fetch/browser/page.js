@@ -1,5 +1,5 @@
 // Runs in every page before the page's own scripts. It watches for work that the page has yet to do,
-// keeps the page from leaving, and at the end writes it out. tab.py calls `step`, `more` and `finish`.
+// keeps the page from leaving, and at the end writes it out. tab.py calls the functions of its last line.
 (() => {
   const {setTimeout, setInterval, clearTimeout, requestAnimationFrame, requestIdleCallback} = window;
   const growth = window.__siteCrawlerGrowth;
@@ -104,8 +104,7 @@
   async function finish(selectors) {
     const [dropped, offer] = [growth.dropped(), growth.offer(selectors)].map((text) => text.toWellFormed());
     await growth.rewind();
-    finished = true;
-    intervals.forEach((id) => clearTimeout(id));
+    stop();
     const root = document.documentElement;
     // Style libraries add their rules to the sheet of an empty element.
     for (const style of document.querySelectorAll("style:empty")) {
@@ -132,5 +131,20 @@
     return {html, destinations: [...destinations], dropped, offer, hasCookies: cookie !== ""};
   }
 
-  Object.defineProperty(window, "__siteCrawler", {value: Object.freeze({step, more: growth.more, finish})});
+  // After `finish`, so that the copy does not show the box opened. Says whether there is one.
+  function focusSearch() {
+    const named = ["type", "id", "name", "class", "aria-label", "placeholder"].map((name) => `input[${name}*=search i]`);
+    const boxes = [document, ...shadowRoots].flatMap((root) =>
+      [...root.querySelectorAll(`${named}, :is(search, [role=search]) input`)]);
+    const box = boxes.find((each) => ["search", "text"].includes(each.type) && each.checkVisibility());
+    finished = !box;
+    box?.blur();
+    box?.focus();
+    return Boolean(box);
+  }
+
+  const stop = () => { finished = true; intervals.forEach((id) => clearTimeout(id)); };
+
+  const calls = {step, more: growth.more, finish, focusSearch, stop};
+  Object.defineProperty(window, "__siteCrawler", {value: Object.freeze(calls)});
 })();

@@ -16,6 +16,7 @@ from crawler.read.decoding import decode_html
 from crawler.read.html import Document
 from crawler.read.routes import Routes
 from crawler.read.shell import is_shell
+from crawler.urls import origin_of
 
 Cookies = list[tuple[str, str]]
 
@@ -33,6 +34,7 @@ class Renderer:
         self._chromium = Chromium(settings)
         self._rules = rules
         self._downloads = downloads
+        self._searched: set[str] = set()  # the origins whose search box has had its turn
 
     async def render(self, request: Request, served: Response) -> tuple[Response, Rendering | None]:
         """The response gains the cookies that the scripts got; and a problem, if there is no rendering.
@@ -53,13 +55,17 @@ class Renderer:
 
     async def _try(self, request: Request, served: Response, cookies: Cookies, *, fresh: bool) -> Rendering:
         gateway = Gateway(request, self._rules, self._downloads)
+        origin = origin_of(request.url)
+        with_search = request.met.entry and not request.call and origin not in self._searched
         try:
             async with self._chromium.tab(fresh=fresh) as tab:
-                shown = await tab.render(request, served, gateway)
+                shown = await tab.render(request, served, gateway, with_search=with_search)
         except (Error, TimeoutError):
             raise TabFailed("the browser could not open a tab", blameless=True) from None
         finally:
             cookies += gateway.cookies
+        if with_search:
+            self._searched.add(origin)
         encoding = decode_html(content_of(served.body), served.headers.get("content-type", ""))[0]
         page = Document(request.url, shown.html, encoding)
         if gateway.missed and is_shell(page):

@@ -8,8 +8,9 @@ import asyncio
 import contextlib
 import json
 import time
+from collections.abc import Coroutine
 from importlib.resources import files
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from playwright.async_api import Browser, CDPSession, Error, Page
 
@@ -17,7 +18,7 @@ from crawler import limits
 from crawler.config import Settings
 from crawler.errors import ConfigError
 from crawler.fetch.browser import wire
-from crawler.fetch.browser.gateway import Gateway
+from crawler.fetch.browser.gateway import Gateway, Incomplete
 from crawler.fetch.browser.traffic import Traffic
 from crawler.model import BrowserContext, Request, Response
 
@@ -28,6 +29,10 @@ _BLANK_PATIENCE = 10.0  # ...and while it shows nothing
 _ROUND_PATIENCE = 1.0  # ...and after each round of scrolling and clicking
 _LAST_ROUNDS = 20  # of requests, for a page that has used up that time
 _COMMAND_SECONDS = 60.0  # for what does not depend on the page
+_WORKER_SECONDS = 1.0  # for a worker to make its next request, as nothing shows whether it is busy
+_SEARCH_ROUNDS = 5  # code, a worker, its code, a list of indexes, and an index
+
+T = TypeVar("T")
 
 
 class Shown(NamedTuple):
@@ -93,13 +98,27 @@ class Tab:
         if not self._ended.done():
             self._ended.set_result(why)
 
-    async def render(self, request: Request, served: Response, gateway: Gateway) -> Shown:
+    async def render(self, request: Request, served: Response, gateway: Gateway, *, with_search: bool) -> Shown:
         """Raises TabFailed, and the gateway's Incomplete."""
         if "#" in request.url and self._shown:  # or the last page would stay, and only be told of its new route
             await self._send("Page.navigate", {"url": "about:blank"})
         self._shown += 1
         self._traffic = traffic = Traffic(self._session, served, gateway)
-        showing = asyncio.create_task(self._show(request, traffic, gateway))
+        try:
+            shown = await self._unless_failed(self._show(request, traffic, gateway), traffic)
+            if with_search:
+                try:
+                    await self._unless_failed(self._load_search(traffic), traffic)
+                except (TabFailed, Incomplete):  # the page is whole without it
+                    self._end("its search box did not come to rest")
+            return shown
+        finally:
+            self._traffic = None
+            await traffic.stop()
+
+    async def _unless_failed(self, work: Coroutine[None, None, T], traffic: Traffic) -> T:
+        """Gives up as soon as the tab ends, or a request that the page needs fails."""
+        showing = asyncio.create_task(work)
         try:
             endings: list[asyncio.Future[Any]] = [showing, self._ended, traffic.failure]
             await asyncio.wait(endings, return_when=asyncio.FIRST_COMPLETED)
@@ -109,11 +128,10 @@ class Tab:
                 return showing.result()
             raise self._explain(showing, traffic)
         finally:
-            self._traffic = None
             showing.cancel()
-            await asyncio.gather(showing, traffic.stop(), return_exceptions=True)
+            await asyncio.gather(showing, return_exceptions=True)
 
-    def _explain(self, showing: asyncio.Task[Shown], traffic: Traffic) -> TabFailed:
+    def _explain(self, showing: asyncio.Task[T], traffic: Traffic) -> TabFailed:
         if showing.done() and isinstance(showing.exception(), TimeoutError):
             why = f"it hung its tab for {self._settings.timeout:g} s"
             return TabFailed(why, blameless=self._shown > 1 and not traffic.begun)
@@ -150,6 +168,19 @@ class Tab:
             if time.monotonic() > deadline:
                 break
         return False
+
+    async def _load_search(self, traffic: Traffic) -> None:
+        """Many a search box fetches its code and its index only once it has the focus."""
+        seen = traffic.events
+        if not await self._call("focusSearch"):
+            return
+        for _ in range(_SEARCH_ROUNDS):
+            await self._settle(traffic, _ROUND_PATIENCE)
+            if traffic.events == seen:
+                break
+            seen = traffic.events
+            await asyncio.sleep(_WORKER_SECONDS)
+        await self._call("stop")
 
     async def _set_cookies(self, jar: list[wire.Message]) -> None:
         if self._shown > 1:
