@@ -38,3 +38,18 @@ def test_scripts_stay_only_where_they_work_from_disk(serve, crawl, tmp_path):
         assert "winget" not in text_of("classic")
         tab.click("text=Windows")
         assert "winget" in tab.inner_text("body")
+
+
+@needs_chromium
+def test_what_only_a_script_would_unfold_can_be_read(serve, crawl, tmp_path):
+    markup = f"""<main><nav><button aria-expanded=false aria-controls=menu></button><p id=menu hidden>Menu</p></nav>
+        {TEXT}<button aria-expanded=false aria-controls=answer>Why?</button><div id=answer hidden>Because.</div>
+        <details><summary>More</summary><div style="display: none; height: 0px">Folded.</div></details></main>
+        <script type=module></script>"""
+    mirror.export(Source(crawl(serve({"/": page(markup)}).url)), str(tmp_path / "mirror"))
+    with open_tab() as tab:
+        tab.goto(next(tmp_path.glob("mirror/*/index.html")).as_uri())
+        assert "Menu" not in tab.inner_text("body")
+        assert tab.inner_text("body").split()[-3:] == ["Why?", "Because.", "More"]
+        tab.click("summary")
+        assert tab.inner_text("body").split()[-1] == "Folded."

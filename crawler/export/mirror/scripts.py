@@ -1,5 +1,6 @@
 """Which pages are better without their scripts on disk, and showing what those scripts would have revealed."""
 
+import re
 from functools import lru_cache
 from html import escape
 
@@ -19,6 +20,13 @@ _SHOWN = (
     *("display:block", "visibility:visible", "opacity:1", "position:static"),
     *("height:auto", "max-height:none", "width:auto", "overflow:visible"),
 )
+_FOLDED = re.compile(r"display:\s*none|height:\s*0(?![.\d])").search
+# Menus and dialogs open in the same way, and would cover the page.
+_ACCORDION_BUTTONS = (
+    ":is(main, article, [role=main]) [aria-expanded=false][aria-controls]"
+    ":not([aria-haspopup], [role=combobox], nav *, header *, aside *)"
+)
+_POPUPS = ("menu", "dialog", "listbox", "tooltip")
 
 
 def adapt(page: Document, record: Record, linker: Linker) -> None:
@@ -32,6 +40,7 @@ def adapt(page: Document, record: Record, linker: Linker) -> None:
             script.attrs["type"] = "text/plain"
     if is_better_without or has_modules:
         _show_every_tab(page)
+        _unfold(page)
 
 
 def _is_or_loads_a_module(script: LexborNode) -> bool:
@@ -64,10 +73,26 @@ def _show_every_tab(page: Document) -> None:
         (panel.first_child.insert_before if panel.first_child else panel.insert_child)(
             LexborHTMLParser(label).css("p")[0]
         )
-        if "hidden" in panel.attrs:
-            del panel.attrs["hidden"]
-        _force_style(panel, *_SHOWN)
+        _show(panel)
         _force_style(tab, "display:none")
+
+
+def _unfold(page: Document) -> None:
+    """The sections that only a script would open. A <details> still folds, as the browser does that."""
+    for content in page.tree.css("details > :not(summary)[style]"):
+        if _FOLDED(content.attrs.get("style") or ""):
+            _show(content)
+    buttons = page.tree.css(_ACCORDION_BUTTONS)
+    folded = {id for button in buttons for id in (button.attrs.get("aria-controls") or "").split()}
+    for section in page.tree.css("[id]") if folded else ():
+        if section.id in folded and section.attrs.get("role") not in _POPUPS:
+            _show(section)
+
+
+def _show(node: LexborNode) -> None:
+    if "hidden" in node.attrs:
+        del node.attrs["hidden"]
+    _force_style(node, *_SHOWN)
 
 
 def _force_style(node: LexborNode, *declarations: str) -> None:
