@@ -18,6 +18,7 @@ DOCUMENT = (
 CONTENT = b"<nav><ul>%b</ul></nav>\n<main><h1>Page %d</h1>\n%b%b</main>"
 LINK = b'<li><a href="%b">Page %d</a></li>'
 ITEM = b'<div class="item"><h2>%b</h2><span class="price">%d.99</span></div>\n'
+EDITED = b"<p>The word of this edition is %b.</p></main>"
 SHELL = b'<div id="app"></div><script src="/app.js"></script>'
 # The address is computed, so only a crawler that runs scripts asks for a shell's content.
 LOADER = b"""const script = document.createElement('script');
@@ -46,6 +47,7 @@ class Spec:
     crawl_delay: float = 0.0
     hosts: int = 1
     shell_every: int = 0  # one page in so many is empty until its script has run
+    edit_every: int = 0  # one page in so many has a sentence that differs from one command to the next
 
     @property
     def pages_per_host(self) -> int:
@@ -96,8 +98,11 @@ class Pages:
     def is_shell(self, number: int) -> bool:
         return self.spec.shell_every > 0 and number % self.spec.shell_every == 1
 
-    def html(self, number: int) -> bytes:
-        return DOCUMENT % (number, SHELL if self.is_shell(number) else self._content(number))
+    def html(self, number: int, edition: int = 0) -> bytes:
+        content = SHELL if self.is_shell(number) else self._content(number)
+        if self.spec.edit_every and number % self.spec.edit_every == 0:
+            content = content.replace(b"</main>", EDITED % self.words[edition])
+        return DOCUMENT % (number, content)
 
     def script(self, number: int) -> bytes:
         content = json.dumps(self._content(number).decode())

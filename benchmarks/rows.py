@@ -81,16 +81,22 @@ EVERYONE = (*NATIVE, SCRAPY, CRAWLEE)
 ON_APPS = tuple(replace(job, leaves="output", shows="requests") for job in (CRAWLER, WGET2))
 
 USES = (
-    CRAWLER,
+    replace(CRAWLER, exits=(0, 3)),
     replace(export("mirror", "mirror"), leaves="pages"),
     offline("check", "check out", exits=(0, 3)),
+    offline("check FOLDER", "check out/pages/{host_folder}", exits=(0, 3)),
+    offline("audit", "audit out"),
     offline("report", "report out -o report.html", "report.html"),
     export("warc", "site.warc.gz"),
     export("markdown", "markdown"),
-    Job("crawler refresh", "{crawler} refresh out", after="crawler", shows="bodies"),
-    WGET,
-    replace(variant(WGET, "-k"), beyond="wget"),
+    export("chunks", "chunks.jsonl"),
+    export("links", "links.csv"),
+    Job("crawler serve", "{python} {programs}/serving.py {crawler} out", None, "nothing", after="crawler"),
+    Job("crawler pages()", "{python} {programs}/reading.py out", None, "nothing", after="crawler"),
+    Job("crawler refresh", "{crawler} refresh out", exits=(0, 3), after="crawler", shows="bodies"),
+    offline("diff", "diff out"),
 )
+CONVERTING = (WGET, replace(variant(WGET, "-k"), beyond="wget"))
 SPIDER = Job("crawler spider", f"{CRAWL} --spider {{spider}}", leaves="items", path="out/items.jsonl")
 EXTRACTION = (
     SPIDER,
@@ -102,6 +108,14 @@ EXTRACTION = (
         command="{crawler} extract out --spider {spider}",
         fetches=None,
         after=SPIDER.name,
+    ),
+    replace(SPIDER, name="crawler spider again", after=SPIDER.name),
+    replace(SPIDER, name="crawler run()", command="{python} {programs}/running.py {spider} {concurrency}"),
+    replace(
+        SPIDER,
+        name="crawler run() again",
+        command="{python} {programs}/running.py {spider} {concurrency}",
+        after="crawler run()",
     ),
 )
 
@@ -203,7 +217,10 @@ ROWS = {
             Job("crawler loop", "{python} {programs}/library.py {url} {concurrency}", leaves="nothing"),
         ),
     ),
-    "uses": Row("Exports, check, report and refresh of the JDK docs", JDK, USES),
+    "uses": Row("Each use of a crawl of the JDK docs", JDK, (*USES, *CONVERTING)),
+    "uses-web": Row("Each use of a crawl of real pages from --web-pages", WebPages(), USES),
+    "uses-1k": Row("Each use of 1,000 pages of 2 KB, a tenth edited", Spec(1000, 2000, edit_every=10), USES),
+    "uses-100k": Row("The same with 100,000 pages", Spec(100_000, 2000, edit_every=10), USES, once=True),
     "spider-small": Row("Extraction from 5,000 pages of 2 KB", Spec(5000, size=2000), EXTRACTION),
     "spider-large": Row("Extraction from 1,000 pages of 200 KB", Spec(1000, size=200_000), EXTRACTION),
     "scrapy-css": Row("An unchanged Scrapy spider, 5,000 pages of 2 KB", Spec(5000, size=2000), unchanged("spider.py")),

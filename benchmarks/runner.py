@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from benchmarks.measure import Usage, measure
 from benchmarks.pages import ITEMS_PER_PAGE
@@ -52,6 +53,7 @@ def placeholders(row: Row, site: Site, scratch: Path) -> dict[str, object]:
         "spider": scratch / "spider.py",
         "urls_file": scratch / "urls.txt",
         "url": site.urls[0],
+        "host_folder": urlsplit(site.urls[0]).netloc.replace(":", "_"),
         "ca_file": site.ca_file,
         "concurrency": row.concurrency,
         "few_pages": few(site.pages),

@@ -51,6 +51,7 @@ class Service:
         delay = f"Crawl-delay: {spec.crawl_delay:g}\n" if spec.crawl_delay else ""
         self.fixed = {path: response(body, kind) for path, (kind, body) in ASSETS.items()}
         self.fixed[b"/robots.txt"] = response(f"User-agent: *\nDisallow: /private/\n{delay}".encode())
+        self.edition = 0
         self._reset()
 
     def _reset(self) -> None:
@@ -75,6 +76,7 @@ class Service:
     def take_tally(self) -> bytes:
         self.tally.pages = sum(pages.count(1) for pages in self.delivered.values())
         answer = response(json.dumps(asdict(self.tally)).encode())
+        self.edition += 1
         self._reset()
         return answer
 
@@ -94,7 +96,7 @@ class Service:
             self._count(host, number)
         if is_script:
             return response(self.pages.script(number), b"text/javascript")
-        return response(self.pages.html(number), b"text/html")
+        return response(self.pages.html(number, self.edition), b"text/html")
 
 
 class Connection(asyncio.Protocol):
