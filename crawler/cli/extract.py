@@ -11,7 +11,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.usage = "%(prog)s DIR [--spider FILE | -c FILE] [--url URL]"
     parser.add_argument("folder", metavar="DIR", type=Path, help="the crawl folder")
     parser.add_argument("--url", help="print this page's items, and change nothing")
-    flags.add_settings(parser, only=["spider", "spider_args"])
+    flags.add_settings(parser, only=["spider", "spider_args", "scrapy_settings"])
 
 
 def run(arguments: Namespace) -> int:

@@ -11,8 +11,8 @@ from crawler.config import DEFINITIONS, Given, check
 from crawler.config.settings import Definition, flag_of
 from crawler.errors import ConfigError
 
-_SHORT = {"output": ["-o"], "spider_args": ["-a"], "urls_file": ["-i"]}
-_SEPARATORS = {"headers": ":", "spider_args": "="}
+_SHORT = {"output": ["-o"], "spider_args": ["-a"], "scrapy_settings": ["-s"], "urls_file": ["-i"]}
+_SEPARATORS = {"headers": ":", "spider_args": "=", "scrapy_settings": "="}
 # The order of a command's help. A setting that is not named here comes last.
 _SECTIONS = {
     "common settings": ("output", "scope", "include", "exclude", "max_pages", "render", "external_assets", "delay"),
@@ -21,7 +21,7 @@ _SECTIONS = {
         *("ignore_robots", "views", "release", "accept_changes"),
     ),
     "logging in (a login form goes in the config file)": ("cookies", "auth", "headers"),
-    "extracting data": ("spider", "spider_args"),
+    "extracting data": ("spider", "spider_args", "scrapy_settings"),
     "with --render": ("click", "wait_for", "chromium"),
     "the network": ("concurrency", "timeout", "retries", "user_agent", "proxy", "ca_file", "insecure", "ray"),
 }

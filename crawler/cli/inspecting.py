@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from crawler.runs.plan import Plan
     from crawler.store.folder import CrawlFolder
 
-_NOT_FOR_INSPECTING = ("output", "urls_file", "spider", "spider_args", "extract")
+_NOT_FOR_INSPECTING = ("output", "urls_file", "spider", "spider_args", "scrapy_settings", "extract")
 _LINES_ON_A_SCREEN = 5
 
 

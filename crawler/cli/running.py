@@ -9,7 +9,7 @@ import sys
 import time
 from argparse import Namespace
 from collections import Counter
-from collections.abc import Coroutine
+from collections.abc import Coroutine, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
@@ -20,7 +20,7 @@ from crawler.errors import CrawlerError
 from crawler.model import Cause, Settled, State
 from crawler.policy.tokens import without_tokens
 from crawler.runs.build import Crawl, Mode, open_crawl
-from crawler.runs.plan import make_plan
+from crawler.runs.plan import SECRET_NAME, make_plan
 from crawler.store.database import translating_errors
 from crawler.tuning import fast_loop, tune_process
 from crawler.urls import folder_of, path_of
@@ -41,8 +41,8 @@ def run_crawl(given: Given, mode: Mode, arguments: Namespace) -> int:
         if mode is Mode.CRAWL and (hint := _prefix_hint(crawl)):
             say(hint)
         resume = summary.resume_command(crawl.folder, arguments.config, arguments.config_keys) if plan.folder else None
-        if resume and arguments.items_file:
-            resume += f" -O {shlex.quote(arguments.items_file)}"
+        if resume:
+            resume = " ".join([resume, *_flags_to_repeat(arguments)])
         try:
             stopped_by = attend(crawl, arguments, streaming=plan.folder is None)
         except CrawlerError as error:
@@ -76,6 +76,16 @@ def attend(crawl: Crawl, arguments: Namespace, *, streaming: bool) -> int:
         for number, handler in handlers.items():
             signal.signal(number, handler)
     return stopped_by
+
+
+def _flags_to_repeat(arguments: Namespace) -> Iterator[str]:
+    """Those that a folder does not remember, and that are meant for the whole run."""
+    for pair in arguments.scrapy_settings or ():
+        name, _, value = pair.partition("=")
+        is_secret = SECRET_NAME.search(name) or "@" in value  # as in a database's address
+        yield f"-s {shlex.quote(f'{name}=VALUE' if is_secret else pair)}"
+    if arguments.items_file:
+        yield f"-O {shlex.quote(arguments.items_file)}"
 
 
 def _prefix_hint(crawl: Crawl) -> str:

@@ -115,6 +115,8 @@ class Settings:
         {}, v.headers, "'NAME: VALUE'", "more request headers, sent to the entry's site alone", Keep.NEED)
     spider_args: dict[str, str] = _setting(
         {}, v.table(v.secret), "NAME=VALUE", "arguments for the spider")
+    scrapy_settings: dict[str, str] = _setting(
+        {}, v.table(v.secret), "NAME=VALUE", "settings for a Scrapy spider, over its project's", Keep.NOTHING)
     login: dict[str, Any] | None = _setting(
         {}, lambda value: v.login(value) if value else None, "",
         "a login form: the page that holds it, and what to type", Keep.NEED)
@@ -127,7 +129,8 @@ DEFINITIONS: dict[str, Definition] = {each.name: each.metadata["is"] for each in
 
 
 def flag_of(key: str) -> str:
-    return {"headers": "--header", "spider_args": "--arg"}.get(key, "--" + key.replace("_", "-"))
+    irregular = {"headers": "--header", "spider_args": "--arg", "scrapy_settings": "--set"}
+    return irregular.get(key, "--" + key.replace("_", "-"))
 
 
 def check(raw: Mapping[str, Any], source: str | None) -> Given:
@@ -145,6 +148,6 @@ def check(raw: Mapping[str, Any], source: str | None) -> Given:
 
 
 def merge(under: Given, over: Given) -> Given:
-    """Headers and spider arguments are merged name by name; anything else is replaced whole."""
-    by_name = {"headers", "spider_args"} & under.keys() & over.keys()
+    """Headers, and a spider's arguments and settings, are merged name by name; anything else is replaced whole."""
+    by_name = {"headers", "spider_args", "scrapy_settings"} & under.keys() & over.keys()
     return under | over | {key: under[key] | over[key] for key in by_name}

@@ -12,7 +12,7 @@ from crawler.export.output import STDOUT, write_file
 from crawler.export.source import Source, Summary
 from crawler.store import lookup
 
-_ENDINGS = {".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "json", ".csv": "csv"}
+_ENDINGS = {".jsonl": "jsonl", ".jl": "jsonl", ".ndjson": "jsonl", ".json": "json", ".csv": "csv"}
 
 
 def kind_of(path: str) -> str | None:

@@ -28,6 +28,7 @@ from crawler.policy.budget import PageBudget
 from crawler.policy.logins import LoginPages
 from crawler.policy.scope import Scope
 from crawler.runs.engine import Engine, Listener
+from crawler.runs.new_items import NewItems
 from crawler.runs.plan import Plan, came_to_nothing
 from crawler.runs.reopen import Mode, Reopening
 from crawler.runs.saved_text import read_saved
@@ -160,9 +161,7 @@ class Crawl:
             except asyncio.CancelledError:
                 self._write_items()
                 raise
-        self._record_ending(
-            frontier, reopening, project.finish() if project else _lack_of_entries(self.folder.entries())
-        )
+        self._record_ending(frontier, project.finish() if project else _lack_of_entries(self.folder.entries()))
         self._write_items()
 
     def _fit_concurrency(self) -> None:
@@ -231,17 +230,28 @@ class Crawl:
             form = await Login(http.fetch, self._cookies, url, settings.urls).submit(settings.login["fields"])
         return LoginPages(signed_in=True, form_url=url, form=form)
 
-    def _record_ending(self, frontier: Frontier, reopening: Reopening, lack: Stop | None) -> None:
+    def _record_ending(self, frontier: Frontier, lack: Stop | None) -> None:
         for id in frontier.logins.distrusted:
             self._rows.distrust_copy(id)
         stop = frontier.halt or _together(frontier.hosts.stops)
         stop = stop or (_OUT_OF_TIME if self._out_of_time else lack)
+        has_queue = bool(self._rows.count(State.QUEUED))
+        if self.plan.scrapes and not (stop or has_queue):
+            stop = self._settle_items()
         self._set_stop(stop)
-        finished = not stop and not self._rows.count(State.QUEUED)
-        self._database.set("finished", finished)
-        if finished and self.plan.scrapes:
-            reopening.end()
+        self._database.set("finished", not (stop or has_queue))
         self._database.commit()
+
+    def _settle_items(self) -> Stop | None:
+        """For a run that came to its end. Gives the doubt that keeps it from counting as finished."""
+        items = NewItems(self.folder, accept_changes=self.plan.settings.accept_changes)
+        if doubt := items.doubt():
+            self._database.set("items_doubted", True)
+        elif items.are_sound():
+            items.show()
+            if self.refreshing:
+                self._rows.retire_unmet()
+        return doubt
 
     def _set_stop(self, stop: Stop | None) -> None:
         self._database.set("stop", msgspec.to_builtins(stop))

@@ -73,7 +73,7 @@ async def _replay_scrapy(path: Path, given: Given) -> Extracted:
     from crawler.spider.scrapy.project import Project, SpiderClass
 
     merged = merge(remembered(str(path), required=True)[0], given)
-    project = Project(SpiderClass(given["spider"]), merged.get("spider_args", {}))
+    project = Project(SpiderClass(given["spider"], given.get("scrapy_settings", {})), merged.get("spider_args", {}))
     with contextlib.ExitStack() as stack:
         stack.enter_context(lock.claim(path))
         stack.enter_context(translating_errors(path))

@@ -7,14 +7,12 @@ spider waits for it, so a row that nobody waits for is never sent.
 import asyncio
 import contextlib
 import time
-from collections.abc import Awaitable, Callable
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from crawler.errors import CrawlerError, DamagedFile
 from crawler.fetch.body import content_of
-from crawler.frontier.frontier import Frontier
 from crawler.model import (
     NAMED,
     Body,
@@ -32,6 +30,8 @@ from crawler.model import (
     Visit,
 )
 from crawler.policy.decide import UNCHANGED
+from crawler.runs.engine import Engine
+from crawler.runs.new_items import NewItems
 from crawler.runs.saved_answers import SavedAnswers, with_cookies
 from crawler.runs.scraping import saved_visit
 from crawler.spider.answers import Answer, Question, Refused, Unanswered
@@ -44,7 +44,8 @@ _MOST_ENTRIES = 100  # that the folder lists as such
 _UNWANTED = Response(problem=Reason.INTERNAL, detail="nobody waits for it")
 _NOT_ASKED = Decision(State.ABSENT)
 _MISLED = Stop(Cause.WRONG, "the spider was given an answer that later proved false, and must be run over the true one")
-_NOTHING = Stop(Cause.ENTRY, "none of the spider's requests got a page")
+_NO_PAGE = Stop(Cause.ENTRY, "none of the spider's requests got a page")
+_NO_REQUEST = Stop(Cause.ENTRY, "the spider sent no request; check its start_urls or start(), and its allowed_domains")
 
 
 class _Wait(NamedTuple):
@@ -53,19 +54,18 @@ class _Wait(NamedTuple):
 
 
 class LiveAnswers(SavedAnswers):
-    def __init__(
-        self, folder: CrawlFolder, log: AnswerLog, frontier: Frontier, visit: Callable[[Request], Awaitable[Visit]]
-    ) -> None:
+    def __init__(self, folder: CrawlFolder, log: AnswerLog, engine: Engine, new_items: NewItems) -> None:
         super().__init__(folder, log)
-        self.wake: Callable[[], None] = lambda: None
-        self._frontier = frontier
-        self._visit = visit
+        self._wake = engine.wake
+        self._frontier = frontier = engine.frontier
+        self._visit = engine.visit
+        self._new_items = new_items
         self._waits: dict[int, _Wait] = {}
         self._cookies: dict[int, list[tuple[str, str]]] = {}  # of the latest try, by row
         self._headers: dict[str, dict[str, str]] = {}  # of each origin's latest GET
         self._mistakes: dict[int, str] = {}
         self._entries: list[str] = []
-        self._has_a_page = self._was_misled = False
+        self._has_a_page = self._was_misled = self._has_gaps = self._is_replaying = False
         frontier.on_refusal = self._refused
         for id in self._rows.ids_still_wanted():  # the spider will ask, if it still wants them
             frontier.schedule.recall(id)
@@ -74,7 +74,9 @@ class LiveAnswers(SavedAnswers):
     # The spider's side
 
     async def answer(self, question: Question) -> Answer:
-        call, record = self._find(question)
+        if question.delay and not self._is_replaying:
+            await asyncio.sleep(question.delay)
+        call, id, record = self._find(question)
         if not question.source and len(self._entries) < _MOST_ENTRIES:
             self._entries.append(request_key(question.url, call))
             self._folder.database.set("entries", self._entries)
@@ -82,11 +84,10 @@ class LiveAnswers(SavedAnswers):
         if record and record.call == call:
             with contextlib.suppress(DamagedFile):  # fetching it finds that too, and mends it
                 visit = self._visit_of(record)
-        if record and visit:
-            id = record.id
-        else:
-            if record:
-                self._frontier.graph.forget(record.id)
+        self._is_replaying = visit is not None
+        if not visit:
+            if id:  # or the frontier would take it for one that it has dealt with
+                self._frontier.graph.forget(id)
             target = Target(0, question.url, question.depth, NAMED, call=call)
             self._note_asked(id := self._frontier.graph.add(target, question.source or None).id)
         if question.is_redirect:
@@ -101,11 +102,12 @@ class LiveAnswers(SavedAnswers):
         if id not in schedule.held and (row := self._rows.get(id)).state != State.QUEUED:
             raise Refused(row.rule)
         if schedule.host(site_of(question.url)).stop:
+            self._has_gaps = True
             raise Unanswered
         if question.call.method == "GET":
             self._headers[origin_of(question.url)] = question.call.headers
         self._waits[id] = wait = _Wait(question, asyncio.get_running_loop().create_future())
-        self.wake()
+        self._wake()
         try:
             return await wait.visit
         finally:
@@ -115,6 +117,9 @@ class LiveAnswers(SavedAnswers):
         if not id:  # no page can fail for it
             raise CrawlerError(mistake)
         self._mistakes.setdefault(id, mistake)
+
+    def are_items_sound(self) -> bool:
+        return not (self._has_gaps or self._lack()) and self._new_items.are_sound(self._mistakes)
 
     # The engine's side
 
@@ -174,15 +179,21 @@ class LiveAnswers(SavedAnswers):
             await asyncio.sleep(_LOOK_SECONDS)
             for id, wait in list(self._waits.items()):
                 if schedule.host(site_of(wait.question.url)).stop:
+                    self._has_gaps = True
                     self._end_wait(id, Unanswered())
             if not (schedule.in_flight or frontier.settled) and schedule.wake_at() is None:
                 frontier.find_more(time.monotonic())
-            self.wake()
+            self._wake()
 
     def finish(self) -> Stop | None:
         """Once every page is saved. Gives what keeps the run from counting as finished."""
         for id, mistake in self._mistakes.items():
             self._rows.set_state(id, Decision(State.FAILED, Reason.USER_CODE, mistake))
+        return self._lack()
+
+    def _lack(self) -> Stop | None:
         if self._was_misled:
             return _MISLED
-        return _NOTHING if self._entries and not self._has_a_page else None
+        if self._has_a_page:
+            return None
+        return _NO_PAGE if self._entries else None if self._rows.has_items() else _NO_REQUEST

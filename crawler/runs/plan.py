@@ -7,7 +7,7 @@ import re
 import shlex
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from crawler.config import DEFINITIONS, Given, Keep, Settings, check
 from crawler.config.files import read_urls
@@ -17,13 +17,13 @@ from crawler.extras import require
 from crawler.fetch.credentials import Credentials
 from crawler.model import Call, State
 from crawler.policy.addresses import AddressGuard
-from crawler.policy.scope import ANY_DOMAIN
+from crawler.runs.start import Start, Starter
 from crawler.store import lock
 from crawler.store.database import NAME
 from crawler.store.folder import CrawlFolder
 from crawler.urls import parse_typed, request_key, site_of, url_key
 
-_SECRET_ARGUMENT = re.compile(r"pass|pwd|token|secret|key(?!word)|auth(?!or(?!iz))|cookie|session|credential", re.I)
+SECRET_NAME = re.compile(r"pass|pwd|token|secret|key(?!word)|auth(?!or(?!iz))|cookie|session|credential", re.I)
 _HARMLESS_HEADER = re.compile(r"Accept|Referer|From|Dnt|Sec-|Cache-Control|Pragma|User-Agent")
 _IDENTITY = ("auth", "headers", "login", "user_agent", "proxy")
 
@@ -63,24 +63,16 @@ class Plan:
         return hashlib.sha256(material).hexdigest()
 
 
-class _Start(NamedTuple):
-    """Where a run begins, as it was typed or as its spider says."""
-
-    urls: list[str]
-    calls: list[Call | None]
-    domains: list[str]
-    spider_settings: Given  # with the spider itself
-    is_scrapy: bool = False
-
-
 def make_plan(given: Given, *, existing: bool = False, command: str = "resume") -> Plan:
     """`existing` requires that `output` holds a crawl. Raises ConfigError or FolderError, and changes nothing."""
     if given.get("urls_file"):  # read once: it may be a pipe
         given = given | {"urls": [*given.get("urls", ()), *read_urls(given["urls_file"])], "urls_file": None}
-    start_with = _Starter(given).start_with
+    start_with = Starter(given).start_with
     if not given.get("output"):  # the first URL names the folder, and only then is it known what that remembers
-        first = _plan_with(given, {}, {}, start_with({})).settings.urls[0]
-        given = given | {"output": re.sub(r"[^\w.-]", "_", first.split("/")[2])}
+        start = start_with({})
+        host = _plan_with(given, {}, {}, start).settings.urls[0].split("/")[2]
+        # A project's spiders often share a site, and each would replace the items of the last.
+        given = given | {"output": re.sub(r"[^\w.-]", "_", f"{host}-{start.name}" if start.name else host)}
     output = given["output"]
     saved, needs = remembered(output, required=existing)
     _check_needs(needs, given, output, command)
@@ -95,52 +87,7 @@ def make_plan(given: Given, *, existing: bool = False, command: str = "resume") 
     raise FolderError(f"{output} holds a different crawl, of {saved['urls'][0]}; choose another folder with -o")
 
 
-class _Starter:
-    """A spider's file may read stdin or count its runs. So it is run once, and started once with the same arguments."""
-
-    def __init__(self, given: Given) -> None:
-        self._given = given
-        self._kind: Any = None
-        self._last: tuple[dict[str, str], _Start] | None = None
-
-    def start_with(self, saved: Given) -> _Start:
-        typed = self._given.get("urls", [])
-        urls = typed or saved.get("urls", [])
-        if not self._given.get("spider"):
-            return _Start(urls, [None] * len(urls), [], {})
-        from crawler.spider.scrapy import is_for_scrapy
-
-        arguments = merge(saved, self._given).get("spider_args", {})
-        chosen = {name: value for name, value in arguments.items() if not (typed and name == "start_urls")}
-        if self._last is None or self._last[0] != chosen:
-            load = self._load_scrapy if is_for_scrapy(self._given["spider"]) else self._load_ours
-            self._last = chosen, load(arguments, urls, bool(typed))
-        return self._last[1]
-
-    def _load_ours(self, arguments: dict[str, str], urls: list[str], were_typed: bool) -> _Start:
-        from crawler.spider.loading import class_in, load
-
-        self._kind = self._kind or class_in(self._given["spider"])
-        loaded = load(self._kind, arguments, urls, were_typed)
-        urls, calls = [url for url, _ in loaded.start], [call for _, call in loaded.start]
-        return _Start(urls, calls, loaded.domains, loaded.settings | {"spider": loaded.spider})
-
-    def _load_scrapy(self, arguments: dict[str, str], urls: list[str], were_typed: bool) -> _Start:
-        from crawler.spider.scrapy import require_scrapy
-
-        require_scrapy(self._given["spider"])
-        if were_typed or self._given.get("extract"):
-            raise ConfigError("a Scrapy spider says where it starts and what it extracts: give it no URL and no rules")
-        from crawler.spider.scrapy.project import Project, SpiderClass
-
-        self._kind = self._kind or SpiderClass(self._given["spider"])
-        project = Project(self._kind, arguments)
-        urls = project.first_urls()
-        # Its own offsite middleware keeps it to its allowed_domains.
-        return _Start(urls, [None] * len(urls), [ANY_DOMAIN], project.settings | {"spider": project}, is_scrapy=True)
-
-
-def _plan_with(given: Given, saved: Given, needs: dict[str, str], start: _Start) -> Plan:
+def _plan_with(given: Given, saved: Given, needs: dict[str, str], start: Start) -> Plan:
     if not start.urls:
         raise ConfigError("no entry URL: give one as an argument, or as `urls` in the config")
     merged = merge(merge(saved, start.spider_settings), given)
@@ -158,6 +105,8 @@ def _plan_with(given: Given, saved: Given, needs: dict[str, str], start: _Start)
     urls = list(dict.fromkeys(url for url, _ in entries))
     settings = replace(settings, urls=urls, login=_login(settings, urls[0]))
     _check_features(settings)
+    if settings.scrapy_settings and not start.is_scrapy:
+        raise ConfigError("-s gives settings to a Scrapy spider, and this crawl has none")
     folder = None if settings.output == "-" else Path(settings.output or "")
     kept, now_needs = _split_secrets(settings, merged, given, bool(passwords))
     if "cookies" in needs and "cookies" not in given:
@@ -256,7 +205,7 @@ def _split_secrets(
     needs = {}
     if spider := given.get("spider"):
         needs["spider"] = f"--spider {shlex.quote(os.path.relpath(spider)) if isinstance(spider, str) else 'FILE'}"
-    for name in filter(_SECRET_ARGUMENT.search, settings.spider_args):
+    for name in filter(SECRET_NAME.search, settings.spider_args):
         kept["spider_args"] = {key: value for key, value in kept["spider_args"].items() if key != name}
         needs[f"spider_args.{name}"] = f"-a {shlex.quote(name + '=VALUE')}"
     for name in filter(settings.headers.get, settings.headers):

@@ -89,6 +89,7 @@ class Reopening:
             "refreshing": self.refreshing,
             "finished": False,
             "stop": None,
+            "items_doubted": False,
             "unproven": [],
         }.items():
             meta.set(name, value)
@@ -141,6 +142,8 @@ class Reopening:
             return False
         if mode is Mode.CRAWL and self.refreshing and stop and stop.cause is not Cause.OUT_OF_TIME:
             return True
+        if meta.get("items_doubted") and not plan.settings.accept_changes:
+            return True
         before = meta.get("settings")
         has_changed = any((before.get(key) or None) != (plan.kept.get(key) or None) for key in _MAKING_ITEMS)
         has_changed |= meta.get("by_scrapy", False) != plan.is_scrapy  # neither kind can send the other's requests
@@ -157,14 +160,3 @@ class Reopening:
             self.starts_over = True
         else:
             self._rows.requeue_for_refresh()
-
-    def end(self) -> None:
-        """For a run that came to its end. Its items stand, unless a URL failed that had not failed for the last."""
-        meta, failed = self._meta, [record.id for record in self._folder.in_state(State.FAILED)]
-        lacks_more = not set(failed) <= set(meta.get("failed_for_items", []))
-        if self._folder.has_earlier_items and lacks_more and not self._plan.settings.accept_changes:
-            return
-        meta.set("failed_for_items", failed)
-        self._rows.history.show_new_items()
-        if self.refreshing:
-            self._rows.retire_unmet()

@@ -4,6 +4,7 @@ import asyncio
 import hashlib
 import itertools
 from collections import Counter
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -15,6 +16,12 @@ from crawler.store.answers import AnswerLog
 from crawler.store.folder import CrawlFolder, Record
 from crawler.store.rows import Rows
 from crawler.urls import request_key
+
+
+class _Found(NamedTuple):
+    call: Call  # as it is stored
+    id: int  # of its row; 0 for none
+    record: Record | None  # if this run has asked for it, and it is in sight
 
 
 class SavedAnswers:
@@ -34,7 +41,7 @@ class SavedAnswers:
 
     async def answer(self, question: Question) -> Answer:
         await asyncio.sleep(0)  # nothing else here need wait, so a cancellation would go unheard
-        record = self._find(question)[1]
+        record = self._find(question).record
         if record and (visit := self._visit_of(record)):
             self.answered += 1
             return Answer(record.id, visit)
@@ -51,8 +58,17 @@ class SavedAnswers:
         record = self._folder.by_id(id)
         raise CrawlerError(f"{record.url if record else 'start'}: {mistake}\nThe folder's items are as they were.")
 
-    def _find(self, question: Question) -> tuple[Call, Record | None]:
-        """The call as it is stored, and its row if it has one. Each time that a request is made, it has its own."""
+    def are_items_sound(self) -> bool:
+        return not self.missing
+
+    def feed_part(self, path: str) -> tuple[int, bytes] | None:
+        return self._log.feed_part(path)
+
+    def note_feed_part(self, path: str, size: int, digest: bytes) -> None:
+        self._log.note_feed_part(path, size, digest)
+
+    def _find(self, question: Question) -> _Found:
+        """Each time that a request is made, it has a row of its own."""
         sent = question.call
         # Headers and bodies may hold passwords. Their digests tell requests apart just as well.
         context = hashlib.sha1(f"{question.url} {question.context}".encode(errors="replace")).hexdigest()[:16]
@@ -62,9 +78,10 @@ class SavedAnswers:
             self._repeats[key] += 1
             call = replace(call, repeat=str(self._repeats[key]))
             row = self._rows.find(request_key(question.url, call))
-        if row:
-            self._note_asked(row.id)
-        return call, self._folder.by_id(row.id) if row and row.met != Met() else None
+        if not row:
+            return _Found(call, 0, None)
+        self._note_asked(row.id)
+        return _Found(call, row.id, self._folder.by_id(row.id) if row.met != Met() else None)
 
     def _was_asked(self, id: int) -> bool:
         return id < len(self._asked) and bool(self._asked[id])

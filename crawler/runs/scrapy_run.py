@@ -6,6 +6,7 @@ from crawler.config import Settings
 from crawler.model import Stop
 from crawler.runs.engine import Engine
 from crawler.runs.live_answers import LiveAnswers
+from crawler.runs.new_items import NewItems
 from crawler.spider.scrapy.engine import Engine as ScrapyEngine
 from crawler.store.answers import AnswerLog
 from crawler.store.folder import CrawlFolder
@@ -16,8 +17,9 @@ class ScrapyRun:
         self._log = AnswerLog(folder.path)
         if starts_over:
             self._log.clear()
-        self._answers = answers = LiveAnswers(folder, self._log, engine.frontier, engine.visit)
-        answers.wake, engine.visit, engine.after_decision = engine.wake, answers.visit, answers.after_decision
+        new_items = NewItems(folder, accept_changes=settings.accept_changes)
+        self._answers = answers = LiveAnswers(folder, self._log, engine, new_items)
+        engine.visit, engine.after_decision = answers.visit, answers.after_decision
         self._spider = ScrapyEngine(settings.spider, settings, answers)
 
     async def run(self) -> None:

@@ -12,6 +12,7 @@ class Question(NamedTuple):
     depth: int
     source: int  # the id of the row whose answer led to it; 0 for none
     is_redirect: bool
+    delay: float  # seconds to wait first, if it must go to the site
 
 
 class Answer(NamedTuple):
@@ -36,3 +37,11 @@ class Answers(Protocol):
 
     def blame(self, id: int, mistake: str) -> None:
         """The user's code failed on this answer."""
+
+    def are_items_sound(self) -> bool:
+        """Once the spider has given them all: whether they will replace those of the run before."""
+
+    def feed_part(self, path: str) -> tuple[int, bytes] | None:
+        """The size and digest of what this run has written to a feed, before it was replayed."""
+
+    def note_feed_part(self, path: str, size: int, digest: bytes) -> None: ...

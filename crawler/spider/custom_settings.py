@@ -26,7 +26,7 @@ _INSTEAD = {
     "FEEDS": "items go to DIR/items.jsonl, and -O FILE writes other formats",
 }
 # These choose the folder and the spider, which is done before the spider is read.
-_NOT_ITS_OWN = ("urls", "urls_file", "output", "spider", "spider_args")
+_NOT_ITS_OWN = ("urls", "urls_file", "output", "spider", "spider_args", "scrapy_settings")
 
 
 def translate(custom: Mapping[str, Any], source: str) -> Given:

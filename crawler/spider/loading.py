@@ -17,7 +17,7 @@ from crawler.model import Call
 from crawler.spider import calls, custom_settings, middleware, pipelines
 from crawler.spider.base import Spider
 from crawler.spider.files import spider_in
-from crawler.spider.mistakes import Mistake, blaming, stopping_with
+from crawler.spider.mistakes import Mistake, blaming, check_arguments, stopping_with
 from crawler.spider.request import Request
 from crawler.urls import parse_typed, site_of
 
@@ -70,10 +70,7 @@ def _instantiate(spider: Any, arguments: dict[str, str]) -> Spider:
     kind = class_in(spider)
     if not (isinstance(kind, type) and issubclass(kind, Spider)):
         raise ConfigError(f"spider must be a file, or a class that extends crawler.Spider, not {spider!r}")
-    try:
-        inspect.signature(kind).bind(**arguments)
-    except TypeError as error:
-        raise ConfigError(f"{kind.__name__}: {error}; its arguments are given as -a NAME=VALUE") from None
+    check_arguments(kind, arguments)
     return kind(**arguments)
 
 

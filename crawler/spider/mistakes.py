@@ -7,12 +7,12 @@ import os
 import re
 import sysconfig
 import traceback
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from msgspec.structs import replace
 
-from crawler.errors import CrawlerError
+from crawler.errors import ConfigError, CrawlerError
 from crawler.model import Reason, Response
 
 # sys.exit() in a callback, or a task of its own that was cancelled, must not take a worker with it.
@@ -87,6 +87,13 @@ def stopping_with(kind: type[CrawlerError]) -> Iterator[None]:
         raise
     except (Exception, SystemExit) as error:
         raise kind(describe(error)) from error
+
+
+def check_arguments(spider: type, arguments: Mapping[str, str]) -> None:
+    try:
+        inspect.signature(spider).bind(**arguments)
+    except TypeError as error:
+        raise ConfigError(f"{spider.__name__}: {error}; its arguments are given as -a NAME=VALUE") from None
 
 
 async def settled(value: Any) -> Any:

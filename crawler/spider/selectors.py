@@ -11,24 +11,26 @@ NAMESPACES = {"re": "http://exslt.org/regular-expressions", "set": "http://exslt
 
 
 class Selector(parsel.Selector):
+    """Scrapy's Selector borrows these methods, so they name their parent and do not use super()."""
+
     __slots__ = ()
 
     def css(self, query: str) -> parsel.SelectorList[Self]:
         """For each call, parsel sorts and filters namespaces that plain CSS never uses."""
         path = _compile(query) if self.type == "html" and isinstance(self.root, html.HtmlElement) else None
         if path is None:
-            return super().css(query)
+            return parsel.Selector.css(self, query)
         kind, namespaces, expression = type(self), self.namespaces, path[0]
         try:
             nodes = path[1](self.root)
         except etree.XPathError:
-            return super().css(query)  # for its error message
+            return parsel.Selector.css(self, query)  # for its error message
         found = [kind(root=node, type="html", namespaces=namespaces, _expr=expression) for node in nodes]
-        return parsel.SelectorList(found)
+        return self.selectorlist_cls(found)  # type: ignore[return-value]
 
     def get(self) -> Any:
         """parsel learns that a result is text by way of an exception."""
-        return self.root if type(self.root) is str else super().get()
+        return self.root if type(self.root) is str else parsel.Selector.get(self)
 
     extract = get
 
@@ -58,11 +60,17 @@ def _element_classes() -> Any:
 _CLASSES = _element_classes()
 
 
+def html_parser(**options: Any) -> Any:
+    """In place of lxml.html's."""
+    parser = etree.HTMLParser(**options)
+    parser.set_element_class_lookup(_CLASSES)
+    return parser
+
+
 def parse(text: str, url: str, syntax: str) -> Selector:
     """`syntax` is html, xml or json."""
     if syntax == "html":
-        parser = etree.HTMLParser(recover=True, encoding="utf-8", huge_tree=True)
-        parser.set_element_class_lookup(_CLASSES)
+        parser = html_parser(recover=True, encoding="utf-8", huge_tree=True)
         body = text.strip().replace("\0", "").encode(errors="replace")
         if body and (root := etree.fromstring(body, parser, base_url=url)) is not None:
             return Selector(root=root, type="html")

@@ -1,5 +1,6 @@
 """What a replay needs of an answer, and crawl.db does not keep: the cookies it set, and the whole of one with no copy.
 
+It also notes what the run has written to each feed, so that a replay can write in its place.
 Cookies are secrets, so this is a file of its own, which only its owner can read.
 """
 
@@ -26,6 +27,7 @@ class AnswerLog:
         for pragma in ("trusted_schema = OFF", "journal_mode = WAL", "synchronous = NORMAL"):
             self._execute(f"PRAGMA {pragma}")
         self._execute("CREATE TABLE IF NOT EXISTS answers (id INTEGER PRIMARY KEY, response BLOB NOT NULL)")
+        self._execute("CREATE TABLE IF NOT EXISTS feeds (path BLOB PRIMARY KEY, size INTEGER, digest BLOB)")
         self._last_id: int = self._execute("SELECT coalesce(max(id), 0) FROM answers").fetchone()[0]
 
     def get(self, id: int) -> Response | None:
@@ -39,7 +41,15 @@ class AnswerLog:
         elif id <= self._last_id:
             self._execute("DELETE FROM answers WHERE id = ?", (id,))
 
+    def feed_part(self, path: str) -> tuple[int, bytes] | None:
+        found = self._execute("SELECT size, digest FROM feeds WHERE path = ?", (os.fsencode(path),)).fetchone()
+        return (found[0], found[1]) if found else None
+
+    def note_feed_part(self, path: str, size: int, digest: bytes) -> None:
+        self._execute("REPLACE INTO feeds VALUES (?, ?, ?)", (os.fsencode(path), size, digest))
+
     def clear(self) -> None:
+        self._execute("DELETE FROM feeds")
         self._execute("DELETE FROM answers")
         self._last_id = 0
 

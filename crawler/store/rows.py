@@ -194,6 +194,10 @@ class Rows:
     def clear_items(self) -> None:
         self._execute("DELETE FROM items")
 
+    def has_items(self) -> bool:
+        """Of the latest run, whether they are shown or not."""
+        return bool(self.database.value("SELECT 1 FROM items LIMIT 1"))
+
     def add_item(self, page: int, position: int, item: bytes) -> None:
         self._execute("INSERT INTO items VALUES (?, ?, ?)", (page, position, item.decode()))
 
@@ -291,8 +295,10 @@ class Rows:
             yield from (id for (id,) in rows)
             last = rows[-1][0]
 
-    def redirects(self) -> Iterator[Row]:
-        return map(self.get, self.ids_where("state = 'redirected'"))
+    def redirects(self, *, with_copy: bool = False) -> Iterator[Row]:
+        """`with_copy` keeps to the URLs that gave a body at some earlier time."""
+        had_body = " AND EXISTS (SELECT 1 FROM copies WHERE id = urls.id)" * with_copy
+        return map(self.get, self.ids_where(f"state = 'redirected'{had_body}"))
 
     def ids_still_wanted(self) -> Iterator[int]:
         return self.ids_where(_STILL_WANTED)

@@ -169,3 +169,29 @@ def test_capital_o_writes_the_items_and_a_small_one_points_to_it(shop, cli, tmp_
     assert "-O new.csv" in cli("crawl", shop.url, "-c", "c.toml", "-o", "new.csv", code=2).stderr
     assert ".jsonl" in cli("crawl", shop.url, "-c", "c.toml", "-O", "items.xml", code=2).stderr
     assert "makes none" in cli("crawl", shop.url, "-O", "items.json", code=2).stderr
+
+
+def test_pages_that_now_lead_to_a_login_keep_their_items_until_that_is_accepted(shop, crawl):
+    class Lenient(Prices):
+        def product(self, response):
+            yield {"price": response.css("b::text").get("none")}
+
+    crawl(shop.url, spider=Lenient)
+    shop.routes |= {"/p/2": redirect("/login"), "/login": page("Who are you?")}
+    for mode in (Mode.CRAWL, Mode.CRAWL, Mode.RESUME):
+        folder = crawl(shop.url, mode=mode, spider=Lenient)
+        assert "now leads to a login" in folder.status().stopped_because and values(folder) == ["1", "2", "3"]
+    assert values(crawl(mode=Mode.RESUME, spider=Lenient, accept_changes=True)) == ["1", "3", "none"]
+    assert crawl(shop.url, spider=Lenient).status().state == "complete"
+
+
+def test_a_run_with_no_items_does_not_replace_many(serve, crawl):
+    site = serve({"/": (full := page("<p><b>1</b></p>" * 10))})
+    crawl(site.url, extract=[{"each": "p", "fields": {"price": "b"}}])
+    site.routes["/"] = page("Sign up to see our prices")
+    folder = crawl(site.url)
+    assert "gave no items" in folder.status().stopped_because and len(values(folder)) == 10
+    site.routes["/"] = full
+    assert crawl(mode=Mode.RESUME).status().state == "complete"
+    site.routes["/"] = page("Sold out")
+    assert values(crawl(site.url, accept_changes=True)) == []

@@ -224,3 +224,120 @@ def test_the_quicker_link_functions_give_what_scrapys_do():
         for options in ({}, {"tags": "*", "attrs": "*"}, {"tags": ("img", "a"), "attrs": "src", "deny_tags": "a"}):
             parser = LinkExtractor(**options).link_extractor
             assert list(patches._iter_links(parser, root)) == list(parser._iter_links(root)) != []
+
+
+def test_a_feed_gets_each_item_of_a_run_once_and_none_of_an_unsound_run(shop, project, cli, out, tmp_path):
+    def fed(name):
+        return sorted(
+            json.loads(line)["price"] for path in tmp_path.glob(name) for line in path.read_text().splitlines()
+        )
+
+    settings = """
+        RETRY_ENABLED = False
+        FEED_MODE = "append"
+        FEEDS = {
+            "all.jl": {"format": "jl"},
+            "today.jl": {"format": "jl", "mode": "overwrite"},
+            "once.jl": {"format": "jl", "mode": "create"},
+        }
+    """
+    project(shop, settings=settings)
+    good, shop.routes["/p/2"] = shop.routes["/p/2"], error(500)
+    cli(*WORDS, code=3)
+    assert fed("all.jl") == [1, 3]
+    shop.routes["/p/2"] = good
+    cli("resume", out, "--spider", "shop", "--retry-failed")
+    assert fed("all.jl") == fed("today.jl") == fed("once.jl") == [1, 2, 3]
+    shop.routes["/p/3"] = error(500)
+    cli(*WORDS, code=3)
+    assert fed("all.jl") == fed("today.jl") == [1, 2, 3]
+    cli("resume", out, "--spider", "shop", "--accept-changes", code=3)
+    assert (fed("all.jl"), fed("today.jl"), fed("once.jl")) == ([1, 1, 2, 2, 3], [1, 2], [1, 2, 3])
+
+
+def test_every_batch_is_written_once_and_a_feed_that_cannot_be_stops_the_run(shop, project, cli, out, tmp_path):
+    feed = '{"parts/%(batch_id)d.jl": {"format": "jl", "batch_item_count": 2, "mode": "append"}}'
+    project(shop, settings=f"FEEDS = {feed}")
+    (tmp_path / "parts").write_text("in the way")
+    assert "cannot write the feed parts/" in cli(*WORDS, code=1).stderr
+    (tmp_path / "parts").unlink()
+    for command in ("resume", "extract"):
+        cli(command, out, "--spider", "shop")
+        assert [len(path.read_text().splitlines()) for path in sorted(tmp_path.glob("parts/*"))] == [2, 1]
+
+
+def test_logged_out_pages_replace_neither_the_items_nor_the_feed(shop, project, cli, out, tmp_path):
+    feed = 'FEEDS = {"f.jl": {"format": "jl", "mode": "overwrite"}}'
+    project(shop, FOLLOW.replace(".get()", ".get(0)"), feed)
+    cli(*WORDS)
+    good, shop.routes["/p/2"], shop.routes["/login"] = shop.routes["/p/2"], redirect("/login"), page("Who are you?")
+    assert "p/2 now leads to a login page" in cli(*WORDS, code=1).stderr
+    assert prices(out) == [1, 2, 3] and '"price": 2' in (tmp_path / "f.jl").read_text()
+    shop.routes["/p/2"] = good
+    cli("resume", out, "--spider", "shop")
+    assert prices(out) == [1, 2, 3] and shop.counts["/p/2"] == 3
+
+
+def test_the_habits_of_scrapys_command(shop, project, cli, tmp_path):
+    project(shop, FOLLOW + "\n    def __init__(self, region):\n        pass", "HTTPCACHE_ENABLED = True")
+    assert "--spider shop;" in cli("crawl", "shop", code=2).stderr
+    assert "-a NAME=VALUE" in cli("crawl", "--spider", "shop", code=2).stderr
+    assert "this crawl has none" in cli("crawl", shop.url, "-s", "A=b", code=2).stderr
+    words = ("crawl", "--spider", "shop", "-a", "region=x", "-O", "items.jl")
+    said = cli(*words, "-s", "USER_AGENT=mine", "-s", "DB_PASSWORD=hunter2", "--max-pages", "2").stderr
+    assert "-s USER_AGENT=mine -s DB_PASSWORD=VALUE -O items.jl" in said
+    assert {seen.headers["user-agent"] for seen in shop.seen} == {"mine"}
+    shop.routes["/p/3"] = page("<b>9</b>")  # which Scrapy's own cache would hide
+    cli(*words, "--max-pages", "none")
+    assert prices(tmp_path / f"127.0.0.1_{shop.port}-shop") == [1, 2, 9]
+
+
+def test_an_older_start_and_odd_values_come_through(serve, project, cli, out, tmp_path):
+    site = serve({"/a": page(headers={"Set-Cookie": "c=\xe9"}), "/b": page()})
+    methods = """
+        def start_requests(self):
+            yield scrapy.Request(self.start_urls[0] + "a#top", meta={"download_timeout": 5})
+
+        def parse(self, response):
+            yield response.follow("/b", self.last, headers={"X-Name": "\\xe9"}, meta={"delay": 0.3})
+            yield {"url": response.url, "mean": float("nan"), "private": 1}
+
+        async def last(self, response):
+            assert self.crawler.engine.running and not self.crawler.engine.scheduler.has_pending_requests()
+            await self.crawler.stop_async()
+    """
+    project(site, methods, 'FEED_EXPORT_FIELDS = ["mean", "url"]')
+    said = cli(*WORDS, "-O", "items.csv").stderr
+    assert "meta['download_timeout'] has no effect" in said and "closed early" in said
+    assert items(out) == [{"mean": None, "url": site.url + "a"}]
+    assert (tmp_path / "items.csv").read_text("utf-8-sig").split() == ["mean,url", f",{site.url}a"]
+    first, second = site.seen
+    assert (second.headers["x-name"], second.headers["cookie"]) == ("\xc3\xa9", "c=\xe9")
+    assert second.at - first.at >= 0.3
+
+
+def test_a_spider_that_asks_for_nothing_is_not_complete(shop, project, cli):
+    project(shop, "start_urls = []")
+    assert "sent no request" in cli(*WORDS, code=1).stderr
+
+
+def test_a_page_that_answers_while_the_spider_is_stopping_is_asked_for_again(shop, project, cli, out):
+    methods = """
+        def parse(self, response):
+            yield response.follow("/p/1", self.product)
+            yield response.follow("/p/2", self.product)
+
+        def product(self, response):
+            yield Product(price=int(response.css("b::text").get()))
+            STOP
+
+        async def closed(self, reason):
+            import asyncio
+            await asyncio.sleep(1 if reason == "shutdown" else 0)
+    """
+    shop.routes["/p/2"] = page("<b>2</b>", delay=0.4)
+    project(shop, methods.replace("STOP", 'yield response.follow("/p/3", meta={"playwright": True})'))
+    cli(*WORDS, code=1)
+    project(shop, methods.replace("STOP", ""))
+    cli(*WORDS)
+    assert prices(out) == [1, 2]

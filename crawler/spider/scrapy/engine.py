@@ -5,6 +5,7 @@ goes, so state on the spider, lambdas and feeds all come out as if there had bee
 """
 
 import asyncio
+import time
 from collections.abc import Coroutine
 from contextvars import ContextVar
 from types import SimpleNamespace
@@ -12,6 +13,7 @@ from typing import Any
 
 from scrapy import Request, signals
 from scrapy.core.downloader.middleware import DownloaderMiddlewareManager
+from scrapy.core.engine import EngineState
 from scrapy.exceptions import CloseSpider, DontCloseSpider, IgnoreRequest
 from scrapy.http import Response
 from scrapy.http.request import _active_crawler
@@ -22,8 +24,9 @@ from twisted.python.failure import Failure
 from crawler.config import Settings
 from crawler.errors import CrawlerError
 from crawler.spider.answers import Answers, Refused, Unanswered
+from crawler.spider.base import logger
 from crawler.spider.mistakes import describe, stopping_with
-from crawler.spider.scrapy.messages import ItemEncoder, question_of, response_of
+from crawler.spider.scrapy.messages import ItemEncoder, Questions, response_of
 from crawler.spider.scrapy.project import Project
 from crawler.spider.scrapy.queue import Queue, Waiting
 from crawler.spider.scrapy.scraper import Scraper
@@ -35,29 +38,31 @@ _row: ContextVar[int] = ContextVar("row", default=0)  # of the answer that this 
 
 
 class Engine:
-    """Its public methods and attributes, apart from `run`, are those that projects expect of `crawler.engine`."""
+    """Its public methods and attributes, are for `run`'s caller, for feeds, and what projects expect of an engine."""
 
     def __init__(self, project: Project, settings: Settings, answers: Answers) -> None:
         self.crawler = crawler = project.crawler
         self.spider = project.spider
-        self.running = self.paused = False
-        self.is_cut_short = False
-        self._answers = answers
+        self.state = EngineState.SPIDER_OPENING
+        self.start_time = time.time()
+        self.paused = False
+        self.writes_feeds = True  # a batch that is full is written at once
+        self.answers = answers
         self._signals = crawler.signals
         self._window = max(crawler.settings.getint("CONCURRENT_REQUESTS"), settings.concurrency)
-        self._left_to_us = {"Accept-Encoding", "Content-Length", *settings.headers}
+        left_to_us = {"Accept-Encoding", "Content-Length", *settings.headers}
         if settings.user_agent != project.settings.get("user_agent"):  # a flag or the config beats the project
-            self._left_to_us.add("User-Agent")
-        self._encode = ItemEncoder().encode
+            left_to_us.add("User-Agent")
+        self._question_of = Questions(left_to_us).question_of
+        self._encode = ItemEncoder(crawler.settings).encode
         self._tasks: set[asyncio.Task[None]] = set()
         self._active = 0
-        self._has_gaps = False
         self._changed = asyncio.Event()
         self._closing: CloseSpider | None = None
         self._fatal: BaseException | None = None
         crawler.engine = self  # type: ignore[assignment]
         with stopping_with(CrawlerError):
-            self._queue = Queue(crawler)
+            self.scheduler = self._queue = Queue(crawler)
             self.downloader = SimpleNamespace(middleware=build_from_crawler(DownloaderMiddlewareManager, crawler))
             self.scraper = Scraper(crawler, self._queue, self._keep)
         self._signals.connect(self._blame, signals.spider_error)
@@ -72,12 +77,17 @@ class Engine:
         _active_crawler.set(self.crawler)
         try:
             await self._open()
+            ending = CloseSpider("shutdown")  # unless the spider is seen to end
             try:
-                await self._crawl()
+                ending = await self._crawl()
             finally:
                 for task in self._tasks:
                     task.cancel()
-                await self._close()
+                await self._close(ending)
+            if self._fatal:
+                raise self._fatal
+            if ending.error:
+                raise CrawlerError(f"the spider closed with an error: {ending.reason}")
         finally:
             threads.removeSystemEventTrigger(("shutdown", ("during", threads.crash, (), {})))  # it would stop our loop
             threads.fireSystemEvent("shutdown")
@@ -96,11 +106,11 @@ class Engine:
         )
         self._closing = next((each for _, each in opened if isinstance(each, CloseSpider)), self._closing)
         await self._signals.send_catch_log_async(signals.engine_started)
-        self.running = self.crawler.crawling = True
+        self.state, self.crawler.crawling = EngineState.RUNNING, True
         self.scraper.look_for_onlookers()
 
-    async def _crawl(self) -> None:
-        self.is_cut_short = True  # until it is seen to end
+    async def _crawl(self) -> CloseSpider:
+        """Gives why the spider is to be closed."""
         starting = self._spawn(self._take_start())
         while not self._fatal:
             self._changed.clear()
@@ -114,14 +124,10 @@ class Engine:
             if self._tasks or (self._queue and not self._closing):
                 await self._changed.wait()
             elif self._closing:
-                break
+                return self._closing
             elif self._is_kept_open() and not self._queue:
                 await asyncio.sleep(_IDLE_SECONDS)
-        if self._fatal:
-            raise self._fatal
-        if self._closing and self._closing.error:
-            raise CrawlerError(f"the spider closed with an error: {self._closing.reason}")
-        self.is_cut_short = self._has_gaps
+        raise self._fatal
 
     def _is_kept_open(self) -> bool:
         expected = (DontCloseSpider, CloseSpider)
@@ -133,20 +139,27 @@ class Engine:
         self._closing = self._closing or next(asked, CloseSpider("finished"))
         return False
 
-    async def _close(self) -> None:
-        reason = self._closing.reason if self._closing else "finished"
-        reason = "shutdown" if self.is_cut_short and reason == "finished" else reason or "cancelled"
-        self.running = self.crawler.crawling = False
+    async def _close(self, ending: CloseSpider) -> None:
+        reason = ending.reason or "cancelled"
+        has_ended = ending is self._closing and not ending.error
+        if has_ended and reason != "finished":
+            logger.info(f"The spider closed early, by its own code or settings: {reason}")
+        self.writes_feeds = has_ended and self.answers.are_items_sound()
+        if not self.writes_feeds:
+            reason = "shutdown" if reason == "finished" else reason
+            if self.crawler.settings["FEEDS"]:
+                logger.info("The local feeds are left as they were, as this run's items are not whole.")
+        self.state, self.crawler.crawling = EngineState.SPIDER_CLOSING, False
         try:
             with stopping_with(CrawlerError):
                 await self.scraper.itemproc.close_spider_async()
                 await ensure_awaitable(self._queue.filter.close(reason))
         finally:
-            error = bool(self._closing and self._closing.error)
             await self._signals.send_catch_log_async(
-                signals.spider_closed, spider=self.spider, reason=reason, error=error
+                signals.spider_closed, spider=self.spider, reason=reason, error=ending.error
             )
             self.crawler.stats.close_spider(reason=reason)
+            self.state = EngineState.STOPPED
             await self._signals.send_catch_log_async(signals.engine_stopped)
 
     def _spawn(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
@@ -186,7 +199,7 @@ class Engine:
                 isinstance(error, IgnoreRequest | CloseSpider) or type(error).__module__ == "scrapy.exceptions"
             )
             if not (is_expected or waiting.request.errback):  # a middleware's own fault
-                self._answers.blame(_row.get() or waiting.source, describe(error))
+                self.answers.blame(_row.get() or waiting.source, describe(error))
         finally:
             self._active -= 1
         if isinstance(result, Request):
@@ -198,15 +211,10 @@ class Engine:
         async def fetch(request: Request) -> Response:
             self._signals.send_catch_log(signals.request_reached_downloader, request=request, spider=self.spider)
             try:
-                question = question_of(
-                    request, waiting.source, is_redirect=waiting.is_redirect, left_to_us=self._left_to_us
-                )
-                answer = await self._answers.answer(question)
+                question = self._question_of(request, waiting.source, is_redirect=waiting.is_redirect)
+                answer = await self.answers.answer(question)
             except Refused as refusal:
                 raise IgnoreRequest(str(refusal)) from None
-            except Unanswered:
-                self._has_gaps = True
-                raise
             finally:
                 self._signals.send_catch_log(signals.request_left_downloader, request=request, spider=self.spider)
             _row.set(answer.id)
@@ -239,7 +247,7 @@ class Engine:
         except (TypeError, ValueError, RecursionError) as error:
             self._blame_page(f"the item cannot be written as JSON: {error}")
         else:
-            self._answers.keep(_row.get(), encoded)
+            self.answers.keep(_row.get(), encoded)
 
     def _blame(self, failure: Failure) -> None:
         assert failure.value
@@ -248,12 +256,20 @@ class Engine:
     def _blame_page(self, mistake: str) -> None:
         """This runs in signal handlers, whose errors are only logged."""
         try:
-            self._answers.blame(_row.get(), mistake)
+            self.answers.blame(_row.get(), mistake)
         except CrawlerError as error:
-            self._fatal = self._fatal or error
-            self._changed.set()
+            self.fail(error)
+
+    def fail(self, error: CrawlerError) -> None:
+        """Make `run` raise it, from a place where Scrapy would only log it."""
+        self._fatal = self._fatal or error
+        self._changed.set()
 
     # What projects call
+
+    @property
+    def running(self) -> bool:
+        return self.state is EngineState.RUNNING
 
     def crawl(self, request: Request) -> None:
         self._schedule(Waiting(request, _row.get()))
@@ -265,7 +281,7 @@ class Engine:
             while isinstance(result, Request):
                 result = await self._download(Waiting(result, _row.get(), is_redirect=result is not request))
         except CrawlerError as error:  # the caller may well swallow it
-            self._fatal = self._fatal or error
+            self.fail(error)
             raise
         finally:
             _row.set(page)
@@ -281,6 +297,12 @@ class Engine:
         """The requests that are under way are finished first."""
         self._closing = self._closing or CloseSpider(reason, error=error)
         self._changed.set()
+
+    async def stop_async(self, *, mode: str = "") -> None:
+        self.close_spider(self.spider, "shutdown")
+
+    def spider_is_idle(self) -> bool:
+        return not (self._tasks or self._queue)
 
     def needs_backout(self) -> bool:
         return self._active >= self._window

@@ -1,18 +1,22 @@
 """Between Scrapy's requests, responses and items, and ours."""
 
 import io
+import json
 from collections.abc import Collection
 from typing import Any
 
+import msgspec
 from scrapy import Request, exceptions
 from scrapy.exporters import JsonLinesItemExporter
 from scrapy.http import Headers, Response
 from scrapy.responsetypes import responsetypes
+from scrapy.settings import Settings
 from scrapy.utils.serialize import ScrapyJSONEncoder
 
 from crawler.errors import CrawlerError
 from crawler.model import Call, Reason, Visit
 from crawler.spider.answers import Question
+from crawler.spider.base import logger
 from crawler.spider.response import UTF8_HTML
 from crawler.urls import resolve
 
@@ -22,6 +26,15 @@ _IMPOSSIBLE_META = {
     "bindaddress": "requests leave from the default address",
     "playwright": "use --render",
     "body_file": "the folder keeps each body",
+    "download_handler": "requests are sent by the crawler's own HTTP client",
+}
+# The request is sent as it is meant, but under the crawl's limits.
+_WITHOUT_EFFECT = {
+    "download_timeout": "DOWNLOAD_TIMEOUT",
+    "download_maxsize": "DOWNLOAD_MAXSIZE",
+    "max_retry_times": "RETRY_TIMES",
+    "dont_retry": "RETRY_TIMES",
+    "dont_obey_robotstxt": "ROBOTSTXT_OBEY",
 }
 _OTHER_SCHEMES = ("file", "data", "ftp", "ftps", "s3")  # that Scrapy would fetch
 _CHANGING_HEADERS = ("Cookie", "Authorization", "Referer")  # between a run and its replay
@@ -34,23 +47,44 @@ _ERRORS: dict[Reason, type[Exception]] = {
 }
 
 
-def question_of(request: Request, source: int, *, is_redirect: bool, left_to_us: Collection[str]) -> Question:
-    """`left_to_us` are names of headers. Raises CrawlerError for a request that cannot be made as it is meant."""
-    meta, scheme = request.meta, request.url.partition(":")[0]
-    for key in meta.keys() & _IMPOSSIBLE_META.keys():
-        if meta[key]:
-            raise CrawlerError(f"meta[{key!r}] cannot be honoured, so the crawl stops: {_IMPOSSIBLE_META[key]}")
-    if scheme in _OTHER_SCHEMES:
-        raise CrawlerError(f"a {scheme}: URL cannot be fetched, so the crawl stops: only http and https can")
-    if not (url := resolve("about:blank", request.url)):
-        raise exceptions.UnsupportedURLSchemeError(f"cannot fetch {request.url:.200}")
-    headers = {name.decode(): b", ".join(values).decode("latin-1") for name, values in dict.items(request.headers)}
-    headers = {name: value for name, value in headers.items() if value and name not in left_to_us}
-    steady = [each for each in headers.items() if each[0] not in _CHANGING_HEADERS]
-    context = repr((steady, meta.get("cookiejar"), source if request.dont_filter else 0))
-    return Question(
-        url, Call(request.method, headers, request.body), context, meta.get("depth", 0), source, is_redirect
-    )
+class Questions:
+    def __init__(self, left_to_us: Collection[str]) -> None:
+        """`left_to_us` are names of headers."""
+        self._left_to_us = left_to_us
+        self._untold = set(_WITHOUT_EFFECT)
+
+    def question_of(self, request: Request, source: int, *, is_redirect: bool) -> Question:
+        """Raises CrawlerError for a request that cannot be made as it is meant."""
+        meta, scheme = request.meta, request.url.partition(":")[0]
+        self._check(meta)
+        if scheme in _OTHER_SCHEMES:
+            raise CrawlerError(f"a {scheme}: URL cannot be fetched, so the crawl stops: only http and https can")
+        if not (url := resolve("about:blank", request.url)):
+            raise exceptions.UnsupportedURLSchemeError(f"cannot fetch {request.url:.200}")
+        if delay := float(meta.pop("delay", None) or 0):  # as in Scrapy, a redirect is not held again
+            meta["delayed"] = [*meta.get("delayed", []), delay]
+        headers = {name.decode(): _text_of(b", ".join(values)) for name, values in dict.items(request.headers)}
+        headers = {name: value for name, value in headers.items() if value and name not in self._left_to_us}
+        steady = [each for each in headers.items() if each[0] not in _CHANGING_HEADERS]
+        context = repr((steady, meta.get("cookiejar"), source if request.dont_filter else 0))
+        call = Call(request.method, headers, request.body)
+        return Question(url, call, context, meta.get("depth", 0), source, is_redirect, delay)
+
+    def _check(self, meta: dict[str, Any]) -> None:
+        for key in meta.keys() & _IMPOSSIBLE_META.keys():
+            if meta[key]:
+                raise CrawlerError(f"meta[{key!r}] cannot be honoured, so the crawl stops: {_IMPOSSIBLE_META[key]}")
+        for key in meta.keys() & self._untold:
+            self._untold.remove(key)
+            logger.warning(f"meta[{key!r}] has no effect: {_WITHOUT_EFFECT[key]} applies to every request.")
+
+
+def _text_of(value: bytes) -> str:
+    """Our client sends text as UTF-8, so this gives the same bytes back wherever that can be done."""
+    try:
+        return value.decode()
+    except UnicodeError:
+        return value.decode("latin-1")
 
 
 def response_of(request: Request, visit: Visit) -> Response:
@@ -65,19 +99,32 @@ def response_of(request: Request, visit: Visit) -> Response:
         fields["content-type"] = [UTF8_HTML.encode()]
     headers, body = Headers(fields), visit.rendered or served.body.data
     request.meta["download_latency"] = served.latency
-    kind = responsetypes.from_args(headers=headers, url=request.url, body=body)
-    return kind(request.url, status=served.status, headers=headers, body=body)
+    url = request.url.partition("#")[0]
+    kind = responsetypes.from_args(headers=headers, url=url, body=body)
+    return kind(url, status=served.status, headers=headers, body=body)
 
 
 class ItemEncoder:
     """As Scrapy's JSON feeds have it. What those would refuse is kept as text: only a pipeline may want it."""
 
-    def __init__(self) -> None:
+    def __init__(self, settings: Settings) -> None:
         self._buffer = io.BytesIO()
-        self._exporter = JsonLinesItemExporter(self._buffer, encoding="utf-8", separators=(",", ":"), default=_plain)
+        self._exporter = JsonLinesItemExporter(
+            self._buffer,
+            fields_to_export=settings.getdictorlist("FEED_EXPORT_FIELDS") or None,
+            encoding="utf-8",
+            separators=(",", ":"),
+            default=_plain,
+        )
 
     def encode(self, item: Any) -> bytes:
-        if type(item) is dict:  # it has no fields with serializers
+        text = self._export(item)
+        if b"NaN" in text or b"Infinity" in text:  # Python writes these numbers, but JSON has none such
+            return msgspec.json.encode(json.loads(text))
+        return text
+
+    def _export(self, item: Any) -> bytes:
+        if type(item) is dict and not self._exporter.fields_to_export:  # it has no fields with serializers
             return self._exporter.encoder.encode(item).encode()
         self._buffer.seek(0)
         self._buffer.truncate()

@@ -8,9 +8,13 @@ from types import SimpleNamespace
 from typing import Any
 from urllib.parse import urljoin
 
+import parsel
+import scrapy
 from scrapy.downloadermiddlewares import cookies
 from scrapy.linkextractors.lxmlhtml import LxmlParserLinkExtractor, _name_matches
 from tldextract import TLDExtract
+
+from crawler.spider import selectors
 
 # Pure functions of a URL, which Scrapy calls several times for every link. A site's pages share most of their links.
 _REMEMBERED = {
@@ -35,6 +39,9 @@ def apply() -> None:
     for home in ("scrapy.linkextractors.lxmlhtml", "scrapy.http.response.text"):
         vars(import_module(home))["urljoin"] = join
     LxmlParserLinkExtractor._iter_links = _iter_links  # type: ignore[method-assign]
+    for name in ("css", "get", "extract"):
+        setattr(scrapy.Selector, name, getattr(selectors.Selector, name))
+    vars(parsel.selector).get("_ctgroup", {}).get("html", {})["_parser"] = selectors.html_parser
 
 
 def _iter_links(self: LxmlParserLinkExtractor, document: Any) -> Iterable[tuple[Any, str, str]]:

@@ -20,7 +20,7 @@ from twisted.internet import asyncioreactor
 
 from crawler.errors import ConfigError
 from crawler.spider.base import logger
-from crawler.spider.mistakes import stopping_with
+from crawler.spider.mistakes import check_arguments, stopping_with
 from crawler.spider.scrapy import REQUIREMENT, VERSION, patches
 from crawler.spider.scrapy import settings as translation
 from crawler.spider.scrapy.signals import Signals
@@ -30,7 +30,8 @@ from crawler.tuning import fast_loop
 class SpiderClass:
     """A spider's class and its project's settings. Making one runs the project's modules."""
 
-    def __init__(self, name_or_file: str) -> None:
+    def __init__(self, name_or_file: str, overrides: Mapping[str, str]) -> None:
+        """`overrides` are the settings of -s."""
         if scrapy.version_info[:2] != VERSION:
             raise ConfigError(
                 f"Scrapy {scrapy.__version__} cannot be run here. To change it: pip install '{REQUIREMENT}'"
@@ -43,6 +44,7 @@ class SpiderClass:
             raise ConfigError("the Scrapy project's package is named crawler, as this program's is; rename it")
         with stopping_with(ConfigError):
             self.settings = get_project_settings()
+            self.settings.setdict(dict(overrides), "cmdline")
             self.kind = _in_file(name_or_file) if os.path.isfile(name_or_file) else _named(name_or_file, self.settings)
 
 
@@ -68,7 +70,10 @@ class Project:
         with stopping_with(ConfigError):
             self.crawler = crawler = Crawler(found.kind, found.settings)
             crawler.signals = Signals(crawler)
+            if found.kind.from_crawler.__module__.startswith("scrapy."):  # its own may add arguments
+                check_arguments(found.kind, arguments)
             crawler.spider = self.spider = found.kind.from_crawler(crawler, **arguments)
+            _adopt_start_requests(self.spider)
             if crawler.settings["JOBDIR"]:
                 vars(self.spider).setdefault("state", {})  # a replay fills it again
             translation.refuse_the_impossible(crawler.settings)
@@ -107,6 +112,17 @@ class Project:
             if isinstance(each, scrapy.Request):
                 return each.url
         raise ConfigError(f"{type(self.spider).__name__} has nowhere to start: its start() yields no request")
+
+
+def _adopt_start_requests(spider: Any) -> None:
+    """Older projects begin there. This Scrapy no longer calls it, and would run them with no start and no warning."""
+
+    async def start() -> AsyncIterator[Any]:
+        for each in spider.start_requests() or ():
+            yield each
+
+    if hasattr(spider, "start_requests") and type(spider).start.__module__.startswith("scrapy."):
+        spider.start = start
 
 
 def _route_log(settings: Settings) -> None:

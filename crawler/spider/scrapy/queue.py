@@ -33,6 +33,9 @@ class Queue:
     def __len__(self) -> int:
         return len(self._heap)
 
+    def has_pending_requests(self) -> bool:
+        return bool(self._heap)
+
     def drops_at_once(self, request: Request) -> bool:
         """True for most duplicates, found without a fingerprint, which costs far more."""
         if is_known := request.url in self._recent and _is_plain(request):

@@ -20,6 +20,7 @@ _IMPOSSIBLE = {
     "DNS_RESOLVER": _OUR_CLIENT,
     "TWISTED_DNS_RESOLVER": _OUR_CLIENT,
     "DOWNLOAD_SLOTS": "one delay applies to every host",
+    "HTTPCACHE_IGNORE_MISSING": "to run a spider with no network, use `crawler extract`",
     "SCHEDULER": "the queue is the crawler's own",
     "TWISTED_REACTOR": "only the asyncio reactor can share the crawler's loop",
 }
@@ -30,7 +31,8 @@ _FORCED = {
     "TELNETCONSOLE_ENABLED": False,  # these two listen on ports
     "REMOTE_CONTROL_ENABLED": False,
     "AUTOTHROTTLE_ENABLED": False,  # the crawler finds each host's limit itself
-    "JOBDIR": None,  # the folder does that
+    "JOBDIR": None,  # the folder does the work of these two
+    "HTTPCACHE_ENABLED": False,
 }
 # The crawler does their work. A project's own subclass of one still runs.
 _TAKEN_OVER = (
