@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import hashlib
 import math
+import os
 import time
 from collections.abc import AsyncGenerator
 from pathlib import Path
@@ -31,6 +32,17 @@ def content_of(body: Body, most: int = -1) -> bytes:
 
 def body_of(data: bytes) -> Body:
     return Body(data, len(data), hashlib.sha1(data).digest())
+
+
+def spooled(body: Body, folder: str) -> Body:
+    """The same body in a temporary file. If the disk refuses, it stays in memory, and the saver will say why."""
+    on_disk = Body(b"", body.size, body.digest, os.path.join(folder, os.urandom(12).hex()))
+    try:
+        Path(on_disk.spool).write_bytes(body.data)
+    except OSError:
+        discard(on_disk)
+        return body
+    return on_disk
 
 
 def discard(body: Body) -> None:

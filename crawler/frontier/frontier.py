@@ -137,7 +137,7 @@ class Frontier:
         refusal = self._admission.refusal(target)
         is_counted = self._budget.applies_to(target)
         if not refusal:
-            if is_counted and not self._budget.has_room():
+            if is_counted and not self._budget.has_room(target.id):
                 self._awaiting_room.add(host)
                 return None
             robots = None

@@ -24,7 +24,7 @@ _ALIKE_CHANGES = 2  # and fewer, if they would spoil copies
 _MOST_HELD = 32  # of one run
 _MOST_REMEMBERED = 10_000  # of a run's members that are in the folder already
 _SIZE_NOISE = 0.05  # what a clock, a nonce or a sidebar changes of a page's size
-_LONGEST_NOTICE = 200_000  # bytes
+LONGEST_NOTICE = 200_000  # bytes; the words of a shorter body may be needed, so it must stay in memory
 _WAY_BACK = re.compile(r"[?&][^&=]*=[^&]*(?:/|%2F)[^&]*", re.I)  # ?from=/page
 
 Likeness = tuple[Hashable, Hashable]  # an outline, and the words; equal for answers that say the same
@@ -161,7 +161,7 @@ class HostDoubts:
         outline = _outline(visit, look)
         earlier = self._lone.pop(outline, None)
         if not is_as_before:
-            kept = visit if visit.response.body.size <= _LONGEST_NOTICE else None
+            kept = visit if visit.response.body.size <= LONGEST_NOTICE else None
             self._lone[outline] = _Lone(self._seen, target, answer.started, look, kept)
             if len(self._lone) > GAP:
                 del self._lone[next(iter(self._lone))]
@@ -211,7 +211,7 @@ class HostDoubts:
 
     def _likeness(self, outline: Hashable, target: Target, visit: Visit) -> Likeness:
         """Pages of one title are alike only if their words are."""
-        is_titled = isinstance(outline, str) and visit.response.body.size <= _LONGEST_NOTICE
+        is_titled = isinstance(outline, str) and visit.response.body.size <= LONGEST_NOTICE
         if is_titled and not visit.response.body.spool:
             return outline, self._wording_of(target, visit)
         return outline, visit.response.body.digest if isinstance(outline, str) else None

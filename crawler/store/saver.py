@@ -126,6 +126,8 @@ class Saver:
         self._record(batch)
         self._database.commit()
         for each in batch:
+            if each.response.body.spool and (each.on_disk or not self._files):  # so nothing has moved it
+                Path(each.response.body.spool).unlink(missing_ok=True)
             self._bytes -= each.weight
             self.on_saved(each.id)
         self._room.set()
@@ -170,6 +172,9 @@ class Saver:
         for each in batch:
             target, visit, decision = each.settled
             response, facts, is_page = visit.response, visit.facts or PageFacts(), each.settled.is_page
+            if not is_page and response.content_type in HTML_TYPES:  # a link to it may have turned up meanwhile
+                target = replace(target, met=self._rows.get(target.id).met)
+                is_page = Settled(target, visit, decision).is_page
             rendered = hashlib.sha1(visit.rendered).digest() if visit.rendered else None
             copies.append(
                 (

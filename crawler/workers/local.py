@@ -15,9 +15,12 @@ from collections.abc import AsyncIterator, Callable
 from typing import IO
 
 import msgspec
+from msgspec.structs import replace
 
 from crawler.config import Settings
+from crawler.fetch.body import spooled
 from crawler.model import Request, Visit
+from crawler.policy.doubt import LONGEST_NOTICE
 from crawler.tuning import usable_cores
 from crawler.workers import child
 from crawler.workers.calls import NEWS, Answer, Calls, answer
@@ -158,21 +161,28 @@ async def serve(connection: socket.socket) -> None:
         else:
             requests.put_nowait((number, _decode_request(message)))
 
-    async def work(visitor: Visitor) -> None:
+    async def work(visitor: Visitor, spool_folder: str) -> None:
         while True:
             number, request = await requests.get()
-            channel.send(number, _encode_answer(await answer(visitor, request)))
+            channel.send(number, _encode_answer(_lightened(await answer(visitor, request), spool_folder)))
 
     async def work_when_set_up() -> None:
         setup = await setups.get()
         visitor = Visitor(setup)
         channel.expect(setup.settings.concurrency)
         channel.send(NEWS, b"ready")
-        await asyncio.gather(*(work(visitor) for _ in range(setup.settings.concurrency)))
+        await asyncio.gather(*(work(visitor, setup.spool_folder) for _ in range(setup.settings.concurrency)))
 
     channel = Channel(receive)
     async with channel.over(connection):
         await channel.unless_closed(work_when_set_up())
+
+
+def _lightened(given: Answer, spool_folder: str) -> Answer:
+    """A long body is written here, and the first process only renames it. The channel would copy it four times."""
+    if not isinstance(given, Visit) or not given.facts or len(given.response.body.data) <= LONGEST_NOTICE:
+        return given
+    return replace(given, response=replace(given.response, body=spooled(given.response.body, spool_folder)))
 
 
 def _encode_answer(given: Answer) -> bytes:

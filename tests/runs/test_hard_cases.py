@@ -14,6 +14,7 @@ from crawler.policy.logins import LoginPages
 from crawler.policy.throttle import Throttle
 from crawler.read.html import Document
 from crawler.runs.build import Mode
+from crawler.store import saver
 
 
 def test_a_new_cookie_on_every_page_does_not_overflow_the_header(serve, crawl):
@@ -170,3 +171,9 @@ def test_a_cookie_for_a_public_suffix_reaches_no_other_site(serve, crawl, suffix
     proxy = serve({shop: home}, fallback=page())
     crawl(shop, bank, proxy=proxy.origin)
     assert ["cookie" in seen.headers for seen in proxy.seen if seen.path == bank + "later"] == [sent]
+
+
+def test_a_picture_that_awaits_the_disk_becomes_a_page_when_a_link_to_it_turns_up(serve, crawl, monkeypatch):
+    monkeypatch.setattr(saver, "_INTERVAL", 1)
+    routes = {"/": page('<img src="/both"><a href="/late">late</a>'), "/late": links("/both", delay=0.3)}
+    assert crawl(serve(routes | {"/both": page("both")}).url).status().pages == 3

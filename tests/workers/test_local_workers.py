@@ -14,6 +14,7 @@ from sites import file, links, page, redirect
 
 from crawler.errors import CrawlerError
 from crawler.model import Reason, State
+from crawler.store.files import Files
 from crawler.workers import Pool, child, local
 from crawler.workers.channel import Channel
 
@@ -199,3 +200,23 @@ def test_messages_of_any_size_arrive_whole_and_in_order():
             return [await asyncio.wait_for(received.get(), 30) for _ in sent]
 
     assert asyncio.run(exchange()) == sent
+
+
+def test_long_bodies_go_through_files_that_do_not_pile_up(serve, crawl, out, second, busy_here, monkeypatch):
+    bodies = {f"/{number}.bin": random.Random(number).randbytes(300_000) for number in range(6)}
+    site = serve(
+        {"/": links(*bodies)} | {path: file(body, "application/octet-stream") for path, body in bodies.items()}
+    )
+    left = []
+    clear = Files.clear_incoming
+
+    def look_and_clear(files, keep):
+        left.extend(out.glob("incoming/*"))
+        clear(files, keep)
+
+    monkeypatch.setattr(Files, "clear_incoming", look_and_clear)
+    for _ in ("crawl", "refresh"):
+        second.answers = 0
+        crawl(site.url)
+        assert {f"/{path.name}": path.read_bytes() for path in out.glob("pages/*/*.bin")} == bodies
+    assert not left
