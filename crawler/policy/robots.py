@@ -95,17 +95,26 @@ class Robots:
 
     @cached_property
     def _all_that_forbid(self) -> _Rank | None:
-        rules = [rule for rank in self._ranks if not rank.allows for rule in rank.rules]
+        return self._all_that(allow=False)
+
+    @cached_property
+    def _all_that_allow(self) -> _Rank | None:
+        return self._all_that(allow=True)
+
+    def _all_that(self, *, allow: bool) -> _Rank | None:
+        rules = [rule for rank in self._ranks if rank.allows == allow for rule in rank.rules]
         return _Rank(rules) if rules else None
 
     def _forbidding_rank(self, url: str) -> _Rank | None:
-        if not self._all_that_forbid or not self._all_that_forbid.matches(url):  # most URLs end here
-            return None
         first = next((rank for rank in self._ranks if rank.matches(url)), None)
         return None if first is None or first.allows else first
 
     def allows(self, url: str) -> bool:
-        return self._forbidding_rank(url.partition("#")[0]) is None
+        """The ranks are only needed for a URL that rules of both kinds match, which few do."""
+        url = url.partition("#")[0]
+        if not (self._all_that_forbid and self._all_that_forbid.matches(url)):
+            return True
+        return bool(self._all_that_allow and self._all_that_allow.matches(url)) and not self._forbidding_rank(url)
 
     def deciding_line(self, url: str) -> tuple[int, str] | None:
         """The number and text of the line that forbids `url`: the longest match in the groups that apply."""
