@@ -94,7 +94,7 @@ class History:
             )
 
     def note_return(self, id: int) -> bool:
-        """A URL that redirected has its body again. True if that is a change, and not the end of a bounce."""
+        """A URL that redirected has stopped doing so. True if it had moved, and this is not the end of a bounce."""
         bounce = "UPDATE urls SET change = NULL WHERE id = ? AND change = 'moved'"
         if not self._execute(bounce, (id,)).rowcount:
             return True

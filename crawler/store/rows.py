@@ -177,7 +177,11 @@ class Rows:
             self.set_items(id, ())
         if target.copy is None:
             return
-        if decision.state in (State.GONE, State.SAVED):
+        is_error = decision.state not in (State.SAVED, State.REDIRECTED)
+        if is_error and target.last_location and self.history.note_return(id):
+            # It had moved, and an error must not make its old copy stand for it again.
+            self._execute("UPDATE copies SET gone = 1 WHERE id = ?", (id,))
+        elif decision.state in (State.GONE, State.SAVED):
             gone = decision.state == State.GONE
             has_returned = not gone and target.last_location and self.history.note_return(id)
             if has_returned or self.database.value("SELECT gone FROM copies WHERE id = ?", id) != gone:

@@ -90,3 +90,16 @@ def test_without_a_refresh_there_is_nothing_to_undo_and_no_item_is_lost(serve, c
     os.remove(folder.file_path(folder.find(site.url + "a")))
     items = list(crawl(mode=Mode.REPAIR).item_texts())
     assert items and not undo_refresh(out) and list(folder.item_texts()) == items
+
+
+@pytest.mark.parametrize("status", [403, 404, 500])
+def test_an_error_does_not_bring_back_the_copy_of_a_page_that_had_moved(serve, crawl, out, status):
+    answers = in_turn(page("old"), redirect("/b"), error(status), page("other words"))
+    site = serve({"/": cached(links("/a", "/b")), "/a": answers, "/b": cached(page())})
+    crawl(site.url, retries=0)
+    for listed, pages in ((["moved"], 2), ([], 2), (["new"], 3)):
+        folder = crawl(mode=Mode.REFRESH)
+        assert (changes(folder), folder.status().pages) == (listed, pages)
+    for pages in (2, 3):
+        undo_refresh(out)
+        assert shown(folder)[2] == pages
