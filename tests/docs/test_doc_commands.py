@@ -10,9 +10,7 @@ from manual import PAGES, Reader, commands_of
 @pytest.mark.parametrize("page", list(filter(commands_of, PAGES)), ids=lambda page: page.name)
 def test_the_commands_of_a_page_do_what_it_says(page, serve, tmp_path):
     typed = "\n".join(command.text for command in commands_of(page))
-    if ("--render" in typed or "docs.example.com" in typed) and not (
-        shutil.which("chromium") and find_spec("playwright")
-    ):
+    if "--render" in typed and not (shutil.which("chromium") and find_spec("playwright")):
         pytest.skip("needs the browser extra, and chromium on PATH")
     if "myproject" in typed:
         pytest.importorskip("scrapy")

@@ -116,8 +116,7 @@ class Reader:
     def _crawl_what_is_lacking(self, text, flags):
         for scheme, host in _HOST.findall(text.partition(" #")[0]):
             if not scheme and "crawler crawl" not in text and not (self._folder / self._local(host)).exists():
-                render = "--render auto" if host.startswith("docs.") else ""
-                self._type(Command(f"crawler crawl https://{host}/ {flags} {render}", []))
+                self._type(Command(f"crawler crawl https://{host}/ {flags}", []))
 
     def _type(self, command):
         self._codes.write_text("")

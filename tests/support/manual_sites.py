@@ -68,9 +68,10 @@ def _wiki():
 
 
 def _app():
+    """It can be read without scripts, and they add to it."""
     return {
-        "/": page('<title>Docs</title><div id="app"></div><script src="/app.js"></script>'),
-        "/app.js": file(f"app.innerHTML = '<h1>Docs</h1><p>{story('app')}</p>'", "text/javascript"),
+        "/": _article("Docs", '<p id="version"></p><script src="/app.js"></script>'),
+        "/app.js": file("fetch('/data/7.json').then(r => r.text()).then(t => version.append(t))", "text/javascript"),
         "/data/7.json": file("[7]", "application/json"),
     }
 
