@@ -35,7 +35,7 @@ def run(arguments: Namespace) -> int:
     folder.mkdir(parents=True, exist_ok=True)
     for template in _TEMPLATES.glob("*.tmpl"):
         (folder / template.stem).write_text(Template(template.read_text()).substitute(values))
-    terminal.say(f"Made {folder}, with three ways to get the same items. Take the first that is enough.")
+    terminal.say(f"Made {folder}, with three ways to get items. Take the first that is enough.")
     for config, when in _STEPS.items():
         terminal.say(f"{when}:\n  crawler crawl -c {shlex.quote(str(folder / config))}")
     return 0

@@ -26,7 +26,8 @@ from crawler.errors import CrawlerError
 from crawler.spider.answers import Answers, Refused, Unanswered
 from crawler.spider.base import logger
 from crawler.spider.mistakes import describe, stopping_with
-from crawler.spider.scrapy.messages import ItemEncoder, Questions, response_of
+from crawler.spider.scrapy.items import ItemEncoder
+from crawler.spider.scrapy.messages import Questions, response_of
 from crawler.spider.scrapy.project import Project
 from crawler.spider.scrapy.queue import Queue, Waiting
 from crawler.spider.scrapy.scraper import Scraper
