@@ -16,8 +16,8 @@ from crawler import limits
 from crawler.fetch import Problem, codings
 from crawler.fetch.framing import TolerantResponse
 from crawler.fetch.partial import Download, Partials
-from crawler.fetch.streams import Patience, patience_for
 from crawler.model import HTML_TYPES, Body, Reason, Request, Response
+from crawler.policy.streams import Patience, patience_for
 
 _PEEKED_BYTES = 2000  # enough of a gzip stream to unpack its first bytes
 
@@ -73,7 +73,8 @@ class BodyReader:
         return body_of(bytes(data[:most]))
 
     async def read(self, request: Request, answer: TolerantResponse, head: Response) -> Body:
-        patience = patience_for(request.url, head)
+        if (patience := patience_for(request.url, head)) is None:
+            raise Problem(Reason.STREAM, head.content_type)
         coding, start = head.headers.get("content-encoding", ""), b""
         if answer.content.is_eof() and not coding and not answer.was_reset:  # usually it came with the headers
             body = body_of(answer.content.read_nowait())

@@ -5,8 +5,7 @@ import re
 from typing import NamedTuple
 
 from crawler import limits
-from crawler.fetch import Problem
-from crawler.model import Reason, Response
+from crawler.model import Response
 from crawler.urls import path_of
 
 _NEVER_END = ("text/event-stream", "multipart/x-mixed-replace")
@@ -26,13 +25,13 @@ class Patience(NamedTuple):
 _ENDLESS = Patience()
 
 
-def patience_for(url: str, head: Response) -> Patience:
-    """Raises Problem for what is a broadcast by its headers alone."""
+def patience_for(url: str, head: Response) -> Patience | None:
+    """None for what is a broadcast by its headers alone."""
     headers = head.headers
     if headers.get("content-length"):
         return _ENDLESS
     if head.content_type in _NEVER_END or any(name in headers for name in _RADIO_HEADERS):
-        raise Problem(Reason.STREAM, head.content_type)
+        return None
     if not head.content_type.startswith(("audio/", "video/", "application/ogg")):
         return _ENDLESS
     if _looks_recorded(path_of(url), headers):
