@@ -18,6 +18,13 @@ from crawler.read.nesting import check_nesting
 from crawler.read.scripts import Mention
 from crawler.urls import resolve, resolve_all
 
+# Most titles are ASCII with no entity, after tags that can hide nothing. Those need no parser.
+_PLAIN_TITLE = re.compile(
+    rb"""(?:\s|<!doctype[^>]*>|<(?:html|head|meta|link)(?:\s(?:[^>"'=]|="[^"]*"|=(?!["'\s]))*+)?>)*+"""
+    rb"<title>([\t\n\r -%'-;=-~]{0,500})</title>",
+    re.I,
+).match
+
 
 class Syntax(Enum):
     URL = auto()
@@ -221,6 +228,8 @@ class Document:
 
 def title_of(head: bytes, content_type: str) -> str:
     """From the start of a page that is not otherwise read."""
+    if plain := _PLAIN_TITLE(head):
+        return " ".join(plain[1].decode().split())
     text = decode_html(head, content_type)[1]
     return _title(LexborHTMLParser(text.partition("</title>")[0]).tags("title"))
 
