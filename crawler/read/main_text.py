@@ -1,5 +1,6 @@
 """A page's main content as plain text, for telling whether two pages, or two versions of one, say the same."""
 
+from crawler.read.ages import level_ages
 from crawler.read.content import main_content
 from crawler.read.content.text import blocks_of
 from crawler.read.html import Document
@@ -12,5 +13,6 @@ def main_blocks(page: Document) -> list[str]:
 
 
 def title_and_blocks(page: Document) -> list[str]:
-    """All that counts as a change to a page."""
+    """All that counts as a change to a page. Its tree is altered."""
+    level_ages(page)
     return [page.title, *main_blocks(page)]

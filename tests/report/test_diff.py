@@ -72,3 +72,25 @@ def test_two_sites_that_name_the_same_one_of_them_do_not_differ(serve, crawl, cl
         crawl(site.url, output=tmp_path / name, extract=[{"fields": {"text": "p"}}])
     for names in (("live", "staging"), ("staging", "live")):
         assert json.loads(cli("diff", *names, "--json").stdout) == {"pages": [], "items": []}
+
+
+def test_an_age_that_grows_is_no_change(serve, cli):
+    editions = {
+        "/plain": ("Edited 5 minutes ago by Kim.", "Edited about an hour ago by Kim."),
+        "/german": ("Vor 3 Tagen geändert.", "Vor einer Woche geändert."),
+        "/time": ('<time datetime="2024-05-01">yesterday</time>', '<time datetime="2024-05-01">8 days ago</time>'),
+        "/column": ('<a title="May 1, 14:05">27 minutes</a>', '<a title="May 1, 14:05">7 days</a>'),
+        "/term": ("<b>30 days</b>", "<b>60 days</b>"),
+        "/recipe": ('<time datetime="PT20M">20 minutes</time>', '<time datetime="PT30M">30 minutes</time>'),
+        "/author": ("Edited 5 minutes ago by Kim.", "Edited 2 days ago by <b>Ada</b>."),
+    }
+
+    def routes(edition):
+        pages = {path: f"<main><p>{story(path)}</p><p>{both[edition]}</p></main>" for path, both in editions.items()}
+        return {"/": links(*editions)} | {path: page(markup) for path, markup in pages.items()}
+
+    site = serve(routes(0))
+    cli("crawl", site.url, "-o", "out")
+    site.routes |= routes(1)
+    cli("refresh", "out")
+    assert by_path(cli("diff", "out", "--json")).keys() == {"term", "recipe", "author"}
