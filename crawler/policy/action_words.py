@@ -53,7 +53,7 @@ CHANGES = _words("""
 MAY_CHANGE = _words("""
     add save update set reset clear cancel restore confirm accept decline dismiss submit send resend apply
     like follow subscribe watch star favorite favourite bookmark rate flag spam unspam mark
-    publish lock unlock block hide unhide pin unpin close reopen resolve assign move rename merge duplicate clone
+    publish lock unlock block hide unhide pin unpin close reopen resolve assign move rename merge duplicate clone copy
     buy join leave restart reboot shutdown stop kill retry flush rebuild regenerate sync run execute
     install upgrade import protect unprotect impersonate
     speichern hinzufügen stornieren ajouter enregistrer annuler valider guardar añadir agregar cancelar salvar
@@ -62,11 +62,14 @@ MAY_CHANGE = _words("""
 
 # Opening one of these forms can lock a page or make a draft, for someone who may use it.
 FORMS = _words("""
-    edit editor new create compose customize customise modify change upload reply
+    edit editor new create compose customize customise modify change upload reply convert
     bearbeiten ändern neu erstellen modifier éditer nouveau créer editar modificar nuevo crear novo criar
     modifica nuovo crea bewerken wijzigen nieuw edytuj nowy править редактировать изменить создать
     编辑 編輯 新建 編集 新規作成 편집 수정
 """)
+
+# A page that offers one of these of itself, and a form too, has a toolbar.
+HISTORIES = _words("history revisions versions")
 
 # Query parameters whose value says what to do.
 VERB_SLOTS = _words("action act do cmd command op operation task func function aktion accion acao azione actie akcja")

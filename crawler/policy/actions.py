@@ -6,7 +6,8 @@ lose, so a link whose shape is that of a command is left out even if its words a
 """
 
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 from urllib.parse import unquote, unquote_plus
@@ -23,19 +24,22 @@ class Anchor(NamedTuple):
 
     label: str
     attributes: Mapping[str, str | None]
+    page: str  # the URL that it stands on
 
 
-_ID = r"\d+|[0-9a-f]{8}(?:-?[0-9a-f]{4}){3}-?[0-9a-f]{12}|(?=[a-f]*\d)[0-9a-f]{16,}"
+_ID = r"\d+|[0-9a-f]{8}(?:-?[0-9a-f]{4}){3}-?[0-9a-f]{12}|\+?(?=[a-f]*\d)[0-9a-f]{16,}"
 _is_id = re.compile(_ID, re.I).fullmatch
 _DATED = re.compile(r"/(?:19|20)\d\d/[01]?\d(?:/[0-3]?\d)?(?=/)")  # a blog's folders, and no ids
 _SCRIPT = re.compile(r"php\d?|as[hmp]x?|jspx?|do|action|cgi|cfm|pl")
 _WORD = re.compile(r"[^\W\d_]+")
+_SIGILS = ("+", "_", "@", "!")  # by which applications tell their commands from the names of pages
 _CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
 _METHOD_ATTRIBUTE = re.compile(r"data-(?:turbo-|ajax-|request-)?method")
 _SCRIPTED_METHOD = re.compile(r"(?:data-)?hx-(?:post|put|patch|delete)")
 _CONFIRMS = re.compile(r"confirm\w*\s*\(", re.I)
 _DANGER_CLASS = re.compile(r"danger|destructive|delete|remove|trash", re.I)
 _LONGEST_LABEL = 60
+_KIN = 3  # narrow patterns that are shown as one wide one
 _MOST_WORDS = 4  # of a command such as "mark all as read"; a longer name is a title
 
 _ENDS_NEAR_ID = re.compile(rf"/(?:{_ID})(?:(?:/[^/]*+){{0,3}}?/[^/.]*+(?:\.(?:{_SCRIPT.pattern}))?)?$", re.I)
@@ -167,6 +171,8 @@ class Actions:
                 return Sign.METHOD
         if sign := self._of_label(url, anchor.label):
             return sign
+        if self.signed_in and _is_tool_of_page(url, anchor):
+            return Sign.LABEL
         if any("confirm" in name for name in attributes) or _CONFIRMS.search(attributes.get("onclick") or ""):
             return Sign.CONFIRMATION
         if self.signed_in and _DANGER_CLASS.search(attributes.get("class") or "") and has_argument(url):
@@ -198,6 +204,19 @@ def _label_says(label: str, signed_in: bool) -> Sign | None:
     is_short_command = len(found) <= 3 and not words.CHANGES.isdisjoint((found[0], found[-1]))
     is_other_verb = found[0] in _ANY_VERB and words.OBJECTS.issuperset(found[1:])
     return Sign.DOUBT if signed_in and (is_short_command or is_other_verb) else None
+
+
+def _is_tool_of_page(url: str, anchor: Anchor) -> bool:
+    """A link that says "Add bookmark" needs no id to act on, if its URL repeats the page's name or it says nofollow."""
+    label = anchor.label.strip()[:_LONGEST_LABEL]
+    found = _words_of(label.lower())
+    if not (0 < len(found) <= _MOST_WORDS and found[0] in _ANY_VERB) or origin_of(url) != origin_of(anchor.page):
+        return False
+    address = _take_apart(url)
+    page = _take_apart(anchor.page).segments
+    is_about_page = address.segments != page and address.segments[-1] == page[-1]
+    is_nofollow = "nofollow" in (anchor.attributes.get("rel") or "").lower()
+    return (is_about_page or is_nofollow) and not address.is_file and not _is_page_called(label, address)
 
 
 def _is_page_called(label: str, address: _Address) -> bool:
@@ -257,6 +276,8 @@ def _is_like_command(address: _Address) -> bool:
     if address.is_file:
         return False
     *folders, last = address.segments
+    if any(segment.startswith(_SIGILS) and _holds_one_of(segment, _ANY_VERB) for segment in address.segments):
+        return True
     if address.has_id or address.arguments:
         return any(_holds_one_of(segment, _ANY_VERB) for segment in address.segments)
     if not words.READING_SECTIONS.isdisjoint(map(str.lower, folders)):
@@ -265,7 +286,27 @@ def _is_like_command(address: _Address) -> bool:
         return _holds_one_of(last, _ANY_VERB)
     # A name at the top of a site, or straight after its script, is a page's: /edit/, /index.php/Delete.
     is_title = not folders or "." in folders[-1] or folders[-1] == "date"
-    return not is_title and any(_is_one_of(segment, _ANY_VERB) for segment in (last, folders[-1]))
+    ends_in_verb = not is_title and any(_is_one_of(segment, _ANY_VERB) for segment in (last, folders[-1]))
+    return ends_in_verb or any(_is_one_of(folder, words.CHANGES) for folder in folders)  # /delete/Team/Kim
+
+
+def toolbar_commands(urls: Iterable[str]) -> set[str]:
+    """Among one page's links, the verbs that stand beside a document's editor and its history.
+
+    /wiki/Tides/delete may by its looks be a page of a manual, but not beside /wiki/Tides/edit and /wiki/Tides/history.
+    """
+    tools: dict[str, dict[str, str]] = defaultdict(dict)  # by document: each link's word
+    for url in urls:
+        document, tool = url.split("?", 1) if "?" in url else url.removesuffix("/").rsplit("/", 1)
+        tools[document.removesuffix("/")][url] = "".join(_words_of(unquote(tool.rpartition("=")[2])))
+    toolbars = (each for each in tools.values() if not words.HISTORIES.isdisjoint(each.values()))
+    return {
+        url
+        for toolbar in toolbars
+        if "edit" in toolbar.values()
+        for url, word in toolbar.items()
+        if word in _ANY_VERB and "?" not in url and url.rstrip("/").endswith(word)  # "Delete" is a page's title
+    }
 
 
 def binds(sign: Sign, url: str) -> bool:
@@ -291,6 +332,28 @@ def pattern_of(url: str) -> str:
         name + equals + (value if _is_verb_value(name, value) else "*" * len(equals)) for name, equals, value in pairs
     )
     return origin + "/".join(segments) + question_mark + "&".join(kept)
+
+
+def count_by_pattern(urls: Iterable[str]) -> Counter[str]:
+    """A wiki has a /NAME/delete for each page. Those are one kind, and must not bury the link that stands alone."""
+    kinds: dict[str, Counter[str]] = defaultdict(Counter)
+    for pattern in map(pattern_of, urls):
+        kinds[_widened(pattern)][pattern] += 1
+    counts: Counter[str] = Counter()
+    for wide, narrow in kinds.items():
+        counts.update({wide: narrow.total()} if len(narrow) >= _KIN else narrow)
+    return counts
+
+
+def _widened(pattern: str) -> str:
+    """With a star for all of the path but its verb."""
+    address, question_mark, query = pattern.partition("?")
+    origin = origin_of(pattern)
+    segments = address[len(origin) + 1 :].split("/")
+    kept = (each if not each or _holds_one_of(unquote(each).partition(".")[0], _ANY_VERB) else "*" for each in segments)
+    path = re.sub(r"\*(?:/\*)+", "*", "/".join(kept))
+    # With no verb and no query to tell them by, a star would take in the whole site.
+    return f"{origin}/{path}{question_mark}{query}" if query or path.strip("*/") else pattern
 
 
 def _is_verb_value(name: str, value: str) -> bool:

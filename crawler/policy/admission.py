@@ -76,7 +76,10 @@ def _sign_of_action(admission: "Admission", target: Target) -> Objection:
     if met.asset or met.frame or met.sitemap:
         sign = actions.of_loaded(url)
     else:  # a token that only a click would make one was marked where its link was read
-        sign = actions.of_url(url, clicked=False) or (_binding_mark(target) if met.marks else None)
+        sign = actions.of_url(url, clicked=False)
+        if sign is Sign.DOUBT and met.listed:  # a site's map names its pages, whatever they are called
+            sign = None
+        sign = sign or (_binding_mark(target) if met.marks else None)
     return sign if sign and (not actions.is_released(url) or lacks_token(url)) else False
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from selectolax.lexbor import LexborNode
 
 from crawler.model import Links, Met, Sign, marked
-from crawler.policy.actions import Actions, Anchor, binds, has_argument
+from crawler.policy.actions import Actions, Anchor, binds, has_argument, toolbar_commands
 from crawler.policy.tokens import has_token, is_token_name
 from crawler.read.html import Document
 from crawler.read.routes import Routes
@@ -34,6 +34,8 @@ def marked_links(urls: list[str], actions: Actions, page: Document | None) -> di
     if not suspects:
         return {}
     signs = _marks(page, suspects, actions) if page else {}
+    if page and actions.signed_in:
+        signs = dict.fromkeys(toolbar_commands(suspects), Sign.DOUBT) | signs
     known = _own_tokens(page, actions)
     for url in suspects:
         if "=" in url and has_token(url, wary=actions.signed_in, known=known):
@@ -50,7 +52,7 @@ def _marks(page: Document, suspects: list[str], actions: Actions) -> dict[str, S
         label = node.text()
         label = label if len(label.strip()) > 1 else _stand_in_for_text(node)  # an icon, or a lone symbol
         is_worth_judging = by_attributes or actions.may_name_change(label)
-        if not (sign := is_worth_judging and actions.of_anchor(url, Anchor(label, node.attributes))):
+        if not (sign := is_worth_judging and actions.of_anchor(url, Anchor(label, node.attributes, page.url))):
             plain.add(url)
         elif url not in found or not binds(found[url], url):
             found[url] = sign

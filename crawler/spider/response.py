@@ -182,7 +182,7 @@ class Response:
             if (href := _href_of(link)) is not None and (url := self._resolve(href)):
                 request = Request(url, callback, **options)
                 element = getattr(link, "root", link)
-                request.link = _anchor_of(self._elements.get(href) if isinstance(element, str) else element)
+                request.link = _anchor_of(self._elements.get(href) if isinstance(element, str) else element, self.url)
                 requests.append(request)
         return requests
 
@@ -196,13 +196,12 @@ class Response:
         return {each.get("href"): each for each in anchors}
 
 
-def _anchor_of(element: Any) -> Anchor:
+def _anchor_of(element: Any, page: str) -> Anchor:
     if element is None:
-        return Anchor("", {})
+        return Anchor("", {}, page)
     text = "".join(element.itertext()) if len(element) else element.text or ""
-    return Anchor(
-        text if len(text.strip()) > 1 else element.get("aria-label") or element.get("title") or "", element.attrib
-    )
+    label = text if len(text.strip()) > 1 else element.get("aria-label") or element.get("title") or ""
+    return Anchor(label, element.attrib, page)
 
 
 def _href_of(link: Any) -> str | None:

@@ -379,10 +379,10 @@ class CrawlFolder:
 
     def action_patterns(self) -> Counter[str]:
         """How many actions were left out under each pattern."""
-        from crawler.policy.actions import pattern_of
+        from crawler.policy.actions import count_by_pattern
 
         query = f"SELECT url FROM urls WHERE {UNSAVED} AND state = 'skipped' AND rule = ?"
-        return Counter(pattern_of(url) for (url,) in self.database.execute(query, (Reason.ACTION,)))
+        return count_by_pattern(url for (url,) in self.database.execute(query, (Reason.ACTION,)))
 
     def asset_hosts(self) -> Counter[str]:
         """How many assets were left on each other host."""

@@ -4,7 +4,7 @@ import html
 import re
 
 import pytest
-from sites import file, links, page, redirect
+from sites import file, links, page, redirect, story
 
 import crawler
 from crawler.model import Reason, State
@@ -34,6 +34,8 @@ ACTIONS = {
     "/posts/7/delete": Sign.PATH,
     "/Posts/Delete/7": Sign.PATH,
     "/posts/7/like/": Sign.PATH,
+    "/admin/pages/7/copy/": Sign.PATH,
+    f"/+revert/+{SECRET}/Tides": Sign.PATH,
     "/api/users/0b9a0c2e-6f1d-4c3b-9a57-2d8e1f6b7c40/deactivate": Sign.PATH,
     "/cart/add/blue-shirt": Sign.PATH,
     "/post_delete.php?id=7": Sign.PATH,
@@ -50,6 +52,9 @@ DOUBTFUL = [
     "/pads/new",
     "/notifications/clear",
     "/posts/my-first/delete",
+    "/delete/Team/Ops/Runbook",
+    "/+subscribe/Team/Kim",
+    "/wiki/tides/_delete/",
     f"/panel?item=7&k={SECRET}",
 ]
 CONTENT = [
@@ -62,6 +67,8 @@ CONTENT = [
     "/questions/4411/how-do-i-delete-a-branch",
     "/2015/03/delete/",
     "/edit/",
+    "/install/linux/debian",
+    "/_sources/delete.txt",
     "/wiki/Delete",
     "/index.php/Edit",
     "/index.php?title=Delete",
@@ -138,6 +145,46 @@ def test_reading_stays_whole(serve, crawl, markup, target, identity):
     site = serve({"/": page(markup.format(target))}, fallback=page())
     assert crawl(site.url, **identity).status().files == 2
     assert site.paths == ["/", target]
+
+
+TOOLBARS = {
+    "verbs beside an editor and a history": (
+        '<a href="{0}?edit">Source</a> <a href="{0}/history">Log</a> <a href="{0}/delete">Delete</a>',
+        ["/history"],
+    ),
+    "a verb on a link that repeats the page's name": ('<a href="/shortcut{0}">Add link</a>', []),
+    "a verb on a link that says nofollow": ('<a href="/shortcut/all" rel="nofollow">Remove link</a>', []),
+    "the same page with another query": ('<a href="{0}?all">New search</a>', ["?all"]),
+    "the pages of a manual": (
+        '<a href="{0}/edit">Edit</a> <a href="{0}/delete">Delete</a> <a href="/docs/use">Install and run</a>',
+        ["/delete", "/edit", "/docs/use"],
+    ),
+}
+
+
+@pytest.mark.parametrize("kind", TOOLBARS)
+def test_with_a_login_the_tools_of_a_page_are_left_alone_in_any_section(serve, crawl, kind):
+    markup, read = TOOLBARS[kind]
+    site = serve({"/": links("/wiki/Tides"), "/wiki/Tides": page(markup.format("/wiki/Tides"))}, fallback=page())
+    crawl(site.url, ignore_robots=True, **MEMBER)
+    assert {path.removeprefix("/wiki/Tides") for path in site.paths} == {"/", "", *read}
+
+
+def test_a_page_that_the_sitemap_lists_is_beyond_doubt(serve, crawl):
+    listed = ["/Team/Restart", "/posts/7/delete"]
+    site = serve({"/": links(*listed, "/Team/Reset")}, fallback=page())
+    entries = "".join(f"<url><loc>{site.origin}{path}</loc></url>" for path in listed)
+    site.routes["/sitemap.xml"] = file(f"<urlset>{entries}</urlset>", "text/xml")
+    crawl(site.url, **MEMBER)
+    assert set(site.paths) - {"/sitemap.xml"} == {"/", "/Team/Restart"}
+
+
+def test_the_summary_shows_the_same_action_on_many_pages_as_one_kind(serve, crawl):
+    names = [story(number)[:6] for number in range(12)]
+    kinds = ["/{}/delete", "/+revert/{}", "/{}?action=edit"]
+    site = serve({"/": links("/Team/Restart", *(kind.format(name) for kind in kinds for name in names))})
+    expected = {site.origin + kind.format("*"): 12 for kind in kinds} | {site.origin + "/Team/Restart": 1}
+    assert crawl(site.url, **MEMBER).action_patterns() == expected
 
 
 def test_a_page_is_saved_although_an_earlier_page_only_deletes_it(serve, crawl):
