@@ -43,7 +43,7 @@ class Views:
         self._ledgers = Ledgers(rows)
         self._patterns = lru_cache(maxsize=2048)(partial(patterns.pattern_of, is_known=self._is_known))
         self._memory = Memory()
-        self._samples: set[int] = set()
+        self._samples: set[int] = set()  # until their last try: one refused at a retry would be sampled anew
         self._credited: set[int] = set()
         self._all_is_noindex = bool(rows.database.get("entry_noindex"))  # as on a staging site
         self._disowned_in_vain = 0  # plain pages in a row that were content all the same
@@ -77,10 +77,7 @@ class Views:
         return None if self._disowned_in_vain < _PROVEN else False
 
     def refusal(self, target: Target) -> Decision | None:
-        if not _is_judged(target) or target.met.entry:
-            return None
-        if target.id in self._samples:
-            self._samples.remove(target.id)
+        if not _is_judged(target) or target.met.entry or target.id in self._samples:
             return None
         pattern = self._pattern_of(target)
         refusal = _absurdity(target, pattern)
@@ -113,6 +110,7 @@ class Views:
 
     def observe(self, target: Target, visit: Visit) -> int:
         """Learn from a new copy, and give the `stale_pages` count that its links inherit."""
+        self._samples.discard(target.id)
         facts = visit.facts or PageFacts()
         if target.met.entry and facts.noindex:
             self._all_is_noindex = True
@@ -141,6 +139,7 @@ class Views:
 
     def observe_other(self, target: Target, visit: Visit, decision: Decision) -> None:
         """A redirect or an error. Under a plain URL those are the site's own business, and each is reported."""
+        self._samples.discard(target.id)
         pattern = self._pattern_of(target) if _is_judged(target) else None
         if pattern is None or not (pattern.suspicion or "?" in target.url):
             return

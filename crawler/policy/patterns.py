@@ -35,6 +35,7 @@ class Pattern(NamedTuple):
     suspicion: Suspicion = Suspicion.NONE
     trap: str = CHAIN  # what it is called if it proves to have no end
     patience: int = LONGEST_EMPTY_CHAIN  # empty pages in a row
+    rearranges: bool = False  # it shows known things at another revision or in another order, so figures are no news
 
 
 def _words(text: str) -> frozenset[str]:
@@ -42,13 +43,15 @@ def _words(text: str) -> frozenset[str]:
 
 
 _VIEWS = _words("""
-    edit history revisions revision rev oldid diff compare blame annotate info backlink backlinks recent
+    edit history revisions revision rev version oldid diff compare blame annotate info backlink backlinks recent
     print printable preview export raw embed oembed amp feed rss rss2 atom trackback ical
     reply replyto replytocom quote share login signin register signup returnto
 """)
 # As a folder, most of those words name a section of real pages.
 _VIEW_FOLDER = re.compile(r"/(?:edit|diff|blame|print|embed|amp|rss|atom)/").search
-_ORDERS = _words("sort sortby order orderby dir direction asc desc c o")
+_SORTS = _words("sort sortby sort_by sorting order orderby order_by ordering")
+_ORDERS = _SORTS | _words("dir direction asc desc c o")
+_FORMATS = _words("format fmt export output")
 _PLAIN_VERBS = _words("view show display read get open list browse download detail details") | _words(
     "topic thread forum board article page post item category profile home main default anzeigen voir ver"
 )
@@ -92,23 +95,45 @@ def pattern_of(url: str, referrer: str, is_known: Callable[[str], bool]) -> Patt
     if not trap and (folder := _VIEW_FOLDER(path)):
         return Pattern(f"{origin}{_NUMBERED.sub('*', path[: folder.end()])}*{_form(query)}", Suspicion.ADDED)
     if not query:
+        if trap and trap.trap == SESSION and _is_part_of_known(url, is_known):
+            return Pattern(trap.text, Suspicion.ADDED)
         return trap or (_inserted(url, referrer) if referrer.endswith(path[len(rest) :]) else None)
     pairs = [(name.lower(), value[1:].lower()) for name, value in _PAIRS.findall(query)]
     names = {name for name, _ in pairs}
-    if _names_a_view(pairs) or names <= _ORDERS:
-        return Pattern(origin + (path if _SCRIPT(path) else "/*") + _form(query), Suspicion.NAMED)
+    is_sorted = _is_reordering(url, referrer)
+    if is_sorted or _names_a_view(pairs) or names <= _ORDERS:
+        return Pattern(origin + (path if _SCRIPT(path) else "/*") + _form(query), Suspicion.NAMED, rearranges=is_sorted)
     if trap and trap.trap != SESSION:
         return trap
     picks_a_page = not (names.isdisjoint(_PAGING) and names.isdisjoint(action_words.NAMING))
     is_of_referrer = trap and picks_a_page and _is_about_the_same(url, referrer)
     if (trap or not picks_a_page) and not _SCRIPT(path) and (is_of_referrer or is_known(address)):
         text = origin + (_section(path) if picks_a_page else "/*") + _form(query)
-        return Pattern(text, Suspicion.ADDED, trap.trap if trap else CHAIN)
+        return Pattern(text, Suspicion.ADDED, trap.trap if trap else CHAIN, rearranges=bool(trap))
     return trap or Pattern(origin + _section(path) + _form(query))
 
 
 def of_folder(url: str) -> Pattern:
     return Pattern(_NUMBERED.sub("*", folder_of(url)) + "*")
+
+
+def _is_reordering(url: str, referrer: str) -> bool:
+    """The page that links to it, by one of its columns; or a page so sorted, in another format."""
+    (address, _, query), (their_address, _, their_query) = url.partition("?"), referrer.partition("?")
+    ours, theirs = set(_PAIRS.findall(query.lower())), set(_PAIRS.findall(their_query.lower()))
+    may_differ = _ORDERS | _FORMATS if _is_sorted(theirs) else _ORDERS
+    return _is_sorted(ours) and address == their_address and all(name in may_differ for name, _ in ours ^ theirs)
+
+
+def _is_sorted(pairs: set[tuple[str, str]]) -> bool:
+    """But `order=7` is a thing."""
+    return any(name in _SORTS and not _HAS_DIGIT(value) for name, value in pairs)
+
+
+def _is_part_of_known(url: str, is_known: Callable[[str], bool]) -> bool:
+    """/commit/ID/a.txt, where /commit/ID is a page. That id names a thing, and no session."""
+    token = TOKEN.search(url)
+    return bool(token and is_known(url[: token.end()]))
 
 
 def _is_about_the_same(url: str, referrer: str) -> bool:
@@ -172,7 +197,7 @@ def trap_of(url: str) -> Pattern | None:
         if TOKEN.search(target):
             return Pattern(origin + TOKEN.sub("*", target), trap=SESSION, patience=5)
         if _CALENDAR.search(target):
-            return Pattern(origin + _DATE_PART.sub("*", target), trap=CALENDAR, patience=150)
+            return Pattern(origin + re.sub(r"\*+", "*", _DATE_PART.sub("*", target)), trap=CALENDAR, patience=150)
         if len(choices_in(query)) >= 3:
             return Pattern(f"{origin}{path}?*", trap=FILTERS, patience=200)
     if path.count("/") >= 3 and (filters := _FILTER_SEGMENTS.search(path[:500])):

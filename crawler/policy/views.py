@@ -98,19 +98,19 @@ class News(NamedTuple):
 def judge(pattern: Pattern, visit: Visit, news: News, *, disowned: bool) -> Yield:
     """For an answer with a body. `disowned`: it says noindex, or names a known page as canonical."""
     kind, facts, suspicion = visit.response.content_type, visit.facts or PageFacts(), pattern.suspicion
-    is_revision = suspicion is Suspicion.ADDED and pattern.trap == SESSION
     if kind not in HTML_TYPES:
         # A PDF or a picture is content whatever it tells search engines.
         is_for_programs = facts.is_feed or (_FOR_PROGRAMS.search(kind) and (disowned or suspicion is Suspicion.NAMED))
-        is_raw_text = kind.startswith("text/") and (is_revision or (disowned and suspicion is Suspicion.NAMED))
+        is_raw_text = kind.startswith("text/") and (pattern.rearranges or (disowned and suspicion is Suspicion.NAMED))
         if is_for_programs or is_raw_text:
             return Yield.VIEW
-        return Yield.CONTENT if news.anything else Yield.VIEW if "?" in pattern.text else Yield.EMPTY
+        is_alias = "?" in pattern.text or pattern.trap == SESSION  # a saved file, under a query or another id
+        return Yield.CONTENT if news.anything else Yield.VIEW if is_alias else Yield.EMPTY
     if disowned:
         # Sites put a wrong canonical on real pages, and noindex on whole sections, so it takes a second sign.
         looks_agree = suspicion is Suspicion.NAMED or (suspicion is Suspicion.INSERTED and facts.noindex)
         return Yield.CONTENT if news.prose and not looks_agree else Yield.VIEW
-    if news.prose if is_revision else news.anything:  # any revision has other sizes and dates to show
+    if news.prose if pattern.rearranges else news.anything:
         return Yield.CONTENT
     return Yield.VIEW if suspicion >= Suspicion.ADDED else Yield.EMPTY
 

@@ -55,6 +55,7 @@ def content_of(routes):
 
 
 VIEWS = {
+    "an old version": ("/wiki/{}?version=1", history),
     "noindex": ("/w.php?title={}&action=history", history),
     "canonical": ("/wiki/{}?replyto=3", lambda name: article((name, 1), f"<link rel=canonical href=/wiki/{name}>")),
     "the same text": ("/wiki/{}?skin=dark", article),
@@ -144,6 +145,61 @@ def test_views_that_are_the_only_way_to_content_are_fetched(serve, crawl):
     routes |= {f"/notes/{name_of(n)}-notes": article(("notes", n)) for n in range(PAGES)}
     site = serve(routes)
     assert saved(crawl(site.url), site) == routes.keys()
+
+
+def test_a_table_is_not_fetched_in_every_order_and_format(serve, crawl):
+    columns = [name_of(number) for number in range(12)]
+
+    def table(seen):
+        query = dict(parse_qsl(urlsplit(seen.path).query))
+        rows = [str(each) for each in random.Random(seen.path).sample(range(100, 140), 40)]
+        if "format" in query:
+            return file("\n".join(rows), "text/csv")
+        orders = [f"?team={query['team']}&order={each}&desc={way}" for each in columns for way in (0, 1)]
+        return article(query["team"], "<p>".join(rows) + anchors(*orders, f"{seen.path}&format=csv"))
+
+    tables = [f"/tickets?team={name_of(number)}" for number in range(5)]
+    site = serve({"/": links(*tables)}, fallback=table)
+    assert crawl(site.url).status().state == "complete"
+    assert set(tables) <= set(site.paths) and sum("order=" in path for path in site.paths) < 20
+
+
+def test_a_sorted_list_is_followed_to_its_end(serve, crawl):
+    def listing(number):
+        return links(f"/wiki/{name_of(number)}", f"/list?sort=name&page={min(number + 1, 30)}")
+
+    routes = {f"/list?sort=name&page={n}": listing(n) for n in range(1, 31)} | {"/list?sort=name": listing(0)}
+    routes |= {f"/wiki/{name_of(n)}": article(n) for n in range(31)} | {"/": links("/list?sort=name")}
+    site = serve(routes)
+    assert saved(crawl(site.url), site) == routes.keys()
+
+
+def test_tables_that_are_only_linked_in_one_order_are_content(serve, crawl):
+    routes = {
+        f"/readings?station={name_of(n)}&sort=date": page("<p>".join(map(str, random.Random(n).sample(range(999), 5))))
+        for n in range(30)
+    }
+    routes |= {"/readings": links(*routes), "/": links("/readings")}
+    site = serve(routes)
+    assert saved(crawl(site.url), site) == routes.keys()
+
+
+def test_a_sample_that_always_fails_uses_up_its_retries(serve, crawl):
+    site = serve(wiki("/wiki/{}?action=history", lambda name: error(500), count=3))
+    status = crawl(site.url, retries=2, max_time=20).status()
+    assert status.counts[State.FAILED] == 3 and max(site.counts[path] for path in site.paths if "?" in path) == 3
+
+
+def test_a_part_of_a_known_page_is_a_view_and_no_session(serve, crawl):
+    commits = [f"/commit/{random.Random(number).getrandbits(160):040x}" for number in range(30)]
+    routes = {"/": links(*commits)}
+    for commit in commits:
+        routes[commit] = article(commit, anchors(f"{commit}/src", f"{commit.replace('commit', 'get')}/README"))
+        routes[f"{commit.replace('commit', 'get')}/README"] = file("It never changed.", "text/plain")
+        routes[f"{commit}/src"] = routes[f"{commit}/src/main"] = article(commit, anchors(f"{commit}/src/main"))
+    site = serve(routes)
+    assert crawl(site.url).status().state == "complete"
+    assert set(commits) <= set(site.paths) and len(site.paths) < 75
 
 
 def test_stubs_do_not_cost_their_section(serve, crawl):
