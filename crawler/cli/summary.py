@@ -131,8 +131,16 @@ def _why_so_few(folder: CrawlFolder, status: Status) -> str:
     if Reason.MAX_PAGES in skipped or Reason.MAX_DEPTH in skipped or "spider" in folder.database.get("needs", {}):
         return ""
     failed = status.reasons.get(State.FAILED, {})
+    if folder.has_error(403) and "auth" in folder.database.get("needs", {}):
+        return (
+            "The site refuses this crawler (403). A password is sent only where a page asks for one (401): "
+            "if the site has such a login page, start the crawl there."
+        )
     if folder.has_error(403):
-        return "The site refuses this crawler (403). If you have access, try --user-agent, --cookies or --header."
+        return (
+            "The site refuses this crawler (403). If you have access, try --cookies, a [login] table in a config file, "
+            "--header or --user-agent."
+        )
     if folder.has_error(401):
         return "The site wants a password (401): give or correct --auth USER:PASSWORD."
     if Reason.LOGIN_REQUIRED in failed:
@@ -185,6 +193,13 @@ def _remedies(folder: CrawlFolder, verdict: Verdict, resume: str, *, has_queue: 
     if Lack.NOFOLLOW in flags:
         yield f"If the site is your own, to follow those links: {command} {flags[Lack.NOFOLLOW]}"
     if Lack.SET_ASIDE in flags:
-        patterns = [*folder.settings.get("release", []), *(each[1] for each in folder.trap_patterns()[: 2 * _LISTED])]
-        releases = " ".join(f"--release {shlex.quote(pattern)}" for pattern in dict.fromkeys(patterns))
+        traps = [pattern for _, pattern, _ in folder.trap_patterns()[: 2 * _LISTED]]
+        releases, excludes = (_with_patterns(folder, setting, traps) for setting in ("release", "exclude"))
         yield f"To fetch what was set aside, which may have no end: {resume} {releases} --max-time 10m"
+        yield f"To do without it, and without any new page of that pattern: {resume} {excludes}"
+
+
+def _with_patterns(folder: CrawlFolder, setting: str, more: list[str]) -> str:
+    """A flag replaces the saved list, so it repeats what is there."""
+    patterns = dict.fromkeys([*folder.settings.get(setting, []), *more])
+    return " ".join(f"--{setting} {shlex.quote(pattern)}" for pattern in patterns)

@@ -197,7 +197,7 @@ class Graph:
         Yields after each row, so that the caller can spread a million of them over the crawl.
         """
         admission = self._admission
-        more = (State.SET_ASIDE, State.QUEUED, State.ABSENT) if settings_changed else ()
+        more = (State.SET_ASIDE, State.FAILED, State.QUEUED, State.ABSENT) if settings_changed else ()
         need_tokens: set[int] = set()
         for id in self._rows.ids_to_review(State.SKIPPED, *more):
             yield
@@ -206,8 +206,11 @@ class Graph:
                 refusal = None if id in self._schedule.held else admission.refusal(self._rows.target(id)[0])
                 if refusal:
                     self._rows.set_state(id, refusal)
-            elif row.state == State.SET_ASIDE:
-                if admission.is_released(row.url):
+            elif row.state in (State.SET_ASIDE, State.FAILED):
+                refusal = admission.refusal(Target(row.id, row.url, row.depth, row.met))
+                if refusal and refusal.rule is not Reason.MAX_PAGES:  # it is not wanted now, and so not missing
+                    self._rows.set_state(id, refusal)
+                elif row.state == State.SET_ASIDE and admission.is_released(row.url):
                     self._judge_again(row)
             elif row.rule == Reason.ACTION and lacks_token(row.url):
                 if admission.actions.is_released(row.url):

@@ -36,8 +36,8 @@ def decide(case: Case) -> Decision:
 def _login(case: Case, response: Response) -> Decision | None:
     if not case.behind_login:
         return None
-    where = response.location.partition("?")[0] or "its own address"
-    return Decision(State.FAILED, Reason.LOGIN_REQUIRED, f"leads to a login at {where}")
+    where = response.location.partition("?")[0]
+    return Decision(State.FAILED, Reason.LOGIN_REQUIRED, f"leads to a login at {where}" if where else "shows a login")
 
 
 def _wrong_guess(case: Case, response: Response) -> Decision | None:

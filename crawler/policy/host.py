@@ -355,7 +355,7 @@ class HostState:
         if event.delay > limits.WAIT_SECONDS:
             return self._leave_for_wait("asks in its robots.txt for a Crawl-delay", event.delay)
         if event.delay > 0:
-            self.throttle.keep_apart(event.delay)
+            self.throttle.keep_apart(event.delay, "the Crawl-delay in its robots.txt")
         return []
 
     def _robots_failed(self, event: RobotsFailed, now: float) -> list[Action]:

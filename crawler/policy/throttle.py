@@ -31,6 +31,7 @@ class Throttle:
         self._slow_answers = 0
         self._narrowed_at = 0.0
         self._counts_from_answer = False
+        self._delay_asked_by = ""
 
     @property
     def limit(self) -> int:
@@ -42,9 +43,10 @@ class Throttle:
         """Whether the server is known to take only so many requests at a time."""
         return self._crowding.is_capped
 
-    def keep_apart(self, delay: float) -> None:
+    def keep_apart(self, delay: float, asked_by: str = "") -> None:
         """One request at a time, each this long after the answer to the last."""
-        self.delay = max(delay, self.delay)
+        if delay > self.delay:
+            self.delay, self._delay_asked_by = delay, asked_by
         self._width = self._concurrency = 1
         self._counts_from_answer = True
 
@@ -133,4 +135,5 @@ class Throttle:
             return f"turns away more than {self._crowding.cap} at a time"
         if self._width < self._concurrency:
             return f"answers have become slow, so only {self._width} at a time"
-        return f"waiting {self.delay:g} s between requests" if self.delay else ""
+        asked = f", as {self._delay_asked_by} asks" if self._delay_asked_by else ""
+        return f"waiting {self.delay:g} s between requests{asked}" if self.delay else ""

@@ -157,6 +157,15 @@ def test_a_password_opens_the_site(serve, crawl, guard):
     assert schemes == {guard.__name__.title()}
 
 
+def test_a_site_that_asks_for_the_password_only_on_its_login_page(serve, cli):
+    def members_only(seen):
+        return links("/plan") if "member=yes" in seen.headers.get("cookie", "") else error(403)
+
+    site = serve({"/login": basic(redirect("/", headers={"Set-Cookie": "member=yes"}))}, fallback=members_only)
+    assert "start the crawl there" in cli("crawl", site.url, "-o", "out", "--auth", "kim:pä:ss", code=1).stderr
+    assert "Saved 2 pages" in cli("crawl", site.url + "login", "-o", "out", "--auth", "kim:pä:ss").stderr
+
+
 def test_a_new_identity_asks_again_for_what_was_refused(serve, crawl):
     def picky(seen):
         return page() if "authorization" in seen.headers else error(403)

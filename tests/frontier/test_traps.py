@@ -3,6 +3,7 @@
 import hashlib
 import itertools
 import random
+import shlex
 from datetime import date, timedelta
 from urllib.parse import parse_qsl, quote, urlencode, urlsplit
 
@@ -122,6 +123,22 @@ def test_what_was_set_aside_is_shown_and_can_be_released(serve, cli, crawl, out)
 
     assert crawl(mode=Mode.RESUME, release=[pattern]).status().state == "complete"
     assert sorted(site.paths) == sorted(["/", *weeks])
+
+
+def test_the_advice_to_do_without_what_was_set_aside_completes_the_crawl(serve, cli, out):
+    weeks = {f"/rooms?week=2024-1-{n}": links(f"?week=2024-1-{n + 1}") for n in range(200)}
+    site = serve({"/": links("/rooms?week=2024-1-0", "/private")} | weeks)
+    said = cli("crawl", site.url, "-o", out, "--exclude", "/private", code=3).stderr
+    before = len(site.paths)
+    advice = shlex.split(said.splitlines()[-1].partition(": crawler ")[2])
+    assert cli(*advice).stderr.endswith("Complete.\n") and len(site.paths) == before
+
+
+def test_a_failed_url_that_is_then_excluded_is_not_missing(serve, crawl):
+    site = serve({"/": links("/report.sql", "/report.csv")}, fallback=error(500))
+    assert crawl(site.url, retries=0).status().counts[State.FAILED] == 2
+    assert crawl(mode=Mode.RESUME, exclude=[".sql"], max_pages=1).status().counts[State.FAILED] == 1
+    assert crawl(mode=Mode.RESUME, exclude=[".sql", ".csv"]).status().state == "complete"
 
 
 # Shops

@@ -173,3 +173,11 @@ def test_a_site_that_was_always_slow_keeps_its_concurrency():
     for now in range(1, 100):
         throttle.answered(now, now + 2, 2)
     assert throttle.limit == 16
+
+
+def test_the_display_says_who_asked_for_a_delay():
+    throttle = Throttle(8, 1)
+    assert throttle.note(0) == "waiting 1 s between requests"
+    state = host.HostState("site.test", throttle, retries=2)
+    state.on(host.RobotsRead("http://site.test/robots.txt", 200, 20), 0)
+    assert throttle.note(0) == "waiting 20 s between requests, as the Crawl-delay in its robots.txt asks"
