@@ -32,6 +32,7 @@ _FILE = re.compile(rf"\.(?!(?:{_PAGE_ENDING})$)(?:[a-z][a-z0-9]{{1,4}}|7z)$", re
 _DOWNLOADS = re.compile(r"/(?:downloads?|attachments?|files?|media)\b", re.I)
 
 
+@lru_cache(maxsize=1024)
 def is_token_name(name: str) -> bool:
     return bool(_AGAINST_FORGERY.search(name) or (_GRANTING.search(name) and not _PAGING.search(name)))
 
@@ -44,6 +45,8 @@ def tokens_in(url: str, *, clicked: bool, wary: bool = False, known: Collection[
     """
     for match in _PARAMETER.finditer(url, max(0, url.find("?"))) if "=" in url else ():
         name, value = match.groups()
+        if not (wary or known or value == HIDDEN or is_token_name(name)):  # as for nearly all
+            continue
         is_certain = value == HIDDEN or value in known or _AGAINST_FORGERY.search(name)
         may_be_token = clicked and (_is_granting(name, value) or (wary and _is_random(name, value)))
         if value and (is_certain or (may_be_token and not _names_file(url))):

@@ -17,9 +17,10 @@ _LONGEST_HEADING = 120
 _SMALL_PAGE = 8000  # characters of markup; only so small a page is searched for a sentence, as that is slow
 _OPENING_BLOCKS = 3
 _MOST_WORDS = 100  # an apology, a search form and a few suggestions
+# Each starts with a plain character, so that a search can pass over all others.
 _SAYINGS = (
-    r"\b404\b|not found|nothing (?:was )?(?:found|here)|no such page|no longer exists"
-    r"|(?:can ?not|can't|could not|couldn't|unable to) (?:be found|find)|(?:does not|doesn't) exist",
+    r"404\b(?<!\w404)|not found|nothing (?:was )?(?:found|here)|no such page|no longer exists"
+    r"|c(?:an ?not|an't|ould not|ouldn't) (?:be found|find)|unable to (?:be found|find)|does(?: not|n't) exist",
     r"nicht gefunden|existiert nicht|introuvable|non trouvée?|n'existe pas|no encontrad[ao]|no existe",
     r"não encontrad[ao]|non trovat[ao]|niet gevonden|nie znaleziono|nie istnieje|nenalezena|hittades inte",
     r"ikke (?:funnet|fundet)|ei löytynyt|bulunamadı|tidak ditemukan|không tìm thấy|δεν βρέθηκε",
@@ -69,7 +70,9 @@ def _headings(page: Document) -> list[str]:
 
 def _opening_sentences(page: Document) -> Iterator[str]:
     """Those that speak of a page."""
-    if len(page.text) <= _SMALL_PAGE and _SAYS_SO.search(_folded(page.text)):
+    body = page.tree.body if len(page.text) <= _SMALL_PAGE else None
+    text = _folded(body.text(separator=" ")) if body else ""
+    if _SAYS_SO.search(text):
         for block in main_blocks(page)[:_OPENING_BLOCKS]:
             yield from filter(_A_PAGE.search, _BETWEEN_SENTENCES.split(block))
 
