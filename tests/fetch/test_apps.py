@@ -165,3 +165,11 @@ def test_what_a_search_box_loads_on_focus_is_saved(serve, crawl, index):
     assert folder.status(running=False).state == "complete"
     if index.status == 200:
         assert folder.body(folder.find(site.url + "8.bin")) == b"words"
+
+
+def test_what_a_page_puts_off_until_the_next_frames_is_saved(serve, crawl):
+    script = """const later = (n) => requestAnimationFrame(() => n ? later(n - 1) : document.title = "Late");
+        const toWellFormed = String.prototype.toWellFormed;  // called as the page is about to be written out
+        String.prototype.toWellFormed = function () { later(1); return toWellFormed.call(this) }"""
+    site = serve({"/": page(f"<title>Early</title><a href=/>Home</a><script>{script}</script>")})
+    assert crawl(site.url, render="always").find(site.url).title == "Late"

@@ -123,5 +123,5 @@
     await frame();
   }
 
-  Object.defineProperty(window, "__siteCrawlerGrowth", {value: Object.freeze({mayGrow, more, offer, dropped, rewind})});
+  Object.defineProperty(window, "__siteCrawlerGrowth", {value: Object.freeze({mayGrow, more, offer, dropped, rewind, frame})});
 })();

@@ -5,6 +5,7 @@
   const growth = window.__siteCrawlerGrowth;
   const now = performance.now.bind(performance);
   const BLANK_GRACE = 500; // ms for what cannot be watched, such as a worker or IndexedDB
+  const LAST_FRAMES = 3; // an animation never stops asking for more
   const destinations = new Set();
   const timers = new Map(); // id: when it is due
   const intervals = new Set();
@@ -59,7 +60,11 @@
     return id;
   };
   window.clearTimeout = window.clearInterval = (id) => { timers.delete(id); intervals.delete(id); clearTimeout(id); };
-  window.requestAnimationFrame = (callback) => requestAnimationFrame((time) => run(callback, [time]));
+  let wantsFrame = false;
+  window.requestAnimationFrame = (callback) => {
+    wantsFrame = true;
+    return requestAnimationFrame((time) => run(callback, [time]));
+  };
 
   const observer = new MutationObserver(() => { changed = true; });
   const watch = (root) =>
@@ -104,6 +109,11 @@
   async function finish(selectors) {
     const [dropped, offer] = [growth.dropped(), growth.offer(selectors)].map((text) => text.toWellFormed());
     await growth.rewind();
+    // Libraries put off changes, as of the title, until the next frame. On a busy machine that can be long in coming.
+    for (let left = LAST_FRAMES; wantsFrame && left; left--) {
+      wantsFrame = false;
+      await growth.frame();
+    }
     stop();
     const root = document.documentElement;
     // Style libraries add their rules to the sheet of an empty element.
