@@ -3,6 +3,7 @@
 Politeness is decided here, where work is handed out, so no worker ever sleeps while it holds a URL.
 """
 
+import time
 from collections import deque
 from collections.abc import Callable
 from typing import NamedTuple
@@ -72,7 +73,7 @@ class Frontier:
         self.settled: deque[Settled] = deque()  # each is to be committed
         self.on_refusal: Callable[[int, Decision], None] = lambda id, refusal: None  # of a row, at its turn
         self.schedule = Schedule(rows, settings.concurrency, self._new_host)
-        self.graph = Graph(rows, admission, self.schedule, withdraw)
+        self.graph = Graph(rows, admission, self.schedule, withdraw, self._known_robots)
         self._robots = RobotsCache(token_of(settings.user_agent))
         self.hosts = Hosts(rows, self.schedule, self._robots, doubts_robots=not settings.accept_changes)
         self.logins = LoginWatch(login_pages, settings.urls, rows, self.graph, self.hosts)
@@ -99,6 +100,10 @@ class Frontier:
         if settings.ray and settings.delay:  # two requests sent a delay apart may reach another machine together
             throttle.keep_apart(settings.delay)
         return HostState(name, throttle, settings.retries, lambda: _url_of(self._rows.a_saved_page(name)))
+
+    def _known_robots(self, url: str) -> Robots | None:
+        robots = self._robots.get(origin_of(url), time.monotonic())
+        return robots if isinstance(robots, Robots) and not self._settings.ignore_robots else None
 
     @property
     def halt(self) -> Stop | None:

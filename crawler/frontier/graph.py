@@ -4,20 +4,36 @@ Answers arrive in any order, so a URL may be met first by a long path. When a sh
 depth spreads along the saved links, and whatever had been too deep is queued.
 """
 
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from crawler.frontier.schedule import Schedule
-from crawler.model import ENTRY, FETCHED, LINK, UNLINKED, Call, Depth, Links, Met, Reason, State, Target, Visit
+from crawler.model import (
+    ENTRY,
+    FETCHED,
+    LINK,
+    UNLINKED,
+    Call,
+    Decision,
+    Depth,
+    Links,
+    Met,
+    Reason,
+    State,
+    Target,
+    Visit,
+)
 from crawler.policy.admission import Admission, is_revivable
+from crawler.policy.robots import Robots
 from crawler.policy.tokens import lacks_token
 from crawler.store.rows import Row, Rows
 from crawler.urls import is_plain_get, request_key, site_of, url_key
 
 _CACHED = 30_000
+_WORTH_A_BATCH = 5  # URLs; fewer are as quickly looked up one by one
 _UNMET = Met()
 _REFUSED = (State.SKIPPED, State.ABSENT)
 
@@ -29,8 +45,19 @@ class Known(Struct, frozen=True, gc=False):
 
 
 class Graph:
-    def __init__(self, rows: Rows, admission: Admission, schedule: Schedule, withdraw: Callable[[int], bool]) -> None:
-        """`withdraw` removes a row's copy, and says whether that had counted toward max_pages."""
+    def __init__(
+        self,
+        rows: Rows,
+        admission: Admission,
+        schedule: Schedule,
+        withdraw: Callable[[int], bool],
+        known_robots: Callable[[str], Robots | None],
+    ) -> None:
+        """`withdraw` removes a row's copy, and says whether that had counted toward max_pages.
+
+        `known_robots` gives the rules for a URL if they are at hand, so that what they forbid need not wait its turn.
+        """
+        self._known_robots = known_robots
         self._rows = rows
         self._admission = admission
         self._schedule = schedule
@@ -75,6 +102,8 @@ class Graph:
         if len(recent) > _CACHED:
             recent.clear()
         depth, is_link, ids = _depth_from(source, way), way == LINK, []
+        if call is None and len(strangers := [url for url in urls if url not in recent]) >= _WORTH_A_BATCH:
+            self._add_the_new(strangers, Target(0, "", depth, way, 0, stale, referrer=source.url), source.id)
         for url in urls:
             known = recent.get(url)
             if known is None or known.depth > depth or not (known.met.link if is_link else known.met.holds(way)):
@@ -83,22 +112,42 @@ class Graph:
             ids.append(known.id)
         return ids
 
+    def _add_the_new(self, urls: list[str], like: Target, referrer: int) -> None:
+        """Those of `urls` that have no row yet. The cache then knows them."""
+        admission = self._admission
+        by_key: dict[str, str] = {}
+        for url in urls:
+            by_key.setdefault(url_key(url), url)
+        alike: dict[tuple[str, Decision | None], dict[str, Target]] = defaultdict(dict)
+        for key in self._rows.lacking(by_key):
+            target = replace(like, url=by_key[key])
+            refusal = admission.refusal(target) or admission.refusal_by_robots(target, self._known_robots(target.url))
+            alike[site_of(target.url), refusal][key] = target
+        for (site, refusal), targets in alike.items():
+            for id, target in zip(self._insert(targets, site, referrer, refusal), targets.values(), strict=True):
+                self._recent[target.url] = Known(id, like.depth, like.met)
+
+    def _insert(self, targets: dict[str, Target], site: str, referrer: int | None, refusal: Decision | None) -> range:
+        """`targets`, by key, differ only in their URLs."""
+        urls = {key: target.url for key, target in targets.items()}
+        ids = self._rows.add(urls, site, next(iter(targets.values())), referrer, refusal)
+        for id, target in zip(ids, targets.values(), strict=True) if refusal is None else ():
+            self._schedule.offer(replace(target, id=id), site)
+        return ids
+
     def add(self, target: Target, referrer: int | None) -> Known:
         key = request_key(target.url, target.call)
         row = self._rows.find(key)
         if row and (row.met != _UNMET or row.id in self._schedule.held):
             self._improve(row, target.met, target.depth, referrer)
             return Known(row.id, min(row.depth, target.depth), row.met | target.met)
-        site = site_of(target.url)
         refusal = self._admission.refusal(target)
         if row:
             self._rows.meet_again(row.id, target, referrer, refusal)
             if refusal is None:
                 self._offer(row.id)
             return Known(row.id, target.depth, target.met)
-        id = self._rows.add(key, site, target, referrer, refusal)
-        if refusal is None:
-            self._schedule.offer(replace(target, id=id), site)
+        (id,) = self._insert({key: target}, site_of(target.url), referrer, refusal)
         return Known(id, target.depth, target.met)
 
     def unknown(self, urls: Iterable[str], depth: Depth) -> Iterator[str]:

@@ -43,7 +43,7 @@ _KIN = 3  # narrow patterns that are shown as one wide one
 _MOST_WORDS = 4  # of a command such as "mark all as read"; a longer name is a title
 
 _ENDS_NEAR_ID = re.compile(rf"/(?:{_ID})(?:(?:/[^/]*+){{0,3}}?/[^/.]*+(?:\.(?:{_SCRIPT.pattern}))?)?$", re.I)
-_may_log_out = re.compile(r"out|off|melden|loggen|connexion|sesion|loguj", re.I).search
+_may_log_out = re.compile(r"out|off|melden|loggen|connexion|sesion|loguj").search  # re.I would take ten times as long
 
 
 def has_argument(url: str) -> bool:
@@ -127,7 +127,7 @@ class Actions:
 
     def of_loaded(self, url: str) -> Sign | None:
         """For what a browser asks for by itself, which is safe unless it would end our session."""
-        return Sign.LOGOUT if _may_log_out(url) and self._logs_out(_take_apart(url)) else None
+        return Sign.LOGOUT if _may_log_out(url.lower()) and self._logs_out(_take_apart(url)) else None
 
     def of_url(self, url: str, *, clicked: bool = True) -> Sign | None:
         """For a link; one that is not `clicked` is where a link redirected to."""

@@ -81,7 +81,7 @@ def _columns(decision: Decision) -> tuple[str, str, str, str]:
 
 def _standing(target: Target, referrer: int | None, refusal: Decision | None) -> tuple[Any, ...]:
     return (
-        *(target.url, to_bits(target.met), target.depth, referrer, target.hops, target.stale_pages),
+        *(to_bits(target.met), target.depth, referrer, target.hops, target.stale_pages),
         target.call and _encode(target.call),
         *(_columns(refusal) if refusal else _QUEUED),
     )
@@ -113,13 +113,25 @@ class Rows:
         referrer = self.database.value("SELECT referrer FROM urls WHERE id = ?", id)
         return self.target(referrer)[0] if referrer else None
 
-    def add(self, key: str, site: str, target: Target, referrer: int | None, refusal: Decision | None) -> int:
-        cursor = self._execute(
-            """INSERT INTO urls (key, site, url, roles, depth, referrer, hops, stale_pages, call,
-                                 state, rule, reason, detail) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)""",
-            (key, site, *_standing(target, referrer, refusal)),
+    def lacking(self, keys: Collection[str]) -> list[str]:
+        """Those of `keys` that no row has, in their order."""
+        query = (
+            "SELECT value FROM json_each(?) WHERE NOT EXISTS (SELECT 1 FROM urls WHERE urls.key = value) ORDER BY id"
         )
-        return cursor.lastrowid or 0
+        return [key for (key,) in self._execute(query, (_encode(list(keys)).decode(),)).fetchall()]
+
+    def add(
+        self, urls: dict[str, str], site: str, like: Target, referrer: int | None, refusal: Decision | None
+    ) -> range:
+        """Rows that differ only in their keys and URLs, and their ids. One statement for all takes half the time."""
+        cursor = self._execute(
+            """INSERT INTO urls (key, url, site, roles, depth, referrer, hops, stale_pages, call,
+                                 state, rule, reason, detail)
+               SELECT key, value, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ? FROM json_each(?)""",
+            (site, *_standing(like, referrer, refusal), _encode(urls).decode()),
+        )
+        end = (cursor.lastrowid or 0) + 1
+        return range(end - len(urls), end)
 
     def meet_again(self, id: int, target: Target, referrer: int | None, refusal: Decision | None) -> None:
         """Like `add`, for a row that was forgotten. Its copy stays as a cache, and a trap does not start afresh."""
@@ -128,7 +140,7 @@ class Rows:
                                stale_pages = max(stale_pages, ?), call = ?,
                                state = ?, rule = ?, reason = ?, detail = ?, attempts = 0, fetched_at = NULL
                WHERE id = ?""",
-            (*_standing(target, referrer, refusal), id),
+            (target.url, *_standing(target, referrer, refusal), id),
         )
 
     def improve(self, row: Row, referrer: int | None) -> None:

@@ -177,3 +177,20 @@ def test_a_picture_that_awaits_the_disk_becomes_a_page_when_a_link_to_it_turns_u
     monkeypatch.setattr(saver, "_INTERVAL", 1)
     routes = {"/": page('<img src="/both"><a href="/late">late</a>'), "/late": links("/both", delay=0.3)}
     assert crawl(serve(routes | {"/both": page("both")}).url).status().pages == 3
+
+
+@pytest.mark.parametrize("ignore_robots", [False, True])
+def test_many_links_on_one_page_each_get_their_own_row_and_reason(serve, crawl, ignore_robots):
+    pages = [f"/{letter}.html" for letter in "abcde"]
+    routes = {path: page(f"about {path}") for path in [*pages, "/private/x.html"]}
+    routes["/robots.txt"] = file("User-agent: *\nDisallow: /private/")
+    others = ["/%61.html", "/private/x.html", "http://one.invalid/", "/logout", "http://two.invalid/"]
+    site = serve(routes | {"/": links(*pages[:2], *others, *pages[2:])})
+    folder = crawl(site.url, ignore_robots=ignore_robots, concurrency=1)
+    assert {record.url.removeprefix(site.url[:-1]): record.rule for record in folder.records()} == {
+        **dict.fromkeys(["/", *pages], Reason.NONE),
+        **dict.fromkeys(["http://one.invalid/", "http://two.invalid/"], Reason.OFF_SITE),
+        "/private/x.html": Reason.NONE if ignore_robots else Reason.ROBOTS,
+        "/logout": Reason.ACTION,
+    }
+    assert [record.url[-7:] for record in folder.records() if record.url[-7:] in pages] == pages
