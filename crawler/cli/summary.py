@@ -72,7 +72,7 @@ def _counts(folder: CrawlFolder, status: Status) -> Iterator[str]:
             elif rule == Reason.VIEW:
                 yield from _views(folder)
     for record in islice(folder.in_state(State.FAILED), _LISTED):
-        yield f"{'':11}  {record.url[:200]}: {record.reason}" + (f" ({record.detail})" if record.detail else "")
+        yield f"{'':11}  {record.url[:200]}: {record.cause}"
     patterns = folder.trap_patterns() if status.counts[State.SET_ASIDE] else []
     for reason, pattern, number in patterns[: 2 * _LISTED]:
         yield f"{number:>9,}  set aside, {reason}: {pattern[:200]}"
@@ -128,7 +128,7 @@ def _needs_more(status: Status) -> bool:
 
 def _why_so_few(folder: CrawlFolder, status: Status) -> str:
     skipped, errors = status.reasons.get(State.SKIPPED, {}), status.reasons.get(State.ERROR, {})
-    if Reason.MAX_PAGES in skipped or Reason.MAX_DEPTH in skipped or "spider" in folder.database.get("needs", {}):
+    if Reason.MAX_PAGES in skipped or Reason.MAX_DEPTH in skipped or folder.had_spider:
         return ""
     failed = status.reasons.get(State.FAILED, {})
     if folder.has_error(403) and "auth" in folder.database.get("needs", {}):

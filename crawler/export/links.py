@@ -7,8 +7,7 @@ import msgspec
 from crawler import limits
 from crawler.export import csv, jsonl
 from crawler.export.parallel import map_records
-from crawler.export.rows import status_of
-from crawler.export.source import Source, Summary, had_spider
+from crawler.export.source import Source, Summary
 from crawler.policy.robots import OUR_TOKEN
 from crawler.policy.tokens import without_tokens
 from crawler.read import Unreadable, fields, reading, sitemap
@@ -39,7 +38,7 @@ def export(source: Source, path: str) -> Summary:
     def links() -> Iterator[Link]:
         nonlocal unreadable
         records = (record for record in source.records() if record.has_copy or record.redirects)
-        for _, (found, was_read) in map_records(_Reader(had_spider(source.folder)), source.folder, records):
+        for _, (found, was_read) in map_records(_Reader(source.folder.had_spider), source.folder, records):
             unreadable += not was_read
             yield from found
 
@@ -93,7 +92,7 @@ class _Reader:
         unwritten = lookup.targets(folder, record).difference(links.values(), [record.id])
         rest = filter(None, map(folder.by_id, sorted(unwritten)))
         kind = kind_outside_markup(record)
-        return [*links, *(Link(record.url, each.url, kind, "", False, status_of(each)) for each in rest)], was_read
+        return [*links, *(Link(record.url, each.url, kind, "", False, each.shown_status) for each in rest)], was_read
 
     def _target(self, folder: CrawlFolder, url: str) -> _Target | None:
         """Without a spider, a URL that the folder does not know was kept without a token, and must not be shown."""
@@ -102,7 +101,7 @@ class _Reader:
                 self._targets.clear()
             unasked = (0, without_tokens(url, wary=True), None) if self._had_spider else None
             known = folder.find(url)
-            self._targets[url] = (known.id, known.url, status_of(known)) if known else unasked
+            self._targets[url] = (known.id, known.url, known.shown_status) if known else unasked
         return self._targets[url]
 
 

@@ -8,7 +8,6 @@ import msgspec
 from crawler.export.source import Source
 from crawler.store import lookup
 from crawler.store.files import PAGES
-from crawler.store.folder import Record
 
 
 class Row(msgspec.Struct, gc=False):
@@ -37,7 +36,7 @@ def rows(source: Source) -> Iterator[Row]:
             url=record.url,
             state=record.state,
             reason=record.reason or None,
-            status=status_of(record),
+            status=record.shown_status,
             depth=record.depth,
             referrer=lookup.url_of(source.folder, record.referrer),
             content_type=record.content_type or None,
@@ -49,11 +48,6 @@ def rows(source: Source) -> Iterator[Row]:
             location=record.location,
             detail=record.detail or None,
         )
-
-
-def status_of(record: Record) -> int | None:
-    """A refresh's 304 says only that the saved answer stands."""
-    return record.saved_status if record.status == 304 and record.file else record.status
 
 
 def timestamp(seconds: float) -> str:

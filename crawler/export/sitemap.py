@@ -15,7 +15,7 @@ from crawler.errors import CrawlerError
 from crawler.export.output import STDOUT, OutputError, check_replaceable, write_file
 from crawler.export.parallel import map_records
 from crawler.export.rows import timestamp
-from crawler.export.source import NothingToExport, Source, Summary, is_get
+from crawler.export.source import NothingToExport, Source, Summary
 from crawler.read import OverLimit, fields, indexing, not_found
 from crawler.store.folder import CrawlFolder, Record
 from crawler.urls import origin_of, url_key
@@ -29,7 +29,7 @@ _NOT_IN_A_URI = re.compile(r"%(?![0-9a-fA-F]{2})|[^\w%:/?@!$&'()*+,;=.~-]", re.A
 
 
 def export(source: Source, path: str) -> Summary:
-    pages = (record for record in source.records() if record.is_content and is_get(record))
+    pages = (record for record in source.records() if record.is_content and record.is_get)
     summary = Summary(0, "URL")
     left_out: Counter[str] = Counter()
 
@@ -55,7 +55,7 @@ def export(source: Source, path: str) -> Summary:
             for number, part in enumerate(chain([first, second], parts), 1):
                 names.append(_part_path(path, number).name)
                 _write(files.enter_context(write_file(_part_path(path, number), _is_ours)), "urlset", part)
-            home = origin_of(next((each.url for each in source.folder.entries()), source.folder.settings["urls"][0]))
+            home = origin_of(source.folder.home_url())
             _write(top, "sitemapindex", (_element("sitemap", f"{home}/{quote(name)}") for name in names))
             summary.notes.append(f"It is an index of {len(names)} files beside it, which it expects at {home}/")
     if path != STDOUT:
@@ -119,7 +119,7 @@ def _leads_to(folder: CrawlFolder, url: str, record: Record) -> bool:
     if url_key(url) == url_key(record.url):
         return True
     target = folder.find(url)
-    return target is not None and folder.follow(target)[-1].id == record.id
+    return target is not None and folder.end_of(target).id == record.id
 
 
 def _element(tag: str, url: str, more: str = "") -> bytes:

@@ -62,13 +62,3 @@ class Source:
                     parts = (part for part in lookup.parts_of(self.folder, id) if part < len(flags) and not flags[part])
                     pending += [part for part in parts if not self._excludes(lookup.url_of(self.folder, part) or "")]
         return flags
-
-
-def had_spider(folder: CrawlFolder) -> bool:
-    """Whether a spider chose the requests, so that the pages may hold URLs that the crawl knows nothing of."""
-    return "spider" in folder.database.get("needs", {})
-
-
-def is_get(record: Record) -> bool:
-    """Whether its answer is what a browser gets at its URL, as that of a spider's POST is not."""
-    return (call := record.call) is None or call.method == "GET"

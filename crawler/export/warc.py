@@ -17,7 +17,7 @@ from warcio.warcwriter import WARCWriter
 from crawler.export.output import write_file
 from crawler.export.parallel import BATCH_BYTES, map_records
 from crawler.export.rows import timestamp
-from crawler.export.source import NothingToExport, Source, Summary, is_get
+from crawler.export.source import NothingToExport, Source, Summary
 from crawler.store.folder import CrawlFolder, Record
 from crawler.version import __version__
 
@@ -56,7 +56,7 @@ def export(source: Source, path: str) -> Summary:
 
 
 def _is_archived(record: Record) -> bool:
-    return (record.has_copy or record.redirects) and is_get(record)
+    return (record.has_copy or record.redirects) and record.is_get
 
 
 def _is_ours(head: bytes) -> bool:

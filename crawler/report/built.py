@@ -128,7 +128,7 @@ class _BuiltCheck(LinkCheck):
         answers = ask(safe) if ask and safe else None
         for key in self._notes.distinct_keys():
             if answers and (asked := answers.find(end_of(key))):
-                end = answers.follow(asked)[-1]
+                end = answers.end_of(asked)
                 self._faults[key] = fault_of(asked, end, judge(end, external=True))
             elif ask:
                 self.unchecked[Reason.ACTION] += 1

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from crawler.errors import DamagedFile, FolderError
 from crawler.export.links import kind_outside_markup, listed_in, may_be_sitemap
 from crawler.export.parallel import map_records
-from crawler.export.source import LEFT_BY_SPIDER, had_spider
+from crawler.export.source import LEFT_BY_SPIDER
 from crawler.model import Reason
 from crawler.policy.robots import OUR_TOKEN, Robots
 from crawler.read import Unreadable, not_found, reading
@@ -43,23 +43,18 @@ def check_links(
         yield check
 
 
-def home_of(folder: CrawlFolder) -> str:
-    """The origin at which the first entry URL ended up."""
-    return origin_of(next((each.url for each in folder.entries()), folder.settings["urls"][0]))
-
-
 class _CrawlCheck(LinkCheck):
     def __init__(self, folder: CrawlFolder, notes: LinkNotes, options: Options) -> None:
-        super().__init__(notes, options, home_of(folder))
+        super().__init__(notes, options, origin_of(folder.home_url()))
         self._folder = folder
 
     def judge_urls(self, external: CrawlFolder | None) -> dict[int, str]:
         """Gives the key of each URL that is broken or in doubt, by id."""
         suspects = {}
         for record in lookup.unsaved(self._folder):
-            end = self._folder.follow(record)[-1]
+            end = self._folder.end_of(record)
             if external and lookup.is_external(end) and (asked := external.find(end.url)):
-                end = external.follow(asked)[-1]
+                end = external.end_of(asked)
                 verdict = judge(end, external=True)
             elif external and lookup.is_external(end):  # it was held back
                 verdict = Verdict(Health.UNCHECKED, Reason.ACTION)
@@ -80,7 +75,7 @@ class _CrawlCheck(LinkCheck):
     def read_files(self, suspects: dict[int, str], track: Track) -> dict[int, Verdict]:
         """Gives the pages that turned out to stand for something missing, by id."""
         folder = self._folder
-        scanner = _Scanner(suspects, anchors=self.options.anchors, list_keys=had_spider(folder))
+        scanner = _Scanner(suspects, anchors=self.options.anchors, list_keys=folder.had_spider)
         scans = map_records(scanner, folder, lookup.copies(folder))
         homes = {each.digest: each.url for each in folder.entries() if each.is_html and not each.rendered}
         false_pages = {}
@@ -98,7 +93,7 @@ class _CrawlCheck(LinkCheck):
         """As `judge_urls`, for these pages and for whatever redirects to them."""
         suspects = {}
         for record in self._folder.records() if verdicts else ():
-            end = self._folder.follow(record)[-1]
+            end = self._folder.end_of(record)
             verdict = verdicts.get(end.id)
             if verdict and not (verdict == _SAYS_NOT_FOUND and not_found.names_the_subject(record.url)):
                 suspects[record.id] = self._add_fault(record, end, verdict)
@@ -115,7 +110,7 @@ class _CrawlCheck(LinkCheck):
     def match_anchors(self) -> None:
         def name_of(key: str) -> str | None:
             target = None if key in self._faults else self._folder.by_key(key)
-            return str(self._folder.follow(target)[-1].id) if target else None
+            return str(self._folder.end_of(target).id) if target else None
 
         self._match_anchors(name_of)
 

@@ -42,7 +42,7 @@ def since_refresh(folder: CrawlFolder) -> Iterator[Difference]:
 
 def between(one: CrawlFolder, other: CrawlFolder) -> Iterator[Difference]:
     """How `other` differs from `one`. The sites of their first entries count as one site."""
-    here, there = (home_of(folder) for folder in (one, other))
+    here, there = (origin_of(folder.home_url()) for folder in (one, other))
     for old in filter(_is_compared, one.records()):
         new = other.find(_moved(old.url, here, there))
         if _is_unknown(new):
@@ -60,10 +60,6 @@ def between(one: CrawlFolder, other: CrawlFolder) -> Iterator[Difference]:
         old_one = one.find(_moved(new.url, there, here))
         if not (old_one and old_one.has_copy) and not _is_unknown(old_one):
             yield Difference(new.url, "new", diff=_unified([], _text_of(other, new)))
-
-
-def home_of(folder: CrawlFolder) -> str:
-    return origin_of(next((entry.url for entry in folder.entries()), folder.settings["urls"][0]))
 
 
 def _moved(url: str, origin: str, other_origin: str) -> str:

@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from crawler.export.rows import status_of
 from crawler.policy.tokens import without_tokens
 from crawler.report.baseline import Baseline
 from crawler.report.scan import Scan, lacks
@@ -44,7 +43,7 @@ class Fault(NamedTuple):
 
 def fault_of(start: Record, end: Record, verdict: Verdict) -> Fault:
     """For a link to `start`, whose redirects lead to `end`."""
-    return Fault(start.url, verdict, status_of(end), end.url if end.url != start.url else None)
+    return Fault(start.url, verdict, end.shown_status, end.url if end.url != start.url else None)
 
 
 class Finding(NamedTuple):

@@ -9,9 +9,10 @@ from typing import Any
 
 from msgspec import Struct
 
-from crawler.report.diff import at_one_origin, home_of
+from crawler.report.diff import at_one_origin
 from crawler.store import lookup
 from crawler.store.folder import CrawlFolder
+from crawler.urls import origin_of
 
 Item = dict[str, Any]
 Items = Callable[[], Iterable[tuple[str, str]]]  # gives each as JSON, after the URL of its page
@@ -39,7 +40,7 @@ def since_refresh(folder: CrawlFolder) -> Iterator[ItemDifference]:
 
 def between(one: CrawlFolder, other: CrawlFolder) -> Iterator[ItemDifference]:
     """The sites of their first entries count as one site."""
-    here, there = home_of(one), home_of(other)
+    here, there = origin_of(one.home_url()), origin_of(other.home_url())
 
     def items_of(folder: CrawlFolder) -> Iterator[tuple[str, str]]:
         for url, text in lookup.items_with_urls(folder):

@@ -36,8 +36,4 @@ def judge(end: Record, *, external: bool = False) -> Verdict:
         return Verdict(Health.UNSURE if external and end.rule != Reason.EXCLUDED else Health.UNCHECKED, reason)
     status = end.status or 0 if end.rule == Reason.STATUS else 0
     broken = end.rule in _DEAD_ENDS or (400 <= status <= 501 and status not in _INCONCLUSIVE)
-    return Verdict(Health.BROKEN if broken else Health.UNSURE, cause_of(end))
-
-
-def cause_of(record: Record) -> str:
-    return record.reason + (f" ({record.detail})" if record.detail else "")
+    return Verdict(Health.BROKEN if broken else Health.UNSURE, end.cause)

@@ -6,14 +6,13 @@ from collections.abc import Iterator
 from itertools import islice, pairwise, product
 
 from crawler.errors import ConfigError, FolderError
-from crawler.export.source import LEFT_BY_SPIDER, had_spider
+from crawler.export.source import LEFT_BY_SPIDER
 from crawler.model import LISTED, Reason, State
 from crawler.policy.actions import pattern_of
 from crawler.policy.admission import RULE_FOR
 from crawler.policy.robots import Robots, token_of
 from crawler.read import OverLimit
 from crawler.report.scan import text_of_link
-from crawler.report.verdicts import cause_of
 from crawler.store import lookup
 from crawler.store.folder import CrawlFolder, Record
 from crawler.urls import origin_of, parse_typed, resolve, site_of
@@ -64,7 +63,7 @@ def _line(label: str, text: object) -> str:
 
 
 def _facts(folder: CrawlFolder, record: Record) -> Iterator[str]:
-    yield _line("State", record.state + (f": {cause_of(record)}" if record.reason else ""))
+    yield _line("State", record.state + (f": {record.cause}" if record.reason else ""))
     if record.status and not (record.reason and record.rule == Reason.STATUS):
         yield _line("Status", record.status)
     if record.rule == Reason.ROBOTS and (line := _robots_rule(folder, record.url)):
@@ -141,7 +140,7 @@ def _other_sources(folder: CrawlFolder, record: Record) -> Iterator[str]:
 
 def _never_met(folder: CrawlFolder, url: str) -> Iterator[str]:
     yield url
-    cause = LEFT_BY_SPIDER if had_spider(folder) else "nothing links to it in the pages saved, and no sitemap lists it"
+    cause = LEFT_BY_SPIDER if folder.had_spider else "nothing links to it in the pages saved, and no sitemap lists it"
     yield _line("State", f"never met: {cause}")
     if not folder.settings.get("ignore_robots") and (rule := _robots_rule(folder, url)):
         yield _line("Rule", f"if met, it would be forbidden by {rule}")

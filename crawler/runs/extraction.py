@@ -110,7 +110,7 @@ def _prepare(path: Path, given: Given) -> tuple[Settings, Loaded | None]:
 def _find(folder: CrawlFolder, typed: str) -> Record:
     found = [folder.find(parse_typed(typed, scheme)[0]) for scheme in ("https", "http")]
     for record in filter(None, found):
-        if (landing := folder.follow(record)[-1]).has_copy:
+        if (landing := folder.end_of(record)).has_copy:
             return landing
     raise FolderError(f"{folder.path} has no saved page for {typed}; `crawler why` says what became of it")
 

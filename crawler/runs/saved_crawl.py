@@ -92,7 +92,7 @@ class SavedCrawl:
         self._asked.add(key)
         record = self.folder.by_key(key)
         if record:
-            record = self.folder.follow(record)[-1]
+            record = self.folder.end_of(record)
         if record and (record.has_copy or record.state in (State.ERROR, State.FAILED, State.EMPTY)):
             self._reach(record, call)
         if not record or (record.state in (State.QUEUED, State.FAILED) and not record.has_copy):

@@ -8,7 +8,7 @@ from crawler.store.folder import CrawlFolder
 
 def read_saved(folder: CrawlFolder, url: str, read_as: str) -> tuple[bytes, PageFacts] | None:
     record = folder.find(url)
-    record = record and folder.follow(record)[-1]
+    record = record and folder.end_of(record)
     if not (record and record.has_copy and record.digest):
         return None
     if not record.is_html:

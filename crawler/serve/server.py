@@ -44,7 +44,7 @@ class SavedSite:
         """`resume` is the command that continues the crawl. `say` is told what the folder lacks."""
         self._folder = folder
         self._say = say
-        self._entry = next((each.url for each in folder.entries()), folder.settings["urls"][0])
+        self._entry = folder.home_url()
         home = origin_of(self._entry)
         self._has_copies = lru_cache(maxsize=10_000)(partial(lookup.has_copies_from, folder))
         self._version = lookup.version(folder)

@@ -103,6 +103,21 @@ class Record(msgspec.Struct, gc=False):
     def is_content(self) -> bool:
         return self.is_page and not self.is_view
 
+    @property
+    def is_get(self) -> bool:
+        """Whether its answer is what a browser gets at its URL, as that of a spider's POST is not."""
+        return (call := self.call) is None or call.method == "GET"
+
+    @property
+    def shown_status(self) -> int | None:
+        """A refresh's 304 says only that the saved answer stands."""
+        return self.saved_status if self.status == 304 and self.file else self.status
+
+    @property
+    def cause(self) -> str:
+        """Why it is in its state, in words."""
+        return self.reason + (f" ({self.detail})" if self.detail else "")
+
 
 def _address_and_digest(record: Record) -> tuple[str, bytes | None]:
     return record.url.partition("?")[0], record.digest
@@ -198,10 +213,23 @@ class CrawlFolder:
         ids = Rows(self.database).chain(record.id)[1:] if record.redirects else []
         return [record, *filter(None, map(self.by_id, ids))]
 
+    def end_of(self, record: Record) -> Record:
+        """Where its redirects lead; itself if it has none."""
+        return self.follow(record)[-1]
+
     def entries(self) -> list[Record]:
         """Where each entry URL ended up."""
         found = (self.by_key(key) for key in self.database.get("entries", []))
-        return [self.follow(record)[-1] for record in found if record]
+        return [self.end_of(record) for record in found if record]
+
+    def home_url(self) -> str:
+        """Where the first entry URL ended up."""
+        return str(next((entry.url for entry in self.entries()), self.settings["urls"][0]))
+
+    @property
+    def had_spider(self) -> bool:
+        """Whether a spider chose the requests, so that the pages may hold URLs that the crawl knows nothing of."""
+        return "spider" in self.database.get("needs", {})
 
     def changes(self) -> Iterator[Record]:
         """What the latest refresh found new, changed, moved or gone. A view only follows its page."""

@@ -51,7 +51,7 @@ def _fill(catalogue: Catalogue, source: Source, summary: Summary, read: _Read, r
             catalogue.add(record, *result)
     for record in folder.records():
         if record.redirects:
-            catalogue.add_redirect(record.url, folder.follow(record)[-1])
+            catalogue.add_redirect(record.url, folder.end_of(record))
 
 
 def _convert(

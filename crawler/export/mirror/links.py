@@ -5,7 +5,7 @@ from functools import lru_cache
 from typing import NamedTuple
 from urllib.parse import quote
 
-from crawler.export.source import LEFT_BY_SPIDER, had_spider, is_get
+from crawler.export.source import LEFT_BY_SPIDER
 from crawler.export.tree import free_name
 from crawler.model import State
 from crawler.read.routes import Route
@@ -35,7 +35,7 @@ class Places:
 
     def holds(self, record: Record) -> bool:
         is_wanted = record.id < len(self._wanted) and self._wanted[record.id]  # a running crawl adds records
-        return bool(is_wanted) and record.has_copy and is_get(record)
+        return bool(is_wanted) and record.has_copy and record.is_get
 
     def name_of(self, folder: CrawlFolder, record: Record) -> str:
         name = record.file or ""
@@ -56,8 +56,8 @@ class Places:
 
     def _look_up(self, folder: CrawlFolder, url: str) -> Place:
         if (record := folder.find(url)) is None:
-            return Place(why=LEFT_BY_SPIDER if had_spider(folder) else "never asked for")
-        record = folder.follow(record)[-1]
+            return Place(why=LEFT_BY_SPIDER if folder.had_spider else "never asked for")
+        record = folder.end_of(record)
         if self.holds(record):
             return Place(self.name_of(folder, record), id=record.id)
         if record.has_copy:

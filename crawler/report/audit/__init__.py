@@ -9,7 +9,7 @@ from typing import NamedTuple
 import msgspec
 
 from crawler.export.parallel import map_records
-from crawler.export.source import Source, is_get
+from crawler.export.source import Source
 from crawler.model import Reason, State
 from crawler.policy.verdict import Standing
 from crawler.read.labels import tidy
@@ -139,7 +139,7 @@ class Audit:
 
 def _is_to_be_judged(record: Record) -> bool:
     """What is only ever shown in a frame needs no title or heading of its own."""
-    return record.is_content and is_get(record) and (record.met.followed or not record.met.frame)
+    return record.is_content and record.is_get and (record.met.followed or not record.met.frame)
 
 
 def _faults_for_readers(page: Traits) -> Iterator[tuple[Kind, str]]:

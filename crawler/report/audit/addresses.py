@@ -76,7 +76,7 @@ class Addresses:
         if self._names_another(target, other):
             return "is not a canonical URL"
         ways_back = filter(None, (self._find(each.url) for each in other.translations))
-        return "" if any(self._folder.follow(each)[-1].id == record.id for each in ways_back) else "does not link back"
+        return "" if any(self._folder.end_of(each).id == record.id for each in ways_back) else "does not link back"
 
     def _fault_at(self, record: Record, named: Named) -> str:
         """Nothing is said of a URL that the crawl did not ask for."""
@@ -85,7 +85,7 @@ class Addresses:
         target = self._find(named.url)
         if not target or target.id == record.id:
             return ""
-        end = self._folder.follow(target)[-1]
+        end = self._folder.end_of(target)
         if (verdict := judge(end)).health is Health.BROKEN:
             return f"is broken ({verdict.reason})"
         if target.redirects:
@@ -94,7 +94,7 @@ class Addresses:
 
     def _names_another(self, record: Record, page: Traits) -> bool:
         target = self._find(page.canonical)
-        return target is not None and self._folder.follow(target)[-1].id != record.id
+        return target is not None and self._folder.end_of(target).id != record.id
 
     def _find(self, url: str | None) -> Record | None:
         return self._folder.find(url) if url else None

@@ -7,12 +7,11 @@ from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 from urllib.parse import unquote
 
-from crawler.export.rows import status_of
 from crawler.model import Reason, State
 from crawler.policy.actions import pattern_of
 from crawler.report.audit import Audit
 from crawler.report.findings import Finding, LinkCheck
-from crawler.report.verdicts import Health, cause_of
+from crawler.report.verdicts import Health
 from crawler.store import lookup
 from crawler.store.folder import CrawlFolder, Record
 
@@ -124,11 +123,11 @@ def records_with_rows(folder: CrawlFolder) -> Iterator[tuple[Record, UrlRow]]:
 
 
 def _url_row(record: Record, *, is_changed: bool) -> UrlRow:
-    status, outcome, elapsed = status_of(record), _outcome(record), record.elapsed or 0
+    status, outcome, elapsed = record.shown_status, _outcome(record), record.elapsed or 0
     is_left_out = outcome == "left out"
     return UrlRow(
         url=readable(record.url),
-        note=f"→ {readable(record.location or '')}" if record.redirects else cause_of(record) or record.title or "",
+        note=f"→ {readable(record.location or '')}" if record.redirects else record.cause or record.title or "",
         state=record.state,
         status=status,
         type=record.content_type or "unknown" if record.has_copy else None,
@@ -187,7 +186,7 @@ def _redirect_rows(folder: CrawlFolder) -> Iterator[RedirectRow]:
     for chain in lookup.redirects(folder):
         steps = (f"{each.status} → {readable(each.location or '')}" for each in chain if each.redirects)
         hops = sum(each.redirects for each in chain)
-        yield RedirectRow(readable(chain[0].url), " ".join(steps), hops, status_of(chain[-1]))
+        yield RedirectRow(readable(chain[0].url), " ".join(steps), hops, chain[-1].shown_status)
 
 
 def readable(url: str) -> str:
