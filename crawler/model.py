@@ -86,6 +86,8 @@ NO_SERVER: Final = frozenset(
 )
 HTML_TYPES: Final = frozenset({"text/html", "application/xhtml+xml"})
 
+RENDERED_TYPE: Final = "text/html; charset=utf-8"  # the Content-Type of any page that was rendered
+
 Depth = int | float  # the fewest clicks from an entry URL
 UNLINKED: Final = math.inf  # no clicks lead to it
 

@@ -8,7 +8,7 @@ from urllib.parse import urljoin
 
 from crawler import model
 from crawler.fetch.body import content_of
-from crawler.model import HTML_TYPES, UNLINKED, Body, Call, Visit
+from crawler.model import HTML_TYPES, RENDERED_TYPE, UNLINKED, Body, Call, Visit
 from crawler.policy.actions import Anchor
 from crawler.read.decoding import decode
 from crawler.read.fields import media_type
@@ -23,8 +23,6 @@ from crawler.urls import resolve, resolver
 if TYPE_CHECKING:
     from parsel import Selector, SelectorList
     from selectolax.lexbor import LexborHTMLParser
-
-UTF8_HTML = "text/html; charset=utf-8"
 
 
 class Response:
@@ -67,7 +65,7 @@ class Response:
     @property
     def _content_type(self) -> str:
         if self._rendered:
-            return UTF8_HTML
+            return RENDERED_TYPE
         return str(vars(self).get("headers", self._served.headers).get("content-type", ""))
 
     @cached_property

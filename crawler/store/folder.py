@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 import msgspec
 
 from crawler.errors import DamagedFile, FolderError
-from crawler.model import HTML_TYPES, Call, Met, Reason, Sign, State, Stop
+from crawler.model import HTML_TYPES, RENDERED_TYPE, Call, Met, Reason, Sign, State, Stop
 from crawler.policy.tokens import without_tokens
 from crawler.policy.verdict import Evidence, Verdict, judge
 from crawler.store import lock
@@ -259,7 +259,7 @@ class CrawlFolder:
             body = self._files.read(name, tree_of(refresh, RENDERED if rendered else PAGES))
         except (OSError, FolderError):  # it was damaged, or a release that kept no history replaced it
             return b"", ""
-        return body, "text/html; charset=utf-8" if rendered else msgspec.json.decode(headers).get("content-type", "")
+        return body, RENDERED_TYPE if rendered else msgspec.json.decode(headers).get("content-type", "")
 
     def file_path(self, record: Record, *, rendered: bool = False) -> str:
         return self._files.path(record.file or "", RENDERED if rendered else PAGES)
@@ -276,7 +276,7 @@ class CrawlFolder:
     def html(self, record: Record) -> tuple[bytes, str]:
         """A page as a person sees it, rendered if it was, and the Content-Type to decode it by."""
         if record.rendered:
-            return self._read(record, RENDERED), "text/html; charset=utf-8"
+            return self._read(record, RENDERED), RENDERED_TYPE
         return self._read(record, PAGES), record.headers.get("content-type", "")
 
     def document(self, record: Record) -> "Document":

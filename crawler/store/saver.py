@@ -19,7 +19,7 @@ import aiofiles.os
 import msgspec
 from msgspec.structs import replace
 
-from crawler.model import HTML_TYPES, PageFacts, Response, Settled
+from crawler.model import HTML_TYPES, RENDERED_TYPE, PageFacts, Response, Settled
 from crawler.policy.tokens import without_tokens
 from crawler.read import Unreadable, reading
 from crawler.read.html import Document
@@ -247,7 +247,7 @@ def _has_changed(files: Files, each: _Pending, *, intact: bool) -> bool:
 
     response, body = each.response, each.response.body
     if each.rendered and files.digest(each.name, RENDERED):
-        old, new, content_type = files.read(each.name, RENDERED), each.rendered, "text/html; charset=utf-8"
+        old, new, content_type = files.read(each.name, RENDERED), each.rendered, RENDERED_TYPE
     elif body.digest == each.old_digest or not intact or response.content_type not in HTML_TYPES:
         return body.digest != each.old_digest
     else:

@@ -8,10 +8,9 @@ from scrapy.http import Headers, Response
 from scrapy.responsetypes import responsetypes
 
 from crawler.errors import CrawlerError
-from crawler.model import Call, Reason, Visit
+from crawler.model import RENDERED_TYPE, Call, Reason, Visit
 from crawler.spider.answers import Question
 from crawler.spider.base import logger
-from crawler.spider.response import UTF8_HTML
 from crawler.urls import resolve
 
 # To ignore one of these would send the request some other way, unannounced.
@@ -90,7 +89,7 @@ def response_of(request: Request, visit: Visit) -> Response:
     if served.cookies:
         fields["set-cookie"] = [text.encode(errors="surrogateescape") for _, text in served.cookies]
     if visit.rendered:
-        fields["content-type"] = [UTF8_HTML.encode()]
+        fields["content-type"] = [RENDERED_TYPE.encode()]
     headers, body = Headers(fields), visit.rendered or served.body.data
     request.meta["download_latency"] = served.latency
     url = request.url.partition("#")[0]
