@@ -4,7 +4,6 @@ A URL that must wait is skipped at its turn like any other, so waiting takes no 
 the crawl has nothing else to do, `sample` queues again as many as each ledger asks for.
 """
 
-import re
 from collections.abc import Callable
 from functools import lru_cache, partial
 from itertools import islice
@@ -14,20 +13,28 @@ from crawler.model import LINK, UNLINKED, Decision, PageFacts, Reason, State, Ta
 from crawler.policy import patterns
 from crawler.policy.admission import Admission
 from crawler.policy.patterns import CHAIN, FILTERS, LONGEST_EMPTY_CHAIN, Pattern, Suspicion
-from crawler.policy.views import Ledger, Memory, Yield, judge
+from crawler.policy.views import (
+    Ledger,
+    Memory,
+    Yield,
+    is_judged,
+    judge,
+    links_to_namesake,
+    names_a_download,
+    refusal_without_sample,
+    set_aside,
+)
 from crawler.store.ledgers import Ledgers
 from crawler.store.rows import Rows
-from crawler.urls import matches, origin_of, path_of, url_key
+from crawler.urls import matches, path_of, url_key
 
 # Gives the digest of a saved URL's body, and its text as it would read at the second URL.
 ReadSaved = Callable[[str, str], tuple[bytes, PageFacts] | None]
 
 _DEEP = 50  # from here on every page is examined
-_SHORT = 100  # characters; only a longer URL is refused for its looks alone
 _PROVEN = 50  # finds, after which it is not worth a page's parse to doubt the next
 _STEPS_CREDITED = 3
 _PATTERNS_AT_ONCE = 2000
-_DOWNLOAD = re.compile(r"[^?]*\.(?:pdf|zip|gz|docx?|xlsx?|pptx?|od[tsp]|epub|jpe?g|png|mp[34])", re.I).fullmatch
 
 
 class Views:
@@ -67,7 +74,7 @@ class Views:
 
     def wants_text(self, target: Target) -> bool | None:
         """Reading a page's text costs as much as parsing it. None: only if the page disowns itself."""
-        if not _is_judged(target):
+        if not is_judged(target):
             return False
         is_deep = target.depth > _DEEP and (target.depth < UNLINKED or not target.met.listed)
         if "?" in target.url or is_deep or target.stale_pages:
@@ -77,10 +84,10 @@ class Views:
         return None if self._disowned_in_vain < _PROVEN else False
 
     def refusal(self, target: Target) -> Decision | None:
-        if not _is_judged(target) or target.met.entry or target.id in self._samples:
+        if not is_judged(target) or target.met.entry or target.id in self._samples:
             return None
         pattern = self._pattern_of(target)
-        refusal = _absurdity(target, pattern)
+        refusal = refusal_without_sample(target, pattern)
         if refusal is None and (ledger := self._ledger_of(target.url, pattern)):
             refusal = self._refusal_by(ledger, target, pattern)
         return None if refusal is None or self._admission.is_released(target.url) else refusal
@@ -92,8 +99,8 @@ class Views:
             refusal = Decision(State.SKIPPED, Reason.VIEW, ledger.pattern)
         elif may_be_view and ledger.views == ledger.empties:  # it is on its way to that
             return None
-        elif ledger.is_barren and target.stale_pages and (trap != FILTERS or self._memory.has_tried(target.url)):
-            refusal = _set_aside(ledger.pattern, trap)  # never what a page with something to say links to
+        elif ledger.is_exhausted and target.stale_pages and (trap != FILTERS or self._memory.has_tried(target.url)):
+            refusal = set_aside(ledger.pattern, trap)  # never what a page with something to say links to
         else:
             return None
         if not ledger.is_due:
@@ -104,7 +111,7 @@ class Views:
     def _may_be_view(self, target: Target) -> bool:
         url, met = target.url, target.met
         is_wanted = met.entry or met.listed or any(matches(piece, url) for piece in self._named_by_rules)
-        return not (is_wanted or self._wants_views or _DOWNLOAD(url))
+        return not (is_wanted or self._wants_views or names_a_download(url))
 
     # After the answer
 
@@ -117,14 +124,14 @@ class Views:
             self._rows.database.set("entry_noindex", True)
         if self._memory.is_echo(target, visit, facts):
             return target.stale_pages + LONGEST_EMPTY_CHAIN // 2  # so two in a row end the chain
-        if not _is_judged(target):
+        if not is_judged(target):
             return 0
         pattern, disowned = self._pattern_of(target), self._is_disowned(target, facts)
         if disowned and not pattern:
             self._ledgers.has_folders = True
         ledger = self._ledger_of(target.url, pattern or (patterns.of_folder(target.url) if disowned else None))
         if ledger is None and facts.blocks is None and not target.stale_pages:
-            return int(_links_to_namesake(target.url, facts))
+            return int(links_to_namesake(target.url, facts))
         if not pattern and facts.blocks is not None and (facts.noindex or facts.canonical):
             self._disowned_in_vain += 1
         found = self._judge(target, pattern or patterns.of_folder(target.url), visit, disowned=disowned)
@@ -140,7 +147,7 @@ class Views:
     def observe_other(self, target: Target, visit: Visit, decision: Decision) -> None:
         """A redirect or an error. Under a plain URL those are the site's own business, and each is reported."""
         self._samples.discard(target.id)
-        pattern = self._pattern_of(target) if _is_judged(target) else None
+        pattern = self._pattern_of(target) if is_judged(target) else None
         if pattern is None or not (pattern.suspicion or "?" in target.url):
             return
         if decision.state is State.REDIRECTED:
@@ -205,7 +212,7 @@ class Views:
             for ledger in filter(None, map(self._ledgers.find, due)):
                 ledger.is_due = False
                 queued += self._take_back(ledger, Reason.VIEW, ledger.holds_back_views and ledger.view_samples)
-                queued += self._take_back(ledger, Reason.TRAP, ledger.is_barren and ledger.barren_samples)
+                queued += self._take_back(ledger, Reason.TRAP, ledger.is_exhausted and ledger.trap_samples)
                 self._ledgers.save(ledger, always=True)
                 if queued >= max(self._concurrency, len(due) // 4):
                     return
@@ -223,28 +230,3 @@ class Views:
                 ledger.is_due = True
             self._graph.requeue(id)
         return wanted
-
-
-def _is_judged(target: Target) -> bool:
-    """Only a link's first answer is: not a page's part, a sitemap, a spider's request, nor anything in a refresh."""
-    met = target.met
-    return not (target.call or target.copy or target.last_status or met.embedded or met.sitemap or met.guess)
-
-
-def _links_to_namesake(url: str, facts: PageFacts) -> bool:
-    """/news/ that links to /news/news/ vouches for nothing."""
-    return url.endswith("/") and f"{url}{url[:-1].rpartition('/')[2]}/" in facts.urls(LINK)
-
-
-def _absurdity(target: Target, pattern: Pattern | None) -> Decision | None:
-    if target.stale_pages >= LONGEST_EMPTY_CHAIN:
-        origin = origin_of(target.url)
-        start = re.split(r"(?<=.)[/\d]", target.url[len(origin) :], maxsplit=1)[0]
-        return _set_aside(f"{origin}{start}*", CHAIN)
-    if pattern and not pattern.patience and (target.stale_pages or len(target.url) >= _SHORT):
-        return _set_aside(pattern.text, pattern.trap)
-    return None
-
-
-def _set_aside(pattern: str, trap: str) -> Decision:
-    return Decision(State.SET_ASIDE, Reason.TRAP, pattern, f"{Reason.TRAP}: {trap}")

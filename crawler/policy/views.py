@@ -13,20 +13,32 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from crawler.model import ASSET, FRAME, HTML_TYPES, PageFacts, Target, Visit
-from crawler.policy.patterns import CALENDAR, GROWING, SESSION, TOKEN, Pattern, Suspicion, choices_in
-from crawler.urls import folder_of, url_key
+from crawler.model import ASSET, FRAME, HTML_TYPES, LINK, Decision, PageFacts, Reason, State, Target, Visit
+from crawler.policy.patterns import (
+    CALENDAR,
+    CHAIN,
+    GROWING,
+    LONGEST_EMPTY_CHAIN,
+    SESSION,
+    TOKEN,
+    Pattern,
+    Suspicion,
+    choices_in,
+)
+from crawler.urls import folder_of, origin_of, url_key
 
 _SUSPECT_SAMPLE = 3  # views in a row
 _PLAIN_SAMPLE = 8
 _VIEWS_FOR_A_FIND = 10  # missing a page is worse than fetching ten views
 _MOST_EARNED = 200
 _PROSE_BYTES = 60  # of new text outside links, to outweigh what a page says of itself
+_SHORT = 100  # characters; only a longer URL is refused for its looks alone
 _REMEMBERED = 100_000
 _LEVELS = 10_000
 
 _FOR_PROGRAMS = re.compile(r"[/+](?:json|xml)$")
 _STATIC = re.compile(r"\.(?:css|js|png|jpe?g|gif|webp|svg|ico|woff2?)$", re.I)
+names_a_download = re.compile(r"[^?]*\.(?:pdf|zip|gz|docx?|xlsx?|pptx?|od[tsp]|epub|jpe?g|png|mp[34])", re.I).fullmatch
 _PICTURE_NAME = re.compile(r"\w*(?:(?<!s)id|file|name|img|image|photo|date|src|url)=", re.I)
 
 
@@ -77,14 +89,14 @@ class Ledger(Struct):
         return self.is_of_views or (self.is_suspect and self.finds < 2)
 
     @property
-    def is_barren(self) -> bool:
+    def is_exhausted(self) -> bool:
         return self.empties >= self.patience
 
     def view_samples(self, left_out: int) -> int:
         """How many more to fetch, of so many. The share that is sampled falls as a pattern grows."""
         return self._views_allowed + math.isqrt(left_out) // (3 if self.is_suspect else 1) - self.views
 
-    def barren_samples(self, left_out: int) -> int:
+    def trap_samples(self, left_out: int) -> int:
         return self.patience + math.isqrt(left_out) - self.empties
 
 
@@ -93,6 +105,32 @@ class News(NamedTuple):
 
     anything: bool
     prose: bool  # a few sentences' worth, or a picture
+
+
+def is_judged(target: Target) -> bool:
+    """Only a link's first answer is: not a page's part, a sitemap, a spider's request, nor anything in a refresh."""
+    met = target.met
+    return not (target.call or target.copy or target.last_status or met.embedded or met.sitemap or met.guess)
+
+
+def links_to_namesake(url: str, facts: PageFacts) -> bool:
+    """/news/ that links to /news/news/ vouches for nothing."""
+    return url.endswith("/") and f"{url}{url[:-1].rpartition('/')[2]}/" in facts.urls(LINK)
+
+
+def refusal_without_sample(target: Target, pattern: Pattern | None) -> Decision | None:
+    """For a chain or a URL so long that no sample could show it to be content."""
+    if target.stale_pages >= LONGEST_EMPTY_CHAIN:
+        origin = origin_of(target.url)
+        start = re.split(r"(?<=.)[/\d]", target.url[len(origin) :], maxsplit=1)[0]
+        return set_aside(f"{origin}{start}*", CHAIN)
+    if pattern and not pattern.patience and (target.stale_pages or len(target.url) >= _SHORT):
+        return set_aside(pattern.text, pattern.trap)
+    return None
+
+
+def set_aside(pattern: str, trap: str) -> Decision:
+    return Decision(State.SET_ASIDE, Reason.TRAP, pattern, f"{Reason.TRAP}: {trap}")
 
 
 def judge(pattern: Pattern, visit: Visit, news: News, *, disowned: bool) -> Yield:
