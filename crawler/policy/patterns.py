@@ -126,8 +126,8 @@ def _is_reordering(url: str, referrer: str) -> bool:
 
 
 def _is_sorted(pairs: set[tuple[str, str]]) -> bool:
-    """But `order=7` is a thing."""
-    return any(name in _SORTS and not _HAS_DIGIT(value) for name, value in pairs)
+    """`o=2.-1` gives columns by number, but `order=7` is a thing."""
+    return any(name == "o" or (name in _SORTS and not _HAS_DIGIT(value)) for name, value in pairs)
 
 
 def _is_part_of_known(url: str, is_known: Callable[[str], bool]) -> bool:

@@ -164,6 +164,16 @@ def test_a_table_is_not_fetched_in_every_order_and_format(serve, crawl):
     assert set(tables) <= set(site.paths) and sum("order=" in path for path in site.paths) < 20
 
 
+def test_a_table_that_sorts_by_several_numbered_columns_ends(serve, crawl):
+    def table(seen):
+        keys = re.findall(r"\d", seen.path)
+        orders = [".".join([first, *(key for key in keys if key != first)]) for first in "12345"]
+        return article("users", "<p>".join(["", *keys]) + anchors(*(f"/users?o={order}" for order in orders)))
+
+    site = serve({"/": links("/users")}, fallback=table)
+    assert crawl(site.url).status().state == "complete" and len(site.paths) < 20
+
+
 def test_a_sorted_list_is_followed_to_its_end(serve, crawl):
     def listing(number):
         return links(f"/wiki/{name_of(number)}", f"/list?sort=name&page={min(number + 1, 30)}")
