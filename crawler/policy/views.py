@@ -196,19 +196,20 @@ class Memory:
 
 def _pictures(page: str, pattern: Pattern, facts: PageFacts) -> list[int]:
     """An archive of pictures may say nothing but the date."""
-    return [hash(_picture(url, page, pattern)) for url in facts.urls(ASSET, FRAME)]
+    session = TOKEN.search(page)
+    under = session[0] if session and page[session.end() : session.end() + 1] == "/" else ""  # relative links keep it
+    return [hash(_picture(url, page, pattern, under)) for url in facts.urls(ASSET, FRAME)]
 
 
-def _picture(asset: str, page: str, pattern: Pattern) -> str:
+def _picture(asset: str, page: str, pattern: Pattern, session: str) -> tuple[str, ...]:
     """An asset, less what only makes it look new."""
     if pattern.trap == GROWING and asset.startswith(folder_of(page)):
-        return ""
+        return ()
     path, _, query = url_key(asset).partition("?")
-    if (session := TOKEN.search(page)) and page[session.end() : session.end() + 1] == "/":  # relative, under it
-        path = path.replace(session[0], "")
+    path = path.replace(session, "") if session else path
     # The rest of a query is a version or a nonce. So is the name of a static file, unless the page has it too.
-    naming = [pair for pair in query.split("&") if _PICTURE_NAME.match(pair)]
-    return f"{path}?{[pair for pair in naming if not _STATIC.search(path) or pair.partition('=')[2] in page]}"
+    naming = filter(_PICTURE_NAME.match, query.split("&"))
+    return path, *(pair for pair in naming if not _STATIC.search(path) or pair.partition("=")[2] in page)
 
 
 def _choice_keys(url: str) -> list[int]:

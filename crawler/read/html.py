@@ -103,7 +103,7 @@ _ELEMENTS = {"area", "link", "object", "style", "meta", "base", "title", "templa
 _COMMON = "span,a,div,code,li,td,p,dd,dt,tr,ul,section,em,h3,h2,dl,wbr,br,b,strong,i,pre,th"
 _NOTABLE = f':not({_COMMON}):is({",".join(sorted(_ELEMENTS))}), [style*="("], [background]'
 # Those for lazy backgrounds are tried only if the page's text has their names.
-_LAZY_NAMES = re.compile(rf"(?:{'|'.join(_LAZY_BACKGROUNDS)})(?![\w-])").findall
+_LAZY_NAMES = re.compile(rf"(?:{'|'.join(_LAZY_BACKGROUNDS)})(?![\w-])".encode()).findall
 _ASSET_RELS = re.compile(r"stylesheet|icon|preload|manifest|startup-image")
 _CODE_ENDINGS = (".js", ".mjs", ".css", ".json")
 _NO_DOCUMENT_RELS = re.compile(r"preconnect|dns-prefetch|pingback|webmention")
@@ -143,7 +143,7 @@ class Document:
         self._hrefs: list[str | None] | None = None
         self.elements: dict[str, list[LexborNode]] = defaultdict(list)
         self._named_metas: list[tuple[str, str]] | None = None
-        notable = _NOTABLE + "".join([f", [{name}]" for name in set(_LAZY_NAMES(text))])
+        notable = _NOTABLE + "".join([f", [{name.decode()}]" for name in set(_LAZY_NAMES(self.tree.raw_html))])
         if self.tree.root is not None:
             self._index(_engines.selector.find(notable, self.tree.root))
         for template in self.elements["template"]:  # grows as inner templates are found

@@ -11,7 +11,7 @@ from crawler.read.html import Document
 from crawler.read.routes import Routes
 from crawler.urls import resolver
 
-_MARKS_IN_MARKUP = ("onfirm", "-method=", "hx-")
+_MARKS_IN_MARKUP = (b"onfirm", b"-method=", b"hx-")
 _FEW = 10  # links, which are quicker to look at than the markup is to search
 _SHORTEST_TOKEN = 8
 
@@ -44,7 +44,8 @@ def marked_links(urls: list[str], actions: Actions, page: Document | None) -> di
 
 
 def _marks(page: Document, suspects: list[str], actions: Actions) -> dict[str, Sign]:
-    by_attributes = actions.signed_in or len(suspects) < _FEW or any(mark in page.text for mark in _MARKS_IN_MARKUP)
+    markup = page.tree.raw_html  # bytes are searched several times as fast as text that is not ASCII
+    by_attributes = actions.signed_in or len(suspects) < _FEW or any(mark in markup for mark in _MARKS_IN_MARKUP)
     wanted = set(suspects if by_attributes else filter(has_argument, suspects)) - {page.url}
     found: dict[str, Sign] = {}
     plain: set[str] = set()

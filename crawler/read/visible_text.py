@@ -19,7 +19,7 @@ _DATE_PART = re.compile(
     r"(?:[0-5]?\d|[0-3]\d{3})(?:st|nd|rd|th)?|\d\d?:\d\d[\d:.]*|\d\d?\.\d\d?\.\d{4}|(?=.*\d)\w{13,}|\d\dt[\d:.]*"
     r"|(?=.*\d)(?=.*[a-f])[\da-f]{7,}"  # the id of a request
 )
-_NUMBER = re.compile(r".*\d.*")
+_HAS_DIGIT = re.compile(r"\d").search
 _COUNTER = re.compile(r"generated|rendered|served|loaded|took|\bsec|\d ?ms\b|queries|visit|views|hits|online|request")
 _MONTHS = "january february march april may june july august september october november december"
 _DAYS = "monday tuesday wednesday thursday friday saturday sunday"
@@ -54,7 +54,7 @@ def text_blocks(document: Document, url: str) -> dict[int, int]:
     """
     if (root := _visible(document)) is None:
         return {}
-    echoes = set(_WORD.findall(unquote_plus(url).lower()))
+    ignored = _CALENDAR_WORDS.union(_WORD.findall(unquote_plus(url).lower()))
     trap = patterns.trap_of(url)
     filtered = trap is not None and trap.trap == patterns.FILTERS
     runs = _runs(root)
@@ -64,11 +64,13 @@ def text_blocks(document: Document, url: str) -> dict[int, int]:
     figures: list[int] = []
     for run in runs:
         words = _WORD.findall(lower := run.lower())
-        is_counted = filtered or _COUNTER.search(lower)
-        if not is_counted and len(words) <= 12 and _CALENDAR_WORDS.isdisjoint(words) and not _DATE.search(lower):
-            figures += (int(word) for word in words if word.isdecimal() and len(word) < 10)
-        noise = (_NUMBER if is_counted else _DATE_PART).fullmatch
-        words = [word for word in words if not (word in echoes or word in _CALENDAR_WORDS or noise(word))]
+        if _HAS_DIGIT(lower):  # most runs have none
+            is_counted = filtered or _COUNTER.search(lower)
+            if not is_counted and len(words) <= 12 and _CALENDAR_WORDS.isdisjoint(words) and not _DATE.search(lower):
+                figures += (int(word) for word in words if word.isdecimal() and len(word) < 10)
+            is_noise = _HAS_DIGIT if is_counted else _DATE_PART.fullmatch
+            words = [word for word in words if word.isalpha() or not is_noise(word)]
+        words = [word for word in words if word not in ignored]
         # A heading such as "Red, Large, Cotton" is only a new order of old words.
         for block in words if filtered and len(words) <= 12 else [" ".join(words)]:
             blocks[block.encode()] = run in prose

@@ -1,4 +1,4 @@
-"""The files under pages/ and rendered/. These calls block, so the event loop makes them through aiofiles."""
+"""The files under pages/ and rendered/. These calls block, so any that may be slow is made through aiofiles."""
 
 import contextlib
 import errno

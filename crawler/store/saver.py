@@ -11,7 +11,8 @@ import asyncio
 import contextlib
 import hashlib
 import time
-from collections.abc import Callable
+from collections import deque
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -30,6 +31,7 @@ from crawler.store.recovery import Syncer
 from crawler.store.rows import Rows
 
 _INTERVAL = 0.05
+_MOST_BLOCKING = 0.005  # seconds of writing on the event loop, for each batch
 _BATCH_BYTES = 4_000_000
 _MOST_BYTES = 12_000_000
 _OVERHEAD_BYTES = 4000  # of a waiting page, beyond its body
@@ -133,7 +135,13 @@ class Saver:
         self._room.set()
 
     async def _write(self, files: Files, batch: list[_Pending]) -> None:
-        refused = await aiofiles.os.wrap(_write_all)(files, batch)  # one thread hop for them all
+        """New files are written here for as long as the disk is quick: a thread would fight for the GIL over each."""
+        waiting, refused = deque(batch), []
+        until = time.monotonic() + _MOST_BLOCKING
+        while waiting and waiting[0].old_digest is None and time.monotonic() < until:
+            refused += _write_all(files, [waiting.popleft()])
+        if waiting:
+            refused += await aiofiles.os.wrap(_write_all)(files, waiting)  # one thread hop for them all
         if refused and not self._abandoned:
             for each in refused:
                 each.name, each.on_disk, each.kept_for = self._names.shorten(each.id, each.name), False, 0
@@ -207,7 +215,7 @@ class Saver:
         )
 
 
-def _write_all(files: Files, batch: list[_Pending]) -> list[_Pending]:
+def _write_all(files: Files, batch: Iterable[_Pending]) -> list[_Pending]:
     """Gives those whose names the system refused."""
     refused = []
     for each in batch:
