@@ -94,7 +94,8 @@ class _Links(dict[str, str | None]):
         if href[:1] == "/" and self._folder != self._root:
             url = _links_in(self._root, self._encoding)[href]
         elif plain := _PLAIN_HREF(href):  # a call to ada costs five times as much
-            url = (self._start_of(plain[1]) + plain[2])[: limits.URL_LENGTH + 1]
+            start, rest = plain.groups()
+            url = (_start_of(start, self._folder) + rest)[: limits.URL_LENGTH + 1]
         elif href.startswith(_NO_DOCUMENT):
             url = None
         else:
@@ -106,15 +107,18 @@ class _Links(dict[str, str | None]):
             self[href] = url
         return url
 
-    def _start_of(self, start: str) -> str:
-        if not start:
-            return self._folder
-        if start[0] == ".":
-            ups = min(len(start) // len("../"), self._folder.count("/") - 3)
-            return self._folder.rsplit("/", ups + 1)[0] + "/"
-        if start == "/":
-            return self._root
-        return self._root.partition("//")[0] + start if start[0] == "/" else start
+
+@lru_cache(maxsize=1024)
+def _start_of(start: str, folder: str) -> str:
+    """Where the start of a plain href leads: none, some `../`, a slash, or a host."""
+    if not start:
+        return folder
+    if start[0] == ".":
+        ups = min(len(start) // len("../"), folder.count("/") - 3)
+        return folder.rsplit("/", ups + 1)[0] + "/"
+    if start == "/":
+        return origin_of(folder) + "/"
+    return folder.partition("//")[0] + start if start[0] == "/" else start
 
 
 _links_in = lru_cache(maxsize=24)(_Links)
