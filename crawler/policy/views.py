@@ -30,6 +30,7 @@ from crawler.urls import folder_of, origin_of, url_key
 _SUSPECT_SAMPLE = 3  # views in a row
 _PLAIN_SAMPLE = 8
 _VIEWS_FOR_A_FIND = 10  # missing a page is worse than fetching ten views
+_SUSPECT_VIEWS_FOR_A_FIND = 5  # a view is often the first to show a text whose own page comes later
 _MOST_EARNED = 200
 _PROSE_BYTES = 60  # of new text outside links, to outweigh what a page says of itself
 _SHORT = 100  # characters; only a longer URL is refused for its looks alone
@@ -77,7 +78,8 @@ class Ledger(Struct):
     @property
     def _views_allowed(self) -> int:
         """One find earns little: a pattern's first page shows its own headings and menus for the first time."""
-        earned = _VIEWS_FOR_A_FIND * (self.finds - 1) if self.finds > 1 else _SUSPECT_SAMPLE * self.finds
+        for_each = _SUSPECT_VIEWS_FOR_A_FIND if self.is_suspect else _VIEWS_FOR_A_FIND
+        earned = for_each * (self.finds - 1) if self.finds > 1 else _SUSPECT_SAMPLE * self.finds
         return self.sample + min(earned, _MOST_EARNED)
 
     @property
