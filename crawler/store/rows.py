@@ -38,6 +38,8 @@ _TARGET = """SELECT (SELECT url FROM urls AS source WHERE source.id = urls.refer
                     headers, damaged OR rendered_digest IS NOT NULL, fetched_at IS NOT NULL,
                     title, size, digest
              FROM urls LEFT JOIN copies USING (id)"""
+_ADD = "INSERT INTO urls (key, url, site, roles, depth, referrer, hops, stale_pages, call, state, rule, reason, detail)"
+_SHARED = ", ".join("?" * 11)
 _REQUEUE = "UPDATE urls SET state = 'queued', rule = '', reason = '', detail = '', attempts = 0"
 _STILL_WANTED = "state IN ('queued', 'failed')"
 _CONDITIONS = {"etag": "If-None-Match", "last-modified": "If-Modified-Since"}
@@ -124,12 +126,12 @@ class Rows:
         self, urls: dict[str, str], site: str, like: Target, referrer: int | None, refusal: Decision | None
     ) -> range:
         """Rows that differ only in their keys and URLs, and their ids. One statement for all takes half the time."""
-        cursor = self._execute(
-            """INSERT INTO urls (key, url, site, roles, depth, referrer, hops, stale_pages, call,
-                                 state, rule, reason, detail)
-               SELECT key, value, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ? FROM json_each(?)""",
-            (site, *_standing(like, referrer, refusal), _encode(urls).decode()),
-        )
+        shared = (site, *_standing(like, referrer, refusal))
+        if len(urls) == 1:  # SQLite would make a temporary table even for one
+            cursor = self._execute(f"{_ADD} VALUES (?, ?, {_SHARED})", (*next(iter(urls.items())), *shared))
+        else:
+            query = f"{_ADD} SELECT key, value, {_SHARED} FROM json_each(?)"
+            cursor = self._execute(query, (*shared, _encode(urls).decode()))
         end = (cursor.lastrowid or 0) + 1
         return range(end - len(urls), end)
 
