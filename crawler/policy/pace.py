@@ -13,6 +13,7 @@ _MARGIN = 0.975  # of the estimated limit
 _SEARCH = (0.35, 1.25)  # while the limit is unknown
 _RETEST = (2.0, 1.03)  # after it has been held for a while
 _HOLD = 10.0
+_UNPROVEN_HOLD = 4  # requests
 _MOST_HOLDS = 8
 _KNOCKS = 4  # refused after a pause, one after another: fewer may be chance
 _UNPACED = 20_000  # requests a second
@@ -31,6 +32,7 @@ class Pace:
         self._held = 0.0  # the latest rate that lasted until its retest
         self._holds = 1
         self._cuts = 0
+        self._is_unproven = False  # since slowing down was in vain, no pace has lasted until its retest
         self._burst = (0, 0.0)  # requests accepted before the first refusal, and in how long
         self._accepted = 0
         self._starts: deque[float] = deque(maxlen=2048)
@@ -54,7 +56,7 @@ class Pace:
             return 0
         if self._starts and now > self._climb_from:
             limit_is_gone = self.rate > 2 * self._base
-            doubling, step = _SEARCH if self._searching or limit_is_gone else _RETEST
+            doubling, step = _SEARCH if self._searching or limit_is_gone or self._is_unproven else _RETEST
             self.rate *= min(step, 2 ** min(1, (now - self._starts[-1]) / doubling))
         self._starts.append(now)
         if self.rate > _UNPACED:
@@ -91,7 +93,7 @@ class Pace:
     def _estimate(self, now: float) -> None:
         proven = max(1, self._accepted) / max(now - self._round_began, 0.01)  # pause included
         if self._refused_at > self._climb_from and not self._searching:
-            self._held = self._base
+            self._held, self._is_unproven = self._base, False
         if not self.rate:
             self._burst = (self._accepted, self._refused_at - self._round_began)
             self.search(proven, now)
@@ -107,7 +109,7 @@ class Pace:
             self._settle(min(limit, self._held / _MARGIN) if 0 < self._held < self.rate else limit, now)
             self._cuts += 1
         else:  # slowing down does not help, so the refusals are not about our pace
-            self.was_in_vain, self._held = True, 0
+            self.was_in_vain, self._is_unproven, self._held = True, True, 0
             self.search(2 * self.rate, now)
         self._accepted, self._round_began = 0, now
         self._starts.clear()
@@ -127,6 +129,8 @@ class Pace:
         self.rate = self._base = limit * _MARGIN
         self._searching = False
         hold = max(_HOLD, 50 / limit, 8 * (now - self._refused_at))  # a retest costs a refusal and a pause
+        if self._is_unproven:  # the refusals may simply end, and then nothing calls for so slow a pace
+            self._holds, hold = 1, max(_HOLD, _UNPROVEN_HOLD / limit)
         self._climb_from = now + self._holds * min(hold, 300)
 
     def _refill_rate(self) -> float:

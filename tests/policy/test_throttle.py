@@ -149,6 +149,13 @@ def test_refusals_that_ignore_our_pace_do_not_bring_the_crawl_to_a_halt():
     assert simulate(lambda now: next(turn) % 50, 2000, wait=1).seconds < 3 * 40  # the pauses alone are 40 s
 
 
+@pytest.mark.parametrize("seconds", [10, 30, 60])
+def test_a_spell_of_refusals_at_any_pace_leaves_no_lasting_limit(seconds):
+    turn = itertools.count(1)
+    result = simulate(lambda now: (count := next(turn)) < 60 or now > seconds or count % 2, 300)
+    assert not result.stop and result.seconds < seconds + 60  # the pace that it ends with would take many minutes
+
+
 def test_delay_is_a_floor():
     sent = simulate(Bucket(2, 5), 50, delay=0.25).sent
     assert min(later - earlier for earlier, later in itertools.pairwise(sent)) >= 0.25
