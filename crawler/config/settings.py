@@ -66,7 +66,7 @@ class Settings:
     external_assets: bool = _setting(
         False, v.switch, "", "save assets from other hosts too")
     also: list[str] = _setting(
-        [], v.texts, "URL", "save these files too, which no page names; `crawler serve` lists them", Keep.NOTHING)
+        [], v.links, "URL", "save these files too, which no page names; `crawler serve` lists them", Keep.NOTHING)
     max_depth: int | None = _setting(
         "none", v.optional(v.whole_number(0)), "N", "the most clicks from an entry URL")
     max_pages: int | None = _setting(

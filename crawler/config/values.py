@@ -79,6 +79,16 @@ def texts(value: Any) -> list[str]:
     return [item.strip() for item in values if item.strip()]
 
 
+def links(value: Any) -> list[str]:
+    """URLs, which may be relative."""
+    from crawler.urls import resolve
+
+    found = texts(value)
+    if not all(resolve("http://localhost/", link) for link in found):
+        raise ValueError("takes only http and https URLs, or paths on the site")
+    return found
+
+
 def choice(*options: str) -> Check:
     def check(value: Any) -> str:
         if (chosen := str(value).strip().lower()) not in options:

@@ -62,6 +62,7 @@ def test_the_example_shows_every_setting_with_its_default_and_its_help():
         ('cookies = "missing.txt"', "cookies names no file"),
         ('[headers]\n"a b" = "c"', "headers has a name"),
         ('[headers]\na = { env = "NO_SUCH_VARIABLE" }', "NO_SUCH_VARIABLE, which is not set"),
+        ('also = ["/a.js", "mailto:x"]', "also takes only http and https URLs"),
         ("[extract]", "double brackets"),
         ("\nscope = prefix", "not valid TOML.*line 2"),
     ],
