@@ -1,5 +1,6 @@
 import asyncio
 import os
+import signal
 import subprocess
 import sys
 
@@ -12,6 +13,9 @@ from crawler.policy import retry
 from crawler.runs.build import Mode, open_crawl
 from crawler.runs.plan import make_plan
 from crawler.store.folder import CrawlFolder
+
+# A shell starts a background job with Ctrl-C ignored, and the commands that the tests interrupt would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(autouse=True)

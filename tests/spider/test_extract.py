@@ -1,4 +1,5 @@
 import json
+from unittest.mock import ANY
 
 import pytest
 from sites import file, links, page, redirect
@@ -47,7 +48,8 @@ def test_changed_rules_run_offline_and_are_kept(site, crawl, out):
     before = [json.loads(text) for text in crawl(site.url, extract=RULE).item_texts()]
     asked = len(site.seen)
     folder = crawler.extract(out, extract=[{"url": "/a", "fields": {"x": "h2"}}])
-    assert list(folder.items()) == [each | {"x": "a"} for each in before if each["x"] == "A"]
+    any_time = {"fetched_at": ANY}  # a page may be saved in the second after it was fetched
+    assert list(folder.items()) == [each | any_time | {"x": "a"} for each in before if each["x"] == "A"]
     assert values(out) == ["a"] and len(site.seen) == asked
     crawl(site.url)
     assert values(out) == ["a"]

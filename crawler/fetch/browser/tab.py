@@ -29,8 +29,11 @@ _BLANK_PATIENCE = 10.0  # ...and while it shows nothing
 _ROUND_PATIENCE = 1.0  # ...and after each round of scrolling and clicking
 _LAST_ROUNDS = 20  # of requests, for a page that has used up that time
 _COMMAND_SECONDS = 60.0  # for what does not depend on the page
-_WORKER_SECONDS = 1.0  # for a worker to make its next request, as nothing shows whether it is busy
-_SEARCH_ROUNDS = 5  # code, a worker, its code, a list of indexes, and an index
+# Nothing shows whether a search box's worker is busy, and on a loaded machine it takes seconds to start.
+_LOOK_SECONDS = 0.5
+_FIRST_LOOKS = 2
+_LOOKS_AFTER_A_REQUEST = 6
+_MOST_LOOKS = 16  # enough for code, a worker, its code, a list of indexes, and an index
 
 T = TypeVar("T")
 
@@ -174,12 +177,14 @@ class Tab:
         seen = traffic.events
         if not await self._call("focusSearch"):
             return
-        for _ in range(_SEARCH_ROUNDS):
+        looks_left = _FIRST_LOOKS
+        for _ in range(_MOST_LOOKS):
+            await asyncio.sleep(_LOOK_SECONDS)
             await self._settle(traffic, _ROUND_PATIENCE)
-            if traffic.events == seen:
-                break
+            looks_left = looks_left - 1 if traffic.events == seen else _LOOKS_AFTER_A_REQUEST
             seen = traffic.events
-            await asyncio.sleep(_WORKER_SECONDS)
+            if not looks_left:
+                break
         await self._call("stop")
 
     async def _set_cookies(self, jar: list[wire.Message]) -> None:
