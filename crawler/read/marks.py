@@ -1,6 +1,6 @@
 """The links whose token, text or attributes show them to be actions."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 
 from selectolax.lexbor import LexborNode
 
@@ -18,14 +18,21 @@ _SHORTEST_TOKEN = 8
 
 def sort_links(urls: list[str], way: Met, actions: Actions, page: Document | None = None) -> Links:
     """The plain links under `way`, and each marked one under its sign. Tokens go no further than this."""
-    found = marked_links(urls, actions, page)
+    found = marked_as_kept(urls, actions, page)
     if not found:
         return [(way, urls)] if urls else []
-    known = _own_tokens(page, actions)
     by_way: dict[Met, list[str]] = {}
     for url in urls:
-        by_way.setdefault(found.get(url, way), []).append(actions.to_keep(url, known=known) if url in found else url)
+        met, kept = found.get(url) or (way, url)
+        by_way.setdefault(met, []).append(kept)
     return list(by_way.items())
+
+
+def marked_as_kept(urls: list[str], actions: Actions, page: Document | None) -> dict[str, tuple[Met, str]]:
+    """For each marked link, its mark, and its URL as that may be stored."""
+    found = marked_links(urls, actions, page)
+    known = _own_tokens(page, actions) if found else set()
+    return {url: (met, actions.to_keep(url, known=known)) for url, met in found.items()}
 
 
 def marked_links(urls: list[str], actions: Actions, page: Document | None) -> dict[str, Met]:
@@ -50,8 +57,7 @@ def _marks(page: Document, suspects: list[str], actions: Actions) -> dict[str, S
     found: dict[str, Sign] = {}
     plain: set[str] = set()
     for url, node in _anchors_to(page, wanted, is_any=actions.signed_in) if wanted else ():
-        label = node.text()
-        label = label if len(label.strip()) > 1 else _stand_in_for_text(node)  # an icon, or a lone symbol
+        label = label_of(node.text(), _link_and_icon(node))
         is_worth_judging = by_attributes or actions.may_name_change(label)
         if not (sign := is_worth_judging and actions.of_anchor(url, Anchor(label, node.attributes, page.url))):
             plain.add(url)
@@ -74,11 +80,18 @@ def _anchors_to(page: Document, urls: set[str], *, is_any: bool) -> Iterator[tup
     return ((url, nodes[place]) for href, place in places if (url := resolve(href) or "") in urls)
 
 
-def _stand_in_for_text(node: LexborNode) -> str:
-    image = node.css_first("img")
-    sources = [node.attrs, image.attrs] if image else [node.attrs]
-    labels = (source.get(name) for source in sources for name in ("aria-label", "title", "alt"))
+def label_of(text: str, elements: Iterable[Mapping[str, str | None]]) -> str:
+    """A link's text. For an icon or a lone symbol, what the attributes of the link or of its picture call it."""
+    if len(text.strip()) > 1:
+        return text
+    labels = (attributes.get(name) for attributes in elements for name in ("aria-label", "title", "alt"))
     return next(filter(None, labels), "")
+
+
+def _link_and_icon(node: LexborNode) -> Iterator[Mapping[str, str | None]]:
+    yield node.attributes
+    if image := node.css_first("img"):
+        yield image.attributes
 
 
 def _own_tokens(page: Document | None, actions: Actions) -> set[str]:

@@ -1,7 +1,7 @@
 """A response as user code sees it. Nothing is decoded or parsed until it is asked for."""
 
 import json
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 from urllib.parse import urljoin
@@ -13,6 +13,7 @@ from crawler.policy.actions import Anchor
 from crawler.read.decoding import decode
 from crawler.read.fields import media_type
 from crawler.read.html import Document
+from crawler.read.marks import label_of
 from crawler.spider.base import Spider
 from crawler.spider.calls import to_request
 from crawler.spider.headers import Headers
@@ -198,8 +199,13 @@ def _anchor_of(element: Any, page: str) -> Anchor:
     if element is None:
         return Anchor("", {}, page)
     text = "".join(element.itertext()) if len(element) else element.text or ""
-    label = text if len(text.strip()) > 1 else element.get("aria-label") or element.get("title") or ""
-    return Anchor(label, element.attrib, page)
+    return Anchor(label_of(text, _link_and_icon(element)), element.attrib, page)
+
+
+def _link_and_icon(element: Any) -> Iterator[Mapping[str, str]]:
+    yield element.attrib
+    if (image := element.find(".//img")) is not None:
+        yield image.attrib
 
 
 def _href_of(link: Any) -> str | None:

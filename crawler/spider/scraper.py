@@ -19,6 +19,8 @@ from crawler.model import HTML_TYPES, LINK, NAMED, Call, Followup, Harvest, Reas
 from crawler.policy import retry
 from crawler.policy.actions import Actions, Anchor
 from crawler.policy.tokens import has_token
+from crawler.read import marks
+from crawler.read.html import Document
 from crawler.spider import calls, items, middleware
 from crawler.spider.base import Spider
 from crawler.spider.mistakes import USER_ERRORS, Mistake, blaming, failed, stopping_with
@@ -85,6 +87,18 @@ class Scraper:
             await self._call_back(call, response, harvest, request.id)
             if response.is_parsed:
                 self._selecting.add(call.callback)
+            self._mark_by_page(harvest.requests, response, served.content_type)
+
+    def _mark_by_page(self, followups: list[Followup], response: Response, content_type: str) -> None:
+        """With a login, the rest of the page speaks of a link too: the toolbar that it is in, and the forms' tokens."""
+        if not self._actions.signed_in or content_type not in HTML_TYPES or all(each.met.named for each in followups):
+            return
+        page = Document(response.url, response.text, response.encoding)
+        found = marks.marked_as_kept(page.links().get(LINK, []), self._actions, page)
+        for place, each in enumerate(followups):
+            if each.url in found and not each.met.named:
+                met, url = found[each.url]
+                followups[place] = Followup(url, each.call, met)
 
     async def _scrape_other(self, request: model.Request, call: Call, visit: Visit, harvest: Harvest) -> None:
         response, served = Response.of(request, visit, self._spider), visit.response
@@ -96,6 +110,7 @@ class Scraper:
         elif call.errback:
             failure = Failure(response.request, str(retry.trouble_of(served)), None if served.problem else response)
             await self._run(calls.method_of(self._spider, call.errback), failure, {}, harvest, request.id)
+        self._mark_by_page(harvest.requests, response, served.content_type)
 
     async def _call_back(self, call: Call, response: Response, harvest: Harvest, source: int) -> None:
         callback = calls.method_of(self._spider, call.callback or "parse")

@@ -267,6 +267,57 @@ def test_follow_all_passes_over_actions_and_a_request_by_name_does_not(board, cr
     assert board.changes() == ["/vote?id=2"]
 
 
+@pytest.mark.parametrize("kind", TOOLBARS)
+def test_with_a_login_follow_all_leaves_the_tools_of_a_page_alone(serve, crawl, kind):
+    class Reader(crawler.Spider):
+        def parse(self, response):
+            for link in response.css("a"):  # one at a time, so that only the page shows what stands beside each
+                yield from response.follow_all([link])
+
+    markup, read = TOOLBARS[kind]
+    site = serve({"/": links("/wiki/Tides"), "/wiki/Tides": page(markup.format("/wiki/Tides"))}, fallback=page())
+    crawl(site.url, spider=Reader, ignore_robots=True, **MEMBER)
+    assert {path.removeprefix("/wiki/Tides") for path in site.paths} == {"/", "", *read}
+
+
+def test_with_a_login_follow_all_leaves_the_tools_of_a_missing_page_alone(serve, crawl):
+    class Reader(crawler.Spider):
+        handle_httpstatus_list = (404,)
+
+        def parse(self, response):
+            yield from response.follow_all(css="a")
+
+    markup, _ = TOOLBARS["verbs beside an editor and a history"]
+    missing = page(markup.format("/wiki/Tides"), status=404)
+    site = serve({"/": links("/wiki/Tides"), "/wiki/Tides": missing}, fallback=page())
+    crawl(site.url, spider=Reader, **MEMBER)
+    assert site.paths == ["/", "/wiki/Tides", "/wiki/Tides/history"]
+
+
+def test_follow_all_reads_the_name_of_an_icon(serve, crawl):
+    class Reader(crawler.Spider):
+        def parse(self, response):
+            yield from response.follow_all(css="a")
+
+    markup = '<a href="/x?n=1"><img src="x.png" alt="Delete"></a><a href="/y?n=1"><img src="y.png" alt="Open"></a>'
+    site = serve({"/": page(markup)}, fallback=page())
+    crawl(site.url, spider=Reader)
+    assert site.paths == ["/", "/y?n=1"]
+
+
+def test_with_a_login_follow_all_knows_a_token_by_its_value(serve, crawl):
+    class Reader(crawler.Spider):
+        def parse(self, response):
+            yield from response.follow_all(css="a.listed")
+            yield from map(response.follow, response.css("a.named"))
+
+    markup = '<a class="listed" href="/x?ref=plainwords">Go</a><a class="named" href="/y?ref=plainwords">On</a>'
+    site = serve({"/": page(f'<meta name="csrf-token" content="plainwords">{markup}')}, fallback=page())
+    folder = crawl(site.url, spider=Reader, **MEMBER)
+    assert site.paths == ["/", "/y?ref=plainwords"]
+    assert folder.find(f"{site.url}x?ref=REDACTED").rule == Reason.ACTION
+
+
 def test_a_login_page_that_differs_only_in_its_query_is_not_every_page(serve, crawl):
     form = '<form method="post" action="/wiki?do=enter"><input name="u"><input type="password" name="p"></form>'
     routes = {
