@@ -223,6 +223,7 @@ ROWS = {
     "uses-100k": Row("The same with 100,000 pages", Spec(100_000, 2000, edit_every=10), USES, once=True),
     "spider-small": Row("Extraction from 5,000 pages of 2 KB", Spec(5000, size=2000), EXTRACTION),
     "spider-large": Row("Extraction from 1,000 pages of 200 KB", Spec(1000, size=200_000), EXTRACTION),
+    "spider-100k": Row("Extraction from 100,000 pages of 2 KB", Spec(100_000, 2000), EXTRACTION, limit=900, once=True),
     "scrapy-css": Row("An unchanged Scrapy spider, 5,000 pages of 2 KB", Spec(5000, size=2000), unchanged("spider.py")),
     "scrapy-rules": Row("An unchanged CrawlSpider, 2,000 pages of 8 KB", Spec(2000), unchanged("crawl_spider.py")),
     "scrapy-menu": Row(
