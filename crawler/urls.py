@@ -28,7 +28,6 @@ _ABOUT_THE_VISITOR = re.compile(
 )
 # The same, for a URL in lower case. A pattern that starts with a set of characters is searched far faster.
 _MAY_BE_ABOUT_THE_VISITOR = re.compile(rf"[?&;(](?:{_SESSION_NAME}=|{_TRACKING_NAME}=|s\()").search
-_MAY_NEED_KEY = re.compile(r"[%?;(]").search
 _THE_PAGE = "~the-page-itself~"
 # An href with nothing to escape or tidy: where it starts from, and the rest.
 _SEGMENT = r"(?!\.|%2[eE])[\w!$%&()*+,.:;=@~-]*+"
@@ -165,7 +164,7 @@ def parse_typed(text: str, scheme: str = "http") -> tuple[str, str | None]:
 
 def url_key(url: str) -> str:
     """Equal for spellings of one URL (RFC 3986, section 6.2.2), and whatever its session id or tracking parameters."""
-    if not _MAY_NEED_KEY(url):
+    if not ("?" in url or "%" in url or ";" in url or "(" in url):
         return url
     key = _UNTIDY_ESCAPE.sub(_normalise_escape, url) if "%" in url else url
     if _MAY_BE_ABOUT_THE_VISITOR(key.lower()):

@@ -209,6 +209,8 @@ def _picture(asset: str, page: str, pattern: Pattern, session: str) -> tuple[str
         return ()
     path, _, query = url_key(asset).partition("?")
     path = path.replace(session, "") if session else path
+    if not query:
+        return (path,)
     # The rest of a query is a version or a nonce. So is the name of a static file, unless the page has it too.
     naming = filter(_PICTURE_NAME.match, query.split("&"))
     return path, *(pair for pair in naming if not _STATIC.search(path) or pair.partition("=")[2] in page)

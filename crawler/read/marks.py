@@ -1,5 +1,6 @@
 """The links whose token, text or attributes show them to be actions."""
 
+import re
 from collections.abc import Iterable, Iterator, Mapping
 
 from selectolax.lexbor import LexborNode
@@ -11,7 +12,8 @@ from crawler.read.html import Document
 from crawler.read.routes import Routes
 from crawler.urls import resolver
 
-_MARKS_IN_MARKUP = (b"onfirm", b"-method=", b"hx-")
+# A pattern that is one word is searched faster than by `in`, and far faster than one that has three.
+_MARKS_IN_MARKUP = [re.compile(mark).search for mark in (b"onfirm", b"-method=", b"hx-")]
 _FEW = 10  # links, which are quicker to look at than the markup is to search
 _SHORTEST_TOKEN = 8
 
@@ -52,7 +54,7 @@ def marked_links(urls: list[str], actions: Actions, page: Document | None) -> di
 
 def _marks(page: Document, suspects: list[str], actions: Actions) -> dict[str, Sign]:
     markup = page.tree.raw_html  # bytes are searched several times as fast as text that is not ASCII
-    by_attributes = actions.signed_in or len(suspects) < _FEW or any(mark in markup for mark in _MARKS_IN_MARKUP)
+    by_attributes = actions.signed_in or len(suspects) < _FEW or any(find(markup) for find in _MARKS_IN_MARKUP)
     wanted = set(suspects if by_attributes else filter(has_argument, suspects)) - {page.url}
     found: dict[str, Sign] = {}
     plain: set[str] = set()
