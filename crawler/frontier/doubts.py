@@ -11,13 +11,13 @@ from crawler.frontier.graph import Graph
 from crawler.frontier.hosts import Hosts
 from crawler.frontier.schedule import Host, Schedule, Ticket
 from crawler.model import Purpose, Reason, Response, Target, Visit
-from crawler.policy.actions import Actions
+from crawler.policy.admission import Admission
 from crawler.policy.doubt import GAP, Answer, Ask, Believe, HostDoubts, Step
 from crawler.policy.retry import status_line
 from crawler.read import Unreadable, reading, visible_text
 from crawler.read.html import Document
 from crawler.store.rows import Rows
-from crawler.urls import is_plain_get, site_of
+from crawler.urls import site_of
 
 _MOST_HELD_BYTES = 32 * limits.MB
 _CANDIDATES = 20  # for a probe; the first may be forms that were posted
@@ -30,14 +30,14 @@ class Doubts:
         schedule: Schedule,
         graph: Graph,
         hosts: Hosts,
-        actions: Actions,
+        admission: Admission,
         believe: Callable[[Ticket, Visit], None],
     ) -> None:
         self._rows = rows
         self._schedule = schedule
         self._graph = graph
         self._hosts = hosts
-        self._actions = actions
+        self._admission = admission
         self._believe = believe
         self._by_host: dict[Host, HostDoubts] = {}
         self._holding: dict[Host, int] = {}  # bytes
@@ -55,8 +55,8 @@ class Doubts:
 
     def _unmet_page(self, host: Host) -> Target | None:
         """How it was met is forgotten, so its URL alone must show that it is no action."""
-        pages = filter(self._may_be_asked_twice, self._rows.unmet_pages(host.state.name, _CANDIDATES))
-        return next((page for page in pages if not self._actions.of_url(page.url)), None)
+        pages = filter(self._admission.may_be_asked_twice, self._rows.unmet_pages(host.state.name, _CANDIDATES))
+        return next((page for page in pages if not self._admission.actions.of_url(page.url)), None)
 
     def as_failure(self, ticket: Ticket, visit: Visit) -> Response | None:
         """The response with a problem, if it is one that the host has been found to give falsely."""
@@ -65,7 +65,7 @@ class Doubts:
     def consider(self, ticket: Ticket, visit: Visit, now: float) -> None:
         """For a URL's last answer. It is believed now or later, or else the URL is asked for again."""
         steps = None
-        if not visit.response.problem and self._may_be_asked_twice(ticket.target):
+        if not visit.response.problem and self._admission.may_be_asked_twice(ticket.target):
             steps = self._of(ticket.host).observe(Answer(ticket.target, visit, ticket.started_at, ticket))
         if steps is None:
             self._believe(ticket, visit)
@@ -73,13 +73,6 @@ class Doubts:
         self._do(ticket.host, steps, now)
         if sum(self._holding.values()) > _MOST_HELD_BYTES:
             self.settle_all(now)
-
-    def _may_be_asked_twice(self, target: Target) -> bool:
-        """A guess is expected to fail. An action that the user asked for must not be done again for a check."""
-        met, actions = target.met, self._actions
-        if met.guess or met.marks or (target.call and not is_plain_get(target.call)):
-            return False
-        return not ((met.named or actions.is_released(target.url)) and actions.of_url(target.url))
 
     def is_awaiting(self, ticket: Ticket) -> bool:
         return self._of(ticket.host).is_awaiting(ticket.target.url)

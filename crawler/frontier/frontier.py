@@ -81,7 +81,7 @@ class Frontier:
         self._views = Views(rows, self.graph, admission, read_saved)
         self._doubts = None
         if purpose is Purpose.CONTENT and not settings.accept_changes:
-            self._doubts = Doubts(rows, self.schedule, self.graph, self.hosts, admission.actions, self._believe)
+            self._doubts = Doubts(rows, self.schedule, self.graph, self.hosts, admission, self._believe)
         self._rows = rows
         self._admission = admission
         self._budget = admission.budget
@@ -200,6 +200,7 @@ class Frontier:
             self._doubts.settle_all(now)
         if not self.settled and not any(host.has_work for host in self.schedule.hosts.values()):
             self._views.sample()
+            self.logins.check_at_the_end()
         return bool(self.settled) or self.schedule.wake_at() is not None
 
     # Taking back

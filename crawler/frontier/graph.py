@@ -211,6 +211,19 @@ class Graph:
         self._offer(id)
         self._drop_unless_led_to([row.id for row in leads if not (row.met.entry or row.met.listed or row.met.sitemap)])
 
+    def take_back_unfollowed_redirects(self) -> None:
+        """Those whose end has yet to answer. Nothing may have been handed out yet."""
+        rows = self._rows
+        hops: set[int] = set()
+        chains = (rows.chain(row.id) for row in rows.redirects())
+        for source, *onward in [each for each in chains if rows.get(each[-1]).state == State.QUEUED]:
+            if onward and self._admission.may_be_asked_twice(rows.target(source)[0]):
+                rows.set_redirect(source, None)
+                rows.requeue(source)
+                hops.update(id for id in onward if rows.target(id)[0].hops)
+        for id in hops - rows.led_to(hops):
+            self.forget(id)
+
     def _drop_unless_led_to(self, ids: list[int]) -> None:
         for id in set(ids) - self._rows.led_to(ids):
             if self._schedule.recall(id):

@@ -18,7 +18,7 @@ from crawler.policy.decide import unless_guessed
 from crawler.policy.robots import Robots
 from crawler.policy.scope import Place, Scope
 from crawler.policy.tokens import lacks_token
-from crawler.urls import matches
+from crawler.urls import is_plain_get, matches
 
 
 class When(Enum):
@@ -197,6 +197,13 @@ class Admission:
         if robots and not robots.allows(target.url):
             return unless_guessed(target.met, Decision(State.SKIPPED, Reason.ROBOTS))
         return None
+
+    def may_be_asked_twice(self, target: Target) -> bool:
+        """A guess is expected to fail. An action that the user asked for must not be done again for a check."""
+        met, actions = target.met, self.actions
+        if met.guess or met.marks or (target.call and not is_plain_get(target.call)):
+            return False
+        return not ((met.named or actions.is_released(target.url)) and actions.of_url(target.url))
 
     def is_released(self, url: str) -> bool:
         return any(matches(pattern, url) for pattern in self.settings.release)

@@ -1,9 +1,10 @@
 """Telling a login page from the page that was asked for."""
 
 import re
+from urllib.parse import parse_qsl
 
 from crawler.model import HTML_TYPES, LINK, PageFacts, Target, Visit
-from crawler.urls import origin_of, path_of, site_of
+from crawler.urls import origin_of, path_of, resolve, site_of
 
 _IN_A_ROW = 3
 _REMEMBERED = 10_000
@@ -22,6 +23,12 @@ _WAY_BACK = re.compile(
 
 def looks_like_login(url: str) -> bool:
     return bool(_LOGIN_PATH.search(path_of(url)) or _LOGIN_QUERY.search(url))
+
+
+def has_way_back(location: str, url: str) -> bool:
+    """Whether a redirect from `url` says to return there afterwards, as one to a login page of any name does."""
+    values = (value for _, value in parse_qsl(location.partition("?")[2]))
+    return any("/" in value and resolve(url, value) == url for value in values)
 
 
 def is_login_landing(url: str, visit: Visit) -> bool:
@@ -43,6 +50,9 @@ class LoginPages:
         self._in_a_row = 0  # pages with a login form, since the last without one
         self._run_began = 0.0  # when the latest request among them was sent
         self.suspects: set[int] = set()  # rows that were let through with what may have been the login page
+
+    def note_login_page(self, url: str) -> None:
+        self._pages.add(_address(url))
 
     def is_login_page(self, url: str) -> bool:
         return _address(url) in self._pages or looks_like_login(url)
@@ -73,7 +83,7 @@ class LoginPages:
         if not (self.signed_in and self.forms_are_rare):
             return False
         if target.hops:  # a login page, whatever it is called
-            self._pages.add(_address(target.url))
+            self.note_login_page(target.url)
             return True
         self._in_a_row += 1
         self._run_began = max(self._run_began, started_at)

@@ -231,10 +231,9 @@ class Crawl:
         return LoginPages(signed_in=True, form_url=url, form=form)
 
     def _record_ending(self, frontier: Frontier, lack: Stop | None) -> None:
-        for id in frontier.logins.distrusted:
-            self._rows.distrust_copy(id)
         stop = frontier.halt or _together(frontier.hosts.stops)
         stop = stop or (_OUT_OF_TIME if self._out_of_time else lack)
+        frontier.logins.wind_up(ran_to_the_end=not stop)
         has_queue = bool(self._rows.count(State.QUEUED))
         if self.plan.scrapes and not (stop or has_queue):
             stop = self._settle_items()

@@ -69,6 +69,7 @@ class Reopening:
         for id in meta.get("unproven", []):
             graph.take_back(id)
         self._apply_changed_settings()
+        self._apply_new_login(graph)
         if mode is Mode.RETRY_FAILED:
             rows.requeue_failed()
         is_open = not meta.get("finished") or (mode is not Mode.REFRESH and self._folder.has_earlier_items)
@@ -91,6 +92,7 @@ class Reopening:
             "stop": None,
             "items_doubted": False,
             "unproven": [],
+            "login_suspects": [],
         }.items():
             meta.set(name, value)
         meta.commit()
@@ -127,9 +129,16 @@ class Reopening:
             rows.requeue_pages(rendered_only=False)
         elif settings.render != "never" and settings.external_assets and not before.get("external_assets"):
             rows.requeue_pages(rendered_only=True)  # they were rendered without other hosts' scripts
+
+    def _apply_new_login(self, graph: Graph) -> None:
+        """The last run may have ended just as its session did, before it could know the login page for one."""
+        settings, meta, rows = self._plan.settings, self._meta, self._rows
+        for id in meta.get("login_suspects", []):
+            rows.distrust_copy(id)
         identity = self._plan.identity(bytes.fromhex(meta.get("salt")))
         if meta.get("identity", identity) != identity or settings.cookies:
             rows.requeue_forbidden()
+            graph.take_back_unfollowed_redirects()
             for row in rows.redirects():
                 if looks_like_login(row.location or row.url):
                     rows.requeue(row.id)

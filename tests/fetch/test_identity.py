@@ -2,16 +2,20 @@
 
 import base64
 import hashlib
+import subprocess
+import sys
+from contextlib import closing
 from urllib.parse import parse_qsl
 from urllib.request import parse_http_list, parse_keqv_list
 
 import pytest
-from sites import error, in_turn, links, page, redirect
+from sites import error, in_turn, links, page, redirect, wait_until
 
 from crawler import Spider
 from crawler.errors import ConfigError, LoginError
-from crawler.model import Reason, State
+from crawler.model import Cause, Reason, State
 from crawler.runs.build import Mode
+from crawler.store.folder import CrawlFolder
 
 FORM = """<form action="/search"><input name="q"></form>
 <form method="post" action="/session"><input type="hidden" name="csrf" value="a&amp;b">
@@ -23,10 +27,10 @@ ARTICLES = [f"/article/{n}" for n in range(12)]
 class Club:
     """A site for members. A session lasts for `lasts` pages, and then every page gives `wall`."""
 
-    def __init__(self, serve, wall=None, lasts=1000):
+    def __init__(self, serve, wall=None, lasts=1000, articles=ARTICLES):
         self.lasts = lasts
         self.wall = wall or (lambda seen: redirect(f"/door?next={seen.path}"))
-        self.pages = {"/": links(*ARTICLES)} | {path: page(f"Members read {path}") for path in ARTICLES}
+        self.pages = {"/": links(*articles)} | {path: page(f"Members read {path}") for path in articles}
         self._left = lasts
         self.site = serve({"/session": self._enter}, fallback=self._show)
 
@@ -57,6 +61,11 @@ def jar(tmp_path):
 
 def login_pages_kept(folder):
     return [each.url for each in folder.records() if each.has_copy and b"csrf" in folder.body(each)]
+
+
+def answered(path):
+    with closing(CrawlFolder(path)) as folder:
+        return sum(record.status in (200, 302) for record in folder.records())
 
 
 def test_the_user_agent_is_ours_unless_set(serve, crawl, tmp_path):
@@ -254,6 +263,13 @@ WALLS = {
 }
 
 
+def assert_that_a_new_login_finishes(club, crawl, **identity):
+    club.lasts = club._left = 1000
+    folder = crawl(mode=Mode.RESUME, **identity)
+    assert (folder.status().state, folder.status().pages) == ("complete", len(club.pages))
+    assert login_pages_kept(folder) == []
+
+
 @pytest.mark.parametrize("wall", WALLS)
 @pytest.mark.parametrize("means", ["login", "cookies"])
 def test_a_lapsed_login_stops_the_crawl_and_a_new_one_finishes_it(serve, crawl, jar, means, wall):
@@ -262,11 +278,55 @@ def test_a_lapsed_login_stops_the_crawl_and_a_new_one_finishes_it(serve, crawl, 
     folder = crawl(club.site.url, **identity)
     assert "login" in folder.status().stopped_because
     assert login_pages_kept(folder) == []
+    assert_that_a_new_login_finishes(club, crawl, **identity)
 
-    club.lasts = club._left = 1000
-    folder = crawl(mode=Mode.RESUME, **identity)
-    assert (folder.status().state, folder.status().pages) == ("complete", 13)
+
+def test_redirects_that_were_still_in_doubt_at_a_lapse_are_asked_for_again(serve, crawl, jar):
+    """As when the last page overtakes the three before it, and is the last that the session covers."""
+    club = Club(serve, lasts=10)
+    club.site.routes |= dict.fromkeys(ARTICLES[8:11], club.wall)
+    assert crawl(club.site.url, cookies=jar(), concurrency=1).stop.cause is Cause.LOGIN_LAPSED
+    for path in ARTICLES[8:11]:
+        del club.site.routes[path]
+    assert_that_a_new_login_finishes(club, crawl, cookies=jar())
+
+
+def test_a_lapse_far_from_the_end_of_the_queue_is_not_taken_for_an_outage(serve, crawl, jar):
+    club = Club(serve, lasts=20, articles=[f"/article/{n}" for n in range(100)])
+    assert crawl(club.site.url, cookies=jar()).stop.cause is Cause.LOGIN_LAPSED
+    assert_that_a_new_login_finishes(club, crawl, cookies=jar())
+
+
+@pytest.mark.parametrize("wall", ["form in place", "form under the title"])
+@pytest.mark.parametrize("lasts", [11, 12])
+def test_a_lapse_on_the_last_pages_is_noticed(serve, crawl, jar, wall, lasts):
+    club = Club(serve, WALLS[wall], lasts=lasts)
+    folder = crawl(club.site.url, cookies=jar(), concurrency=1)
+    assert folder.stop.cause is Cause.LOGIN_LAPSED
     assert login_pages_kept(folder) == []
+    assert_that_a_new_login_finishes(club, crawl, cookies=jar())
+
+
+def test_a_members_own_page_with_a_password_form_is_no_lapse(serve, crawl, jar):
+    club = Club(serve)
+    club.pages[ARTICLES[-1]] = page("Confirm that it is you" + FORM)
+    status = crawl(club.site.url, cookies=jar(), concurrency=1).status()
+    assert (status.state, status.pages) == ("complete", 13)
+
+
+@pytest.mark.parametrize(("wall", "lasts"), [("redirect", 12), ("form in place", 11)])
+def test_a_run_that_is_killed_just_as_its_login_lapses_keeps_no_login_page(serve, crawl, jar, out, wall, lasts):
+    club = Club(serve, WALLS[wall], lasts=lasts)
+    show = club.site.fallback
+    club.site.fallback = lambda seen: page(delay=60) if len(club.site.paths) > lasts + 1 else show(seen)
+    words = ["crawl", club.site.url, "-o", out, "--cookies", jar(), "--concurrency", "1"]
+    with subprocess.Popen([sys.executable, "-m", "crawler", *words]) as process:
+        try:
+            assert wait_until(lambda: len(club.site.paths) > lasts + 1 and answered(out) == lasts + 1)
+        finally:
+            process.kill()
+    club.site.fallback = show
+    assert_that_a_new_login_finishes(club, crawl, cookies=jar())
 
 
 @pytest.mark.parametrize("identity", [{"login": LOGIN}, {"headers": {"Cookie": "member=yes"}}], ids=["form", "header"])

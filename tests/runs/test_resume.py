@@ -11,7 +11,7 @@ import threading
 import time
 
 import pytest
-from sites import error, file, links, page, redirect
+from sites import error, file, links, page, redirect, wait_until
 
 from crawler.model import State
 from crawler.runs.build import Mode
@@ -34,13 +34,6 @@ for line in sys.stdin:
 """
 KILLS = 20
 SEEDS = range(int(os.environ.get("KILL_SEEDS", 1)))  # raise it to hunt for a rare fault
-
-
-def wait_until(condition, seconds=60):
-    deadline = time.monotonic() + seconds
-    while not condition() and time.monotonic() < deadline:
-        time.sleep(0.002)
-    return condition()
 
 
 def file_size_limit(room):

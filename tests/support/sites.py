@@ -72,6 +72,13 @@ def in_turn(*answers):
     return lambda seen: answers[min(seen.nth, len(answers)) - 1]
 
 
+def wait_until(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not condition() and time.monotonic() < deadline:
+        time.sleep(0.002)
+    return condition()
+
+
 class _Server(ThreadingHTTPServer):
     request_queue_size = 512
 
