@@ -136,7 +136,8 @@ class HostState:
         self._robots_url = ""  # a probe that costs the site nothing, and fetches no page twice
         self._answers = 0
         self._worked_at = 0.0  # when the latest request that got a proper answer was sent
-        self._failing: set[str] = set()
+        self._failing: set[str] = set()  # since the last proper answer came
+        self._unrefuted: dict[str, float] = {}  # when each failed, if no request that was sent since has worked
         self._blamed: set[str] = set()  # they were failing while a probe was not
         self._failures_needed = _FAILURES
         self._overloads: deque[tuple[int, str]] = deque(maxlen=4)  # which answer each was, and for what URL
@@ -167,12 +168,19 @@ class HostState:
     def _is_limited(self) -> bool:
         return retry.is_refusal(self._last_failure)
 
+    @property
+    def _may_be_down(self) -> bool:
+        """Errors come faster than pages, so an outage's first errors are mixed with good answers from before it."""
+        return len(self._unrefuted) >= self._failures_needed
+
     # Answers
 
     def _answered(self, event: Answered, now: float) -> list[Action]:
         self._answers += 1
         self._worked_at = max(self._worked_at, event.started)
         self._failing.clear()
+        if self._unrefuted:
+            self._unrefuted = {url: at for url, at in self._unrefuted.items() if at > event.started}
         self.throttle.answered(event.started, now, event.response.latency)
         if event.can_be_probe:
             self.good_url = event.url
@@ -206,6 +214,7 @@ class HostState:
         status = event.response.status
         if not tries.alone and status != 202:
             self._failing.add(event.url)
+            self._unrefuted[event.url] = now
             if self._looks_down(event, tries):
                 self._go_down(now)
                 return self._park(event, tries, now)
@@ -219,6 +228,8 @@ class HostState:
     def _looks_down(self, event: Failed, tries: Tries) -> bool:
         problem = event.response.problem
         if len(self._failing) >= self._failures_needed:
+            return True
+        if tries.spent >= self._retries and self._may_be_down:
             return True
         if problem in _NOTHING_LISTENS:  # not if it is the www or https twin, which may never have existed
             return self.good_url.startswith(origin_of(event.url) + "/")
@@ -320,6 +331,8 @@ class HostState:
         """With no other URL to ask for, nothing would show whether the host is well."""
         if not self.good_url or backlog.is_busy or backlog.has_more or backlog.parked:
             return []
+        if self._may_be_down:  # the retries will tell; a proxy may serve robots.txt while all behind it is down
+            return []
         if backlog.is_chain:  # a chain of pages all hangs on this one
             return self._probe()
         return [Probe(self._robots_url)] if self._robots_url and response.status != 500 else []
@@ -345,6 +358,7 @@ class HostState:
         self._worked_at = now
         self._blamed |= self._failing
         self._failing.clear()
+        self._unrefuted.clear()
         return self._come_back() if self.health is Health.DOWN else []
 
     # robots.txt

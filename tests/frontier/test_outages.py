@@ -8,8 +8,8 @@ import pytest
 from sites import Answer, error, file, in_turn, links, page
 
 from crawler import limits
-from crawler.model import Reason, State
-from crawler.policy import host, throttle
+from crawler.model import Reason, Response, State
+from crawler.policy import host, retry, throttle
 from crawler.runs.build import Mode
 
 HANG_UP = Answer(raw=lambda socket: None)
@@ -48,9 +48,26 @@ class Trouble:
 @pytest.mark.parametrize("shape", [wide, chain])
 def test_an_outage_uses_up_no_retries(serve, crawl, monkeypatch, shape, answer):
     monkeypatch.setattr(limits, "OUTAGE_SECONDS", 60)
+    monkeypatch.setattr(retry, "backoff", lambda attempts: 1)  # as in earnest: the first answers are in by then
     pages = shape(12)
     status = crawl(Trouble(serve, pages, answer, after=5, lasting=12).site.url, retries=1).status()
     assert (status.state, status.pages) == ("complete", len(pages))
+
+
+@pytest.mark.parametrize("late", [{1, 4, 7}, {3, 7}])
+def test_good_answers_from_before_an_outage_do_not_hide_it(late):
+    """They arrive after the errors whose numbers are in `late`."""
+    state = host.HostState("site.test", throttle.Throttle(16, 0), retries=1)
+    state.on(host.RobotsRead("http://site.test/robots.txt", 404, 0), 0)
+    retries = {}
+    for number in range(10):
+        url, backlog = f"http://site.test/{number}", host.Backlog(is_busy=number < 9)
+        (retries[url],) = state.on(host.Failed(url, 1, Response(502), None, host.Tries(), backlog), 2)
+        if number in late:
+            state.on(host.Answered("http://site.test/", 1, Response(200), can_be_probe=True), 2)
+    for url, again in retries.items():
+        actions = state.on(host.Failed(url, 2.1, Response(502), None, again.tries, host.Backlog()), 2.2)
+        assert [type(action) for action in actions] == [host.Park]
 
 
 @pytest.mark.parametrize(
