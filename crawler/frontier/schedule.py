@@ -42,6 +42,7 @@ class Host:
         self.limiter = LimiterWatch()
         self.in_flight = 0
         self.linked_in_flight = 0
+        self.guesses_in_flight: set[Ticket] = set()
         self.alone_in_a_row = 0  # tickets that were all the work there was
         self.urgent: Ticket | None = None  # robots.txt or a probe: nothing else goes out until it is answered
         self.urgent_is_out = False
@@ -63,9 +64,14 @@ class Host:
         most = 1 if self.state.health is Health.DOWN else self.state.throttle.limit
         return self.in_flight < most and not self.urgent_is_out
 
+    @property
+    def is_busy(self) -> bool:
+        """A guess does not count: however it is answered, that says nothing about the host's pages."""
+        return self.in_flight > len(self.guesses_in_flight)
+
     def backlog(self) -> Backlog:
         has_more = bool(self.waiting or self.unloaded or self.urgent)
-        return Backlog(self.in_flight > 0, has_more, len(self.parked), self.alone_in_a_row >= 2)
+        return Backlog(self.is_busy, has_more, len(self.parked), self.alone_in_a_row >= 2)
 
 
 class Schedule:
@@ -195,8 +201,11 @@ class Schedule:
         ticket.started_at, ticket.was_linked = now, ticket.target.depth < UNLINKED
         if ticket is host.urgent:
             host.urgent_is_out = True
-        elif not ticket.tries.failed_at and not ticket.target.met.guess:
-            host.alone_in_a_row = 0 if host.in_flight or host.has_work else host.alone_in_a_row + 1
+        elif ticket.target.met.guess:
+            host.guesses_in_flight.add(ticket)
+            host.alone_in_a_row = 0  # the page before it has led to more than one URL
+        elif not ticket.tries.failed_at:
+            host.alone_in_a_row = 0 if host.is_busy or host.has_work else host.alone_in_a_row + 1
         self.under_way[ticket] = None
         self.in_flight += 1
         host.in_flight += 1
@@ -212,6 +221,7 @@ class Schedule:
         self.in_flight -= 1
         host.in_flight -= 1
         host.linked_in_flight -= ticket.was_linked
+        host.guesses_in_flight.discard(ticket)
         self._touched[host] = None
 
     # Taking turns

@@ -109,8 +109,10 @@ def test_a_first_crawl_takes_no_wrong_answer_for_a_page(serve, crawl, wall, size
     assert saved(crawl(mode=Mode.RETRY_FAILED)) == site.bodies
 
 
-def test_a_chain_of_pages_does_not_end_at_a_wrong_404(serve, crawl):
+@pytest.mark.parametrize("sitemap_takes", [0, 0.5])
+def test_a_chain_of_pages_does_not_end_at_a_wrong_404(serve, crawl, sitemap_takes):
     site = Unsteady(serve, {"/": links("/0")} | {f"/{n}": links(f"/{min(n + 1, 9)}") for n in range(10)})
+    site.site.routes["/sitemap.xml"] = Answer(status=404, delay=sitemap_takes)
     site.goes_wrong(WALLS["404"], after=6, lasting=4)
     assert saved(crawl(site.url)) == site.bodies
 

@@ -54,6 +54,12 @@ def test_an_outage_uses_up_no_retries(serve, crawl, monkeypatch, shape, answer):
     assert (status.state, status.pages) == ("complete", len(pages))
 
 
+def test_a_slow_sitemap_does_not_hide_an_outage_from_a_chain_of_pages(serve, crawl):
+    site = Trouble(serve, chain(), error(502)).site
+    site.routes["/sitemap.xml"] = Answer(status=404, delay=1)
+    assert crawl(site.url).status().state == "stopped"
+
+
 @pytest.mark.parametrize("late", [{1, 4, 7}, {3, 7}])
 def test_good_answers_from_before_an_outage_do_not_hide_it(late):
     """They arrive after the errors whose numbers are in `late`."""

@@ -1,5 +1,6 @@
 """Sites and changes of settings that could make a crawl end early, end wrongly, or never end."""
 
+import threading
 from pathlib import Path
 
 import pytest
@@ -151,10 +152,17 @@ def test_opening_a_folder_leaves_a_running_crawl_its_locks(serve, out):
         inode = f":{(out / 'crawl.db').stat().st_ino} "
         return sum(inode in line for line in Path("/proc/locks").read_text().splitlines())
 
-    for _ in crawler.crawl(serve({"/": links("/a", "/b")}, fallback=page()).url, output=out):
+    looked = threading.Event()
+    site = serve({"/": links("/last"), "/last": lambda seen: looked.wait(60) and page()})
+    pages = iter(crawler.crawl(site.url, output=out))
+    next(pages)
+    try:
         assert held()
         assert crawler.open_folder(out).status.state == "running"
         assert held()
+    finally:
+        looked.set()
+        list(pages)
 
 
 def test_a_header_that_is_not_ascii_reaches_the_warc_as_it_came(serve, crawl, cli, tmp_path):

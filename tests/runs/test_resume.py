@@ -232,7 +232,8 @@ def test_after_a_power_cut_only_the_damaged_files_are_fetched_again(serve, crawl
 def test_wider_settings_revive_what_was_skipped(serve, crawl, out, narrow, wide):
     site = serve(tree(15))
     entry = site.url + "p/0"
-    skipped = crawl(entry, **narrow).status().counts[State.SKIPPED]
+    # One at a time, or its broken links may be the last to answer, and be checked.
+    skipped = crawl(entry, concurrency=1, **narrow).status().counts[State.SKIPPED]
     assert crawl(mode=Mode.RESUME).status().counts[State.SKIPPED] == skipped > 0
     widened = contents(crawl(mode=Mode.RESUME, **wide))
     assert len(site.paths) == len(set(site.paths))
