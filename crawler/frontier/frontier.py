@@ -76,7 +76,7 @@ class Frontier:
         self.graph = Graph(rows, admission, self.schedule, withdraw, self._known_robots)
         self._robots = RobotsCache(token_of(settings.user_agent))
         self.hosts = Hosts(rows, self.schedule, self._robots, doubts_robots=not settings.accept_changes)
-        self.logins = LoginWatch(login_pages, settings.urls, rows, self.graph, self.hosts)
+        self.logins = LoginWatch(login_pages, admission, rows, self.graph, self.hosts)
         self._redirects = redirects(rows, self.graph)
         self._views = Views(rows, self.graph, admission, read_saved)
         self._doubts = None

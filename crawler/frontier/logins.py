@@ -7,6 +7,7 @@ from crawler.frontier.graph import Graph
 from crawler.frontier.hosts import Hosts
 from crawler.frontier.schedule import Host, Ticket
 from crawler.model import GUESS, HTML_TYPES, Cause, Decision, Reason, State, Stop, Visit
+from crawler.policy.admission import Admission
 from crawler.policy.logins import LoginPages, has_way_back, is_login_landing, looks_like_login
 from crawler.store.rows import Rows
 
@@ -15,12 +16,13 @@ _AWAITS_LOGIN = Decision(State.QUEUED, Reason.LOGIN_REQUIRED)
 
 
 class LoginWatch:
-    def __init__(self, pages: LoginPages, entries: list[str], rows: Rows, graph: Graph, hosts: Hosts) -> None:
+    def __init__(self, pages: LoginPages, admission: Admission, rows: Rows, graph: Graph, hosts: Hosts) -> None:
         self.lapse: Stop | None = None
         self._pages = pages
         pages.forms_are_rare = bool(rows.count(State.QUEUED, Reason.LOGIN_REQUIRED))  # as the last run had found
-        self._entries = set(entries)
-        self._login_was_asked_for = any(map(looks_like_login, entries))
+        self._admission = admission
+        self._entries = set(admission.settings.urls)
+        self._login_was_asked_for = any(map(looks_like_login, self._entries))
         self._rows = rows
         self._graph = graph
         self._hosts = hosts
@@ -35,7 +37,7 @@ class LoginWatch:
             return True
         if target.met != GUESS and self._pages.demands_login(target, visit, ticket.started_at):
             return True
-        if target.id in self._pages.suspects:
+        if target.id in self._pages.suspects and self._admission.may_be_asked_twice(target):
             self._to_check.add(ticket.host)
             self._unchecked.append(target.id)
             self._rows.database.set("login_suspects", list(self._unchecked))  # in case this run is cut short

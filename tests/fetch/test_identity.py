@@ -11,7 +11,7 @@ from urllib.request import parse_http_list, parse_keqv_list
 import pytest
 from sites import error, in_turn, links, page, redirect, wait_until
 
-from crawler import Spider
+from crawler import Request, Spider
 from crawler.errors import ConfigError, LoginError
 from crawler.model import Cause, Reason, State
 from crawler.runs.build import Mode
@@ -327,6 +327,25 @@ def test_a_run_that_is_killed_just_as_its_login_lapses_keeps_no_login_page(serve
             process.kill()
     club.site.fallback = show
     assert_that_a_new_login_finishes(club, crawl, cookies=jar())
+
+
+def test_a_resume_does_not_post_again_for_an_answer_that_had_a_password_form(serve, crawl, jar):
+    class Buyer(Spider):
+        def parse(self, response):
+            yield Request(response.urljoin("/buy"), method="POST", callback=self.bought)
+
+        def bought(self, response):
+            yield response.follow("/receipt", callback=self.done)
+
+        def done(self, response):
+            pass
+
+    site = serve({"/": page(), "/buy": page("Thank you" + FORM)})
+    site.routes["/receipt"] = error(429, headers={"Retry-After": "86400"})
+    assert crawl(site.url, spider=Buyer, cookies=jar()).status().state == "stopped"
+    site.routes["/receipt"] = page()
+    assert crawl(mode=Mode.RESUME, spider=Buyer, cookies=jar()).status().state == "complete"
+    assert site.counts["/buy"] == 1
 
 
 @pytest.mark.parametrize("identity", [{"login": LOGIN}, {"headers": {"Cookie": "member=yes"}}], ids=["form", "header"])
