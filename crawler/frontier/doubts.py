@@ -60,7 +60,7 @@ class Doubts:
 
     def as_failure(self, ticket: Ticket, visit: Visit) -> Response | None:
         """The response with a problem, if it is one that the host has been found to give falsely."""
-        return _doubted(visit) if self._of(ticket.host).is_false(ticket.target, visit) else None
+        return _doubted(visit) if self._of(ticket.host).is_false(ticket.target, visit, ticket.started_at) else None
 
     def consider(self, ticket: Ticket, visit: Visit, now: float) -> None:
         """For a URL's last answer. It is believed now or later, or else the URL is asked for again."""
@@ -78,7 +78,8 @@ class Doubts:
         return self._of(ticket.host).is_awaiting(ticket.target.url)
 
     def probed(self, ticket: Ticket, visit: Visit, now: float) -> None:
-        self._do(ticket.host, self._of(ticket.host).probed(Answer(ticket.target, visit, 0, ticket), now), now)
+        answer = Answer(ticket.target, visit, ticket.started_at, ticket)
+        self._do(ticket.host, self._of(ticket.host).probed(answer, now), now)
 
     def settle_host(self, host: Host, now: float) -> None:
         """Nothing more is being asked of it."""

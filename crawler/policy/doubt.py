@@ -121,6 +121,8 @@ class HostDoubts:
         self._false: dict[Hashable, set[Likeness]] = {}  # by outline
         self._presumed_false: set[Hashable] = set()  # outlines whose check the host was too ill to answer
         self._found_false_at = 0.0
+        self._back_at = 0.0
+        self._false_before: dict[Hashable, set[Likeness]] = {}  # for the requests that were sent before that
         self._true: dict[Likeness, int] = {}  # how long a run must be to be checked again
         self._checking: _Run | None = None
         self._asks: list[Target] = []  # the check's probes; the first is out
@@ -141,12 +143,13 @@ class HostDoubts:
     def held_bytes(self) -> int:
         return sum(len(answer.visit.response.body.data) for run in self._runs.values() for answer in run.held)
 
-    def is_false(self, target: Target, visit: Visit) -> bool:
-        if not self._false or visit.response.problem:
+    def is_false(self, target: Target, visit: Visit, started: float) -> bool:
+        false = self._false_before | self._false if started < self._back_at else self._false
+        if not false or visit.response.problem:
             return False
         look = look_of(visit)
         outline = _outline(visit, look)
-        return outline in self._false and self._likeness(outline, target, visit) in self._false[outline]
+        return outline in false and self._likeness(outline, target, visit) in false[outline]
 
     # Answers
 
@@ -184,12 +187,14 @@ class HostDoubts:
         if answer.target.met.followed and not (answer.visit.facts and answer.visit.facts.login_form):
             self._good.append((answer.target, look))
         if self._false and answer.started > self._found_false_at:
-            self._site_is_back()
+            self._site_is_back(answer.started)
 
-    def _site_is_back(self) -> None:
+    def _site_is_back(self, since: float) -> None:
         """A 404 or a redirect may be true again. A limiter's page, or its 403, never is."""
-        kept = filter(_may_be_refusal, self._false.keys() - self._presumed_false)
-        self._false = {outline: self._false[outline] for outline in kept}
+        kept = set(filter(_may_be_refusal, self._false.keys() - self._presumed_false))
+        if len(kept) < len(self._false):
+            self._back_at, self._false_before = since, self._false
+            self._false = {outline: self._false[outline] for outline in kept}
         self._presumed_false.clear()
 
     def _join(self, answer: Answer, look: Look | None, likeness: Likeness, twin: _Lone | None) -> list[Step]:
@@ -300,8 +305,9 @@ class HostDoubts:
         """For any probe of the host, whoever asked for it."""
         run, look = self._checking, look_of(answer.visit)
         if run is None or not self.is_awaiting(answer.target.url):
-            if not self.is_false(answer.target, answer.visit) and look and not answer.visit.response.problem:
-                self._site_is_back()
+            is_false = self.is_false(answer.target, answer.visit, answer.started)
+            if look and not (is_false or answer.visit.response.problem):
+                self._site_is_back(answer.started)
             return []
         if may_pass(answer.visit.response):  # the host is down, and all will be asked for again once it is back
             if run.likeness[0] not in self._false:

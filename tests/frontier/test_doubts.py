@@ -12,7 +12,7 @@ import time
 
 import impatient
 import pytest
-from sites import Answer, error, file, links, page, redirect
+from sites import Answer, error, file, links, page, redirect, wait_until
 
 from crawler import Spider, limits
 from crawler.cli import summary
@@ -107,6 +107,19 @@ def test_a_first_crawl_takes_no_wrong_answer_for_a_page(serve, crawl, wall, size
     assert (folder.status().state == "complete") == (lasting == 9) == (saved(folder) == site.bodies)
     site.wall = None
     assert saved(crawl(mode=Mode.RETRY_FAILED)) == site.bodies
+
+
+def test_a_wrong_answer_that_arrives_after_the_site_is_back_is_not_believed(serve, crawl):
+    site = Unsteady(serve, articles(80))
+    site.goes_wrong(WALLS["410"], after=20, lasting=5)
+
+    def late(seen):
+        del site.site.routes[seen.path]
+        wait_until(lambda: len(site.site.counts) > 60)
+        return error(410)
+
+    site.site.routes["/p/12"] = late
+    assert saved(crawl(site.url, concurrency=2)) == site.bodies
 
 
 @pytest.mark.parametrize("sitemap_takes", [0, 0.5])
