@@ -4,7 +4,6 @@ import base64
 import hashlib
 import subprocess
 import sys
-from contextlib import closing
 from urllib.parse import parse_qsl
 from urllib.request import parse_http_list, parse_keqv_list
 
@@ -64,7 +63,7 @@ def login_pages_kept(folder):
 
 
 def answered(path):
-    with closing(CrawlFolder(path)) as folder:
+    with CrawlFolder(path) as folder:
         return sum(record.status in (200, 302) for record in folder.records())
 
 

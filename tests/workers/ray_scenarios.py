@@ -242,7 +242,7 @@ def test_a_spider_on_two_nodes_gives_what_a_local_one_does(cluster, serve, spide
     shop.trickle_until_worked_on([cluster.head, cluster.second], out)
     shop.gate = PAGES
     finish(driver)
-    assert 1 < shop.most_at_once <= 4  # a busy machine may make the crawler ask for fewer
+    assert shop.most_at_once == 4
     assert set(shop.site.counts.values()) == {1}
     assert not worker_folders()
     assert_same_as_local(shop, spider, cli, out)
