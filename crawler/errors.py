@@ -2,9 +2,14 @@
 
 
 class CrawlerError(Exception):
-    """The command could not run, or could not go on."""
+    """The job could not run, or could not go on. If a URL is the cause, `url` is that, and `status` its answer."""
 
     exit_code = 1
+
+    def __init__(self, *message: object, url: str | None = None, status: int | None = None) -> None:
+        super().__init__(*message)
+        self.url = url
+        self.status = status
 
 
 class ConfigError(CrawlerError):

@@ -24,6 +24,7 @@ class Login:
         self._cookies = cookies
         self._url = url
         self._trusted = Credentials([url, *entries], {}, {})
+        self._last_status = 0
 
     async def submit(self, fields: Mapping[str, str]) -> str:
         """Log in, and give the form's signature. Raises LoginError."""
@@ -53,6 +54,7 @@ class Login:
         for _ in range(limits.REDIRECTS):
             response = await self._fetch(Request(url, call=call, cookie=self._cookies.header_for(url)))
             self._cookies.learn(response.cookies)
+            self._last_status = response.status
             if response.problem or response.status >= 400:
                 raise self._failure(response.problem or f"the site answered {status_line(response.status)}")
             if not response.location:
@@ -68,7 +70,7 @@ class Login:
         raise self._failure("too many redirects")
 
     def _failure(self, why: str) -> LoginError:
-        return LoginError(f"login at {self._url} failed: {why}")
+        return LoginError(f"login at {self._url} failed: {why}", url=self._url, status=self._last_status or None)
 
 
 def _best_form(page: Document, fields: Mapping[str, str]) -> LexborNode | None:
