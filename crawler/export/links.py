@@ -51,7 +51,8 @@ def export(source: Source, path: str) -> Summary:
 
 def may_be_sitemap(record: Record) -> bool:
     met = record.met
-    return not record.is_html and (met.sitemap or met.guess or met.entry or "/xml" in (record.content_type or ""))
+    is_expected = met.sitemap or met.guess or met.entry or sitemap.is_llms_txt(record.url)
+    return not record.is_html and (is_expected or "/xml" in (record.content_type or ""))
 
 
 def listed_in(folder: CrawlFolder, record: Record) -> list[str]:
@@ -59,7 +60,7 @@ def listed_in(folder: CrawlFolder, record: Record) -> list[str]:
     if not may_be_sitemap(record):
         return []
     with open(folder.checked_path(record), "rb") as file:
-        found = sitemap.parse(file.read(limits.SITEMAP_BYTES + 1))
+        found = sitemap.parse(file.read(limits.SITEMAP_BYTES + 1), record.url)
     return resolve_all(record.url, found.pages + found.sitemaps) if found else []
 
 

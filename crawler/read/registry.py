@@ -94,13 +94,13 @@ def _may_be_sitemap(served: Served) -> bool:
     met, kind = served.request.met, served.response.content_type
     if served.request.call or scripts.is_code_or_data(served.request.url, kind):
         return False
-    if met.sitemap or met.guess or (met.entry and kind not in HTML_TYPES):
+    if met.sitemap or met.guess or (met.entry and kind not in HTML_TYPES) or sitemap.is_llms_txt(served.request.url):
         return kind not in HTML_TYPES or not _HTML_START.match(served.content(1000))
     return kind.endswith("/xml") and sitemap.looks_like_xml_sitemap(served.content(2000))
 
 
 def _read_sitemap(served: Served, habits: Habits) -> PageFacts | None:
-    if (found := sitemap.parse(served.content(limits.SITEMAP_BYTES + 1))) is None:
+    if (found := sitemap.parse(served.content(limits.SITEMAP_BYTES + 1), served.request.url)) is None:
         return None
     return PageFacts(_listed(found, LISTED, served, habits), is_sitemap=True)
 

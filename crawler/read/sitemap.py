@@ -1,4 +1,4 @@
-"""Sitemaps: XML, indexes, feeds and plain text, gzipped or not."""
+"""Sitemaps: XML, indexes, feeds, plain text and llms.txt, gzipped or not."""
 
 import re
 import zlib
@@ -19,6 +19,14 @@ _LINK_TAG = re.compile(r"<(?:\w{1,30}:)?link(\s[^<>]{0,4000}+)>")
 _FILE_TAG = re.compile(r"<(?:enclosure|media:content|media:thumbnail|itunes:image)(\s[^<>]{0,4000}+)>")
 _ATTRIBUTE = re.compile(r"""\s([\w:]++)\s*+=\s*+(?:"([^"]*+)"|'([^']*+)')""")
 _PAGE_RELS = ("alternate", "next", "prev-archive")  # the last two are more of the same feed
+# An item of a Markdown list that opens with a link, or a line that is only a URL. The address may hold (brackets).
+_LISTED_LINK = re.compile(
+    r"""^[ \t]*+(?: (?:[-*+]|\d{1,9}[.)]) [ \t]++ [*_]*+ \[ (?:\\.|[^][\n\\]|\[[^][\n]*+\])*+ \]
+                    \( [ \t]*+ (?: <([^<>\n]++)> | ((?:[^\s()]|\([^\s()]*+\))++) )
+                  | (?:[-*+][ \t]++)? (https?://\S++) [ \t]*+$ )""",
+    re.M | re.X,
+)
+_FENCED_CODE = re.compile(r"^[ \t]*+(```|~~~).*?(?:^[ \t]*+\1|\Z)", re.M | re.S)
 _GZIP_MAGIC = b"\x1f\x8b"
 _MOST_MEMBERS = 1000  # each costs a copy of the rest
 _HEAD_BYTES = 64_000
@@ -41,20 +49,25 @@ def looks_like_feed(head: bytes) -> bool:
     return root is not None and root[2] in _FEED_ROOTS
 
 
-def parse(body: bytes) -> Sitemap | None:
+def is_llms_txt(url: str) -> bool:
+    """It is known by its name alone. Most sites have none, so it is asked for only where something names it."""
+    return "/llms.txt" in url and url.partition("?")[0].endswith("/llms.txt")
+
+
+def parse(body: bytes, url: str = "") -> Sitemap | None:
     """None if this is no sitemap.
 
     Not read with an XML parser: real sitemaps hold bare ampersands and stray bytes, at which one must stop.
     """
+    if is_llms_txt(url):
+        return _parse_llms_txt(body)
     if body.startswith(_GZIP_MAGIC):
         body = _unpack(body)
     head = _COMMENT.sub("", decode_xml(body[:_HEAD_BYTES])[1])
     root = _ROOT.search(head)
     if not root and not head.lstrip().lower().startswith(("http://", "https://")):
         return None
-    if len(body) > limits.SITEMAP_BYTES:
-        raise OverLimit(f"the sitemap is larger than {limits.SITEMAP_BYTES // limits.MB} MB")
-    text = decode_xml(body)[1]
+    text = _text_of(body)
     if not root:
         lines = map(str.strip, text.splitlines())
         return Sitemap(pages=[line for line in lines if line.lower().startswith(("http://", "https://"))])
@@ -68,6 +81,18 @@ def parse(body: bytes) -> Sitemap | None:
         return Sitemap([*_contents(text, "link"), *_linked(text, *_PAGE_RELS)], files=files)
     found = _contents(text, f"{root[1] or ''}loc")
     return Sitemap(sitemaps=found) if root[2] == "sitemapindex" else Sitemap([*found, *_linked(text, "alternate")])
+
+
+def _parse_llms_txt(body: bytes) -> Sitemap:
+    """The lists of links in a site's index for language models (llmstxt.org). Its prose and code name no pages."""
+    text = _FENCED_CODE.sub("", "\n".join(_text_of(body).splitlines()))
+    return Sitemap(pages=[_unescape("".join(spellings)) for spellings in _LISTED_LINK.findall(text)])
+
+
+def _text_of(body: bytes) -> str:
+    if len(body) > limits.SITEMAP_BYTES:
+        raise OverLimit(f"the sitemap is larger than {limits.SITEMAP_BYTES // limits.MB} MB")
+    return decode_xml(body)[1]
 
 
 def _contents(text: str, tag: str) -> list[str]:

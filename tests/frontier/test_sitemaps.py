@@ -87,3 +87,53 @@ def test_a_cut_off_sitemap_is_reported(serve, crawl):
     packed = gzip.compress(urlset(*(f"/{n}" for n in range(20))).encode())
     site = serve({"/": page(), "/robots.txt": file("Sitemap: /map.gz"), "/map.gz": file(packed[:-20])})
     assert [record.url for record in crawl(site.url).in_state(State.FAILED)] == [site.url + "map.gz"]
+
+
+LLMS_TXT = """# Harbour
+
+> Send [a request](/api/orders) to order.
+
+## Docs
+- [Start](/start): see also [the shop](/shop)
+* **[Lists [a, b]](guide/lists_(long) "Lists")**
+  1. [Tides](</tide tables>)
+- [Elsewhere](mailto:harbour@example.com)
+
+```
+- [Example](/example)
+```
+"""
+
+
+@pytest.mark.parametrize(
+    ("entry", "routes"),
+    [
+        ("/llms.txt", {}),
+        ("/", {"/": links("/llms.txt")}),
+        ("/", {"/": page(headers={"Link": '</llms.txt>; rel="llms-txt"'})}),
+        ("/", {"/": page(), "/robots.txt": file("Sitemap: /llms.txt")}),
+    ],
+    ids=["entry", "link", "header", "robots.txt"],
+)
+def test_llms_txt_is_read_as_a_sitemap(serve, crawl, entry, routes):
+    index = file(LLMS_TXT.replace("\n", "\r\n").encode("utf-8-sig"))
+    site = serve(routes | {"/llms.txt": index}, fallback=lambda seen: page())
+    folder = crawl(site.origin + entry)
+    assert set(site.paths) - {entry} == {"/llms.txt", "/start", "/guide/lists_(long)", "/tide%20tables"} - {entry}
+    assert folder.find(site.url + "start").met.listed
+
+
+def test_llms_txt_may_list_bare_urls():
+    body = f"{URLS[0]}\n- {URLS[1]} \nAsk http://site.test/c\n".encode()
+    assert sitemap.parse(body, "http://site.test/llms.txt").pages == URLS
+
+
+def test_check_names_llms_txt_as_the_holder_of_a_dead_link(serve, cli):
+    site = serve({"/": links("/llms.txt"), "/llms.txt": file("- [Gone](/gone)")})
+    assert f"{site.url}llms.txt  (sitemap)" in cli("check", site.url, code=3).stdout
+
+
+def test_llms_txt_is_not_asked_for_unless_something_names_it(serve, crawl):
+    site = serve({"/": page(), "/llms.txt": file(LLMS_TXT)})
+    crawl(site.url)
+    assert site.paths == ["/"]
