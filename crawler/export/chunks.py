@@ -6,13 +6,13 @@ from functools import partial
 
 import msgspec
 
-from crawler.export.markdown.blocks import Heading
 from crawler.export.markdown.cutting import cut, is_only_headings
-from crawler.export.markdown.links import with_anchor
 from crawler.export.markdown.page import Text
 from crawler.export.markdown.site import outputs
 from crawler.export.output import write_file
 from crawler.export.source import NothingToExport, Source, Summary
+from crawler.markdown.blocks import Heading
+from crawler.markdown.links import with_anchor
 from crawler.store.folder import Record
 
 _STRING = rb'"(?:[^"\\]|\\.)*"'

@@ -6,7 +6,6 @@ import msgspec
 
 from crawler import limits
 from crawler.export import csv, jsonl
-from crawler.export.parallel import map_records
 from crawler.export.source import Source, Summary
 from crawler.policy.robots import OUR_TOKEN
 from crawler.policy.tokens import without_tokens
@@ -15,6 +14,7 @@ from crawler.read.labels import kind_of, link_text
 from crawler.read.registry import mentions_in
 from crawler.store import lookup
 from crawler.store.folder import CrawlFolder, Record
+from crawler.store.parallel import map_records
 from crawler.urls import resolve_all, resolver
 
 _NOT_VOUCHED_FOR = frozenset({"nofollow", "ugc", "sponsored"})

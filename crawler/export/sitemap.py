@@ -13,11 +13,11 @@ from xml.sax.saxutils import escape
 
 from crawler.errors import CrawlerError
 from crawler.export.output import STDOUT, OutputError, check_replaceable, write_file
-from crawler.export.parallel import map_records
 from crawler.export.rows import timestamp
 from crawler.export.source import NothingToExport, Source, Summary
 from crawler.read import OverLimit, fields, indexing, not_found
 from crawler.store.folder import CrawlFolder, Record
+from crawler.store.parallel import map_records
 from crawler.urls import origin_of, url_key
 
 MOST_URLS = 50_000

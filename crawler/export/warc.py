@@ -15,10 +15,10 @@ from warcio.statusandheaders import StatusAndHeaders
 from warcio.warcwriter import WARCWriter
 
 from crawler.export.output import write_file
-from crawler.export.parallel import BATCH_BYTES, map_records
 from crawler.export.rows import timestamp
 from crawler.export.source import NothingToExport, Source, Summary
 from crawler.store.folder import CrawlFolder, Record
+from crawler.store.parallel import BATCH_BYTES, map_records
 from crawler.version import __version__
 
 _SOFTWARE = "SiteCrawler"

@@ -8,7 +8,6 @@ from functools import lru_cache
 from pathlib import Path
 
 from crawler import limits
-from crawler.export.parallel import map_records
 from crawler.model import ASSET, HTML_TYPES, SITEMAP, Body, Reason, Request, Response
 from crawler.policy.actions import Actions
 from crawler.policy.robots import OUR_TOKEN, Robots
@@ -21,6 +20,7 @@ from crawler.report.scan import Scan, scan_page
 from crawler.report.static_host import File, StaticHost, name_of, type_of
 from crawler.report.verdicts import Health, Verdict, judge
 from crawler.store.folder import CrawlFolder
+from crawler.store.parallel import map_records
 from crawler.store.scratch.links import Holder, LinkNotes, open_link_notes
 from crawler.urls import origin_of, path_of, resolve_all, site_of, url_key
 

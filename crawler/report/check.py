@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 from crawler.errors import DamagedFile, FolderError
 from crawler.export.links import kind_outside_markup, listed_in, may_be_sitemap
-from crawler.export.parallel import map_records
 from crawler.export.source import LEFT_BY_SPIDER
 from crawler.model import Reason
 from crawler.policy.robots import OUR_TOKEN, Robots
@@ -19,6 +18,7 @@ from crawler.report.scan import Scan, scan_page
 from crawler.report.verdicts import Health, Verdict, judge
 from crawler.store import lookup
 from crawler.store.folder import CrawlFolder, Record
+from crawler.store.parallel import map_records
 from crawler.store.scratch.links import Holder, LinkNotes, open_link_notes
 from crawler.urls import origin_of, path_of, resolve_all, url_key
 

@@ -23,7 +23,7 @@ ASCII_LOCALE = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
 EXPORT_WITH_SLOW_WORKERS = """
 import pathlib, time
 from crawler.cli import main
-from crawler.export import parallel
+from crawler.store import parallel
 
 if __name__ == "__main__":
     parallel.SMALL_WORK, parallel.BATCH_RECORDS, parallel.usable_cores = 0, 1, lambda: 2

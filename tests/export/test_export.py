@@ -16,9 +16,10 @@ from warcio.archiveiterator import ArchiveIterator
 
 from crawler import cli as command_line
 from crawler.errors import ConfigError, FolderError
-from crawler.export import parallel, sitemap
+from crawler.export import sitemap
 from crawler.export.output import OutputError
 from crawler.export.source import NothingToExport
+from crawler.store import parallel
 
 EVERY_OUTPUT = [
     ("--format=jsonl", "urls.jsonl"),

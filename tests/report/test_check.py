@@ -11,7 +11,6 @@ from sites import Answer, error, file, links, page, redirect
 
 from crawler import Spider
 from crawler.errors import ConfigError
-from crawler.export import parallel
 from crawler.policy import host, throttle
 from crawler.report.check import check_links
 from crawler.report.findings import Options
@@ -19,6 +18,7 @@ from crawler.report.verdicts import Health
 from crawler.report.why import explain
 from crawler.runs.build import Mode, open_crawl
 from crawler.runs.external_links import plan_probe
+from crawler.store import parallel
 
 
 def untracked(items, total, label):

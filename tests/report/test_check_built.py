@@ -4,10 +4,10 @@ import os
 import pytest
 from sites import error, page
 
-from crawler.export import parallel
 from crawler.report.built import check_built
 from crawler.report.findings import Options
 from crawler.report.verdicts import Health
+from crawler.store import parallel
 
 
 @pytest.fixture

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from selectolax.lexbor import LexborNode
 
-from crawler.export.markdown import inline, tag_lists
-from crawler.export.markdown.blocks import Block, Heading, joined
-from crawler.export.markdown.convert import convert
+from crawler.markdown import inline, tag_lists
+from crawler.markdown.blocks import Block, Heading, joined
+from crawler.markdown.convert import convert
 from crawler.read.content import main_content, template
 from crawler.read.html import Document
 from crawler.read.routes import Routes

@@ -7,14 +7,15 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from functools import partial
 
-from crawler.export.markdown import page, tag_lists
-from crawler.export.parallel import map_records
+from crawler.export.markdown import page
 from crawler.export.source import NothingToExport, Source, Summary
 from crawler.limits import MB
+from crawler.markdown import tag_lists
 from crawler.read import Unreadable, reading
 from crawler.read.content import main_content, template
 from crawler.read.html import Document
 from crawler.store.folder import CrawlFolder, Record
+from crawler.store.parallel import map_records
 from crawler.store.scratch import scratch_database
 from crawler.store.scratch.catalogue import DUPLICATE, TAG_LIST, Catalogue, Ties
 from crawler.urls import site_of

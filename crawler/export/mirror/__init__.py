@@ -9,7 +9,6 @@ from typing import NamedTuple
 from crawler import limits
 from crawler.export.mirror import pages, text
 from crawler.export.mirror.links import Linker, Places, relative_href
-from crawler.export.parallel import map_records
 from crawler.export.source import NothingToExport, Source, Summary
 from crawler.export.tree import Draft, Drafts, write_tree
 from crawler.model import State
@@ -17,6 +16,7 @@ from crawler.policy.admission import RULES
 from crawler.read import Unreadable, reading
 from crawler.read.registry import mentions_in
 from crawler.store.folder import CrawlFolder, Record
+from crawler.store.parallel import map_records
 
 _INDEX = "index.html"
 _MOST_LISTED = 1000

@@ -8,7 +8,7 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from crawler import limits
 from crawler.export.mirror.links import Linker
-from crawler.export.tabs import tabs_in
+from crawler.markdown.tabs import tabs_in
 from crawler.read.html import Document
 from crawler.read.scripts import imports
 from crawler.read.shell import is_shell

@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 import msgspec
 
-from crawler.export.parallel import map_records
 from crawler.export.source import Source
 from crawler.model import Reason, State
 from crawler.policy.verdict import Standing
@@ -19,6 +18,7 @@ from crawler.report.audit.traits import Traits, Unjudged, read_traits
 from crawler.report.findings import Track
 from crawler.store import lookup
 from crawler.store.folder import CrawlFolder, Record
+from crawler.store.parallel import map_records
 from crawler.store.scratch import scratch_database
 from crawler.store.scratch.audit import AuditNotes
 from crawler.urls import url_key

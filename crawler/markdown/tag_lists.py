@@ -2,7 +2,7 @@
 
 import re
 
-from crawler.export.markdown.blocks import Block, Kind
+from crawler.markdown.blocks import Block, Kind
 
 _NAMES = r"(?:tags?|labels?|categor(?:y|ies)|cat|authors?)"
 _NAMED = re.compile(rf"/{_NAMES}(?:[/.:]|$)|[?&]{_NAMES}=", re.I).search

@@ -8,7 +8,7 @@ import re
 from collections.abc import Callable
 from functools import partial
 
-from crawler.export.markdown.formulas import TEX_IN_TEXT, inline_formula, unwrapped
+from crawler.markdown.formulas import TEX_IN_TEXT, inline_formula, unwrapped
 
 Wrap = Callable[[str], str]
 

@@ -12,10 +12,10 @@ from typing import NamedTuple
 
 from selectolax.lexbor import LexborNode
 
-from crawler.export.markdown import blocks, code, formulas, inline, title
-from crawler.export.markdown.blocks import RULE, Block, Cell, Heading, Kind
-from crawler.export.markdown.links import Links, anchor_of
-from crawler.export.tabs import tabs_in
+from crawler.markdown import blocks, code, formulas, inline, title
+from crawler.markdown.blocks import RULE, Block, Cell, Heading, Kind
+from crawler.markdown.links import Links, anchor_of
+from crawler.markdown.tabs import tabs_in
 from crawler.read.content import Content
 from crawler.read.content.elements import (
     BLOCKS,

@@ -1,0 +1,1 @@
+"""One page or document as Markdown. Nothing here knows of a crawl folder."""
