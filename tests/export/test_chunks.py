@@ -44,6 +44,12 @@ def test_a_table_is_cut_between_rows_and_repeats_its_header():
     assert pieces(f"<table><tr><th>a<th>b{rows}</table>", 30) == [f"{header}| row {n} | two words |" for n in range(3)]
 
 
+def test_a_header_that_dwarfs_the_rows_is_not_repeated():
+    markup = "<table><tr>" + "<th>h" * 500 + "<tr><td>x<td>y" * 500 + "</table>"
+    text = "\n".join(pieces(markup, 1000))
+    assert text.count("| x | y |") == 500 and len(text) < 2 * len(markup)
+
+
 @pytest.mark.parametrize("size", [60, 100, 500])
 def test_prose_is_cut_to_size_and_nothing_is_lost(size):
     sentence = 'One <a href="/b">two three</a> and <code>four five</code> six. '

@@ -18,6 +18,7 @@ _WORD = re.compile(
 )
 _SENTENCE_END = re.compile(r"[.!?。！？]\W*$").search
 _LONGEST_WORD = 50  # characters; more, with no markup, is a script that puts no spaces between its words
+_HEADER_TO_ROW = 4  # a header may be repeated above a row that is so many times shorter
 
 
 class _Atom(NamedTuple):
@@ -55,7 +56,9 @@ def _atoms(markdown: str, size: int) -> Iterator[_Atom]:
         for line in block:
             if _ROW(line):
                 is_first_row = line.count("\n") > 2 or (not header and line.rstrip().count("\n") == 2)
-                yield _Atom(line, "" if is_first_row else header)
+                # A long header over short rows would be nearly all of every piece.
+                repeats = not is_first_row and len(header) <= max(size // 2, _HEADER_TO_ROW * len(line))
+                yield _Atom(line, header if repeats else "")
                 header = "".join(line.splitlines(keepends=True)[:2]) if is_first_row else header
             elif len(line) <= room or _FENCE(line.partition("\n")[0]):
                 yield _Atom(line)

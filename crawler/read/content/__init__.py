@@ -1,4 +1,4 @@
-"""The one definition of a page's main content. Nothing here changes the page.
+"""The one definition of a page's main content. Only `depth` changes the page, and only one that is absurdly deep.
 
 A plain document is taken at its word (`landmarks`). Any other page is cut into boxes (`outline`), each box is measured
 (`evidence`) and judged (`forest`), and the verdicts are made to agree (`choice`). `template` then takes out what the
@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from selectolax.lexbor import LexborNode
 
-from crawler.read.content import choice, forest, landmarks
+from crawler.read.content import choice, depth, forest, landmarks
 from crawler.read.content.evidence import Evidence
 from crawler.read.content.outline import Outline
 from crawler.read.html import Document
@@ -26,6 +26,7 @@ def main_content(page: Document, *, with_comments: bool = False) -> Content | No
     """None for a page with no body, such as a frameset. The posts of a thread are content, and not comments."""
     if (body := page.tree.body) is None:
         return None
+    depth.flatten(page)
     main = landmarks.marked_main(body)
     declared = Content(main, set()) if main else Content(body, landmarks.furniture(body, page.title))
     if landmarks.is_plain(page, *declared):
