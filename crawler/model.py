@@ -119,6 +119,7 @@ class Met(Struct, frozen=True, array_like=True, gc=False):
     named: bool = False  # a spider asked for it by name
     fetched: bool = False  # a page's script asked for it as data, perhaps with headers that only it knows
     marks: frozenset[Sign] = frozenset()  # of links that show it to be an action
+    also: bool = False  # the `also` setting named it, so a browser may never load it by itself
 
     @lru_cache(maxsize=1024)  # noqa: B019 (there are few distinct values)
     def __or__(self, other: "Met") -> "Met":
@@ -147,6 +148,7 @@ ENTRY: Final = Met(entry=True)
 LINK: Final = Met(link=True)
 ASSET: Final = Met(asset=True)
 FETCHED: Final = Met(asset=True, fetched=True)
+ALSO: Final = Met(asset=True, also=True)
 FRAME: Final = Met(frame=True)
 SITEMAP: Final = Met(sitemap=True)
 GUESS: Final = Met(guess=True)

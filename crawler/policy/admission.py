@@ -73,7 +73,9 @@ def _excluding_pattern(admission: "Admission", target: Target) -> Objection:
 
 def _sign_of_action(admission: "Admission", target: Target) -> Objection:
     actions, met, url = admission.actions, target.met, target.url
-    if met.asset or met.frame or met.sitemap:
+    if met.also:
+        sign = actions.of_url(url) or _binding_mark(target)
+    elif met.asset or met.frame or met.sitemap:
         sign = actions.of_loaded(url)
     else:  # a token that only a click would make one was marked where its link was read
         sign = actions.of_url(url, clicked=False)

@@ -32,7 +32,7 @@ from crawler.runs.new_items import NewItems
 from crawler.runs.plan import Plan, came_to_nothing
 from crawler.runs.reopen import Mode, Reopening
 from crawler.runs.saved_text import read_saved
-from crawler.store import database, lock
+from crawler.store import database, lock, privacy
 from crawler.store.files import Files
 from crawler.store.folder import CrawlFolder, Record
 from crawler.store.history import withdraw_copy
@@ -73,7 +73,9 @@ def open_crawl(plan: Plan, mode: Mode, notify: Callable[[str], None] = lambda te
             database.create(folder, {"settings": plan.kept, "needs": plan.needs, "salt": os.urandom(16).hex()})
         cookies.save()
         connection = stack.enter_context(contextlib.closing(database.Database(folder)))
-        yield Crawl(plan, mode, connection, cookies, notify)
+        crawl = Crawl(plan, mode, connection, cookies, notify)
+        with privacy.guarding(crawl.folder, signed_in=plan.signed_in, has_spider=bool(settings.spider)):
+            yield crawl
 
 
 class Crawl:

@@ -18,13 +18,12 @@ from crawler.fetch.credentials import Credentials
 from crawler.model import Call, State
 from crawler.policy.addresses import AddressGuard
 from crawler.runs.start import Start, Starter
-from crawler.store import lock
+from crawler.store import lock, privacy
 from crawler.store.database import NAME
 from crawler.store.folder import CrawlFolder
 from crawler.urls import parse_typed, request_key, site_of, url_key
 
 SECRET_NAME = re.compile(r"pass|pwd|token|secret|key(?!word)|auth(?!or(?!iz))|cookie|session|credential", re.I)
-_HARMLESS_HEADER = re.compile(r"Accept|Referer|From|Dnt|Sec-|Cache-Control|Pragma|User-Agent")
 _IDENTITY = ("auth", "headers", "login", "user_agent", "proxy")
 
 
@@ -43,7 +42,7 @@ class Plan:
 
     @property
     def signed_in(self) -> bool:
-        has_token = any(not _HARMLESS_HEADER.match(name) for name in self.credentials.headers)
+        has_token = any(map(privacy.is_credential, self.credentials.headers))
         return has_token or bool(self.credentials.passwords or {"login", "cookies"} & set(self.needs))
 
     @property

@@ -6,7 +6,7 @@ from enum import Enum, auto
 from itertools import islice
 
 from crawler.frontier.graph import Graph
-from crawler.model import ASSET, Cause, State, Target
+from crawler.model import ALSO, Cause, State, Target
 from crawler.policy.admission import SELECTING_SETTINGS
 from crawler.policy.logins import looks_like_login
 from crawler.runs.plan import Plan
@@ -81,7 +81,9 @@ class Reopening:
             self._begin_refresh(graph)
         graph.add_entries(plan.entries)
         for url in resolve_all(plan.settings.urls[0], plan.settings.also):
-            graph.add(Target(0, url, 0, ASSET), None)
+            graph.add(Target(0, url, 0, ALSO), None)
+        if not meta.get("also_marked"):
+            rows.mark_old_also()
         for name, value in {
             "settings": plan.kept,
             "needs": plan.needs,
@@ -93,6 +95,7 @@ class Reopening:
             "items_doubted": False,
             "unproven": [],
             "login_suspects": [],
+            "also_marked": True,
         }.items():
             meta.set(name, value)
         meta.commit()

@@ -15,6 +15,7 @@ _WAYS = {
     "nofollow": 1 << 7,
     "named": 1 << 10,
     "fetched": 1 << 18,
+    "also": 1 << 24,
 }
 _MARKS = {
     Sign.LOGOUT: 1 << 8,

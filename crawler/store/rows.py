@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import msgspec
 
 from crawler.model import (
+    ALSO,
     ASSET,
     FETCHED,
     HTML_TYPES,
@@ -398,6 +399,14 @@ class Rows:
     def requeue_pages(self, *, rendered_only: bool) -> None:
         pages = "SELECT id FROM copies WHERE rendered_digest IS NOT NULL OR (page AND NOT ?)"
         self._execute(f"{_REQUEUE} WHERE state = 'saved' AND id IN ({pages})", (rendered_only,))
+
+    def mark_old_also(self) -> None:
+        """Release 0.2.0 stored what `also` named as an asset that no page led to, like where that redirected."""
+        query = """WITH RECURSIVE named (id) AS (
+                       SELECT id FROM urls WHERE roles & ?1 AND referrer IS NULL
+                       UNION SELECT target FROM urls JOIN named USING (id) WHERE location IS NOT NULL)
+                   UPDATE urls SET roles = roles | ?2 WHERE id IN named AND roles & ?1"""
+        self._execute(query, (to_bits(ASSET), to_bits(ALSO)))
 
     def distrust_copy(self, id: int) -> None:
         """The file is not what was served. It stays where it is until a better one comes."""
