@@ -7,7 +7,7 @@ import sys
 from importlib import import_module
 from typing import NoReturn
 
-from crawler.cli.terminal import say, silence
+from crawler.cli.terminal import guard_stdout, say, silence
 from crawler.errors import CrawlerError
 from crawler.interrupts import exiting_on_interrupt
 from crawler.version import __version__
@@ -111,6 +111,7 @@ def _run_and_explain() -> int:
         if getattr(sys, name) is None:
             setattr(sys, name, open(os.devnull, "w"))  # noqa: SIM115
         getattr(sys, name).reconfigure(errors="backslashreplace")
+    guard_stdout()
     try:
         code = run(sys.argv[1:])
         sys.stdout.flush()

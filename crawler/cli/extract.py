@@ -33,7 +33,7 @@ def _extract(arguments: Namespace, given: Given) -> int:
     if arguments.url:
         items = asyncio.run(extraction.items_of_page(arguments.folder, given, arguments.url))
         for item in items:
-            print(_harmless(item.decode()))
+            print(_printable(item.decode()))
         if not items:
             terminal.say("That page gives no items.")
         return 0
@@ -48,7 +48,7 @@ def _extract(arguments: Namespace, given: Given) -> int:
     return 0
 
 
-def _harmless(item: str) -> str:
-    """Still JSON: what a terminal would act on, or its locale lacks, is escaped in JSON's own way."""
-    is_printable = terminal.harmless(item) == item and (item.isascii() or sys.stdout.encoding.lower() == "utf-8")
+def _printable(item: str) -> str:
+    """Still JSON: what the terminal's locale lacks is escaped in JSON's own way."""
+    is_printable = item.isascii() or sys.stdout.encoding.lower() == "utf-8"
     return item if is_printable else json.dumps(json.loads(item), separators=(",", ":"))

@@ -24,7 +24,7 @@ def run(arguments: Namespace) -> int:
         raise not_ours(path)
     with (
         CrawlFolder(arguments.folder) as folder,
-        write_file(path, html.is_report) as file,
+        write_file(path, folder) as file,
         check_links(folder, track) as check,
         audit_site(folder, track) as audit,
     ):

@@ -5,7 +5,9 @@ import re
 import sys
 from typing import TextIO
 
-_CONTROL = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+from crawler import controls
+
+_CONTROL = re.compile(f"{controls.CONTROL.pattern}|[\t\r]")
 
 
 def harmless(text: str) -> str:
@@ -19,6 +21,12 @@ def say(text: str) -> None:
         print(harmless(text), file=sys.stderr, flush=True)
     except OSError:
         silence(sys.stderr)
+
+
+def guard_stdout() -> None:
+    """Whatever is printed from now on stays text, and JSON keeps its meaning. A pipe, too, may end at a terminal."""
+    write = sys.stdout.write
+    sys.stdout.write = lambda text: write(controls.escaped(text))  # type: ignore[method-assign]
 
 
 def silence(stream: TextIO) -> None:

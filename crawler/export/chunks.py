@@ -1,6 +1,5 @@
 """Each page's Markdown in pieces for a search index, as JSON Lines."""
 
-import re
 from collections.abc import Iterator
 from functools import partial
 
@@ -15,9 +14,6 @@ from crawler.markdown.blocks import Heading
 from crawler.markdown.links import with_anchor
 from crawler.store.folder import Record
 
-_STRING = rb'"(?:[^"\\]|\\.)*"'
-_OUR_START = re.compile(rb'\{"url":%s,"title":%s,"headings":\[' % (_STRING, _STRING))
-
 
 class Chunk(msgspec.Struct):
     url: str
@@ -28,7 +24,7 @@ class Chunk(msgspec.Struct):
 
 def export(source: Source, path: str, size: int) -> Summary:
     pages, count = Summary(0, "page"), 0
-    with write_file(path, lambda head: bool(_OUR_START.match(head))) as file:
+    with write_file(path, source.folder) as file:
         for lines in outputs(source, pages, partial(_lines, size)):
             file.write(lines)
             count += lines.count(b"\n")

@@ -17,12 +17,11 @@ _NUMBER = re.compile(r"-[0-9]+(\.[0-9]+)?").fullmatch
 
 
 def export(source: Source, path: str) -> Summary:
-    return Summary(write_rows(path, COLUMNS, rows(source)), "URL")
+    return Summary(write_rows(source, path, COLUMNS, rows(source)), "URL")
 
 
-def write_rows(path: str, columns: tuple[str, ...], table: Iterable[msgspec.Struct]) -> int:
-    header = codecs.BOM_UTF8 + ",".join(columns).encode() + b"\r\n"
-    with write_file(path, lambda head: head.startswith(header)) as file:
+def write_rows(source: Source, path: str, columns: tuple[str, ...], table: Iterable[msgspec.Struct]) -> int:
+    with write_file(path, source.folder) as file:
         return write_table(file, columns, map(msgspec.structs.astuple, table), bom=path != STDOUT)
 
 

@@ -24,7 +24,7 @@ def export(source: Source, path: str, kind: str | None = None, *, replaces_any: 
     kind = kind or kind_of(path)
     if kind not in _ENDINGS.values():
         raise ConfigError("items are written as JSON Lines, JSON or CSV: end the path in .jsonl, .json or .csv")
-    with write_file(path, (lambda head: True) if replaces_any else None) as file:
+    with write_file(path, source.folder, replaces_any=replaces_any) as file:
         if kind == "csv":
             count = _write_csv(source, file, bom=path != STDOUT)
         else:

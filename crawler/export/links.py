@@ -42,8 +42,10 @@ def export(source: Source, path: str) -> Summary:
             unreadable += not was_read
             yield from found
 
-    write_rows = csv.write_rows if path.lower().endswith(".csv") else jsonl.write_rows
-    summary = Summary(write_rows(path, Link.__struct_fields__, links()), "link")
+    if path.lower().endswith(".csv"):
+        summary = Summary(csv.write_rows(source, path, Link.__struct_fields__, links()), "link")
+    else:
+        summary = Summary(jsonl.write_rows(source, path, links()), "link")
     if unreadable:
         summary.notes.append(f"Saved files that cannot be parsed, and whose links have no text: {unreadable:,}.")
     return summary

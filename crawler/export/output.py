@@ -2,20 +2,21 @@
 
 import contextlib
 import hashlib
+import io
 import os
 import secrets
 import stat
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
+from crawler import controls
 from crawler.errors import CrawlerError
+from crawler.store.folder import CrawlFolder
+from crawler.store.privacy import had_login
 
 STDOUT = "-"
-_HEAD_BYTES = 65_536
-
-Recogniser = Callable[[bytes], bool]
 
 
 class OutputError(CrawlerError):
@@ -23,18 +24,23 @@ class OutputError(CrawlerError):
 
 
 def not_ours(path: object) -> OutputError:
-    return OutputError(f"{path} exists, and is not this command's own earlier output. Move it, or choose another path")
+    return OutputError(
+        f"{path} exists, and is not this command's own earlier output, or has been edited since. "
+        "Move it, or choose another path"
+    )
 
 
 @contextlib.contextmanager
-def write_file(path: str | os.PathLike[str], is_ours: Recogniser | None) -> Iterator[BinaryIO]:
+def write_file(
+    path: str | os.PathLike[str], crawl: CrawlFolder, *, is_text: bool = True, replaces_any: bool = False
+) -> Iterator[BinaryIO]:
     """A file that takes the name `path` only if the block ends well; `-` is stdout.
 
-    `is_ours` is shown the start of a file that is already there, and says whether it may be replaced.
-    Pass None for a format with no room for a signature: a hidden file beside it then holds its digest.
+    A hidden file beside it holds its digest, by which the next export knows that nobody has changed it.
+    If `crawl` had a login, only the file's owner can read it.
     """
     if path == STDOUT:
-        yield sys.stdout.buffer
+        yield _Escaping(sys.stdout.buffer) if is_text else sys.stdout.buffer
         sys.stdout.buffer.flush()
         return
     with explaining_errors(path):
@@ -42,23 +48,40 @@ def write_file(path: str | os.PathLike[str], is_ours: Recogniser | None) -> Iter
             raise OutputError(f"{path} is a folder; name a file to write")
         if os.path.exists(path) and not os.path.isfile(path):  # a pipe or a device, which a rename would destroy
             with open(path, "wb") as stream:
-                yield stream
+                yield _Escaping(stream) if is_text else stream
             return
         target = Path(os.path.realpath(path))
-        check_replaceable(target, is_ours)
+        if not replaces_any:
+            check_replaceable(target)
         target.parent.mkdir(parents=True, exist_ok=True)
+        mode = 0o600 if had_login(crawl) else 0o666
         with _draft_of(target) as draft:
-            with open(draft, "xb") as file:
+            with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
                 with contextlib.suppress(FileNotFoundError):  # what was made private stays so
-                    draft.chmod(stat.S_IMODE(target.stat().st_mode))
+                    draft.chmod(stat.S_IMODE(target.stat().st_mode) & mode)
                 yield file
                 file.flush()
                 os.fsync(file.fileno())
-            check_replaceable(target, is_ours)  # the work may have taken long
-            if is_ours:
+            if replaces_any:
                 draft.replace(target)
             else:
+                check_replaceable(target)  # the work may have taken long
                 _replace_and_record(draft, target)
+
+
+class _Escaping(io.BytesIO):
+    """Passes whole pieces of UTF-8 on to a stream that may end at a terminal, where a site's text must stay text."""
+
+    def __init__(self, stream: BinaryIO) -> None:
+        self._stream = stream
+
+    def write(self, data: Any) -> int:
+        self._stream.write(controls.escaped(bytes(data).decode(errors="replace")).encode())
+        return len(data)
+
+    def writelines(self, lines: Iterable[Any]) -> None:
+        for line in lines:
+            self.write(line)
 
 
 @contextlib.contextmanager
@@ -70,12 +93,16 @@ def _draft_of(target: Path) -> Iterator[Path]:
         draft.unlink(missing_ok=True)
 
 
-def check_replaceable(path: Path, is_ours: Recogniser | None) -> None:
-    if not path.exists() or path.stat().st_size == 0:
-        return
-    with open(path, "rb") as file:
-        if not (is_ours(file.read(_HEAD_BYTES)) if is_ours else digest_of(path) in _recorded_digests(path)):
-            raise not_ours(path)
+def check_replaceable(path: Path) -> None:
+    if path.exists() and path.stat().st_size and digest_of(path) not in _recorded_digests(path):
+        raise not_ours(path)
+
+
+def remove_own(path: Path) -> None:
+    """Raises OutputError for a file that no export wrote as it now is."""
+    check_replaceable(path)
+    path.unlink()
+    _digest_file(path).unlink(missing_ok=True)
 
 
 def digest_of(path: str | Path) -> str:

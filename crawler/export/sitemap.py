@@ -12,7 +12,7 @@ from urllib.parse import quote
 from xml.sax.saxutils import escape
 
 from crawler.errors import CrawlerError
-from crawler.export.output import STDOUT, OutputError, check_replaceable, write_file
+from crawler.export.output import STDOUT, OutputError, remove_own, write_file
 from crawler.export.rows import timestamp
 from crawler.export.source import NothingToExport, Source, Summary
 from crawler.read import OverLimit, fields, indexing, not_found
@@ -42,7 +42,7 @@ def export(source: Source, path: str) -> Summary:
                 left_out[entry] += 1
 
     with contextlib.ExitStack() as files:  # they take their names together, the index last
-        top = files.enter_context(write_file(path, _is_ours))
+        top = files.enter_context(write_file(path, source.folder))
         parts, names = _split(entries()), []
         first, second = next(parts, None), next(parts, None)
         if first is None:
@@ -54,7 +54,7 @@ def export(source: Source, path: str) -> Summary:
         else:
             for number, part in enumerate(chain([first, second], parts), 1):
                 names.append(_part_path(path, number).name)
-                _write(files.enter_context(write_file(_part_path(path, number), _is_ours)), "urlset", part)
+                _write(files.enter_context(write_file(_part_path(path, number), source.folder)), "urlset", part)
             home = origin_of(source.folder.home_url())
             _write(top, "sitemapindex", (_element("sitemap", f"{home}/{quote(name)}") for name in names))
             summary.notes.append(f"It is an index of {len(names)} files beside it, which it expects at {home}/")
@@ -68,10 +68,6 @@ def _notes(left_out: Counter[str]) -> list[str]:
     return [f"Pages left out for {why}: {number:,}." for why, number in left_out.most_common()]
 
 
-def _is_ours(head: bytes) -> bool:
-    return head.startswith(_START)
-
-
 def _part_path(path: str, number: int) -> Path:
     stem, ending = os.path.splitext(path)
     return Path(f"{stem}-{number}{ending}")
@@ -81,8 +77,7 @@ def _remove_parts(path: str, first: int) -> None:
     """Those left from an earlier, larger sitemap."""
     with contextlib.suppress(OSError, OutputError):
         for number in count(first):
-            check_replaceable(part := _part_path(path, number), _is_ours)
-            part.unlink()
+            remove_own(_part_path(path, number))
 
 
 def _entry(folder: CrawlFolder, record: Record) -> bytes | str:

@@ -20,6 +20,7 @@ from crawler.export.output import OutputError, digest_of, explaining_errors, not
 from crawler.store import lookup
 from crawler.store.files import on_disk
 from crawler.store.folder import CrawlFolder
+from crawler.store.privacy import close_to_others, had_login
 
 _DRAFTS = ".crawler-export.part"
 
@@ -49,11 +50,12 @@ class Drafts:
 
 
 class Tree:
-    def __init__(self, root: Path, manifest: Path, plan: TextIO) -> None:
+    def __init__(self, root: Path, manifest: Path, plan: TextIO, *, is_private: bool) -> None:
         self.drafts = Drafts(root / _DRAFTS)
         self._root = root
         self._manifest = manifest
         self._plan = plan
+        self._is_private = is_private
         # Hashes in place of the text, which would take several times the memory.
         self._earlier = {hash(entry) for entry in self._earlier_entries()}
         self._kept: set[int] = set()
@@ -102,12 +104,23 @@ class Tree:
             if hash(name) not in self._kept and self._is_ours(name):
                 self._remove(name)
         self._write_manifest(with_earlier=True)  # if the moves are cut short, both versions of a file are known
-        make_folder = lru_cache(maxsize=4096)(lambda folder: os.makedirs(folder, exist_ok=True))
+        make_folder = lru_cache(maxsize=4096)(self._make_folder)
         for id, _, name in self._planned():
             path = self._path(name)
             make_folder(os.path.dirname(path))
-            os.replace(self.drafts.path(int(id)), path)
+            self._put_in_place(self.drafts.path(int(id)), path)
         self._write_manifest(with_earlier=not prune)
+
+    def _make_folder(self, path: str) -> None:
+        """A folder that is there already may hold someone else's files, and so stays open."""
+        if not os.path.isdir(path):
+            self._make_folder(os.path.dirname(path))
+            os.mkdir(path, 0o700 if self._is_private else 0o777)
+
+    def _put_in_place(self, draft: str | Path, path: str | Path) -> None:
+        if self._is_private:
+            close_to_others(Path(draft))
+        os.replace(draft, path)
 
     def _remove(self, name: str) -> None:
         os.unlink(self._path(name))
@@ -121,7 +134,7 @@ class Tree:
             if with_earlier:
                 file.writelines(f"{digest} {name}\n" for digest, name in self._earlier_entries())
             file.writelines(f"{digest} {name}\n" for _, digest, name in self._planned())
-        draft.replace(self._manifest)
+        self._put_in_place(draft, self._manifest)
 
 
 @contextlib.contextmanager
@@ -131,13 +144,15 @@ def write_tree(path: str, kind: str, crawl: CrawlFolder) -> Iterator[Tree]:
     drafts = root / _DRAFTS
     crawl_tag = hashlib.sha1(" ".join(sorted(crawl.settings["urls"])).encode()).hexdigest()[:8]
     with explaining_errors(path), contextlib.ExitStack() as stack:
-        if not root.exists():
+        if is_new := not root.exists():
             stack.callback(_remove_if_empty, root)
         elif not root.is_dir():
             raise OutputError(f"{path} is a file; name a folder to write")
         if drafts.is_symlink():
             raise not_ours(drafts)
         drafts.mkdir(parents=True, exist_ok=True)
+        if is_private := had_login(crawl):
+            close_to_others(root if is_new else drafts)
         try:
             lock = FileLock(drafts / "lock", timeout=0)
             lock.acquire()
@@ -149,7 +164,7 @@ def write_tree(path: str, kind: str, crawl: CrawlFolder) -> Iterator[Tree]:
             if leftover.name != "lock":
                 leftover.unlink()
         plan = stack.enter_context(open(drafts / "plan", "w+", encoding="utf-8", newline="\n"))
-        yield (tree := Tree(root, root / f".crawler-{kind}-{crawl_tag}", plan))
+        yield (tree := Tree(root, root / f".crawler-{kind}-{crawl_tag}", plan, is_private=is_private))
         tree.commit(prune=not crawl.count_damaged())  # or the only good copy of a page would go
 
 

@@ -5,7 +5,6 @@ import gzip
 import io
 import os
 import re
-import zlib
 from functools import partial
 from http.client import responses
 from typing import Any, BinaryIO
@@ -17,6 +16,7 @@ from warcio.warcwriter import WARCWriter
 from crawler.export.output import write_file
 from crawler.export.rows import timestamp
 from crawler.export.source import NothingToExport, Source, Summary
+from crawler.policy.tokens import is_secret_header, without_tokens
 from crawler.store.folder import CrawlFolder, Record
 from crawler.store.parallel import BATCH_BYTES, map_records
 from crawler.version import __version__
@@ -40,7 +40,7 @@ def export(source: Source, path: str) -> Summary:
     wanted = source.with_assets()
     records = (record for record in source.every_record() if wanted[record.id] and _is_archived(record))
     count = 0
-    with write_file(path, _is_ours) as file:
+    with write_file(path, source.folder, is_text=False) as file:
         about = {"software": f"{_SOFTWARE}/{__version__}", "format": "WARC File Format 1.1"}
         name = os.path.basename(path).encode(errors="replace").decode()
         _write(file, _BUILDER.create_warcinfo_record(_LINE_BREAK.sub(" ", name), about), compress)
@@ -57,12 +57,6 @@ def export(source: Source, path: str) -> Summary:
 
 def _is_archived(record: Record) -> bool:
     return (record.has_copy or record.redirects) and record.is_get
-
-
-def _is_ours(head: bytes) -> bool:
-    with contextlib.suppress(zlib.error):
-        head = zlib.decompressobj(wbits=31).decompress(head, 2000)
-    return head.startswith(b"WARC/1.1\r\n") and f"\r\n\r\nsoftware: {_SOFTWARE}/".encode() in head[:2000]
 
 
 def _pack(compress: bool, folder: CrawlFolder, record: Record) -> bytes | None:
@@ -94,12 +88,16 @@ def _write_response(file: BinaryIO, folder: CrawlFolder, record: Record, compres
 
 
 def _headers_of_copy(record: Record) -> list[tuple[str, str]]:
-    """The body is stored decoded, so the headers that describe it on the wire are kept under other names."""
+    """The body is stored decoded, so the headers that describe it on the wire are kept under other names.
+
+    An archive is for handing on, so a header that holds a token is left out, as cookies are.
+    """
     headers = record.headers
     untrue = _OF_THE_WIRE | _OF_THE_CODED_BODY if "content-encoding" in headers else _OF_THE_WIRE
     return [
-        (f"x-crawler-{name}" if name in untrue else name, line)
+        (f"x-crawler-{name}" if name in untrue else name, without_tokens(line, clicked=False))
         for name, value in headers.items()
+        if not is_secret_header(name)
         for line in _LINE_BREAK.split(value)
     ]
 

@@ -19,6 +19,7 @@ _AGAINST_FORGERY = re.compile(
     re.I,
 )
 _GRANTING = re.compile(r"token$|^tok$|^(?:auth|access|activation|confirm(?:ation)?|reset)_?(?:key|code)$", re.I)
+_OF_A_SESSION = re.compile(r"session|secret|passw|jwt|api_?key|authorization|cookie|forgery|(?<![a-z])crumb", re.I)
 _PAGING = re.compile(r"page|paging|next|prev|cursor|continu|resum|skip|after|before", re.I)
 _RANDOM = re.compile(r"(?=.*\d)(?=.*[a-z])(?:[0-9a-f]{10,}|[a-z0-9]{16,}|(?=(?:.*\d){4})[\w+/=-]{32,})", re.I | re.A)
 # Long random values that name a thing or a visit, or that sign an address for reading.
@@ -35,6 +36,12 @@ _DOWNLOADS = re.compile(r"/(?:downloads?|attachments?|files?|media)\b", re.I)
 @lru_cache(maxsize=1024)
 def is_token_name(name: str) -> bool:
     return bool(_AGAINST_FORGERY.search(name) or (_GRANTING.search(name) and not _PAGING.search(name)))
+
+
+def is_secret_header(name: str) -> bool:
+    """Whether a response header hands out a token or a session, as X-CSRF-Token and X-Session-Id do."""
+    name = name.replace("-", "_")
+    return is_token_name(name) or bool(_OF_A_SESSION.search(name))
 
 
 def tokens_in(url: str, *, clicked: bool, wary: bool = False, known: Collection[str] = ()) -> Iterator[re.Match[str]]:

@@ -122,7 +122,7 @@ def test_a_terminal_gets_no_control_characters(site, out):
     shown = os.read(ours, 9999)
     os.close(ours)
     os.close(theirs)
-    assert rb"\x1b[2J" in shown and b"\x1b" not in shown
+    assert rb"\u001b[2J" in shown and b"\x1b" not in shown
 
 
 @pytest.mark.parametrize("name", ["a.warc", "a.warc.gz"])
@@ -209,7 +209,7 @@ def test_a_failure_leaves_the_earlier_file(site, export, out, tmp_path):
         with pytest.raises(FolderError, match="--repair"):
             export(name)
     assert (tmp_path / "a.warc").read_bytes() == before
-    assert sorted(os.listdir(tmp_path)) == ["a.warc", "out"]
+    assert sorted(os.listdir(tmp_path)) == [".crawler-a.warc.sha1", "a.warc", "out"]
 
 
 @pytest.mark.parametrize(

@@ -252,3 +252,14 @@ def test_a_refresh_does_not_turn_statuses_into_304(serve, crawl, out):
     crawl(serve({"/": lambda seen: Answer(status=304) if "if-none-match" in seen.headers else first}).url)
     assert crawl(mode=Mode.REFRESH).entries()[0].status == 304
     assert re.findall(r"answer=(\d+)", write_report(out).read_text()) == ["200"]
+
+
+def test_an_action_is_no_link(serve, crawl, view):
+    actions = ["/posts/7/delete", "/short", "http://other.test/cart/add/7", "/left/8/delete"]
+    site = serve({"/": links("/a", *actions), "/a": page(), "/short": redirect("/posts/9/delete")})
+    crawl(site.url, exclude=["/left/"])
+    tab = view()
+    tab.click("a[data-list=urls]")
+    tab.wait_for_selector("a.url")
+    assert tab.locator("a.url").count() == 7
+    assert tab.eval_on_selector_all("a.url[href]", "all => all.map(a => a.href)") == [site.url, f"{site.url}a"]

@@ -35,7 +35,7 @@ def export(source: Source, path: str) -> Summary:
 
 
 def _export_file(source: Source, path: str, summary: Summary) -> None:
-    with write_file(path, lambda head: head.startswith(_START)) as file:
+    with write_file(path, source.folder) as file:
         for number, markdown in enumerate(site.outputs(source, summary, _whole, shares_file=True)):
             file.write((b"\n---\n\n" if number else _START) + markdown)
 

@@ -1,11 +1,11 @@
 """One saved page as Markdown, with what the export needs to know to place it among the others."""
 
 import hashlib
-import re
 from typing import NamedTuple
 
 from selectolax.lexbor import LexborNode
 
+from crawler.controls import CONTROL, has_controls
 from crawler.markdown import inline, tag_lists
 from crawler.markdown.blocks import Block, Heading, joined
 from crawler.markdown.convert import convert
@@ -16,8 +16,6 @@ from crawler.store.scratch.catalogue import Ties
 from crawler.urls import resolve_all, url_key
 
 _DESCRIPTION = 200  # characters
-_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f]")
-_NO_CONTROL_BYTES = bytes(byte for byte in range(256) if not _CONTROL.match(chr(byte)))
 
 
 class Section(NamedTuple):
@@ -40,15 +38,11 @@ def read(page: Document, site_template: template.Template, *, shares_file: bool 
     """A footnote's label holds for a whole file, so pages that share one need labels of their own."""
     note_prefix = f"{hashlib.sha1(page.url.encode()).hexdigest()[:8]}-" if shares_file else ""
     text, ties = _read(page, site_template, note_prefix)
-    if any(map(_has_controls, (text.title, text.description, text.markdown))):
+    if any(has_controls(each) or "\r" in each for each in (text.title, text.description, text.markdown)):
         # They must not reach a terminal. Taking them out afterwards could join what is around them into markup.
-        clean = Document(page.url, _CONTROL.sub("", page.tree.html or ""), page.encoding)
+        clean = Document(page.url, CONTROL.sub("", page.tree.html or "").replace("\r", ""), page.encoding)
         return _read(clean, site_template, note_prefix)
     return text, ties
-
-
-def _has_controls(text: str) -> bool:
-    return bool(text.encode("latin-1", "ignore").translate(None, _NO_CONTROL_BYTES))  # many times quicker than a search
 
 
 def _read(page: Document, site_template: template.Template, note_prefix: str) -> tuple[Text, Ties]:

@@ -16,7 +16,7 @@ from markupsafe import Markup
 from crawler.report.audit import Audit
 from crawler.report.findings import LinkCheck
 from crawler.report.html.figures import Figures
-from crawler.report.html.tables import link_rows, readable, tables
+from crawler.report.html.tables import actions, link_rows, readable, tables
 from crawler.report.verdicts import Health
 from crawler.store.folder import CrawlFolder, Status
 
@@ -32,10 +32,6 @@ class Coverage(NamedTuple):
     status: Status
     is_limited: bool
     lines: list[str]  # the verdict, and then what to do
-
-
-def is_report(head: bytes) -> bool:
-    return _SIGNATURE.encode() in head[:300]
 
 
 def render(
@@ -62,6 +58,7 @@ def render(
         worst_links=list(takewhile(lambda row: row.verdict == "broken", islice(link_rows(check), _WORST_LINKS))),
         audit=audit,
         tables=tables(folder, check, audit),
+        actions=list(actions(folder)),
         view=_view,
     )
 

@@ -16,6 +16,7 @@ const LARGEST_FIRST = ["size", "time", "number", "places"];
 
 const byId = (id) => document.getElementById(id);
 const site = byId("lists").dataset.site;
+const actions = new Set(JSON.parse(byId("actions").textContent)); // a click on one could change the site
 const number = new Intl.NumberFormat("en", { maximumFractionDigits: 1 }).format;
 const lists = new Map();
 let shown = null; // the list that the menus and headings were made for
@@ -123,7 +124,7 @@ function address(url) {
   const isOwn = url.startsWith(`${site}/`);
   const parts = isOwn ? [element("span", { className: "origin" }, site), url.slice(site.length)] : [url];
   const link = element("a", { className: "url" }, ...parts);
-  if (/^https?:\/\//.test(url)) link.href = url;
+  if (/^https?:\/\//.test(url) && !actions.has(url.split("#")[0])) link.href = url;
   return link;
 }
 

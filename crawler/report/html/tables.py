@@ -8,12 +8,13 @@ from typing import Any, NamedTuple
 from urllib.parse import unquote
 
 from crawler.model import Reason, State
-from crawler.policy.actions import pattern_of
+from crawler.policy.actions import Actions, pattern_of
 from crawler.report.audit import Audit
 from crawler.report.findings import Finding, LinkCheck
 from crawler.report.verdicts import Health
 from crawler.store import lookup
 from crawler.store.folder import CrawlFolder, Record
+from crawler.store.privacy import had_login
 
 DEEPEST = 8
 _TIMES = {0.01: "10 ms", 0.03: "30 ms", 0.1: "100 ms", 0.3: "300 ms", 1: "1 s", 3: "3 s"}
@@ -151,6 +152,18 @@ def _outcome(record: Record) -> str:
     if record.is_page:
         return "page" if record.is_content else "view"
     return "file" if record.has_copy else "queued"
+
+
+def actions(folder: CrawlFolder) -> Iterator[str]:
+    """The addresses that the report shows with no link, since a click on one could change a site."""
+    judge = Actions([], signed_in=had_login(folder))
+
+    def may_act(record: Record) -> bool:
+        is_only_loaded = record.met.embedded and not (record.met.followed or record.met.also)
+        is_marked = bool(record.met.marks) and not record.is_page
+        return record.rule == Reason.ACTION or (not is_only_loaded and (is_marked or bool(judge.of_url(record.url))))
+
+    return (readable(record.url) for record in folder.records() if any(map(may_act, folder.follow(record))))
 
 
 def clicks_label(depth: int | None) -> str:
