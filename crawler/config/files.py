@@ -1,4 +1,4 @@
-"""The files that a user writes: a config, and a list of entry URLs."""
+"""The files that a user writes: their text, and a config's settings."""
 
 import os
 import re
@@ -10,7 +10,6 @@ from w3lib.encoding import html_to_unicode
 from crawler.config.settings import Given, check, merge
 from crawler.config.values import SPIDER_NAME
 from crawler.errors import ConfigError
-from crawler.urls import parse_typed
 
 _ENTRY_KEYS = {"urls", "urls_file"}
 _PATH_KEYS = ("urls_file", "output", "cookies", "ca_file", "spider", "chromium")
@@ -36,30 +35,6 @@ def read_config(path: str) -> Given:
             is_a_name = key.lower() == "spider" and SPIDER_NAME.fullmatch(value) and not os.path.isfile(beside)
             raw[key] = value if is_a_name else beside
     return check(raw, path)
-
-
-def read_urls(path: str) -> list[str]:
-    urls = []
-    for number, line in enumerate(read_text(path).splitlines(), 1):
-        url = re.sub(r"(^|\s)#.*", "", line).strip().strip('"')
-        if not url:
-            continue
-        try:
-            _check_line(url)
-        except ValueError as error:
-            raise ConfigError(f"{path}, line {number}: {error}") from None
-        urls.append(url)
-    if not urls:
-        raise ConfigError(f"{path} holds no URL")
-    return urls
-
-
-def _check_line(url: str) -> None:
-    parse_typed(url)
-    if re.fullmatch(r"[\w-]+", url) and url.lower() != "localhost":
-        raise ValueError(f"{url!r} looks like a heading; remove it, or write http://{url}/ if it is a host")
-    if re.search(r"\t|\shttps?://|^[^?]*[,;]https?://", url):
-        raise ValueError("holds more than one value; put one URL on each line")
 
 
 def over_config(config: Given, given: Given) -> Given:

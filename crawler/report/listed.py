@@ -57,7 +57,7 @@ class ListCheck(LinkCheck):
             if was_asked and self._answers and (record := self._answers.find(url)):
                 chain = self._answers.follow(record)
                 *hops, end = (Answer(without_tokens(each.url), each.status) for each in chain)
-                yield Trip(shown, hops, end, judge(chain[-1], external=True))
+                yield Trip(shown, hops, end, judge(chain[-1], listed=True))
             else:
                 yield Trip(shown, [], Answer(shown, None), Verdict(Health.UNCHECKED, Reason.ACTION))
 

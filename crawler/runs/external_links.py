@@ -9,7 +9,7 @@ from dataclasses import replace
 import aiohttp
 
 from crawler.config import Given, Settings
-from crawler.config.files import read_urls
+from crawler.config.url_lists import read_urls
 from crawler.errors import ConfigError
 from crawler.fetch import network
 from crawler.fetch.credentials import Credentials

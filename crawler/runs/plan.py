@@ -10,13 +10,14 @@ from pathlib import Path
 from typing import Any
 
 from crawler.config import DEFINITIONS, Given, Keep, Settings, check
-from crawler.config.files import read_urls
 from crawler.config.settings import flag_of, merge
+from crawler.config.url_lists import read_urls
 from crawler.errors import ConfigError, FolderError
 from crawler.extras import require
 from crawler.fetch.credentials import Credentials
 from crawler.model import Call, State
 from crawler.policy.addresses import AddressGuard
+from crawler.runs.mistyped import refuse_file_as_folder, refuse_local_path
 from crawler.runs.start import Start, Starter
 from crawler.store import lock, privacy
 from crawler.store.database import NAME
@@ -66,8 +67,11 @@ def make_plan(given: Given, *, existing: bool = False, command: str = "resume") 
     """`existing` requires that `output` holds a crawl. Raises ConfigError or FolderError, and changes nothing."""
     if given.get("urls_file"):  # read once: it may be a pipe
         given = given | {"urls": [*given.get("urls", ()), *read_urls(given["urls_file"])], "urls_file": None}
+    for entry in given.get("urls", ()):
+        refuse_local_path(entry)
     start_with = Starter(given).start_with
-    if not given.get("output"):  # the first URL names the folder, and only then is it known what that remembers
+    typed_output = given.get("output")
+    if not typed_output:  # the first URL names the folder, and only then is it known what that remembers
         start = start_with({})
         host = _plan_with(given, {}, {}, start).settings.urls[0].split("/")[2]
         # A project's spiders often share a site, and each would replace the items of the last.
@@ -76,6 +80,8 @@ def make_plan(given: Given, *, existing: bool = False, command: str = "resume") 
     saved, needs = remembered(output, required=existing)
     _check_needs(needs, given, output, command)
     plan = _plan_with(given, saved, needs, start_with(saved))
+    if typed_output:
+        refuse_file_as_folder(typed_output, plan.settings.urls[0])
     if not saved or set(map(url_key, plan.settings.urls)) == set(map(url_key, saved["urls"])):
         return plan
     is_spiders = "spider" in needs and not given.get("urls")  # its start may hold today's date, for one

@@ -10,7 +10,8 @@ import pytest
 from crawler.cli import crawl
 from crawler.cli.flags import given_settings
 from crawler.config import DEFINITIONS, Settings, check
-from crawler.config.files import read_config, read_urls
+from crawler.config.files import read_config
+from crawler.config.url_lists import read_urls
 from crawler.errors import ConfigError
 from crawler.runs.plan import make_plan
 
@@ -105,19 +106,85 @@ def test_files_saved_by_notepad(write, encoding):
     assert read_urls(write("a.test/é#b\r\n\r\n# note\r\n b.test # note", encoding)) == ["a.test/é#b", "b.test"]
 
 
+TWO_URLS = ["http://a.test/x", "http://a.test/map?at=1,2"]
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        "{0}\n{1}",
+        'URL\n{0}\n"{1}"',
+        'url,note\r\n{0},old\r\n"{1}","old, keep"\r\n',
+        'Our pages\n\n,,\nNo.,Page,Note\n1,{0},"two\nlines"\n,,\n2,"{1}"\n3,,no address\n',
+        'sep=;\n"Page";"Address"\n"a, b";"{0}"\n"c, d";"{1}"',
+        "Item #1\t{0}\tindex.html\nItem #2\t{1}\t",
+        "{0};old page\n{1};new",
+        'referrer,URL\nhttp://b.test/,{0}\nhttp://b.test/,"{1}"',
+        'url, note\n{0}, old\n"{1}", new',
+    ],
+)
+def test_a_table_gives_what_a_clean_list_does(write, form):
+    assert read_urls(write(form.format(*TWO_URLS))) == TWO_URLS
+
+
+@pytest.mark.parametrize(
+    ("text", "urls"),
+    [
+        ("a.test/?at=1,2\na.test/tides;port=2,3", ["a.test/?at=1,2", "a.test/tides;port=2,3"]),
+        ("a.test/Paris,_Texas\na.test/Rome", ["a.test/Paris,_Texas", "a.test/Rome"]),
+        ('"a.test/a,b"\n"a.test/c,d"', ["a.test/a,b", "a.test/c,d"]),
+        ("a.test,first\nb.test,1.5", ["a.test", "b.test"]),
+        ("site,visits\na.test,1\nhttp://b.test/,2", ["a.test", "http://b.test/"]),
+        ("a.test/a\t# first, and best\n\tintranet/b", ["a.test/a", "intranet/b"]),
+    ],
+)
+def test_a_comma_divides_only_what_cannot_be_one_url(write, text, urls):
+    assert read_urls(write(text)) == urls
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [
         ("a.test\nftp://b.test/", "line 2.*only http and https"),
-        ("URL\na.test", "line 1.*heading"),
-        ("http://a.test/\tHome", "line 1.*more than one value"),
-        ("http://a.test/,http://b.test/", "line 1.*more than one value"),
+        ("htp://b.test/\na.test", "line 1.*only http and https"),
+        ("a.test\nOthers\nb.test", "line 2.*no URL"),
+        ("http://a.test/,http://b.test/", "line 1.*columns 1 and 2"),
+        ("http://a.test/ http://b.test/", "line 1.*more than one URL"),
+        ("http://a.test/a,old\nhttp://a.test/b,new", "line 1.*one URL or several columns"),
+        ("url,note\nhttp://a.test/?at=1,2,old", "line 2.*in quotes"),
+        ("url,note\nhttp://a.test/,old\nN/A,new", "line 3.*is no URL"),
+        ("PK\3\4\0\0", "save it as CSV"),
         ("# nothing", "holds no URL"),
     ],
 )
 def test_a_mistake_in_a_list_of_urls_names_its_line(write, text, message):
     with pytest.raises(ConfigError, match=message):
         read_urls(write(text))
+
+
+@pytest.mark.parametrize("entry", ["urls.txt", "notes", "notes/a.html", "./missing", "../missing", "/srv/missing"])
+def test_a_local_path_is_no_entry(tmp_path, monkeypatch, entry):
+    monkeypatch.chdir(tmp_path)
+    Path("notes").mkdir()
+    for name in ("urls.txt", "notes/a.html"):
+        Path(name).touch()
+    with pytest.raises(ConfigError, match=f"^{entry} is a local path"):
+        make_plan({"urls": [entry]})
+
+
+def test_a_host_is_still_one_beside_its_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("a.test").mkdir()
+    assert make_plan({"urls": ["a.test"]}).settings.urls == ["http://a.test/"]
+
+
+def test_a_files_name_is_no_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name, advice in ("page.md", "crawler read URL > page.md"), ("site.WARC.gz", "crawler export"):
+        with pytest.raises(ConfigError, match=advice):
+            make_plan({"urls": ["a.test"], "output": name})
+    for host, name in ("a.test", "page.md/"), ("www.example.md", "example.md"), ("example.md", None):
+        assert make_plan({"urls": [host], "output": name}).folder.suffix == ".md"
 
 
 def test_flags_beat_the_file_and_the_file_beats_the_default(write):

@@ -123,8 +123,19 @@ def test_broken_is_kept_apart_from_could_not_tell(serve, crawl, monkeypatch):
     routes |= {"/empty": Answer(status=204), "/to-home": redirect("/"), "/big": file("x" * 9000)}
     routes |= {"/dropped": Answer(raw=lambda wire: None)}
     folder = crawl(serve(routes | {"/": links(*routes)}).url, retries=0, max_file_size="5KB", concurrency=1)
-    assert set(found(folder)) == {"/404", "/410", "/500", "/to-404", "/a", "/b"}
-    assert set(found(folder, Health.UNSURE)) == {"/401", "/403", "/429", "/503", "/to-403", "/dropped"}
+    assert set(found(folder)) == {"/404", "/410", "/500", "/503", "/to-404", "/a", "/b"}
+    assert set(found(folder, Health.UNSURE)) == {"/401", "/403", "/429", "/to-403", "/dropped"}
+
+
+def test_a_bad_gateway_fails_a_check_of_the_site_or_of_a_list_but_not_of_another_site(serve, cli):
+    other = serve({"/": error(502)})
+    site = serve({"/": links("/dead", "/well", other.url), "/dead": error(502), "/well": page()})
+    result = json.loads(cli("check", site.url, "--json", "--external-links", "--retries", 0, code=3).stdout)
+    assert [[each["url"] for each in result[key]] for key in ("broken", "could_not_tell")] == [
+        [site.url + "dead"],
+        [other.url],
+    ]
+    cli("check", "-i", "-", "--retries", 0, input=f"{site.url}well\n{site.url}dead\n", code=3)
 
 
 def test_after_a_refresh_only_todays_links_count(serve, crawl):
