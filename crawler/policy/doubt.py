@@ -272,7 +272,8 @@ class HostDoubts:
         if self._checking:  # its turn comes when that check is over
             return []
         copies = [answer.target.copy for answer in run.held]
-        were_one_page = run.look and copies and all(copies) and len({copy and copy.look.digest for copy in copies}) == 1
+        digests = {copy and copy.look.digest for copy in copies}
+        were_one_page = run.look and len(copies) > 1 and all(copies) and len(digests) == 1
         control = None if were_one_page else self._known_good_page(run)
         if control is None:  # every page that we know of is like these
             return self._find_true(run)

@@ -346,3 +346,12 @@ def test_wrong_in_a_random_way_and_killed_at_random_moments_it_ends_as_if_undist
         said = run(["refresh", out])
     with CrawlFolder(out) as folder:
         assert (said.endswith("Complete.\n"), saved(folder)) == (True, site.bodies)
+
+
+def test_a_notice_that_a_broken_link_shares_with_one_saved_page_does_not_replace_it(serve, crawl):
+    site = Unsteady(serve, {"/": links("/broken", "/p/1"), "/p/1": articles(2)["/p/1"]})
+    good = saved(crawl(site.url))
+    site.goes_wrong(WALLS["a notice"], after=1)
+    folder = crawl(mode=Mode.REFRESH, concurrency=1)
+    assert folder.status().state != "complete"
+    assert saved(folder)[site.url + "p/1"] == good[site.url + "p/1"]
