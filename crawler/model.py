@@ -4,7 +4,7 @@ Target -> Request -> Visit (a Response, and the PageFacts read from it) -> Decis
 """
 
 import math
-from enum import Enum, StrEnum
+from enum import Enum, IntFlag, StrEnum
 from functools import lru_cache
 from typing import Any, Final, NamedTuple
 
@@ -166,6 +166,14 @@ def is_page(met: Met, content_type: str | None) -> bool:
     return content_type in HTML_TYPES and met.shown
 
 
+class Withheld(IntFlag):
+    """What Referrer Policy keeps out of a Referer, beyond browsers' default. These values are stored in crawl.db."""
+
+    PATH = 1  # only the origin is sent
+    AT_HOME = 2  # nothing is sent to the same origin
+    ABROAD = 4  # nothing is sent to any other
+
+
 class Call(Struct, frozen=True, omit_defaults=True):
     """What a spider's request holds beyond its URL."""
 
@@ -250,6 +258,8 @@ class Request(Struct, frozen=True, array_like=True, gc=False):
     wants_text: bool | None = False  # the frontier will judge the page by it; None: if the page disowns itself
     browser: BrowserContext | None = None
     referrer: str = ""  # whole; the Referer header may say less
+    withheld: int = 0  # from that header: see Withheld
+    reuses_connection: bool = False  # although it is a retry
 
 
 class Body(Struct, frozen=True, array_like=True, gc=False):
@@ -300,6 +310,8 @@ class PageFacts(Struct, frozen=True, array_like=True, gc=False):
     noindex: bool = False
     canonical: str = ""  # if that is another URL of its site
     shortfall: Shortfall | None = None
+    withheld: dict[str, int] = {}  # from the Referer, by its markup: see read/referrers.py
+    forwards_to: str = ""  # by a refresh; only an entry is read for that
 
     def urls(self, *ways: Met) -> list[str]:
         return [url for way, urls in self.links if way in ways for url in urls]

@@ -2,20 +2,24 @@
 
 import re
 
-from crawler.model import Request, Response
+from crawler.model import Request, Response, Withheld
 from crawler.urls import origin_of
 
 _LONGEST_REFERER = 4096  # past which browsers send the origin
 _CODING_SUFFIX = re.compile(r'[-;](?:gzip|br|zstd|deflate)(?="$)')
 
 
-def referer(source: str, url: str) -> str:
-    """By browsers' default policy, strict-origin-when-cross-origin. Our URLs hold no password."""
+def referer(source: str, url: str, withheld: int = 0) -> str:
+    """By browsers' default policy, strict-origin-when-cross-origin, less what is withheld. No URL has a password."""
     source = source.partition("#")[0]
     if source.startswith("https:") and url.startswith("http:"):
         return ""
     origin = origin_of(source) + "/"
-    return source if url.startswith(origin) and len(source) <= _LONGEST_REFERER else origin
+    is_at_home = url.startswith(origin)
+    if withheld and withheld & (Withheld.AT_HOME if is_at_home else Withheld.ABROAD):
+        return ""
+    is_whole = is_at_home and len(source) <= _LONGEST_REFERER and not (withheld and withheld & Withheld.PATH)
+    return source if is_whole else origin
 
 
 class Conditions:

@@ -83,7 +83,7 @@ class Http:
 
     def _headers_for(self, request: Request, earlier: Download | None, *, trusted: bool) -> dict[str, str]:
         headers = self._headers.copy()
-        if request.referrer and (source := referer(request.referrer, request.url)):
+        if request.referrer and (source := referer(request.referrer, request.url, request.withheld)):
             headers["Referer"] = source
         if trusted:
             headers |= self._credentials.headers
@@ -104,7 +104,8 @@ class Http:
         if call:
             options["data"] = call.body or None
         # A retry gets a new connection, in case it was a stale one that failed.
-        session = self._sessions.for_url(url, fresh=request.is_retry or request.purpose is Purpose.PROBE)
+        is_fresh = (request.is_retry and not request.reuses_connection) or request.purpose is Purpose.PROBE
+        session = self._sessions.for_url(url, fresh=is_fresh)
         password = self._credentials.passwords.get(site_of(url)) if trusted else None
         while True:
             if authenticate := password and self._challenged.get(origin):
@@ -145,7 +146,7 @@ class Http:
         return head
 
     async def _read_body(self, request: Request, answer: TolerantResponse, head: Response) -> Body:
-        if not has_body_to_save(head.status):
+        if not has_body_to_save(head.status, request.call):
             with contextlib.suppress(Problem, TimeoutError):  # the status is the answer
                 async with asyncio.timeout(2):
                     return await self._bodies.read_start(answer, head, limits.ERROR_BODY_BYTES)

@@ -8,16 +8,19 @@ from collections import deque
 from collections.abc import Callable
 from typing import NamedTuple
 
+from crawler import limits
 from crawler.fetch.body import discard
 from crawler.frontier.doubts import Doubts
 from crawler.frontier.graph import Graph
 from crawler.frontier.hosts import Hosts
 from crawler.frontier.logins import LoginWatch
 from crawler.frontier.redirects import Redirects
+from crawler.frontier.refusals import unmasked
 from crawler.frontier.schedule import Host, Schedule, Ticket
 from crawler.frontier.views import ReadSaved, Views
 from crawler.model import (
     ASSET,
+    ENTRY,
     GUESS,
     SITEMAP,
     UNLINKED,
@@ -40,12 +43,14 @@ from crawler.policy.decide import PAST_MAX_PAGES, UNCHANGED, Case, decide
 from crawler.policy.host import Health, HostState
 from crawler.policy.logins import LoginPages
 from crawler.policy.robots import Robots, RobotsCache, token_of
+from crawler.policy.scope import Place
 from crawler.policy.throttle import Throttle
-from crawler.read.rate_limits import says_to_wait
 from crawler.store.rows import Rows
-from crawler.urls import origin_of, resolve_all
+from crawler.urls import folder_of, origin_of, resolve_all
 
 _SKIPS_AT_ONCE = 500  # then the event loop gets a turn
+_MOST_ENTRY_FOLDERS = 20  # a longer list of entries names pages, and not the folders of sites
+_LOST_IN_FLIGHT = Visit(Response(problem=Reason.INTERNAL, detail="its worker died, and the site may have acted on it"))
 
 
 class Lease(NamedTuple):
@@ -92,7 +97,7 @@ class Frontier:
         self._renders = settings.render != "never"
         self._disk_failure: Stop | None = None
         self._awaiting_room: set[Host] = set()  # for one more page under max_pages
-        self._sitemaps_added: set[str] = set()  # by origin
+        self._sitemap_folders: dict[str, set[str]] = {}  # in which one has been looked for, by origin
 
     def _new_host(self, name: str) -> HostState:
         settings = self._settings
@@ -183,11 +188,12 @@ class Frontier:
             target.call,
             conditions,
             self._cookies_for(url),
-            # A retry opens a new connection, which a server that counts them would turn away.
-            is_retry=ticket.tries.failed_at > 0 and not ticket.host.state.throttle.is_capped,
+            is_retry=ticket.tries.failed_at > 0,
+            reuses_connection=ticket.host.state.throttle.is_capped,  # a server that counts them would refuse a new one
             wants_text=self._views.wants_text(target) if ticket.purpose is Purpose.CONTENT else False,
             browser=browser,
             referrer="" if target.met.entry else target.referrer,
+            withheld=self._rows.withheld(target.id) if target.id and target.referrer else 0,
         )
 
     def find_more(self, now: float) -> bool:
@@ -208,8 +214,10 @@ class Frontier:
     def take_back(self, ticket: Ticket, visit: Visit, now: float) -> None:
         """A URL's last answer joins `settled`, at once or when it is no longer in doubt."""
         self.schedule.finished(ticket)
-        asks_to_wait = says_to_wait(visit.response.headers)
-        visit = ticket.host.limiter.unmasked(ticket.target, ticket.purpose, visit, asks_to_wait=asks_to_wait)
+        if not self._must_not_repeat(ticket.target, visit.response):
+            visit = unmasked(ticket, visit, self.graph)
+        elif visit.response.problem == Reason.WORKER_LOST:
+            visit = _LOST_IN_FLIGHT
         response, settled_before = visit.response, len(self.settled)
         if not self._deal_with(ticket, visit, now):
             discard(response.body)
@@ -219,6 +227,14 @@ class Frontier:
         # A Crawl-delay counts from the answer's headers: the request may have left late.
         is_only_request = response.status and not self._renders
         ticket.host.state.throttle.ended(now - (response.elapsed - response.latency if is_only_request else 0))
+
+    def _must_not_repeat(self, target: Target, response: Response) -> bool:
+        """Whether the request changes the site, and the site may have acted on it."""
+        if not retry.is_idempotent(target.call):
+            return retry.may_have_acted(response)
+        if not (target.met.named or self._settings.release):  # no other action is ever requested
+            return False
+        return 200 <= response.status < 300 and self._admission.is_wanted_action(target)
 
     def _deal_with(self, ticket: Ticket, visit: Visit, now: float) -> bool:
         """True if the answer is kept."""
@@ -259,8 +275,8 @@ class Frontier:
         if self._doubts and (failure := self._doubts.as_failure(ticket, visit)):
             visit = Visit(failure)
         response = visit.response
-        if retry.may_pass(response):
-            if self.hosts.will_retry(ticket, response, now):
+        if may_pass := retry.may_pass(response, ticket.target.call):
+            if self.hosts.will_retry(ticket, response, now, is_last=self._must_not_repeat(ticket.target, response)):
                 return False
         elif response.status:
             self.hosts.answered(ticket, visit, now)
@@ -270,7 +286,7 @@ class Frontier:
             self._believe(ticket, visit, behind_login=True)
         elif ticket.host.stop and response.status in (401, 403):  # it stays queued with the rest of its host
             return False
-        elif self._doubts and not retry.may_pass(response):
+        elif self._doubts and not may_pass:
             self._doubts.consider(ticket, visit, now)
         else:
             self._believe(ticket, visit)
@@ -330,18 +346,40 @@ class Frontier:
         visit = settled.visit
         if self._purpose is Purpose.STATUS:
             return
+        if target.met.entry and visit.facts:
+            self._follow_forward(target, visit.facts.forwards_to)
         self.graph.add_links(target, visit, self._views.observe(target, visit))
         if target.met.entry and not (visit.facts and visit.facts.is_sitemap):
             self._add_sitemaps(target)
 
     def _add_sitemaps(self, entry: Target) -> None:
-        origin = origin_of(entry.url)
-        if self._settings.spider or origin in self._sitemaps_added:
+        """A site that lives in a folder cannot write to its host's root, so its sitemap is in that folder."""
+        if self._settings.spider:
             return
-        self._sitemaps_added.add(origin)
-        self.graph.add(Target(0, f"{origin}/sitemap.xml", 0, GUESS), entry.id)
-        for url in resolve_all(f"{origin}/robots.txt", self._robots.sitemaps(origin)):
-            self.graph.add(Target(0, url, UNLINKED, SITEMAP), entry.id)
+        origin = origin_of(entry.url)
+        if origin not in self._sitemap_folders:
+            self.graph.add(Target(0, f"{origin}/sitemap.xml", 0, GUESS), entry.id)
+            for url in resolve_all(f"{origin}/robots.txt", self._robots.sitemaps(origin)):
+                self.graph.add(Target(0, url, UNLINKED, SITEMAP), entry.id)
+        tried = self._sitemap_folders.setdefault(origin, {f"{origin}/"})
+        if len(self._settings.urls) <= _MOST_ENTRY_FOLDERS and (folder := folder_of(entry.url)) not in tried:
+            tried.add(folder)
+            self.graph.add(Target(0, f"{folder}sitemap.xml", 0, GUESS), entry.id)
+
+    def _follow_forward(self, entry: Target, url: str) -> None:
+        """An entry page that sends its reader out of the prefix moves the crawl, as a redirect does."""
+        scope, database = self._admission.scope, self._rows.database
+        forwards = database.get("forwards", {})
+        place = scope.place_of(url) if url else Place.INSIDE
+        moves = forwards.pop(entry.url, None) == url or place is Place.OUTSIDE_PREFIX
+        if place is Place.OFF_SITE:
+            self._notify(f"{entry.url} forwards to {url.partition('?')[0]}, which is another site and is not crawled.")
+        elif moves and entry.hops < limits.REDIRECTS and not self._admission.actions.of_url(url):
+            forwards[entry.url] = url
+            self._move_scope(entry, url)
+            self.graph.add(Target(0, url, entry.depth, ENTRY, entry.hops + 1), entry.id)
+        if forwards or database.get("forwards"):
+            database.set("forwards", forwards)
 
     def _move_scope(self, entry: Target, location: str) -> None:
         scope = self._admission.scope

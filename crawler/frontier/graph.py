@@ -29,6 +29,7 @@ from crawler.model import (
 from crawler.policy.admission import Admission, is_revivable
 from crawler.policy.robots import Robots
 from crawler.policy.tokens import lacks_token
+from crawler.read import referrers
 from crawler.store.rows import Row, Rows
 from crawler.urls import is_plain_get, request_key, site_of, url_key
 
@@ -75,8 +76,12 @@ class Graph:
     def add_links(self, source: Target, visit: Visit, stale_pages: int = 0) -> None:
         """All that the visit leads to. In the `links` table, an id is negative where the step is no click."""
         targets: list[int] = []
+        by_markup = visit.facts.withheld if visit.facts else {}
+        withheld = by_markup.get(referrers.WHOLE_PAGE, referrers.of_headers(visit.response.headers))
         for way, urls in _marked_first(visit.facts.links if visit.facts else []):
             ids = self._add_all(urls, way, source, stale_pages)
+            if withheld or by_markup:
+                self._withhold(ids, [by_markup.get(url, withheld) for url in urls])
             if way.embedded:
                 targets += [-id for id in ids]
             elif not (way.listed or way.sitemap):
@@ -84,10 +89,18 @@ class Graph:
             if way.fetched and source.copy:
                 self._renew(ids)
         if visit.harvest:
-            asked = (self._add_all([r.url], r.met, source, stale_pages, r.call)[0] for r in visit.harvest.requests)
+            requests = visit.harvest.requests
+            asked = [self._add_all([r.url], r.met, source, stale_pages, r.call)[0] for r in requests]
+            if withheld or by_markup:
+                self._withhold(asked, [by_markup.get(r.url, withheld) for r in requests])
             targets += dict.fromkeys(asked)
         if targets or source.copy:
             self._rows.set_links(source.id, targets)
+
+    def _withhold(self, ids: list[int], withheld: list[int]) -> None:
+        """What Referrer Policy keeps from the request for each row."""
+        for kind in set(withheld) - {0}:
+            self._rows.withhold([id for id, each in zip(ids, withheld, strict=True) if each == kind], kind)
 
     def _renew(self, ids: list[int]) -> None:
         """A page was rendered again, and its worker holds the data that it got this time."""

@@ -8,7 +8,7 @@ from crawler.policy import host as events
 from crawler.policy import retry
 from crawler.policy.host import Action, Event, Leave, Park, Probe, Retry, Unpark
 from crawler.policy.robots import Robots, RobotsCache, has_failed
-from crawler.read.rate_limits import wait_asked
+from crawler.read.rate_limits import retry_after, wait_asked
 from crawler.store.rows import Rows
 from crawler.urls import origin_of
 
@@ -32,13 +32,15 @@ class Hosts:
         as_before = response.status == 304 and target.met.followed and not target.met.embedded
         is_good_page = is_good and is_get and (as_before or is_page(target.met, response.content_type))
         can_be_probe = is_good_page and target.vouches and not (visit.facts and visit.facts.login_form)
-        self._tell(ticket, events.Answered(target.url, ticket.started_at, response, can_be_probe), now)
+        is_heeded = response.location and not ticket.host.limiter.always_asks
+        wait = retry_after(response.headers, time.time()) if is_heeded else None
+        self._tell(ticket, events.Answered(target.url, ticket.started_at, response, can_be_probe, wait), now)
 
-    def will_retry(self, ticket: Ticket, response: Response, now: float) -> bool:
-        """For a failure that may pass: arrange another try, unless the URL has had its last."""
+    def will_retry(self, ticket: Ticket, response: Response, now: float, *, is_last: bool = False) -> bool:
+        """For a failure that may pass: arrange another try, unless the URL has had its last. The host hears of it."""
         wait = wait_asked(response.headers, time.time())
         event = events.Failed(ticket.target.url, ticket.started_at, response, wait, ticket.tries, ticket.host.backlog())
-        return self._tell(ticket, event, now)
+        return self._tell(ticket, event, now, may_keep=not is_last)
 
     def probe(self, host: Host) -> bool:
         """False if no page of the host is known to have worked."""
@@ -84,15 +86,15 @@ class Hosts:
 
     # Actions
 
-    def _tell(self, ticket: Ticket, event: Event, now: float) -> bool:
+    def _tell(self, ticket: Ticket, event: Event, now: float, *, may_keep: bool = True) -> bool:
         """True if the ticket is kept for another try."""
         is_kept = False
         for action in ticket.host.state.on(event, now):
-            if isinstance(action, Retry | Park):
+            if not isinstance(action, Retry | Park):
+                self._do(action, ticket.host)
+            elif may_keep:
                 self._keep(ticket, action)
                 is_kept = True
-            else:
-                self._do(action, ticket.host)
         return is_kept
 
     def _keep(self, ticket: Ticket, action: Retry | Park) -> None:

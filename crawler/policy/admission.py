@@ -202,10 +202,14 @@ class Admission:
 
     def may_be_asked_twice(self, target: Target) -> bool:
         """A guess is expected to fail. An action that the user asked for must not be done again for a check."""
-        met, actions = target.met, self.actions
-        if met.guess or met.marks or (target.call and not is_plain_get(target.call)):
+        if target.met.guess or target.met.marks or (target.call and not is_plain_get(target.call)):
             return False
-        return not ((met.named or actions.is_released(target.url)) and actions.of_url(target.url))
+        return not self.is_wanted_action(target)
+
+    def is_wanted_action(self, target: Target) -> bool:
+        """Whether it is an action, which is requested only because a spider or `release` asks for it."""
+        met, actions = target.met, self.actions
+        return (met.named or actions.is_released(target.url)) and bool(met.marks or actions.of_url(target.url))
 
     def is_released(self, url: str) -> bool:
         return any(matches(pattern, url) for pattern in self.settings.release)

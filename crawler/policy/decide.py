@@ -59,7 +59,7 @@ def _problem(case: Case, response: Response) -> Decision | None:
 
 
 def _body(case: Case, response: Response) -> Decision | None:
-    if not has_body_to_save(response.status):
+    if not has_body_to_save(response.status, case.target.call):
         return None
     target = case.target
     # It may have gone out uncounted, as an asset or because it was no page when it last answered.

@@ -60,6 +60,7 @@ class Answered(NamedTuple):
     started: float
     response: Response
     can_be_probe: bool
+    wait: float | None = None  # that a redirect asks for, before it is followed
 
 
 class Failed(NamedTuple):
@@ -184,6 +185,11 @@ class HostState:
         self.throttle.answered(event.started, now, event.response.latency)
         if event.can_be_probe:
             self.good_url = event.url
+        if event.wait:
+            why = f"answered {retry.status_line(event.response.status)}"
+            if event.wait > limits.WAIT_SECONDS:
+                return self._leave_for_wait(f"{why} and asks for a wait", event.wait)
+            self.throttle.pause(now + event.wait, why)
         return []
 
     def _answered_while_down(self, event: Answered, now: float) -> list[Action]:

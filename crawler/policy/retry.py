@@ -3,9 +3,11 @@
 import random
 from http import HTTPStatus
 
-from crawler.model import NO_SERVER, Reason, Response
+from crawler.model import NO_SERVER, Call, Reason, Response
 
 _PASSING = (NO_SERVER - {Reason.TLS}) | {Reason.DROPPED, Reason.CUT_OFF, Reason.BAD_RESPONSE, Reason.DOUBTED}
+_NEVER_SENT = NO_SERVER - {Reason.TIMED_OUT}
+_IDEMPOTENT = frozenset({"GET", "HEAD", "OPTIONS", "TRACE", "PUT", "DELETE"})  # RFC 9110, section 9.2.2
 DISGUISES = (200, 403)  # the statuses that limiters use in place of 429
 
 
@@ -33,15 +35,32 @@ def may_be_crowded_out(response: Response) -> bool:
     return response.problem in (Reason.DROPPED, Reason.REFUSED) or (response.status == 503 and not response.problem)
 
 
-def has_body_to_save(status: int) -> bool:
-    return 200 <= status < 300 and status not in (202, 204, 205, 206)
+def is_idempotent(call: Call | None) -> bool:
+    """Whether sending it twice does no more than sending it once."""
+    return call is None or call.method in _IDEMPOTENT
 
 
-def may_pass(response: Response) -> bool:
+def may_have_acted(response: Response) -> bool:
+    """False only if the request never left, or the site said that it was turned away."""
+    if response.status:
+        return not (400 <= response.status < 500 or response.status == 503)
+    return response.problem not in _NEVER_SENT
+
+
+def has_body_to_save(status: int, call: Call | None = None) -> bool:
+    """To a GET, 202 says "ask again later". To a POST it is the answer."""
+    if status == 202:
+        return not is_idempotent(call)
+    return 200 <= status < 300 and status not in (204, 205, 206)
+
+
+def may_pass(response: Response, call: Call | None = None) -> bool:
     """Whether asking again could end better."""
     if response.problem:
         return response.problem in _PASSING
-    return response.status >= 500 or response.status in (202, 206, 408, 429)
+    return (
+        response.status >= 500 or response.status in (206, 408, 429) or (response.status == 202 and is_idempotent(call))
+    )
 
 
 def backoff(attempts: int) -> float:

@@ -9,7 +9,7 @@ from functools import lru_cache
 
 _SRCSET_URL = re.compile(r"[^ \t\n\f\r,][^ \t\n\f\r]*")
 _SRCSET_DESCRIPTORS = re.compile(r"(?:[^,(]+|\([^)]*\)?)*")
-_REFRESH = re.compile(r"\s*+[\d.]++(?=[\s;,])\s*+[;,]?\s*+(?:url\s*+=\s*+)?", re.I)
+_REFRESH = re.compile(r"\s*+([\d.]++)(?=[\s;,])\s*+[;,]?\s*+(?:url\s*+=\s*+)?", re.I)
 _LINK = re.compile(r'<([^<>]*+)>((?:[^,"<]++|"(?:[^"\\]|\\.)*+"?)*+)')
 _LINK_PARAMETER = re.compile(r';\s*+([^\s=;]*+)\s*+(?:=\s*+(?:"((?:[^"\\]|\\.)*+)"?|([^\s;]*+)))?')
 _LIST_ITEM = re.compile(r'(?:[^,"]++|"(?:[^"\\]|\\.)*+"?)++')
@@ -47,6 +47,11 @@ def refresh_spans(value: str) -> Iterator[Span]:
         end = start + len(value[start:].partition(quote)[0])
     if start < end:
         yield start, end
+
+
+def refresh_seconds(value: str) -> float:
+    """How long a Refresh waits."""
+    return float(match[1].partition(".")[0] or 0) if (match := _REFRESH.match(value)) else 0
 
 
 def link_header(value: str) -> Iterator[tuple[str, str]]:

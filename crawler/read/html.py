@@ -201,13 +201,13 @@ class Document:
         styled = {node.mem_id for node in self.elements.get("a", ())}
         for node in self.anchors:
             if node.mem_id not in styled:
-                yield from _references_of(node, "a")
+                yield from references_of(node, "a")
         yield from self.references_outside_anchors()
 
     def references_outside_anchors(self) -> Iterator[Reference]:
         for tag, nodes in self.elements.items():
             for node in nodes if tag != "title" else ():
-                yield from _references_of(node, tag)
+                yield from references_of(node, tag)
         if "script" in self.elements:
             yield from _modules_in(self.elements["script"])
 
@@ -260,7 +260,7 @@ def _syntax_of_background(name: str, value: str) -> Syntax | None:
     return Syntax.SRCSET if name.endswith("set") else Syntax.URL
 
 
-def _references_of(node: LexborNode, tag: str) -> Iterator[Reference]:
+def references_of(node: LexborNode, tag: str) -> Iterator[Reference]:
     attributes = node.attributes
     if tag == "style":
         yield Reference(node, "", node.text(), Syntax.CSS, ASSET)

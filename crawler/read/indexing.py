@@ -9,6 +9,8 @@ from crawler.read import fields
 from crawler.read.html import Document
 from crawler.urls import resolve, resolve_header
 
+_LONGEST_FORWARD = 30  # seconds; a later refresh ends a visit, as when a session times out
+
 
 class Named(NamedTuple):
     """Another address of a page."""
@@ -24,10 +26,33 @@ def says_noindex(page: Document, headers: Mapping[str, str]) -> bool:
 
 def forwards(page: Document) -> bool:
     """Whether it is a redirect, made with a meta refresh."""
-    metas = (node.attributes for node in page.elements.get("meta", ()))
-    refreshes = (each.get("content") or "" for each in metas if _has_word(each.get("http-equiv") or "", "refresh"))
-    hrefs = (value[start:end] for value in refreshes for start, end in fields.refresh_spans(value))
-    return any(resolve(page.base, href, page.encoding) != page.url for href in hrefs)
+    return bool(forwards_to(page, {}))
+
+
+def forwards_to(page: Document, headers: Mapping[str, str]) -> str:
+    """Where a refresh soon sends a browser that runs scripts, if that is to another page."""
+    metas = (node for node in page.elements.get("meta", ()) if _has_word(node.attrs.get("http-equiv") or "", "refresh"))
+    for node, value in [
+        (None, headers.get("refresh", "")),
+        *((each, each.attrs.get("content") or "") for each in metas),
+    ]:
+        for start, end in fields.refresh_spans(value) if fields.refresh_seconds(value) <= _LONGEST_FORWARD else ():
+            href = value[start:end].strip()
+            url = resolve(page.base, href, page.encoding)
+            if url and url != page.url and (node is None or _is_obeyed(page, node, href)):
+                return url
+    return ""
+
+
+def _is_obeyed(page: Document, refresh: LexborNode, href: str) -> bool:
+    """One in <noscript> counts only if a script goes the same way, as on the stubs that generators write."""
+    node = refresh.parent
+    while node and node.tag != "noscript":
+        node = node.parent
+    if node is None:
+        return True
+    scripts = (script.text() for script in page.elements.get("script", ()))
+    return any("location" in text and (f'"{href}"' in text or f"'{href}'" in text) for text in scripts)
 
 
 def canonicals(page: Document, headers: Mapping[str, str]) -> list[Named]:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from datetime import UTC, datetime
 
 from crawler.read import fields
 
@@ -11,6 +12,9 @@ _NONE_REMAIN = re.compile(r"\b(?:r|remaining)=0(?![\d.])")
 _RESET = re.compile(r"\b(?:t|reset)=(\d+)")
 _NUMBER = re.compile(r"\s*(\d{1,15}(?:\.\d+)?)")
 _BETWEEN_WAITS = re.compile(r"(?<=\d),|(?<=GMT),")  # a date has a comma of its own, after the weekday
+_DURATION = re.compile(r"(?:\d{1,9}(?:\.\d{1,9})?(?:ms|[hms])){1,4}")  # as Go writes one: 6m0s
+_DURATION_PART = re.compile(r"([\d.]+)(ms|[hms])")
+_SECONDS_IN = {"h": 3600, "m": 60, "s": 1, "ms": 0.001}
 _A_DATE = 1e9  # a reset this large is a Unix time, and one a thousand times larger is in milliseconds
 
 
@@ -22,10 +26,12 @@ def wait_asked(headers: Mapping[str, str], now: float) -> float | None:
     """Retry-After, or else the seconds until a quota that is spent is renewed."""
     if (wait := retry_after(headers, now)) is not None:
         return wait
-    reset = _number(_reset_of_spent_quota(headers) or "")
-    if reset is None or reset < _A_DATE:
-        return reset
-    until = reset / 1000 if reset > 1000 * _A_DATE else reset
+    value = (_reset_of_spent_quota(headers) or "").strip()
+    if (until := _moment(value)) is None:
+        reset = _duration(value) if _DURATION.fullmatch(value) else _number(value)
+        if reset is None or reset < _A_DATE:
+            return reset
+        until = reset / 1000 if reset > 1000 * _A_DATE else reset
     return max(0.0, until - (fields.timestamp(headers.get("date", "")) or now))  # clocks differ
 
 
@@ -55,6 +61,21 @@ def _reset_of_spent_quota(headers: Mapping[str, str]) -> str | None:
         reset = _RESET.search(combined, spent.end()) or _RESET.search(combined)
         return reset[1] if reset else ""
     return None
+
+
+def _moment(value: str) -> float | None:
+    """An ISO 8601 time or an HTTP date."""
+    if ":" not in value:  # ISO 8601 would take some plain numbers for dates
+        return None
+    try:
+        moment = datetime.fromisoformat(value.upper().removesuffix(" UTC"))
+    except ValueError:
+        return fields.timestamp(value)
+    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+
+
+def _duration(value: str) -> float:
+    return sum(float(number) * _SECONDS_IN[unit] for number, unit in _DURATION_PART.findall(value))
 
 
 def _number(value: str) -> float | None:

@@ -23,7 +23,7 @@ from crawler.model import (
     Response,
 )
 from crawler.policy.actions import Actions
-from crawler.read import OverLimit, css, fields, login_forms, marks, scripts, sitemap, visible_text
+from crawler.read import OverLimit, css, fields, indexing, login_forms, marks, referrers, scripts, sitemap, visible_text
 from crawler.read.decoding import decode_css, decode_plain
 from crawler.read.html import Document, title_of, way_of_rel
 from crawler.read.shell import is_shell
@@ -132,20 +132,23 @@ def _listed(found: sitemap.Sitemap, way: Met, served: Served, habits: Habits) ->
 
 
 def _read_html(served: Served, habits: Habits) -> PageFacts:
-    if served.request.call and not habits.parses_for_spiders and not _may_be_shell(served):
+    if served.request.call and not habits.parses_for_spiders and not _must_be_parsed(served):
         return PageFacts(title=title_of(served.content(_HEAD_BYTES)[:_HEAD_BYTES], served.type_header))
     page = Document.from_bytes(served.request.url, served.content(limits.HTML_BYTES + 1), served.type_header)
     return read_page(page, served, habits)
 
 
-def _may_be_shell(served: Served) -> bool:
-    return served.response.body.size <= _HEAD_BYTES and b"<script" in served.content(_HEAD_BYTES)
+def _must_be_parsed(served: Served) -> bool:
+    """A spider's page may be a shell, or have a referrer policy."""
+    head = served.content(_HEAD_BYTES)[:_HEAD_BYTES]
+    return (served.response.body.size <= _HEAD_BYTES and b"<script" in head) or referrers.may_have_meta(head)
 
 
 def read_page(page: Document, served: Served, habits: Habits, more: Links | None = None) -> PageFacts:
     """`more` are links that the markup does not hold, such as those that its scripts went to."""
     forms, wants_text = login_forms.password_forms(page), served.request.wants_text
     noindex, canonical = _says_noindex(served, page.meta("robots")), _other_canonical(page)
+    is_entry = served.request.met.entry and not served.request.call
     if wants_text is None:
         wants_text = noindex or bool(canonical)
     return PageFacts(
@@ -156,6 +159,8 @@ def read_page(page: Document, served: Served, habits: Habits, more: Links | None
         is_shell(page),
         noindex=noindex,
         canonical=canonical,
+        withheld=referrers.of_page(page),
+        forwards_to=indexing.forwards_to(page, served.response.headers) if is_entry else "",
     )
 
 

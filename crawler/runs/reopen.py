@@ -50,7 +50,7 @@ class Reopening:
         for entry in filter(None, map(self._folder.by_key, self._meta.get("entries", []))):
             chain = self._folder.follow(entry)
             if chain[-1].state in (State.SAVED, State.EMPTY, State.QUEUED):
-                landings[entry.url] = chain[-1].url
+                landings[entry.url] = self._past_forwards(chain[-1].url)
                 continue
             for hop in chain:
                 if hop is entry or hop.file:
@@ -59,6 +59,13 @@ class Reopening:
                 else:
                     self._rows.forget(hop.id)
         return landings
+
+    def _past_forwards(self, url: str) -> str:
+        """Where an entry page, and any after it, sent the crawl by a refresh."""
+        forwards = self._meta.get("forwards", {})
+        while (onward := forwards.pop(url, None)) and (record := self._folder.find(onward)):
+            url = self._folder.end_of(record).url
+        return url
 
     def begin(self, mode: Mode, graph: Graph, notify: Callable[[str], None]) -> None:
         plan, meta, rows = self._plan, self._meta, self._rows

@@ -62,7 +62,7 @@ class Scraper:
         """An answer with nothing to save, once it is known that no other will follow."""
         served = visit.response
         is_fine = not served.problem and (
-            served.location or served.status == 304 or retry.has_body_to_save(served.status)
+            served.location or served.status == 304 or retry.has_body_to_save(served.status, request.call)
         )
         if not request.call or is_fine or served.problem is Reason.USER_CODE:
             return visit

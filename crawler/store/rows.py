@@ -23,7 +23,7 @@ from crawler.model import (
     Target,
     Visit,
 )
-from crawler.store.bits import from_bits, to_bits
+from crawler.store.bits import WITHHELD, WITHHELD_SHIFT, from_bits, to_bits
 from crawler.store.database import Database
 from crawler.store.history import History
 
@@ -43,6 +43,7 @@ _ADD = "INSERT INTO urls (key, url, site, roles, depth, referrer, hops, stale_pa
 _SHARED = ", ".join("?" * 11)
 _REQUEUE = "UPDATE urls SET state = 'queued', rule = '', reason = '', detail = '', attempts = 0"
 _STILL_WANTED = "state IN ('queued', 'failed')"
+_WAYS = f"roles & ~{WITHHELD}"
 _CONDITIONS = {"etag": "If-None-Match", "last-modified": "If-Modified-Since"}
 _QUEUED = ("queued", "", "", "")
 
@@ -149,12 +150,23 @@ class Rows:
     def improve(self, row: Row, referrer: int | None) -> None:
         """Store how it has now been met, and its depth."""
         self._execute(
-            "UPDATE urls SET roles = ?1, referrer = iif(?2 < depth, ?3, referrer), depth = ?2 WHERE id = ?4",
+            f"""UPDATE urls SET roles = ?1 | (roles & {WITHHELD}), referrer = iif(?2 < depth, ?3, referrer), depth = ?2
+                WHERE id = ?4""",
             (to_bits(row.met), row.depth, referrer, row.id),
         )
         if row.met.shown and row.state == State.SAVED:
             query = "UPDATE copies SET page = 1, frame = ? WHERE id = ? AND NOT page AND content_type IN (?, ?)"
             self._execute(query, (row.met.frame, row.id, *HTML_TYPES))
+
+    def withheld(self, id: int) -> int:
+        """From the Referer of its request."""
+        return (int(self.database.value("SELECT roles FROM urls WHERE id = ?", id)) & WITHHELD) >> WITHHELD_SHIFT
+
+    def withhold(self, ids: list[int], withheld: int) -> None:
+        """On top of what is withheld already, since any document that leads to a row may become its referrer."""
+        query = """UPDATE urls SET roles = roles | ?1
+                   WHERE id IN (SELECT value FROM json_each(?2)) AND roles != 0 AND roles & ?1 != ?1"""
+        self._execute(query, (withheld << WITHHELD_SHIFT, _encode(ids).decode()))
 
     def set_state(self, id: int, decision: Decision) -> None:
         query = "UPDATE urls SET state = ?, rule = ?, reason = ?, detail = ? WHERE id = ?"
@@ -384,9 +396,9 @@ class Rows:
 
         Nor the data of scripts, which is queued when its page has fetched it again.
         """
-        versioned = list(self.ids_where("state = 'saved' AND roles = ? AND instr(url, '?')", to_bits(ASSET)))
+        versioned = list(self.ids_where(f"state = 'saved' AND {_WAYS} = ? AND instr(url, '?')", to_bits(ASSET)))
         self._execute(
-            f"""{_REQUEUE}, hops = 0 WHERE roles NOT IN (0, ?) AND state != 'queued' AND state != 'set aside'
+            f"""{_REQUEUE}, hops = 0 WHERE {_WAYS} NOT IN (0, ?) AND state != 'queued' AND state != 'set aside'
                 AND (state != 'skipped' OR rule = ? OR id IN (SELECT id FROM copies))
                 AND id NOT IN (SELECT value FROM json_each(?))""",
             (to_bits(FETCHED), Reason.ROBOTS, _encode(list(set(versioned) - self.led_to(versioned))).decode()),

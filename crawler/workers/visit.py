@@ -82,7 +82,7 @@ class Visitor:
         if request.purpose is Purpose.STATUS:
             return Visit(await self._http.fetch(request))
         response = await self._fetch(request)
-        if response.problem or not has_body_to_save(response.status):
+        if response.problem or not has_body_to_save(response.status, request.call):
             return Visit(self._without_tokens(request, response))
         try:
             visit = self._read(request, response)

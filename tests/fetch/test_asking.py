@@ -6,6 +6,7 @@ import re
 import pytest
 from sites import Answer, error, file, links, page, redirect
 
+from crawler import Spider
 from crawler.fetch.asking import referer
 from crawler.read.rate_limits import retry_after
 from crawler.runs.build import Mode
@@ -34,6 +35,59 @@ def test_a_referer_gives_another_site_no_path_or_password(serve, crawl):
     sent = {seen.path: seen.headers.get("referer") for seen in site.seen}
     assert (sent["/"], sent["/a?b"], sent["/own"]) == (None, site.url, site.url + "a?b")
     assert [seen.headers.get("referer") for seen in other.seen] == [None, site.url]  # robots.txt is first
+
+
+@pytest.mark.parametrize(
+    ("header", "markup", "at_home", "abroad"),
+    [
+        ("", '<img src="{}">', "page", "origin"),
+        ("no-referrer", '<img src="{}">', None, None),
+        ("unsafe-url, Same-Origin, unknown", '<img src="{}">', "page", None),
+        ("strict-origin", '<img src="{}">', "origin", "origin"),
+        ("unsafe-url", '<img src="{}">', "page", "origin"),
+        ("", '<META NAME=REFERRER CONTENT=NEVER><img src="{}">', None, None),
+        ("no-referrer", '<meta name=referrer content=origin><img src="{}">', "origin", "origin"),
+        ("", '<img referrerPolicy=no-referrer src="{}">', None, None),
+        ("", '<img referrerpolicy=no-referrer src="/else"><img src="{}">', "page", "origin"),
+        ("no-referrer", '<img referrerpolicy=origin src="{}">', "origin", "origin"),
+        ("", '<picture><source srcset="{}"><img referrerpolicy=same-origin src="/else"></picture>', "page", None),
+        ("", '<a rel="noopener NoReferrer" href="{}">a</a>', None, "not asked"),
+    ],
+)
+def test_referrer_policy(serve, crawl, header, markup, at_home, abroad):
+    other = serve({}, fallback=file("x"))
+    album = page(markup.format("/x") + markup.format(other.url + "x"), headers={"Referrer-Policy": header or None})
+    site = serve({"/album": album}, fallback=lambda seen: file(seen.path))
+    crawl(site.url + "album", external_assets=True)
+    names = {site.url + "album": "page", site.url: "origin", None: None}
+    sent = [[names[seen.headers.get("referer")] for seen in each.seen if seen.path == "/x"] for each in (site, other)]
+    assert sent == [[at_home], [] if abroad == "not asked" else [abroad]]
+
+
+def test_referrer_policy_outlasts_redirects_a_resume_and_a_refresh(serve, crawl):
+    quiet = {"Referrer-Policy": "no-referrer"}
+    routes = {
+        "/": page('<a rel=noreferrer href="/a">a</a><a href="/b">b</a><link rel=stylesheet href="/s.css">'),
+        "/a": redirect("/end/a"),
+        "/b": redirect("/end/b", headers=quiet),
+        "/s.css": file("p { background: url(/end/c) }", "text/css", headers=quiet),
+    }
+    site = serve(routes, fallback=lambda seen: page(seen.path))
+    crawl(site.url, max_pages=1)
+    crawl(mode=Mode.RESUME, max_pages=10)
+    crawl(mode=Mode.REFRESH)
+    assert {seen.path for seen in site.seen if "referer" in seen.headers} <= {"/b", "/s.css", "/sitemap.xml"}
+    assert [site.counts[f"/end/{name}"] for name in "abc"] == [2, 2, 2]
+
+
+def test_a_spiders_requests_keep_to_referrer_policy(serve, crawl):
+    class Follower(Spider):
+        def parse(self, response):
+            yield from response.follow_all(css="a")
+
+    routes = {"/": page('<meta name=referrer content=no-referrer><a href="/a">a</a>'), "/a": links("/b"), "/b": page()}
+    crawl((site := serve(routes)).url, spider=Follower)
+    assert [seen.path for seen in site.seen if "referer" in seen.headers] == ["/b"]
 
 
 def test_a_resume_sends_it_too_and_the_users_own_wins(serve, crawl):

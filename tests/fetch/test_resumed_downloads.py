@@ -13,6 +13,7 @@ from sites import Answer, links
 
 from crawler import limits
 from crawler.model import Reason, State
+from crawler.policy.throttle import Throttle
 from crawler.runs.build import Mode
 from crawler.store.folder import CrawlFolder
 
@@ -152,3 +153,10 @@ def test_a_download_that_holds_the_crawl_up_is_named(serve, out):
         process.kill()
     disk.flowing.set()
     assert named
+
+
+def test_a_download_goes_on_from_where_it_stopped_on_a_host_that_limits_connections(serve, crawl, monkeypatch):
+    monkeypatch.setattr(Throttle, "is_capped", True)
+    disk = Disk(serve, MB)
+    assert disk.is_saved(crawl(disk.site.url, max_time=20))
+    assert disk.starts == sorted(set(disk.starts))

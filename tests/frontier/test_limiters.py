@@ -4,7 +4,7 @@ import threading
 import time
 
 import pytest
-from sites import Answer, error, file, in_turn, links, page
+from sites import Answer, error, file, in_turn, links, page, redirect, story
 
 from crawler import limits
 from crawler.model import State
@@ -78,6 +78,45 @@ def test_a_site_that_sends_the_header_with_every_page_is_saved(serve, crawl, hea
     assert len(site.paths) == 6
 
 
+def essay(seed, **options):
+    return page(" ".join(story((seed, part)) for part in range(3)), **options)
+
+
+def test_the_last_page_of_a_quota_is_saved_at_once(serve, crawl):
+    spent = {"X-RateLimit-Remaining": "0", "X-RateLimit-Reset": "3600"}
+    routes = {"/a": essay("a", headers=spent), "/b": essay("b", headers=spent)}
+    site = serve(routes | {"/": links("/a", "/b", "/c"), "/c": file("png", "image/png", headers=spent)})
+    result = crawl(site.url).status()
+    assert (result.state, result.files, len(site.paths)) == ("complete", 4, 4)
+
+
+def test_short_pages_under_a_quota_of_one_are_saved(serve, crawl):
+    routes = {f"/{name}": page(story(name), headers=SIGNS[1]) for name in "abc"}
+    result = crawl(serve(routes | {"/": links(*routes)}).url).status()
+    assert (result.state, result.pages) == ("complete", 4)
+
+
+def test_a_long_refusal_with_a_spent_quota_is_known_when_it_comes_again(serve, crawl, out):
+    pages, refusal = documents(4), page(f"Slow down. {story(1) * 3}", headers=SIGNS[1])
+    site = serve(pages | {path: in_turn(refusal, pages[path]) for path in ("/doc/1", "/doc/2")})
+    result = crawl(site.url).status()
+    assert (result.state, result.pages, saved_refusals(out)) == ("complete", 5, [])
+
+
+def test_a_redirect_is_followed_after_the_wait_that_it_asks_for(serve, crawl):
+    site = serve({"/": links("/a"), "/a": redirect("/ready", headers={"Retry-After": "0.3"}), "/ready": page()})
+    crawl(site.url)
+    asked_at = {seen.path: seen.at for seen in site.seen}
+    assert asked_at["/ready"] - asked_at["/a"] >= 0.3
+
+
+def test_a_redirect_that_asks_for_too_long_a_wait_stops_the_crawl(serve, crawl):
+    site = serve({"/": links("/a"), "/a": redirect("/ready", headers={"Retry-After": "86400"}), "/ready": page()})
+    assert "asks for a wait" in crawl(site.url).status().stopped_because
+    assert site.paths == ["/", "/a"]
+    assert crawl(mode=Mode.RESUME).status().state == "complete"
+
+
 def test_a_quota_that_is_not_spent_is_no_refusal(serve, crawl):
     site = serve(documents(2) | {"/doc/0": page(headers={"X-RateLimit-Remaining": "10", "X-RateLimit-Reset": "60"})})
     assert crawl(site.url).status().pages == 3
@@ -93,6 +132,12 @@ def test_a_quota_that_is_not_spent_is_no_refusal(serve, crawl):
         ({"x-rate-limit-remaining": "0", "x-rate-limit-reset": "2000000007000"}, 7),
         ({"ratelimit": "limit=10, remaining=0, reset=5"}, 5),
         ({"ratelimit": '"day";r=9;t=800, "minute";r=0;t=4'}, 4),
+        ({"x-ratelimit-remaining": "0", "x-ratelimit-reset": "2033-05-18T03:33:27.000Z"}, 7),
+        ({"x-ratelimit-remaining": "0", "x-ratelimit-reset": "2033-05-18T05:33:27+02:00"}, 7),
+        ({"x-ratelimit-remaining": "0", "x-ratelimit-reset": "2033-05-18 03:33:27 UTC"}, 7),
+        ({"x-ratelimit-remaining": "0", "x-ratelimit-reset": "Wed, 18 May 2033 03:33:27 GMT"}, 7),
+        ({"x-ratelimit-remaining": "0", "x-ratelimit-reset": "6m0.5s"}, 360.5),
+        ({"x-ratelimit-remaining": "0", "x-ratelimit-reset": "250ms"}, 0.25),
         ({"x-ratelimit-remaining": "0", "x-ratelimit-reset": "soon"}, None),
         ({"x-ratelimit-remaining": "0.5", "x-ratelimit-reset": "9"}, None),
     ],

@@ -137,3 +137,9 @@ def test_llms_txt_is_not_asked_for_unless_something_names_it(serve, crawl):
     site = serve({"/": page(), "/llms.txt": file(LLMS_TXT)})
     crawl(site.url)
     assert site.paths == ["/"]
+
+
+def test_a_sitemap_in_the_entrys_folder_is_read(serve, crawl):
+    site = serve({"/atlas/": page("Atlas"), "/atlas/b/": page("B")})
+    site.routes["/atlas/sitemap.xml"] = file(urlset(site.url + "atlas/b/"), "application/xml")
+    assert crawl(site.url + "atlas/", scope="prefix").status().pages == 2

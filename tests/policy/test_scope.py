@@ -179,3 +179,42 @@ def test_a_page_that_no_clicks_lead_to_has_no_depth(serve):
     site = serve({"/": page(), "/orphan": page()})
     site.routes["/sitemap.xml"] = file(f"<urlset><url><loc>{site.url}orphan</loc></url></urlset>", "text/xml")
     assert [each.depth for each in crawler.crawl(site.url)] == [0, None]
+
+
+def forward(to):
+    return page(f'<meta http-equiv=refresh content="0; url={to}">')
+
+
+@pytest.mark.parametrize(
+    "stub",
+    [
+        forward("../4.2/"),
+        forward("/latest/"),
+        page(headers={"Refresh": "1; url=/4.2/"}),
+        page(
+            '<noscript><meta http-equiv=refresh content="1; url=/4.2/"></noscript><script>location = "/4.2/"</script>'
+        ),
+    ],
+)
+def test_an_entry_that_forwards_moves_the_prefix_for_good(serve, crawl, stub):
+    manual = {"/4.2/": links("a/", "/blog/"), "/4.2/a/": links("../b/"), "/4.2/b/": links("../c/"), "/4.2/c/": page()}
+    site = serve(manual | {"/stable/": stub, "/latest/": redirect("/4.2/"), "/blog/": page()})
+    crawl(site.url + "stable/", scope="prefix", max_pages=3)
+    crawl(mode=Mode.RESUME, max_pages=99)
+    site.routes |= {"/4.2/c/": links("../d/"), "/4.2/d/": page()}
+    assert crawl(mode=Mode.REFRESH).status().pages == 6
+    assert "/blog/" not in site.paths
+
+
+@pytest.mark.parametrize(
+    "entry",
+    [
+        forward("/account/logout"),
+        page('<meta http-equiv=refresh content="900; url=/expired/">'),
+        page('<noscript><meta http-equiv=refresh content="0; url=/no-scripts/"></noscript>'),
+    ],
+)
+def test_other_refreshes_leave_the_prefix_alone(serve, crawl, entry):
+    site = serve({"/docs/": entry}, fallback=page())
+    crawl(site.url + "docs/", scope="prefix")
+    assert site.paths == ["/docs/"]

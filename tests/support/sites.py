@@ -79,6 +79,10 @@ def wait_until(condition, seconds=60):
     return condition()
 
 
+def _is_housekeeping(path):
+    return path.endswith(("/robots.txt", "/sitemap.xml"))
+
+
 class _Server(ThreadingHTTPServer):
     request_queue_size = 512
 
@@ -108,7 +112,7 @@ class Site:
     @property
     def paths(self):
         """What was asked for, in order, without robots.txt and sitemap.xml."""
-        return [seen.path for seen in self.seen if seen.path not in ("/robots.txt", "/sitemap.xml")]
+        return [seen.path for seen in self.seen if not _is_housekeeping(seen.path)]
 
     def close(self):
         self._closed = True
@@ -126,8 +130,7 @@ class Site:
             self._at_once += 1
             self.most_at_once = max(self.most_at_once, self._at_once)
         try:
-            housekeeping = path.endswith(("/robots.txt", "/sitemap.xml"))
-            route = self.routes.get(path) or (not housekeeping and self.fallback) or error(404)
+            route = self.routes.get(path) or (not _is_housekeeping(path) and self.fallback) or error(404)
             answer = route(seen) if callable(route) else route
             time.sleep(answer.delay)
             return answer
