@@ -5,6 +5,7 @@ So the site's text can be told from it, and is tidied and escaped once, with its
 """
 
 import re
+import unicodedata
 from collections.abc import Callable
 from functools import partial
 
@@ -23,6 +24,8 @@ _MARKUP = re.compile(
     re.X,
 )
 _OPENS_A_BLOCK = re.compile(r"(?:#{1,6}|[+:-])(?= |$)|[>|]|[=:-][ =:|-]*$|\d{1,9}(?=[.)](?: |$))").match
+_SIGNS = ("*", "**", "~~")
+_HAS_SIGN_WITHIN_A_WORD = re.compile(r"\0[*~](?<=[^ ]..)[*~]?\0(?=[^ ])", re.S).search
 _BLOCK_SIGNS = "#+:->|=0123456789"
 _BACKTICKS = re.compile(r"`+").findall
 _HAS_WORD = re.compile(r"\w").search
@@ -74,7 +77,11 @@ class Paragraph:
             parts = text.replace("`\0\0`", "").replace("!\0[\0", "\0\\![\0").split(_NUL)
             if _MAY_BE_MARKUP(prose := _NUL.join(parts[::2])):
                 parts[::2] = self._escape(prose).split(_NUL)
-            text = "".join(_merge_emphasis(parts) if "\0\0*" in text else parts)
+            if "\0\0*" in text:
+                _merge_emphasis(parts)
+            if _HAS_SIGN_WITHIN_A_WORD(text):
+                _keep_signs_readable(parts)
+            text = "".join(parts)
         elif _MAY_BE_MARKUP(text):
             text = self._escape(text)
         if LINE_BREAK not in text:
@@ -95,11 +102,48 @@ def escape(text: str) -> str:
     return _MARKUP.sub(lambda match: "\\" + match[0], text)
 
 
-def _merge_emphasis(parts: list[str]) -> list[str]:
+def _merge_emphasis(parts: list[str]) -> None:
     for end in range(1, len(parts) - 2, 2):
         if parts[end] in ("*", "**") and not parts[end + 1] and parts[end + 2] == parts[end]:
             parts[end] = parts[end + 2] = ""
-    return parts
+
+
+def _keep_signs_readable(parts: list[str]) -> None:
+    """Markdown takes a sign for text if it has a letter outside it and punctuation inside, as in `**Note:**see`."""
+    opened: dict[str, int] = {}
+    for at in range(1, len(parts), 2):
+        if (sign := parts[at]) not in _SIGNS:
+            continue
+        if (start := opened.pop(sign, None)) is None:
+            opened[sign] = at
+        elif not (_move_punctuation_out(parts, start, 1) and _move_punctuation_out(parts, at, -1)):
+            parts[start] = parts[at] = ""
+
+
+def _move_punctuation_out(parts: list[str], sign: int, inward: int) -> bool:
+    """False if it is in the sign's way and cannot be moved, being markup itself."""
+    inner, outer = _beside(parts, sign, inward), _beside(parts, sign, -inward)
+    if inner is None or outer is None:
+        return True
+    inside, outside = parts[inner][::inward], parts[outer][::inward]  # as if the sign were an opening one
+    if not _is_break(inside[0]) or _is_break(outside[-1]):
+        return True
+    length = next((at for at, character in enumerate(inside) if not _is_break(character)), 0)
+    if inner % 2 or not length or not {"$", "\\"}.isdisjoint(inside[: length + 1]):
+        return False
+    parts[inner], parts[outer] = inside[length:][::inward], (outside + inside[:length])[::inward]
+    return True
+
+
+def _beside(parts: list[str], sign: int, step: int) -> int | None:
+    """The nearest part that has something, other than more of the same sign."""
+    places = range(sign + step, len(parts) if step > 0 else -1, step)
+    return next((at for at in places if parts[at] and not (at % 2 and parts[at][0] == parts[sign][0])), None)
+
+
+def _is_break(character: str) -> bool:
+    """White space, a line break, or what CommonMark calls punctuation."""
+    return character in _SPACES or unicodedata.category(character)[0] in "PSZ"
 
 
 def _as_line(line: str) -> str:

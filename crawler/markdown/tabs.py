@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from selectolax.lexbor import LexborNode
 
 from crawler.read.content.elements import BLOCKS, NEVER_READ, words_of
+from crawler.read.shown import PANEL, TAB
 
 _REACH = 4  # how many wrappers may stand around a row of tabs, or around their panels
 
@@ -13,11 +14,17 @@ _REACH = 4  # how many wrappers may stand around a row of tabs, or around their 
 def tabs_in(
     root: LexborNode, by_id: Callable[[str], LexborNode | None]
 ) -> Iterator[tuple[LexborNode, LexborNode | None]]:
-    """Each tab, with its panel if the page has it."""
+    """Each tab, with its panel if the page has it. Only those that the browser has not paired are guessed at."""
+    found = {node.mem_id: node for node in root.css(f"label, button, [role=tab], [{TAB}]")}.values()
+    paired = [tab for tab in found if TAB in tab.attrs]
+    if paired:
+        by_number = {panel.attrs[PANEL]: panel for panel in root.css(f"[{PANEL}]")}
+        yield from ((tab, by_number.get(tab.attrs[TAB])) for tab in paired)
+    known = {_row_of(tab).mem_id for tab in paired}
     rows: dict[int, list[LexborNode]] = defaultdict(list)
-    for tab in {node.mem_id: node for node in root.css("label, button, [role=tab]")}.values():
-        if _is_tab(tab):
-            rows[_row_of(tab).mem_id].append(tab)
+    for tab in filter(_is_tab, found):
+        if (row := _row_of(tab).mem_id) not in known:
+            rows[row].append(tab)
     for tabs in rows.values():
         if panels := _named_panels(tabs, by_id) or _panels_between(tabs) or _panels_after(tabs):
             yield from zip(tabs, panels, strict=True)

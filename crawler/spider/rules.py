@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterator
 from datetime import UTC, datetime
+from functools import cache
 from typing import Any
 
 import msgspec
@@ -13,6 +14,7 @@ from parsel.csstranslator import GenericTranslator, HTMLTranslator
 
 from crawler.errors import ConfigError
 from crawler.model import HTML_TYPES
+from crawler.read.content.elements import BLOCKS
 from crawler.spider.mistakes import Mistake
 from crawler.spider.response import Response
 from crawler.spider.selectors import NAMESPACES, parse
@@ -22,7 +24,10 @@ Translator = HTMLTranslator | GenericTranslator
 
 _JSON_TYPE = re.compile(r"\s*(application|text)/([\w.-]+\+)?json\s*(;|$)", re.I)
 _WRAPPING = re.compile(r"\A\s*(?:<!--|(?://|/\*)?\s*<!\[CDATA\[(?:\s*\*/)?)|(?:-->|(?://|/\*)?\]\]>(?:\*/)?|;)\Z")
-_SHOWN_TEXT = etree.XPath("descendant::text()[not(parent::script or parent::style)]", smart_strings=False)
+_SETS_WORDS_APART = BLOCKS | {"br", "option"}
+_NAMES_A_ROW_GROUP = re.compile(r"\bt(?:body|head|foot)\b").search
+_STEPS_TO_A_ROW = re.compile(r"(?:>\s?|(?<!/)/)tr\b").search
+_GOES_BY_POSITION = re.compile(r"[>+~]|:(?:nth|first|last|only)-|[\w\]]/\w+(?![\w(])").search
 
 
 class Rules:
@@ -40,13 +45,18 @@ class Rules:
     def items(self, response: Response, content_type: str, fetched_at: float) -> Iterator[dict[str, Any]]:
         when = datetime.fromtimestamp(int(fetched_at), UTC).isoformat().replace("+00:00", "Z")
         source = {"url": response.url, "fetched_at": when}
-        if content_type in HTML_TYPES:
-            document = response.selector
-        else:  # a rule has no way to declare a namespace
-            document = parse(response.text, response.url, "xml")
-            document.remove_namespaces()
+
+        @cache
+        def tree(is_a_browsers: bool) -> Any:
+            if content_type not in HTML_TYPES:  # a rule has no way to declare a namespace
+                document = parse(response.text, response.url, "xml")
+                document.remove_namespaces()
+                return document.root
+            # lxml mends markup in ways of its own. It leaves alone what the standard's parser has mended.
+            return (parse(response.tree.html or "", response.url, "html") if is_a_browsers else response.selector).root
+
         for rule in self.matching(response.url, content_type):
-            yield from (source | fields for fields in rule.blocks(document.root))
+            yield from (source | fields for fields in rule.blocks(tree(rule.needs_a_browsers_tree)))
 
 
 class _Rule:
@@ -56,6 +66,8 @@ class _Rule:
         if taken := table["fields"].keys() & {"url", "fetched_at"}:
             raise ConfigError(f"extract: every item has its page's {min(taken)!r}; give that field another name")
         self.url = table["url"]
+        queries = (each[0] if isinstance(each, list) else each for each in table["fields"].values())
+        self.needs_a_browsers_tree = _needs_a_browsers_tree(" ".join([table["each"] or "", *queries]))
         self._each = _compile(table["each"], "each", css) if table["each"] else None
         self._fields = [
             (name, _compile(query[0] if isinstance(query, list) else query, name, css), isinstance(query, list))
@@ -72,6 +84,14 @@ class _Rule:
                 fields[name] = [_value(each) for each in found] if wants_all else _value(found[0]) if found else None
             if not self._each or any(value not in (None, "", []) for value in fields.values()):
                 yield fields
+
+
+def _needs_a_browsers_tree(queries: str) -> bool:
+    """That tree takes twice as long to build, and differs only in which element is whose child."""
+    if _NAMES_A_ROW_GROUP(queries):
+        return True
+    # Rows that are a table's own children are found only in the source, where the <tbody> may be left out.
+    return bool(_GOES_BY_POSITION(queries)) and not _STEPS_TO_A_ROW(" ".join(queries.split()))
 
 
 def _compile(query: str, name: str, css: Translator) -> Any:
@@ -109,7 +129,18 @@ def _value(found: Any) -> Any:
         return _data(found.text or "")
     if found.tag in ("script", "style") or not isinstance(found.tag, str):
         return found.text
-    return " ".join("".join(_SHOWN_TEXT(found)).split())
+    return " ".join(("".join(_shown_text(found)) if len(found) else found.text or "").split())
+
+
+def _shown_text(element: Any) -> Iterator[str]:
+    """With a space wherever a browser begins a new line or cell."""
+    for event, node in etree.iterwalk(element, events=("start", "end", "comment", "pi")):
+        if node.tag in _SETS_WORDS_APART:
+            yield " "
+        if event != "start":
+            yield "" if node is element else node.tail or ""
+        elif node.tag not in ("script", "style"):
+            yield node.text or ""
 
 
 def _holds_json(element: Any) -> bool:

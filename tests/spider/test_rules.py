@@ -14,9 +14,9 @@ MARKUP = """<h1> A <i>b</i>\n<script>no()</script>c </h1><ul><li><a href=/1>one<
 <script id=broken type="application/json">{oops</script><script id=half type="application/json">"\\ud800"</script>"""
 
 
-def extracted(**rule):
+def extracted(markup=MARKUP, **rule):
     rules = Rules(check({"extract": [rule]}, "the test")["extract"])
-    return list(rules.items(Response("http://h/p", body=MARKUP), "text/html", 86400.5))
+    return list(rules.items(Response("http://h/p", body=markup), "text/html", 86400.5))
 
 
 @pytest.mark.parametrize(
@@ -45,6 +45,27 @@ def test_a_field(selector, value):
     assert extracted(fields={"i": "i", "x": selector}) == [
         {"url": "http://h/p", "fetched_at": "1970-01-02T00:00:00Z", "i": "b", "x": value}
     ]
+
+
+@pytest.mark.parametrize(
+    ("markup", "text"),
+    [
+        ("Pier 4<br>Saltby", "Pier 4 Saltby"),
+        ("a<p>b</p>c<ul><li>d<li>e</ul><table><tr><td>f<td>g</table>", "a b c d e f g"),
+        ("un<b>bro</b><!-- not this -->ken<style>p {}</style>ly", "unbrokenly"),
+    ],
+)
+def test_words_are_apart_where_a_browser_shows_them_apart(markup, text):
+    assert extracted(f"<div>{markup}</div>after", fields={"x": "div"})[0]["x"] == text
+
+
+@pytest.mark.parametrize(
+    "each",
+    ["#t > tbody > tr", "tbody tr", '//*[@id="t"]/tbody/tr', "#t tr", "#t > tr", "//table/tr", "body > * > * > *"],
+)
+def test_a_selector_may_be_copied_from_a_browser_or_written_from_the_source(each):
+    table = "<table id=t><tr><td>Gull<td>12<tr><td>Tern<td>7</table>"
+    assert [item["name"] for item in extracted(table, each=each, fields={"name": "td"})] == ["Gull", "Tern"]
 
 
 def test_each_block_that_has_something_is_an_item():

@@ -9,6 +9,7 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode
 from crawler import limits
 from crawler.export.mirror.links import Linker
 from crawler.markdown.tabs import tabs_in
+from crawler.read import shown
 from crawler.read.html import Document
 from crawler.read.scripts import imports
 from crawler.read.shell import is_shell
@@ -22,9 +23,10 @@ _SHOWN = (
 )
 _FOLDED = re.compile(r"display:\s*none|height:\s*0(?![.\d])").search
 # Menus and dialogs open in the same way, and would cover the page.
-_ACCORDION_BUTTONS = (
-    ":is(main, article, [role=main]) [aria-expanded=false][aria-controls]"
-    ":not([aria-haspopup], [role=combobox], nav *, header *, aside *)"
+_IN_THE_TEXT = ":is(main, article, [role=main]) :not(nav, header, aside, nav *, header *, aside *)"
+_ACCORDION_BUTTONS = f"{_IN_THE_TEXT}[aria-expanded=false][aria-controls]:not([aria-haspopup], [role=combobox])"
+_FOLDED_IN_THE_BROWSER = (
+    f"{_IN_THE_TEXT}[{shown.SHOWN}={shown.FOLDED}]:is(div, section, p, dd, ul, ol):not([{shown.PANEL}])"
 )
 _POPUPS = ("menu", "dialog", "listbox", "tooltip")
 
@@ -38,6 +40,7 @@ def adapt(page: Document, record: Record, linker: Linker) -> None:
     if is_better_without:
         for script in scripts:
             script.attrs["type"] = "text/plain"
+        shown.place_streamed_parts(page)
     if is_better_without or has_modules:
         _show_every_tab(page)
         _unfold(page)
@@ -63,7 +66,7 @@ def _signs_in(folder: CrawlFolder, id: int) -> list[bytes]:
 
 def _show_every_tab(page: Document) -> None:
     """One panel below the other, each under its tab's label."""
-    if page.tree.body is None or not (page.tree.css_first("label, button, [role=tab]")):
+    if page.tree.body is None or not (page.tree.css_first(f"label, button, [role=tab], [{shown.TAB}]")):
         return
     by_id = {node.id: node for node in reversed(page.tree.css("[id]"))}
     for tab, panel in list(tabs_in(page.tree.body, by_id.get)):
@@ -84,8 +87,9 @@ def _unfold(page: Document) -> None:
             _show(content)
     buttons = page.tree.css(_ACCORDION_BUTTONS)
     folded = {id for button in buttons for id in (button.attrs.get("aria-controls") or "").split()}
-    for section in page.tree.css("[id]") if folded else ():
-        if section.id in folded and section.attrs.get("role") not in _POPUPS:
+    named = [section for section in page.tree.css("[id]") if section.id in folded] if folded else []
+    for section in named + page.tree.css(_FOLDED_IN_THE_BROWSER):
+        if section.attrs.get("role") not in _POPUPS:
             _show(section)
 
 

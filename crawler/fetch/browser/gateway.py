@@ -29,6 +29,7 @@ from crawler.model import (
     Target,
 )
 from crawler.policy import retry
+from crawler.policy.actions import Actions
 from crawler.policy.admission import Admission
 from crawler.policy.decide import by_problem
 from crawler.policy.robots import Robots, RobotsCache, token_of
@@ -64,6 +65,7 @@ class Rules:
         # `assets` says what is saved. A page needs its scripts either way.
         with_assets = replace(settings, assets=True)
         self._admission = Admission(with_assets, Scope(with_assets, {}), signed_in=signed_in)
+        self._actions = Actions(settings.release, signed_in=signed_in)
         self._fetch_robots = fetch_robots
         self._robots = RobotsCache(token_of(settings.user_agent))
         self._asking: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
@@ -83,6 +85,9 @@ class Rules:
         if not isinstance(robots, Robots) or not robots.allows(url) or robots.delay > limits.WAIT_SECONDS:
             return None
         return max(gap, robots.delay)
+
+    def is_action(self, url: str) -> bool:
+        return self._actions.of_url(url) is not None
 
     def is_elsewhere(self, url: str, page: Request) -> bool:
         refusal = self._admission.refusal(Target(0, url, 0, ASSET))

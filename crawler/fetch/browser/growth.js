@@ -1,21 +1,16 @@
-// Runs in every page before the page's own scripts. It scrolls and clicks to bring out all that it has, for page.js.
+// Scrolls and clicks to bring out all that a page has.
 // A page that listens for no scrolling cannot grow by it, and so is spared the frames that scrolling takes.
-(() => {
+const growth = (() => {
   const {setTimeout, requestAnimationFrame} = window;
   const MOST_STOPS = 30; // of one round, on the way down
   const MOST_CLICKS = 50; // of one round
   const MOST_LINKS = 20000;
-  // "Show more" alone mostly unfolds text that is there already.
-  const OFFERS_MORE = new RegExp(
-    "^(load (\\d+ )?(more|older)( \\w+)?|(show|view|see) (\\d+ )?(more|older) "
-    + "(posts|articles|results|items|products|stories|entries|news|comments)"
-    + "|(mehr|weitere)( \\S+)? laden|charger plus|cargar más|carregar mais|carica altr[io]|meer laden"
-    + "|загрузить ещ[её]|加载更多|さらに読み込む)$", "i");
 
   let hearsScrolling = false;
   const addEventListener = EventTarget.prototype.addEventListener;
   EventTarget.prototype.addEventListener = function (type, ...rest) {
     hearsScrolling ||= type === "scroll" || type === "scrollend";
+    if (type === "click" && this instanceof Element) record.clickable.add(this);
     return addEventListener.call(this ?? window, type, ...rest);
   };
 
@@ -51,6 +46,7 @@
   // A long list may drop its first entries as it gets more, and a button may replace them.
   const links = new Map(); // href: markup
   const texts = new Set();
+  let pressed = []; // in the last round
   function takeStock() {
     const before = links.size + texts.size;
     for (const link of document.links) {
@@ -58,11 +54,35 @@
     }
     // Amounts of text and not its words, or a clock would be news for ever.
     texts.add(`${document.getElementsByTagName("*").length} ${(document.body?.textContent.length ?? 0) >> 5}`);
-    return links.size + texts.size > before;
+    return lists.takeStock(pressed) || links.size + texts.size > before;
   }
 
   let stops = 0;
+
+  // For a list that has only the rows in view: from the top, less than a screen at a time.
+  let isWalking = false;
+  async function walk() {
+    const all = scrollers();
+    const positions = () => all.map((element) => element.scrollTop).join();
+    for (stops = 0; stops < MOST_STOPS; stops++) {
+      const before = positions();
+      for (const element of all) {
+        const height = Math.min(element.clientHeight, innerHeight);
+        element.scrollTo({top: isWalking ? element.scrollTop + 0.8 * height : 0, behavior: "instant"});
+      }
+      if (isWalking && positions() === before) break;
+      isWalking = true;
+      await frame();
+      if (lists.takeStock([])) continue;
+      await frame();
+      // Its rows may be on their way, and the page is waited for between rounds.
+      if (!lists.takeStock([])) stops = MOST_STOPS - 1;
+    }
+    return stops > 0;
+  }
+
   async function scroll() {
+    if (lists.skipsRows()) return walk();
     if (awaited.size) await frame();
     stops = 0;
     for (const target of awaited) {
@@ -83,31 +103,38 @@
     return observes || all.length > 0;
   }
 
+  const isPageNumber = (button) => /^\s*\d+\s*$/.test(button.textContent);
+  const pagesSeen = new Set();
+  let hasPagesLeft = false;
+
+  // A pager shows one page at a time. So its numbers are pressed in turn, and then what follows the last of them.
+  function inTurn(buttons) {
+    const numbers = buttons.filter(isPageNumber);
+    const pager = numbers[0]?.parentElement.parentElement;
+    if (numbers.length < 2 || !pager?.contains(numbers[1])) return buttons;
+    const next = numbers.find((button) => !pagesSeen.has(+button.textContent));
+    hasPagesLeft = Boolean(next);
+    if (next) pagesSeen.add(+next.textContent);
+    return [next ?? buttons[buttons.indexOf(numbers.at(-1)) + 1]].filter(Boolean);
+  }
+
   function click(selectors) {
-    const buttons = selectors.flatMap((selector) => [...document.querySelectorAll(selector)].filter(isUsable));
+    hasPagesLeft = false;
+    const buttons = selectors.flatMap((selector) => inTurn([...document.querySelectorAll(selector)].filter(isUsable)));
     // What is open already would be closed by a second click.
-    const closed = [...new Set(buttons)].filter((button) => button.ariaExpanded !== "true").slice(0, MOST_CLICKS);
-    closed.forEach((button) => button.dispatchEvent(new MouseEvent("click", {bubbles: true, cancelable: true})));
-    return closed.length > 0;
+    pressed = [...new Set(buttons)].filter((button) => button.ariaExpanded !== "true").slice(0, MOST_CLICKS);
+    pressed.forEach((button) => button.dispatchEvent(new MouseEvent("click", {bubbles: true, cancelable: true})));
+    return pressed.length > 0;
   }
 
   const mayGrow = () => Boolean(observes || hearsScrolling || window.onscroll || document.onscroll);
 
   // One round, if the last brought something new or did not get to the end. Says whether it did anything that the page may answer.
   async function more(selectors) {
-    if (!takeStock() && stops < MOST_STOPS) return false;
+    const isOnItsWay = stops === MOST_STOPS || hasPagesLeft;
+    if (!takeStock() && !isOnItsWay && lists.skipsRows() === isWalking) return false;
     const didScroll = mayGrow() && await scroll();
     return click(selectors) || didScroll;
-  }
-
-  // The selector of a button that offers more, and that the user did not name.
-  function offer(selectors) {
-    const button = [...document.querySelectorAll("button, [role=button], a:not([href]), a[href='#']")].find(
-      (each) => OFFERS_MORE.test(each.textContent.replace(/[\s.…+›»→↓]+/g, " ").trim()) && isUsable(each)
-        && !selectors.some((selector) => each.matches(selector)));
-    if (!button) return "";
-    const names = button.id ? [`#${CSS.escape(button.id)}`] : [...button.classList].map((name) => `.${CSS.escape(name)}`);
-    return button.localName + names.slice(0, 4).join("");
   }
 
   // The links that the page no longer shows, as markup.
@@ -123,5 +150,5 @@
     await frame();
   }
 
-  Object.defineProperty(window, "__siteCrawlerGrowth", {value: Object.freeze({mayGrow, more, offer, dropped, rewind, frame})});
+  return {mayGrow, more, dropped, rewind, frame, isPageNumber};
 })();

@@ -1,11 +1,11 @@
-// Runs in every page before the page's own scripts. It watches for work that the page has yet to do,
-// keeps the page from leaving, and at the end writes it out. tab.py calls the functions of its last line.
+// Watches for work that the page has yet to do, keeps the page from leaving, and at the end writes it out.
+// tab.py calls the functions of its last line.
 (() => {
   const {setTimeout, setInterval, clearTimeout, requestAnimationFrame, requestIdleCallback} = window;
-  const growth = window.__siteCrawlerGrowth;
   const now = performance.now.bind(performance);
   const BLANK_GRACE = 500; // ms for what cannot be watched, such as a worker or IndexedDB
   const LAST_FRAMES = 3; // an animation never stops asking for more
+  const PRESS_PATIENCE = 600; // ms, for the timers that one press sets
   const destinations = new Set();
   const timers = new Map(); // id: when it is due
   const intervals = new Set();
@@ -74,6 +74,7 @@
   Element.prototype.attachShadow = function (options) {
     const root = attachShadow.call(this, options);
     shadowRoots.push(root);
+    record.shadowRoots.set(this, root);
     watch(root);
     return root;
   };
@@ -106,39 +107,51 @@
 
   const matches = (selector) => [document, ...shadowRoots].some((root) => root.querySelector(selector));
 
-  async function finish(selectors) {
-    const [dropped, offer] = [growth.dropped(), growth.offer(selectors)].map((text) => text.toWellFormed());
-    await growth.rewind();
-    // Libraries put off changes, as of the title, until the next frame. On a busy machine that can be long in coming.
+  // Libraries put off changes, as of the title, until the next frame. On a busy machine that can be long in coming.
+  async function lastFrames() {
     for (let left = LAST_FRAMES; wantsFrame && left; left--) {
       wantsFrame = false;
       await growth.frame();
     }
+  }
+
+  function more(selectors) {
+    controls.noteNamed(selectors);
+    return growth.more(selectors);
+  }
+
+  let twins, found;
+  async function finish(selectors) {
+    const dropped = growth.dropped().toWellFormed();
+    await growth.rewind();
+    await lastFrames();
     stop();
-    const root = document.documentElement;
-    // Style libraries add their rules to the sheet of an empty element.
-    for (const style of document.querySelectorAll("style:empty")) {
-      style.textContent = Array.from(style.sheet?.cssRules ?? [], (rule) => rule.cssText).join("\n");
-    }
-    // After pushState, relative links start from an address that the page was not served at.
-    const served = performance.getEntriesByType("navigation")[0]?.name ?? location.href;
-    if (!document.querySelector("base[href]") && new URL(".", served).href !== new URL(".", location.href).href) {
-      document.head?.prepend(Object.assign(document.createElement("base"), {href: location.pathname}));
-    }
-    // The copy is in UTF-8, whatever the page was served in.
-    for (const meta of document.querySelectorAll("meta[charset], meta[http-equiv=content-type i]")) {
-      if (meta.hasAttribute("charset")) meta.setAttribute("charset", "utf-8");
-      else meta.content = "text/html; charset=utf-8";
-    }
-    let html = root?.outerHTML ?? "";
-    if (shadowRoots.length && root?.getHTML) {
-      html = root.cloneNode().outerHTML.replace(/<\/html>$/, () => root.getHTML({shadowRoots}) + "</html>");
-    }
-    const doctype = document.doctype ? new XMLSerializer().serializeToString(document.doctype) : "";
+    twins = record.take();
+    found = controls.find(selectors);
     let cookie = "";
     try { cookie = document.cookie; } catch {}
-    html = (doctype + html).toWellFormed();
-    return {html, destinations: [...destinations], dropped, offer, hasCookies: cookie !== ""};
+    return {
+      html: record.markupOf(twins), destinations: [...destinations], dropped, offers: found.offers,
+      isCutShort: lists.isFull(), hasControls: found.rows.length + found.underLists.length > 0, hasCookies: cookie !== "",
+    };
+  }
+
+  // Does something, and waits for the frames, the short timers and the transitions with which the page answers.
+  async function rest(act) {
+    const [earlier, end] = [new Set(timers.keys()), now() + PRESS_PATIENCE];
+    wantsFrame = false;
+    act();
+    do await sleep(0).then(lastFrames);
+    while (now() < end + PRESS_PATIENCE && [...timers].some(([id, due]) => !earlier.has(id) && due < end));
+    for (const animation of document.getAnimations()) try { animation.finish(); } catch {} // some have no end
+  }
+
+  // After `finish`, and only once the tab is cut off from the network. `html` is empty if it is as before.
+  async function tryControls() {
+    finished = false;
+    const offers = await controls.tryOut(found, twins, rest, destinations);
+    stop();
+    return {offers, html: found.rows.length ? record.markupOf(twins) : ""};
   }
 
   // After `finish`, so that the copy does not show the box opened. Says whether there is one.
@@ -155,6 +168,6 @@
 
   const stop = () => { finished = true; intervals.forEach((id) => clearTimeout(id)); };
 
-  const calls = {step, more: growth.more, finish, focusSearch, stop};
+  const calls = {step, more, finish, tryControls, focusSearch, stop};
   Object.defineProperty(window, "__siteCrawler", {value: Object.freeze(calls)});
 })();

@@ -75,18 +75,20 @@ class Renderer:
         links.append((LINK, [*filter(None, map(routes.resolve, shown.destinations)), *routes.linked(page)]))
         dropped = Document(page.base, shown.dropped, encoding) if shown.dropped else None
         dropped_routes = routes.linked(dropped) if dropped else []
-        return Rendering(page, links, dropped, dropped_routes, _shortfall(page, shown, gateway))
+        return Rendering(page, links, dropped, dropped_routes, _shortfall(page, shown, gateway, self._rules))
 
     async def close(self) -> None:
         await self._chromium.close()
 
 
-def _shortfall(page: Document, shown: Shown, gateway: Gateway) -> Shortfall | None:
+def _shortfall(page: Document, shown: Shown, gateway: Gateway, rules: Rules) -> Shortfall | None:
     if gateway.left_elsewhere and is_shell(page):
         return Shortfall(Reason.SCRIPTS_ELSEWHERE, gateway.left_elsewhere)
     if shown.is_endless:
         return Shortfall(Reason.STILL_GROWING, "")
-    return Shortfall(Reason.NOT_CLICKED, shown.offer) if shown.offer else None
+    # The user will be advised to press it, so it must not be one that acts.
+    harmless = (offer for offer in shown.offers if not (offer.url and rules.is_action(offer.url)))
+    return next((Shortfall(Reason.NOT_CLICKED, offer.selector) for offer in harmless), None)
 
 
 def _failed(served: Response, failure: Incomplete | TabFailed) -> Response:

@@ -21,8 +21,11 @@ from crawler.fetch.browser import wire
 from crawler.fetch.browser.gateway import Gateway, Incomplete
 from crawler.fetch.browser.traffic import Traffic
 from crawler.model import BrowserContext, Request, Response
+from crawler.urls import origin_of
 
-_SCRIPT = "".join(files(__package__).joinpath(name).read_text("utf-8") for name in ("growth.js", "page.js"))
+# They run in every page before its own scripts, in one scope that the page cannot see into.
+_SOURCES = ("record.js", "lists.js", "growth.js", "controls.js", "page.js")
+_SCRIPT = "(() => {" + "".join(files(__package__).joinpath(name).read_text("utf-8") for name in _SOURCES) + "})();"
 _PAGES_PER_TAB = 200  # then it is replaced, with whatever it has leaked
 _PATIENCE = 2.0  # seconds that a page has for its timers and changes, not counting its requests...
 _BLANK_PATIENCE = 10.0  # ...and while it shows nothing
@@ -38,12 +41,20 @@ _MOST_LOOKS = 16  # enough for code, a worker, its code, a list of indexes, and 
 T = TypeVar("T")
 
 
+class Offer(NamedTuple):
+    """A button that brings more of a list, and that the user did not name."""
+
+    selector: str
+    url: str  # what it asks for, if nothing else speaks for it
+
+
 class Shown(NamedTuple):
     html: str  # the page after its scripts ran
     destinations: list[str]  # where they tried to go
     dropped: str  # the markup of the links that it showed for a while
-    offer: str  # the selector of a "Load more" button that was not pressed
+    offers: list[Offer]
     is_endless: bool  # it was still growing when its rounds ran out
+    has_controls: bool  # tabs or buttons of which only a press tells what they do
 
 
 class TabFailed(Exception):
@@ -114,6 +125,11 @@ class Tab:
                     await self._unless_failed(self._load_search(traffic), traffic)
                 except (TabFailed, Incomplete):  # the page is whole without it
                     self._end("its search box did not come to rest")
+            if shown.has_controls and not self._ended.done():
+                try:
+                    return await self._unless_failed(self._try_controls(request, shown, traffic), traffic)
+                except TabFailed:  # the page is as a reader first sees it
+                    self._end("its controls did not come to rest")
             return shown
         finally:
             self._traffic = None
@@ -156,10 +172,21 @@ class Tab:
         if result["hasCookies"]:
             cookies = (await self._send("Network.getCookies", {"urls": [request.url]}))["cookies"]
             gateway.cookies += [(request.url, each) for each in wire.cookie_changes(jar, cookies)]
-        html: str = result["html"]
-        if len(html) > limits.HTML_BYTES:
-            raise TabFailed(f"it grows larger than {limits.HTML_BYTES // limits.MB} MB")
-        return Shown(html, result["destinations"], result["dropped"], result["offer"][:200], is_endless)
+        return Shown(
+            *(_within_limit(result["html"]), result["destinations"], result["dropped"], _offers_in(result)),
+            is_endless=is_endless or result["isCutShort"],
+            has_controls=result["hasControls"],
+        )
+
+    async def _try_controls(self, request: Request, shown: Shown, traffic: Traffic) -> Shown:
+        """A press may do anything. So none of its requests is made, and nothing of it is left for the next page."""
+        traffic.is_cut_off = True
+        result = await self._call("tryControls")
+        await self._send("Page.navigate", {"url": "about:blank"})
+        await self._send("Storage.clearDataForOrigin", {"origin": origin_of(request.url), "storageTypes": "indexeddb"})
+        if traffic.has_asked_since:  # a request can outlive its page, and would be taken for the next one's
+            self._end("a press made a request")
+        return shown._replace(html=_within_limit(result["html"]) or shown.html, offers=_offers_in(result))
 
     async def _grow(self, traffic: Traffic) -> bool:
         """Scroll and click while that brings something new. False if the page had not come to its end by the limit."""
@@ -237,3 +264,13 @@ class Tab:
     async def _send(self, method: str, parameters: wire.Message, seconds: float | None = None) -> wire.Message:
         async with asyncio.timeout(seconds or self._settings.timeout):
             return await self._session.send(method, parameters)
+
+
+def _within_limit(html: str) -> str:
+    if len(html) > limits.HTML_BYTES:
+        raise TabFailed(f"it grows larger than {limits.HTML_BYTES // limits.MB} MB")
+    return html
+
+
+def _offers_in(result: wire.Message) -> list[Offer]:
+    return [Offer(each["selector"][:300], each["url"]) for each in result["offers"]]

@@ -12,12 +12,15 @@ from crawler.fetch.browser.gateway import CODE, DATA, Gateway
 from crawler.model import ASSET, FRAME, LINK, Body, Response
 from crawler.urls import resolve
 
+_NEVER_FETCHED = ("Document", "Image", "Font", "Media")
 _DELIVERY_SECONDS = 1.0  # Chromium never reports the end of some requests, such as one whose body goes unread
 
 
 class Traffic:
     def __init__(self, session: CDPSession, served: Response, gateway: Gateway) -> None:
         self.begun = False  # the tab has left its last page
+        self.is_cut_off = False  # from then on, its requests are neither made nor answered
+        self.has_asked_since = False  # for something that would have been fetched
         self.events = 0
         self.failure: asyncio.Future[Exception] = asyncio.get_running_loop().create_future()
         self._session = session
@@ -59,7 +62,9 @@ class Traffic:
 
     def announced(self, event: wire.Message) -> None:
         kind = event.get("type")
-        if kind == "Document":
+        if self.is_cut_off:
+            self.has_asked_since |= kind not in _NEVER_FETCHED
+        elif kind == "Document":
             self._loader = self._loader or event["loaderId"]
         elif event["loaderId"] == self._loader and (url := _url_of(event)):
             if kind in CODE:  # noted here, because one that the tab has kept is not intercepted
@@ -79,6 +84,9 @@ class Traffic:
                 self._all_received.set()
 
     def paused(self, event: wire.Message) -> None:
+        if self.is_cut_off:
+            self.has_asked_since |= event["resourceType"] not in _NEVER_FETCHED
+            return
         self.events += 1
         self._all_received.set()
         answer = asyncio.create_task(self._answer(event))

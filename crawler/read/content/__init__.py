@@ -1,5 +1,6 @@
-"""The one definition of a page's main content. Only `depth` changes the page, and only one that is absurdly deep.
+"""The one definition of a page's main content.
 
+The page's tree is first made what a browser would show (`shown`, `depth`). Nothing else changes it.
 A plain document is taken at its word (`landmarks`). Any other page is cut into boxes (`outline`), each box is measured
 (`evidence`) and judged (`forest`), and the verdicts are made to agree (`choice`). `template` then takes out what the
 other pages of the site show to be no part of this one.
@@ -9,6 +10,7 @@ from typing import NamedTuple
 
 from selectolax.lexbor import LexborNode
 
+from crawler.read import shown
 from crawler.read.content import choice, depth, forest, landmarks
 from crawler.read.content.evidence import Evidence
 from crawler.read.content.outline import Outline
@@ -26,6 +28,8 @@ def main_content(page: Document, *, with_comments: bool = False) -> Content | No
     """None for a page with no body, such as a frameset. The posts of a thread are content, and not comments."""
     if (body := page.tree.body) is None:
         return None
+    shown.place_streamed_parts(page)
+    shown.open_shadow_roots(page)
     depth.flatten(page)
     main = landmarks.marked_main(body)
     declared = Content(main, set()) if main else Content(body, landmarks.furniture(body, page.title))

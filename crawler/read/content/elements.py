@@ -9,6 +9,8 @@ from functools import lru_cache
 
 from selectolax.lexbor import LexborNode
 
+from crawler.read.shown import FOLDED, SHOWN
+
 Attributes = dict[str, str | None]
 
 TEXT = "-text"  # the tag of a text node
@@ -31,15 +33,17 @@ NEVER_READ = frozenset(
 # For a walk that is in a hurry: an element is read unless it has one of these, a class that `may_be_unread`, or
 # is a link that `is_control_link`.
 UNREAD_BY_TAG = frozenset(("button", "nav", "noscript"))
-UNREAD_BY_ATTRIBUTE = frozenset(("role", "hidden", "style", "rel"))
+UNREAD_BY_ATTRIBUTE = frozenset(("role", "hidden", "style", "rel", SHOWN))
 
 _MENU_ROLES = frozenset(("navigation", "search", "contentinfo", "menu", "menubar", "toolbar", "tooltip", "dialog"))
 _LINK_MARKS = "¶#§🔗⚓↩↑⤴\ufe0e\ufe0f\u200b\xa0 \t\n"
 _EDIT_LINK = re.compile(r"\W*(edit|improve|suggest \w+ to) (this (page|doc\w*|article)|on \w+|page)\b", re.I)
 _SKIP_LINK = re.compile(r"\W*(skip (to|nav)|jump to (nav|search|content)|(back|return|go) to top)", re.I).match
+_UNFOLDS_THE_REST = re.compile(r"\s*(show|read|see|view) (more|less|all)\s*$", re.I).match
 _NUMBERS = re.compile(r"\s*\d[\d\s]*").fullmatch
 _NOT_DISPLAYED = re.compile(r"display\s*:\s*none", re.I)
 _LONGEST_LABEL = 40  # characters; more is a sentence, whatever its class says
+_LABEL_WRAPPERS = 3
 _LONGEST_PLEA = 300
 _LONGEST_ROW = 1500  # characters; more is a column of a page
 
@@ -71,6 +75,8 @@ def words_of(name: str) -> list[str]:
 
 def is_unread(node: LexborNode, tag: str, attributes: Attributes) -> bool:
     """Whether an element is a menu, a control or a decoration, wherever it stands. Also check NEVER_READ."""
+    if SHOWN in attributes and attributes[SHOWN] != FOLDED:
+        return True
     if tag == "a":
         if attributes.get("rel") in ("next", "prev") or is_control_link(node, attributes.get("href") or ""):
             return True
@@ -87,7 +93,7 @@ def is_unread(node: LexborNode, tag: str, attributes: Attributes) -> bool:
     if "role" in attributes and attributes["role"] in _MENU_ROLES:
         return not _holds_the_page(node)
     if "hidden" in attributes or ("style" in attributes and is_hidden(attributes)):
-        return not _can_be_revealed(node, tag, attributes)
+        return SHOWN not in attributes and not _can_be_revealed(node, tag, attributes)
     return False
 
 
@@ -160,7 +166,35 @@ def _opens_a_section(button: LexborNode, attributes: Attributes) -> bool:
     if parent is not None and parent.tag in HEADINGS and parent.text(strip=True) == button.text(strip=True):
         return True
     text = button.text().strip()
-    return text.endswith("?") or ("aria-expanded" in attributes and text.count(" ") > 3)
+    if text.endswith("?"):
+        return True
+    if "aria-expanded" not in attributes or attributes.get("aria-haspopup", "false") != "false":
+        return False
+    return text.count(" ") > 3 or _heads_its_section(button, attributes.get("aria-controls"))
+
+
+def _heads_its_section(button: LexborNode, id: str | None) -> bool:
+    """Whether a button begins a line, and what it unfolds comes right after it and is text rather than links."""
+    node = button
+    for _ in range(_LABEL_WRAPPERS):
+        if node.parent is None or _sibling_with_text(node, "prev") or _sibling_with_text(node, "next"):
+            break
+        node = node.parent
+    section, before = _sibling_with_text(node, "next"), _sibling_with_text(node, "prev")
+    if section is None or section.tag not in BLOCKS or (before is not None and before.tag not in BLOCKS):
+        return False
+    if (id and section.id != id and id not in (each.id for each in section.iter())) or section.tag == "nav":
+        return False
+    if section.attrs.get("role") in _MENU_ROLES or _UNFOLDS_THE_REST(button.text()):
+        return False
+    return 2 * _length_shown(section, "a, button, label, script, style") > len(section.text(strip=True))
+
+
+def _sibling_with_text(node: LexborNode, side: str) -> LexborNode | None:
+    sibling: LexborNode | None = getattr(node, side)
+    while sibling is not None and (sibling.tag in NEVER_READ or not sibling.text(strip=True)):
+        sibling = getattr(sibling, side)
+    return sibling
 
 
 def _holds_the_page(menu: LexborNode) -> bool:

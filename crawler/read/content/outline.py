@@ -19,6 +19,7 @@ from crawler.read.content.elements import (
     notice_kind,
 )
 from crawler.read.content.vocabulary import name_groups
+from crawler.read.shown import PANEL, TAB
 
 _PROSE = 80  # characters outside links, from which a run of text counts as prose
 _CONTROLS = frozenset(("input", "select", "textarea", "button"))
@@ -42,7 +43,7 @@ class Box:
         self.texts: list[str] = []
         self.own_length = self.own_linked = self.own_prose = self.own_heading = 0
         self.length = self.linked = self.prose = self.runs = self.headings = self.images = self.controls = 0
-        self.exact = 0  # the length of its code, tables, formulas and admonitions
+        self.exact = 0  # the length of its code, tables, formulas, admonitions and tabs
         self.start = self.prose_before = 0  # how much text and prose the page has before it
         self.heading, self.heading_level = "", 0  # the last one up to its first text
 
@@ -84,7 +85,7 @@ class Outline:
                     continue
                 if tag in _CONTROLS:
                     box.controls += 1
-                if tag in NEVER_READ or is_unread(node, tag, attributes := node.attributes):
+                if tag in NEVER_READ or is_unread(node, tag, attributes := node.attributes) or TAB in attributes:
                     continue
                 if tag == "img":
                     box.images += 1
@@ -146,7 +147,7 @@ def _is_exact(node: LexborNode, tag: str, attributes: Attributes) -> bool:
     """Whether an element is of no use unless it is whole, so that no box may open inside it."""
     if tag == "table":
         return not is_layout(node)
-    return tag == "pre" or ("class" in attributes and bool(notice_kind(attributes)))
+    return tag == "pre" or PANEL in attributes or ("class" in attributes and bool(notice_kind(attributes)))
 
 
 def _add_up(box: Box) -> None:
