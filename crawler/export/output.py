@@ -13,6 +13,7 @@ from typing import Any, BinaryIO
 
 from crawler import controls
 from crawler.errors import CrawlerError
+from crawler.store import disks
 from crawler.store.folder import CrawlFolder
 from crawler.store.privacy import had_login
 
@@ -61,7 +62,7 @@ def write_file(
                     draft.chmod(stat.S_IMODE(target.stat().st_mode) & mode)
                 yield file
                 file.flush()
-                os.fsync(file.fileno())
+                disks.flush(file.fileno())
             if replaces_any:
                 draft.replace(target)
             else:
@@ -140,4 +141,5 @@ def explaining_errors(path: object) -> Iterator[None]:
     except BrokenPipeError:
         raise
     except OSError as error:
-        raise OutputError(f"cannot write {path}: {error.strerror or error}") from None
+        why = "a path is too long for this system" if disks.is_too_long(error) else error.strerror or error
+        raise OutputError(f"cannot write {path}: {why}") from None

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from crawler.errors import CrawlerError, FolderError
+from crawler.store import disks
 
 NAME = "crawl.db"
 DRAFT = "crawl.db.new"
@@ -35,21 +36,22 @@ class Database:
         """
         self.folder = folder
         found = format_of(folder)
-        with translating_errors(folder):
+        with translating_errors(folder), contextlib.ExitStack() as stack:
+            hands_off = untouched or (read_only and not os.access(folder, os.W_OK))
+            if disks.is_on_network(folder):
+                stack.enter_context(disks.on_this_machine_alone(folder, untouched=hands_off))
             if read_only and found < FORMAT:
                 self.connection = _temporary_copy(folder)
             else:
-                hands_off = untouched or (read_only and not os.access(folder, os.W_OK))
                 self.connection = _connect_hands_off(folder) if hands_off else _connect(folder, "mode=rw")
             self.execute = self.connection.execute
-            try:
-                self._prepare(read_only=read_only)
-            except BaseException:
-                self.connection.close()
-                raise
+            stack.callback(self.connection.close)
+            self._prepare(read_only=read_only)
+            self._closing = stack.pop_all()
 
     def _prepare(self, *, read_only: bool) -> None:
         self.execute("PRAGMA trusted_schema = OFF")
+        self.execute("PRAGMA fullfsync = ON")  # on macOS, or a power cut could damage the file
         self.execute("PRAGMA cache_size = -8000")
         if (found := _check_format(self.folder, self.value("PRAGMA user_version"))) < FORMAT:
             _migrate(self.connection, found)
@@ -88,11 +90,11 @@ class Database:
         self.connection.commit()
 
     def close(self) -> None:
-        self.connection.close()
+        self._closing.close()
 
 
 def _connect(folder: Path, mode: str) -> sqlite3.Connection:
-    return sqlite3.connect(f"{(folder / NAME).absolute().as_uri()}?{mode}", uri=True, timeout=10)
+    return sqlite3.connect(f"{disks.sqlite_uri((folder / NAME).absolute())}?{mode}", uri=True, timeout=10)
 
 
 def _connect_hands_off(folder: Path) -> sqlite3.Connection:

@@ -11,6 +11,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from crawler.errors import FolderError
+from crawler.store import disks
 
 PAGES = "pages"
 RENDERED = "rendered"
@@ -18,7 +19,6 @@ _INCOMING = "incoming"
 _WRITE = os.O_WRONLY | os.O_CREAT | os.O_TRUNC | getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_BINARY", 0)
 
 _NAMES_ARE_UTF8 = sys.getfilesystemencoding() == "utf-8"
-_WINDOWS_PATH_TOO_LONG = 206
 
 
 def on_disk(name: str) -> str:
@@ -28,8 +28,7 @@ def on_disk(name: str) -> str:
 
 def is_about_the_name(error: OSError) -> bool:
     """Whether the system refused a path as too long, or for a character in it."""
-    is_too_long = error.errno == errno.ENAMETOOLONG or getattr(error, "winerror", 0) == _WINDOWS_PATH_TOO_LONG
-    return is_too_long or (error.errno in (errno.EILSEQ, errno.EINVAL) and error.filename is not None)
+    return disks.is_too_long(error) or (error.errno in (errno.EILSEQ, errno.EINVAL) and error.filename is not None)
 
 
 class Files:
@@ -83,7 +82,7 @@ class Files:
                 os.close(descriptor)
         if replace:
             with open(spool, "rb+") as whole:
-                os.fsync(whole.fileno())
+                disks.flush(whole.fileno())
         if spool:
             os.replace(spool, path)
 
@@ -113,8 +112,9 @@ class Files:
         source, kept = self.path(name, tree), self.path(name, other_tree)
         try:
             os.link(source, kept)
-        except (FileExistsError, FileNotFoundError):
-            pass
+        except (FileExistsError, FileNotFoundError) as error:
+            if disks.is_too_long(error) and os.path.exists(source):
+                raise
         except OSError:  # a file system with no hard links
             shutil.copyfile(source, draft := os.path.join(self.incoming, "kept"))
             os.replace(draft, kept)

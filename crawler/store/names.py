@@ -142,9 +142,15 @@ class Names:
         folder = ""
         for segment in wanted.split("/"):
             folder = f"{folder}/{segment}" if folder else segment
-            while not self._take(folder, None) and self._is_file(folder):
+            while not self._take(folder, None):
+                if spelling := self._spelling_of_folder(folder):
+                    folder = spelling
+                    break
                 folder += "~"
         return folder
 
-    def _is_file(self, name: str) -> bool:
-        return self._database.value("SELECT owner FROM names WHERE folded = ?", fold(name)) is not None
+    def _spelling_of_folder(self, name: str) -> str | None:
+        """Its first, as a disk that ignores case would merge any other into that. None if a file has the name."""
+        query = "SELECT name FROM names WHERE folded = ? AND owner IS NULL"
+        spelling: str | None = self._database.value(query, fold(name))
+        return spelling

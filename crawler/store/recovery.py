@@ -14,6 +14,7 @@ from typing import Any
 
 import aiofiles.os
 
+from crawler.store import disks
 from crawler.store.database import Database
 from crawler.store.files import RENDERED, Files
 from crawler.store.rows import Rows
@@ -50,13 +51,14 @@ def _sync_file_system(folder: Path) -> None:
     import ctypes
 
     syncfs = getattr(ctypes.CDLL(None), "syncfs", None)
-    if syncfs is None:
-        os.sync()
-        return
     with contextlib.suppress(FileNotFoundError):  # a temporary crawl has ended
         descriptor = os.open(folder, os.O_RDONLY)
         try:
-            syncfs(descriptor)
+            if syncfs:
+                syncfs(descriptor)
+            else:
+                os.sync()
+                disks.flush(descriptor)  # which on macOS empties the drive's whole cache
         finally:
             os.close(descriptor)
 

@@ -67,3 +67,9 @@ def test_urls_never_share_a_file_or_leave_the_folder_on_any_system(connection, t
     folded = {PurePosixPath(unicodedata.normalize("NFD", name.casefold())) for name in claimed.values()}
     assert len(folded) == len(claimed)
     assert folded.isdisjoint(parent for name in folded for parent in name.parents)
+
+
+def test_a_folder_keeps_its_first_spelling(connection):
+    paths = ["Docs/a", "docs/b", "DOCS/Api/c", "docs/api/d"]
+    names = [Names(connection).claim(n, f"https://site.test/{path}", "") for n, path in enumerate(paths)]
+    assert names == [f"site.test/{path}" for path in ("Docs/a", "Docs/b", "Docs/Api/c", "Docs/Api/d")]
