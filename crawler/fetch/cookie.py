@@ -33,6 +33,7 @@ class Cookie(NamedTuple):
     secure: bool = False
     http_only: bool = False
     expires: int | None = None  # None for a session's
+    imported: bool = False  # the user gave it, or the one that it replaced
 
     @property
     def pair(self) -> str:

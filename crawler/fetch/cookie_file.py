@@ -10,14 +10,16 @@ from crawler.errors import ConfigError
 from crawler.fetch.cookie import CONTROL_CHARACTER, Cookie
 
 _HTTP_ONLY = "#HttpOnly_"
+_IMPORTED = "# The rest were imported."
 # The standard library wrote the files of older crawl folders. It adds ".local" to a host that has no dot.
 _STANDARD_LIBRARYS_MARK = "/rfc/cookie_spec.html"
 
 
 def read_cookie_file(path: str, *, forgiving: bool = False) -> list[Cookie]:
     """The live cookies."""
-    cookies, text = [], read_text(path)
+    cookies, text, imported = [], read_text(path), False
     for number, line in enumerate(map(str.strip, text.replace("\r\n", "\n").replace("\r", "\n").split("\n")), 1):
+        imported |= line == _IMPORTED
         if not line or (line.startswith("#") and not line.startswith(_HTTP_ONLY)):
             continue
         try:
@@ -29,7 +31,7 @@ def read_cookie_file(path: str, *, forgiving: bool = False) -> list[Cookie]:
                 f"{path}, line {number}: not a cookie. Export cookies in the Netscape format (cookies.txt)"
             ) from None
         if cookie.is_live(time.time()) and not CONTROL_CHARACTER.search(cookie.pair):
-            cookies.append(cookie)
+            cookies.append(cookie._replace(imported=imported))
     return [*cookies, *_without_local(cookies)] if _STANDARD_LIBRARYS_MARK in text[:200] else cookies
 
 
@@ -53,11 +55,14 @@ def _without_local(cookies: list[Cookie]) -> list[Cookie]:
 
 def write_cookie_file(path: Path, cookies: Iterable[Cookie]) -> None:
     """Only its owner can read it. With no cookies, there is no file."""
+    ordered = sorted(cookies, key=lambda each: each.imported)
     lines = [
         f"{_HTTP_ONLY * each.http_only}{each.dotted_domain}\t{str(each.shared).upper()}\t{each.path}"
         f"\t{str(each.secure).upper()}\t{each.expires or 0}\t{each.name}\t{each.value}\n"
-        for each in cookies
+        for each in ordered
     ]
+    if imported := sum(each.imported for each in ordered):
+        lines.insert(-imported, _IMPORTED + "\n")
     if not lines:
         path.unlink(missing_ok=True)
         return

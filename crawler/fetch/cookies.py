@@ -3,12 +3,15 @@
 import time
 from collections import defaultdict
 from collections.abc import Iterable
+from functools import lru_cache
+from ipaddress import ip_address
 from pathlib import Path
 from typing import Any
 
 from crawler.fetch.cookie import Cookie, parse_set_cookie
 from crawler.fetch.cookie_file import read_cookie_file, write_cookie_file
 from crawler.fetch.credentials import Credentials
+from crawler.policy.suffixes import is_address
 from crawler.urls import host_of, origin_of, path_of
 
 _BYTES_OF_A_DOMAIN = 7000  # servers commonly refuse a header of more than 8 KB
@@ -22,7 +25,7 @@ class _Jar:
     def add(self, cookie: Cookie, now: float) -> None:
         cookies, key = self.by_domain[cookie.domain], (cookie.shared, cookie.path, cookie.name)
         if cookie.is_live(now):
-            cookies[key] = cookie
+            cookies[key] = cookie._replace(imported=True) if key in cookies and cookies[key].imported else cookie
         else:
             cookies.pop(key, None)
 
@@ -30,10 +33,11 @@ class _Jar:
         """A site that sets a new cookie on every page would soon answer 400 to them all.
 
         A session's cookies are among the first to be set, and a bounce needs the last, so those between go.
+        What the user imported never does: any of it may be the session.
         """
         cookies = self.by_domain[domain]
         excess = sum(map(_length, cookies.values())) - _BYTES_OF_A_DOMAIN
-        for key in list(cookies)[_SPARED:-2]:
+        for key in [key for key, each in cookies.items() if not each.imported][_SPARED:-2]:
             if excess <= 0:
                 break
             excess -= _length(cookies.pop(key))
@@ -46,6 +50,12 @@ class _Jar:
 
 def _length(cookie: Cookie) -> int:
     return len(cookie.pair) + len("; ")
+
+
+@lru_cache(maxsize=256)
+def _is_loopback(host: str) -> bool:
+    """Browsers count this machine as secure, whatever the scheme."""
+    return ip_address(host).is_loopback if is_address(host) else f".{host}".rstrip(".").endswith(".localhost")
 
 
 class Cookies:
@@ -67,7 +77,7 @@ class Cookies:
         def related(domain: str) -> bool:
             return any(host.endswith(f".{domain}") or f".{domain}".endswith(host) for host in hosts)
 
-        ours = [cookie for cookie in cookies if related(cookie.domain)]
+        ours = [cookie._replace(imported=True) for cookie in cookies if related(cookie.domain)]
         self._add(ours)
         self._changed = True
         return len(ours)
@@ -86,8 +96,9 @@ class Cookies:
     def header_for(self, url: str) -> str:
         if not self._any:
             return ""
-        path, is_secure = path_of(url), url.startswith("https:")
-        found = self._jar_for(url).for_host(host_of(url))
+        path, host = path_of(url), host_of(url)
+        is_secure = url.startswith("https:") or _is_loopback(host)
+        found = self._jar_for(url).for_host(host)
         found = [each for each in found if each.is_for_path(path) and (is_secure or not each.secure)]
         return "; ".join(each.pair for each in sorted(found, key=lambda each: -len(each.path)))
 

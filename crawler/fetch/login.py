@@ -11,9 +11,10 @@ from crawler.fetch import Fetch
 from crawler.fetch.body import content_of
 from crawler.fetch.cookies import Cookies
 from crawler.fetch.credentials import Credentials
-from crawler.model import Call, Request
+from crawler.model import Call, Request, Sign
+from crawler.policy.actions import Actions
 from crawler.policy.retry import status_line
-from crawler.read import OverLimit, login_forms
+from crawler.read import OverLimit, indexing, login_forms
 from crawler.read.html import Document
 from crawler.urls import origin_of, resolve
 
@@ -57,12 +58,14 @@ class Login:
             self._last_status = response.status
             if response.problem or response.status >= 400:
                 raise self._failure(response.problem or f"the site answered {status_line(response.status)}")
-            if not response.location:
+            if not (onward := response.location):
                 try:
-                    return Document.from_bytes(url, content_of(response.body), response.headers.get("content-type", ""))
+                    page = Document.from_bytes(url, content_of(response.body), response.headers.get("content-type", ""))
                 except OverLimit as error:
                     raise self._failure(str(error)) from None
-            url = response.location
+                if not (onward := _refresh_to_follow(page, response.headers)):
+                    return page
+            url = onward
             if response.status not in (307, 308):
                 call = None
             elif call and not self._trusted.apply_to(url):
@@ -71,6 +74,12 @@ class Login:
 
     def _failure(self, why: str) -> LoginError:
         return LoginError(f"login at {self._url} failed: {why}", url=self._url, status=self._last_status or None)
+
+
+def _refresh_to_follow(page: Document, headers: Mapping[str, str]) -> str:
+    """A login may go on by way of a page that says "One moment". A page with the form is where it has stopped."""
+    url = "" if login_forms.password_forms(page) else indexing.forwards_to(page, headers)
+    return "" if url and Actions([], signed_in=True).of_url(url) is Sign.LOGOUT else url
 
 
 def _best_form(page: Document, fields: Mapping[str, str]) -> LexborNode | None:

@@ -5,6 +5,7 @@ from http.cookiejar import MozillaCookieJar
 import pytest
 from sites import links, page
 
+from crawler.fetch.cookie import Cookie
 from crawler.fetch.cookies import Cookies
 from crawler.fetch.credentials import Credentials
 from crawler.runs.build import Mode
@@ -77,3 +78,25 @@ def test_a_value_goes_back_byte_for_byte(serve, crawl, value):
     crawl(site.url, max_pages=2)
     crawl(mode=Mode.RESUME, max_pages=None)
     assert [seen.headers.get("cookie") for seen in site.seen if seen.path in ("/a", "/b")] == [cookie, cookie]
+
+
+@pytest.mark.parametrize(
+    ("host", "is_sent"),
+    [("localhost", True), ("app.localhost", True), ("127.0.0.2", True), ("[::1]", True), ("localhost.test", False)],
+)
+def test_a_secure_cookie_goes_by_http_only_to_this_machine(tmp_path, host, is_sent):
+    cookies = jar(tmp_path, url := f"http://{host}/")
+    cookies.load([Cookie("sid", "1", host.strip("[]"), False, "/", secure=True)])
+    assert cookies.header_for(url) == "sid=1" * is_sent
+
+
+def test_an_imported_cookie_is_never_evicted_even_after_a_stop(tmp_path):
+    others = [Cookie("pref", "x" * 250, "www.shop.co.uk", False, f"/app{n}") for n in range(40)]
+    cookies = jar(tmp_path)
+    cookies.load([*others, Cookie("sid", "old", "www.shop.co.uk", False, "/")])
+    cookies.learn([(SHOP, "sid=new; Path=/")])
+    for run in range(2):
+        cookies.learn((SHOP, f"seen{run}_{n}={'x' * 100}") for n in range(200))
+        assert "sid=new" in cookies.header_for(SHOP) and len(cookies.header_for(SHOP)) < 8000
+        cookies.save()
+        cookies = jar(tmp_path)

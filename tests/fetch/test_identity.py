@@ -86,7 +86,7 @@ def test_header_flags_are_sent(serve, cli):
 
 
 def test_cookies_return_unchanged_within_their_path_and_life(serve, crawl):
-    given = ['quoted="a b"', "json={%22k%22:[1,2]}", "deep=1; Path=/shop", "old=1; Max-Age=0", "tls=1; Secure"]
+    given = ['quoted="a b"', "json={%22k%22:[1,2]}", "deep=1; Path=/shop", "old=1; Max-Age=0"]
     site = serve({"/": links("/a", "/shop/b", headers={"Set-Cookie": given})}, fallback=page())
     crawl(site.url)
     sent = {seen.path: set(seen.headers.get("cookie", "").split("; ")) for seen in site.seen}
@@ -192,6 +192,27 @@ def test_a_new_identity_asks_again_for_what_was_refused(serve, crawl):
 def test_a_form_login_carries_hidden_fields_and_cookies(serve, crawl):
     status = crawl(Club(serve).site.url, login=LOGIN).status()
     assert (status.state, status.pages) == ("complete", 13)
+
+
+@pytest.mark.parametrize(
+    "interlude",
+    [page('<meta http-equiv=refresh content="2; url=/enter?token=a1b2c3d4e5">'), page(headers={"Refresh": "0;/enter"})],
+)
+def test_a_form_login_goes_on_by_a_refresh(serve, crawl, interlude):
+    def home(seen):
+        return links("/minutes") if "member=yes" in seen.headers.get("cookie", "") else page()
+
+    routes = {"/": home, "/minutes": page(), "/door": page(FORM, headers={"Set-Cookie": "visit=1"})}
+    site = serve(routes | {"/session": interlude}, fallback=redirect("/", headers={"Set-Cookie": "member=yes"}))
+    assert crawl(site.url, login=LOGIN).status().pages == 2
+    assert [seen.method for seen in site.seen if seen.path.startswith("/enter")] == ["GET"]
+
+
+def test_a_form_login_does_not_follow_a_refresh_that_logs_out(serve, crawl):
+    landing = page('<meta http-equiv=refresh content="9; url=/logout">', headers={"Set-Cookie": "member=yes"})
+    site = serve({"/": page(), "/door": page(FORM), "/session": landing})
+    crawl(site.url, login=LOGIN)
+    assert "/logout" not in site.paths
 
 
 def test_a_form_login_leaves_an_empty_choice_empty(serve, crawl):
