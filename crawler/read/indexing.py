@@ -9,6 +9,7 @@ from crawler.read import fields
 from crawler.read.html import Document
 from crawler.urls import resolve, resolve_header
 
+_SEARCH_ENGINES = ("googlebot", "bingbot", "msnbot", "yandex", "baiduspider", "duckduckbot", "slurp", "applebot")
 _LONGEST_FORWARD = 30  # seconds; a later refresh ends a visit, as when a session times out
 
 
@@ -22,6 +23,20 @@ class Named(NamedTuple):
 
 def says_noindex(page: Document, headers: Mapping[str, str]) -> bool:
     return fields.says_noindex(f"{headers.get('x-robots-tag', '')}\n{page.meta('robots')}")
+
+
+def engines_told_noindex(page: Document, headers: Mapping[str, str]) -> list[str]:
+    """The search engines that it keeps out by name."""
+    told = {name for name in _SEARCH_ENGINES if fields.says_noindex(page.meta(name))}
+    for line in headers.get("x-robots-tag", "").lower().split("\n"):  # one for each header
+        engine = ""
+        for directive in line.split(","):
+            name, colon, rest = directive.partition(":")
+            if colon and not name.strip().startswith(("max-", "unavailable_after")):
+                engine, directive = name.strip(), rest
+            if engine in _SEARCH_ENGINES and fields.says_noindex(directive):
+                told.add(engine)
+    return sorted(told)
 
 
 def forwards(page: Document) -> bool:

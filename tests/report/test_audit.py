@@ -156,3 +156,22 @@ def test_an_old_folder_is_audited_and_reported_too(cli, out):
     assert "missing-description" in cli("audit", out).stdout
     assert "missing-description" in cli("report", out, "-o", "-").stdout
     assert '"kind":"image"' in cli("export", out, "--format", "links", "-o", "-").stdout
+
+
+def test_noindex_for_one_search_engine(audit):
+    routes = {
+        "/meta": good("meta", '<meta name=GoogleBot content="nofollow, noindex">'),
+        "/header": good("header", headers={"X-Robots-Tag": ["googlebot: nofollow", "bingbot: none"]}),
+        "/news": good("news", "<meta name=googlebot-news content=noindex><meta name=googlebot content=all>"),
+    }
+    assert audit(routes) == {
+        ("noindex", "/meta"): "It says noindex to googlebot.",
+        ("noindex", "/header"): "It says noindex to bingbot.",
+    }
+
+
+def test_a_refresh_that_a_browser_would_not_soon_obey_hides_no_page(audit):
+    refresh = '<meta http-equiv=refresh content="{}; url=/">'.format
+    heads = {"/noscript": f"<noscript>{refresh(0)}</noscript>", "/late": refresh(1800), "/stub": refresh(0)}
+    found = audit({path: good(path, head, title="") for path, head in heads.items()})
+    assert set(found) == {("missing-title", "/noscript"), ("missing-title", "/late")}

@@ -104,6 +104,8 @@ class Audit:
             return  # the original has the same faults, and answers for them
         yield from _faults_for_readers(page)
         if not page.noindex:
+            if page.noindex_for and not page.is_login:
+                yield Kind.NOINDEX, f"It says noindex to {', '.join(page.noindex_for)}."
             yield from self._faults_for_search(record, page)
             self._note_features(record, page, is_canonical_sound=not fault)
         elif record.met.listed:

@@ -38,6 +38,7 @@ class Traits(msgspec.Struct, array_like=True):
     content: bytes  # a digest; empty for a page with no text
     has_h1: bool
     noindex: bool
+    noindex_for: list[str]  # the search engines that it tells so by name
     is_login: bool
     canonicals: list[Named]
     translations: list[Named]
@@ -76,6 +77,7 @@ def _traits_of(page: Document, headers: dict[str, str]) -> Traits:
         content=_content_digest(page, images),
         has_h1=any(node.text().strip() or link_text(node) for node in page.tree.tags("h1")),
         noindex=indexing.says_noindex(page, headers),
+        noindex_for=indexing.engines_told_noindex(page, headers),
         is_login=bool(password_forms(page)),
         canonicals=indexing.canonicals(page, headers),
         translations=indexing.translations(page),
