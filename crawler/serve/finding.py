@@ -10,6 +10,7 @@ from crawler.urls import path_of, url_key, without_time
 
 _MOST_COMPARED = 1000  # saved queries of one path
 _CHOOSING = ("_page", "_start", "_end", "_limit", "_offset", "_sort", "_order", "_id", "_data", "_route")
+_INDEX_ENDING = re.compile(r"/index\.html?$|\.html$|/$")
 _VERSION = re.compile(r"[^=]*=?|(?:v|ver|version|rev|h|hash|t|ts|build)=.*", re.I).fullmatch
 
 
@@ -26,6 +27,18 @@ def find(folder: CrawlFolder, urls: list[str], *, is_navigation: bool) -> Record
     return next((record for record in alike if record.has_copy), None)
 
 
+def twin_of(folder: CrawlFolder, urls: list[str]) -> str | None:
+    """The address of a saved page that a host of static files would also give for one of `urls`."""
+    for url in urls:
+        address, question_mark, query = url.partition("?")
+        stem = _INDEX_ENDING.sub("", address)
+        for twin in (f"{stem}/", stem, f"{stem}.html", f"{stem}/index.html") if "#" not in url else ():
+            record = folder.find(twin) if twin != address and twin.count("/") > 2 else None
+            if record and record.is_html:
+                return twin + question_mark + query
+    return None
+
+
 def _is_answered(record: Record) -> bool:
     return record.has_copy or record.redirects
 
@@ -35,7 +48,7 @@ def _alike(folder: CrawlFolder, url: str, *, is_navigation: bool) -> Iterator[Re
     address, wanted = url.partition("?")[0], _choices(without_time(url, time.time()))
     bare = folder.find(address)
     # A page's scripts read its query, as for a search. A static file's query is its version.
-    if bare and (not wanted or is_navigation or _is_version(wanted, bare)):
+    if bare and (not wanted or is_navigation or _is_version(wanted, bare) or _is_static_page(wanted, bare)):
         yield bare
     for record in lookup.with_prefix(folder, url_key(address) + "?", _MOST_COMPARED):
         if _choices(record.url) == wanted:
@@ -46,6 +59,12 @@ def _choices(url: str) -> list[str]:
     """By custom, a parameter whose name starts with an underscore is for caches, unless it pages or sorts."""
     pairs = filter(None, url_key(url).partition("?")[2].split("&"))
     return sorted(pair for pair in pairs if not pair.startswith("_") or pair.startswith(_CHOOSING))
+
+
+def _is_static_page(query: list[str], bare: Record) -> bool:
+    """A router fetches a page with its link's query, such as the words to highlight. A number may choose a part."""
+    is_file = bare.is_page and not {"etag", "last-modified"}.isdisjoint(bare.headers)
+    return is_file and not any(pair.partition("=")[2].isdecimal() for pair in query)
 
 
 def _is_version(query: list[str], bare: Record) -> bool:

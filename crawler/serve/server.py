@@ -1,42 +1,31 @@
 """Answering a browser from the folder."""
 
 import contextlib
-import hashlib
 import json
 import socket
 from collections.abc import AsyncIterator, Callable
-from functools import lru_cache, partial
-from importlib.resources import files
 
 from aiohttp import web
 
 from crawler import limits
-from crawler.errors import FolderError
+from crawler.errors import CrawlerError
 from crawler.model import Reason, State
+from crawler.serve import own_pages, policies
 from crawler.serve.addresses import OURS, Addresses
-from crawler.serve.finding import find
-from crawler.serve.lacking import Lacking
-from crawler.serve.sending import send_file
+from crawler.serve.asking import Asking
+from crawler.serve.finding import find, twin_of
+from crawler.serve.key import Key
+from crawler.serve.lacking import Lack, Lacking
+from crawler.serve.ports import HOST as HOST
+from crawler.serve.ports import Ports, local_origin
+from crawler.serve.sending import notice, send_copy
 from crawler.store import lookup
 from crawler.store.folder import CrawlFolder, Record
-from crawler.urls import origin_of, resolve, resolve_header
+from crawler.store.privacy import had_login
+from crawler.urls import origin_of, resolve, site_of
 
-HOST = "127.0.0.1"
-
-_BLOCKED = f"{OURS}blocked"
 _NAVIGATING = ("form-action", "frame-src")
-_SERVED_AS_SAVED = ("content-disposition", "content-language")
-_HOLDS_ADDRESSES = ("html", "xhtml+xml", "/css", "script", "json")  # how their types end
-_RELOADING = b"<script>%b</script>" % files(__package__).joinpath("reloading.js").read_bytes()
-_CODE_OR_DATA = ("script", "empty")  # of Sec-Fetch-Dest
-_ON_EVERY_ANSWER = {
-    # The browser is to load nothing from the live site or any other, and to tell us what it was kept from.
-    "Content-Security-Policy": "default-src 'self' 'unsafe-inline' 'unsafe-eval' data: blob:; form-action 'self'; "
-    f"frame-ancestors 'self'; report-uri {_BLOCKED}",
-    "Cross-Origin-Resource-Policy": "same-origin",  # the folder may hold what was behind a login
-    "X-DNS-Prefetch-Control": "off",
-    "Cache-Control": "no-cache",  # another folder may be served on this port tomorrow
-}
+_MOST_FRAMED_SITES = 50
 
 
 class SavedSite:
@@ -45,128 +34,190 @@ class SavedSite:
         self._folder = folder
         self._say = say
         self._entry = folder.home_url()
-        home = origin_of(self._entry)
-        self._has_copies = lru_cache(maxsize=10_000)(partial(lookup.has_copies_from, folder))
-        self._version = lookup.version(folder)
-        self._addresses = Addresses(home, self._has_copies)
-        self._lacking = Lacking(folder, home, resume, say)
-        self._hosts: tuple[str, ...] = ()
+        self._entry_sites = {site_of(url) for url in (self._entry, *folder.settings["urls"])}
+        self._lacking = Lacking(folder, resume, say)
+        self._own_pages = own_pages.OwnPages(folder)
+        self._ports = Ports(origin_of(self._entry), self._listen)
+        self._runner: web.ServerRunner
+        self._key: Key
+        self._version: int | None = None
+        self._is_private = False
+        self._saved_origins: dict[str, bool] = {}
 
     @contextlib.asynccontextmanager
     async def serving(self, listener: socket.socket) -> AsyncIterator[str]:
-        """Gives the address of the entry page."""
-        port = listener.getsockname()[1]
-        self._hosts = tuple(name if port == 80 else f"{name}:{port}" for name in (HOST, "localhost"))
-        server = web.Server(self._answer, access_log=None, max_line_size=2 * limits.URL_LENGTH)
-        runner = web.ServerRunner(server, shutdown_timeout=0.1)
-        await runner.setup()
+        """Gives the address at which to open the entry page."""
+        server = web.Server(self._answer, access_log=None, max_line_size=4 * limits.URL_LENGTH)
+        self._runner = web.ServerRunner(server, shutdown_timeout=0.1)
+        self._key = Key(listener.getsockname()[1])
+        self._catch_up()
+        await self._runner.setup()
         try:
-            await web.SockSite(runner, listener).start()
-            yield f"http://{self._hosts[0]}{self._addresses.local(self._entry)}"
+            await self._ports.start(listener)
+            here = local_origin(HOST, self._ports.main)
+            yield here + (self._key.path if self._is_private else self._entry[len(origin_of(self._entry)) :])
         finally:
-            await runner.cleanup()
+            await self._runner.cleanup()
             self._lacking.conclude()
 
+    async def _listen(self, listener: socket.socket) -> None:
+        await web.SockSite(self._runner, listener).start()
+
+    def _catch_up(self) -> None:
+        """With what a run has added to the folder meanwhile, which may be a login."""
+        if (version := lookup.version(self._folder)) != self._version:
+            was_open = self._version is not None and not self._is_private
+            self._version = version
+            self._saved_origins = lookup.saved_origins(self._folder)
+            self._is_private = self._is_private or had_login(self._folder)
+            if was_open and self._is_private:
+                self._say(f"The crawl now has a login. Open {local_origin(HOST, self._ports.main)}{self._key.path}")
+
     async def _answer(self, request: web.BaseRequest) -> web.StreamResponse:
-        # Any site can have its own name lead to this machine, and could then read the folder.
-        if request.headers.get("Host", "").lower() not in self._hosts:
-            return _notice(421, f"This server answers only as {self._hosts[0]}.")
-        if request.method == "POST" and request.raw_path == _BLOCKED:
-            return await self._note_blocked(request)
-        if request.method not in ("GET", "HEAD"):
-            return _notice(405, "A saved site can only be read.", Allow="GET, HEAD")
-        if "Service-Worker" in request.headers:  # it would outlive us, and answer for the next site on this port
-            return _notice(403, "A saved site runs no service worker.")
+        if (origin := self._ports.origin_shown_to(request)) is None:
+            return notice(421, f"This server answers only as {HOST}:{self._ports.main}.")
         try:
-            return await self._from_folder(request)
+            self._catch_up()
+            asking = Asking(request, Addresses(origin, f"http://{request.host.lower()}", self._saved_origins))
+            refusal = self._refusal(asking)
+            return await self._route(asking) if refusal is None else refusal
         except ConnectionError:  # the browser has all that it wants
             return web.Response()
-        except (FolderError, OSError) as error:
+        except (CrawlerError, OSError) as error:
             self._say(words := f"Cannot serve {request.raw_path[:500]}: {error}")
-            return _notice(500, words)
+            return notice(500, words)
 
-    async def _from_folder(self, request: web.BaseRequest) -> web.StreamResponse:
-        here = f"http://{request.host}"
-        referrer = request.headers.get("Referer", "").removeprefix(here)
-        is_navigation = request.headers.get("Sec-Fetch-Mode") == "navigate"
-        urls = self._addresses.live(request.raw_path, referrer) if request.raw_path.startswith("/") else []
-        if not urls:
-            return _notice(400, "That is no address of the saved site.")
-        record = find(self._folder, urls, is_navigation=is_navigation)
+    def _refusal(self, asking: Asking) -> web.Response | None:
+        request = asking.request
+        if self._key.is_presented(request):
+            self._key.hand_over(response := notice(302, "", Location=asking.addresses.local(self._entry)))
+            return response
+        if self._is_private and not self._key.is_held(request):
+            return notice(403, "This copy was made with a login. Open the address that `crawler serve` printed.")
+        if "Service-Worker" in request.headers:  # it would outlive us, and answer for the next site on this port
+            return notice(403, "A saved site runs no service worker.")
+        if request.method not in ("GET", "HEAD") and (request.method, request.raw_path) != ("POST", policies.REPORTS):
+            response = self._own_pages.only_read(asking) if asking.is_navigation else notice(405, own_pages.ONLY_READ)
+            response.headers.update({"Allow": "GET, HEAD", "Server-Timing": "refused"})
+            return response
+        return None
+
+    async def _route(self, asking: Asking) -> web.StreamResponse:
+        request, addresses = asking.request, asking.addresses
+        if request.path == policies.REPORTS:
+            return await self._note_blocked(asking)
+        if request.path == own_pages.SCRIPT:
+            return own_pages.script(addresses)
+        if request.path == f"{OURS}missing":
+            return self._about_address(asking, request.query.get("address", ""))
+        if request.path == OURS:
+            if not addresses.is_home(self._entry):  # another site's scripts are not to read the list
+                return notice(302, "", Location=self._at_port(asking, self._ports.main) + request.raw_path)
+            return await self._own_pages.front(asking)
+        if not (urls := addresses.live(request.raw_path, request.headers.get("Referer", ""))):
+            return notice(400, "That is no address of the saved site.")
+        return await self._from_folder(asking, urls)
+
+    async def _from_folder(self, asking: Asking, urls: list[str]) -> web.StreamResponse:
+        addresses = asking.addresses
+        record = find(self._folder, urls, is_navigation=asking.is_navigation)
+        if (
+            record
+            and not addresses.is_home(record.url)
+            and (diverted := await self._diverted(asking, record, urls[0])) is not None
+        ):
+            return diverted
         if record and record.has_copy:
-            return await self._send(request, record, here, is_navigation=is_navigation)
+            is_near = "?" in urls[0] and "?" not in record.url
+            return await send_copy(asking, self._folder, record, await self._policy(asking), ignores_query=is_near)
         if record and record.redirects and record.location:
             status = record.status if record.status in (301, 302, 303, 307, 308) else 302
-            return _notice(status, "", Location=here + self._addresses.local(record.location))
-        if record and record.rule == Reason.UNLISTED:  # its status is that of its last good answer
-            return _notice(404, f"{record.url} is gone: {record.reason}")
-        if record and record.state in (State.ERROR, State.GONE, State.EMPTY):
-            status = 204 if record.state == State.EMPTY else record.status or 404
-            return _notice(status, f"The site answered {record.reason} for {record.url}")
-        if record and record.rule == Reason.OFF_SITE and is_navigation:  # a link to a host that we have assets of
-            return _notice(302, "", Location=record.url)
-        if request.raw_path == "/" and (entry := self._addresses.local(self._entry)) != "/":
-            return _notice(302, "", Location=here + entry)
-        notice = _notice(
-            404, self._lacking.note(record.url if record else urls[0], record, is_navigation=is_navigation)
-        )
-        if request.headers.get("Sec-Fetch-Dest") in _CODE_OR_DATA:
-            notice.headers["Server-Timing"] = "lacking"  # the one header that reloading.js can see
-            if record is None:
-                self._lacking.note_script_at_work()
-        return notice
+            return notice(status, "", Location=addresses.local(record.location))
+        if record and record.state == State.EMPTY:
+            return notice(204, "")
+        if record and (record.rule == Reason.UNLISTED or record.state in (State.ERROR, State.GONE)):
+            return self._site_lacks(asking, record)
+        if record and record.rule == Reason.OFF_SITE and asking.is_navigation:  # a host that we have assets of
+            return notice(302, "", Location=record.url)
+        if twin := twin_of(self._folder, urls):
+            return notice(302, "", Location=addresses.local(twin))
+        if asking.request.raw_path == "/" and addresses.is_home(self._entry) and self._entry not in urls:
+            return notice(302, "", Location=addresses.local(self._entry))
+        return self._folder_lacks(asking, urls[0], record)
 
-    async def _send(
-        self, request: web.BaseRequest, record: Record, here: str, *, is_navigation: bool
-    ) -> web.StreamResponse:
-        headers = self._headers_of(record, here)
-        body = None if "Range" in request.headers else self._localised(record, here)
-        if body and is_navigation and record.content_type == "text/html" and b"<script" in body:
-            body += _RELOADING
-        digest = record.digest if body is None else hashlib.sha1(body).digest()
-        headers["ETag"] = f'"{(digest or b"").hex()}"'
-        if request.headers.get("If-None-Match") == headers["ETag"]:
-            return web.Response(status=304, headers=headers)
-        if body is None:
-            return await send_file(request, self._folder.file_path(record), headers)
-        return web.Response(body=body, headers=headers)
-
-    def _localised(self, record: Record, here: str) -> bytes | None:
-        """None for a file that is sent as it is."""
-        if not (record.content_type or "").endswith(_HOLDS_ADDRESSES) or (record.size or 0) > limits.HTML_BYTES:
+    async def _diverted(self, asking: Asking, record: Record, url: str) -> web.Response | None:
+        """For a file of another site than the port's. As a document it goes to a port of its own."""
+        if asking.is_navigation:
+            is_shown = record.has_copy and (record.met.frame or asking.destination in ("document", ""))
+            origin = origin_of(record.url)
+            if (is_shown or site_of(origin) == site_of(self._entry)) and (port := await self._ports.port_for(origin)):
+                return notice(302, "", Location=self._at_port(asking, port) + url[len(origin_of(url)) :])
             return None
-        if (version := lookup.version(self._folder)) != self._version:
-            self._version = version
-            self._has_copies.cache_clear()
-        return self._addresses.localise(self._folder.body(record), here, is_html=record.is_html)
+        is_loaded = record.met.asset and asking.destination != "empty"
+        is_shared = is_loaded or record.headers.get("access-control-allow-origin") == "*"
+        is_behind_login = self._is_private and site_of(record.url) in self._entry_sites
+        if asking.addresses.is_home(self._entry) or (is_shared and not is_behind_login):
+            return None
+        return notice(403, "One saved site may not read another.")
 
-    def _headers_of(self, record: Record, here: str) -> dict[str, str]:
-        saved, kind = record.headers, record.content_type or "application/octet-stream"
-        declared = saved.get("content-type", "")
-        headers = {name: saved[name] for name in _SERVED_AS_SAVED if name in saved}
-        headers["Content-Type"] = declared if declared.lower().startswith(kind) else kind  # or it was sniffed
-        wait, _, href = saved.get("refresh", "").partition("=")
-        if href and (url := resolve_header(record.url, href.strip("'\" "))):
-            headers["Refresh"] = f"{wait}={here}{self._addresses.local(url)}"
-        # A header is saved as the bytes that came, which were UTF-8 if they were not ASCII.
-        text = {name: value.encode("latin-1", "replace").decode(errors="replace") for name, value in headers.items()}
-        printable = {name: value for name, value in text.items() if value.isprintable()}
-        return printable | _ON_EVERY_ANSWER
+    async def _policy(self, asking: Asking) -> str:
+        framed = [origin for origin, is_framed in self._saved_origins.items() if is_framed and asking.is_navigation]
+        ports = [await self._ports.port_for(origin) for origin in framed[:_MOST_FRAMED_SITES]]
+        frames = [self._at_port(asking, port) for port in ports if port]
+        is_entry_site = asking.addresses.is_home(self._entry)
+        return policies.ours(frames, [] if is_entry_site else [self._at_port(asking, self._ports.main), *frames])
 
-    async def _note_blocked(self, request: web.BaseRequest) -> web.Response:
-        """A page asked another host, or the live site by an address that a script put together."""
-        if request.headers.get("Sec-Fetch-Site", "same-origin") == "same-origin":
-            with contextlib.suppress(ValueError, LookupError, TypeError, RecursionError):
-                report = json.loads(await request.read())["csp-report"]
-                if url := resolve("about:blank", str(report["blocked-uri"])):
-                    self._note_unreachable(url, is_navigation=report.get("effective-directive") in _NAVIGATING)
+    def _at_port(self, asking: Asking, port: int) -> str:
+        return local_origin(asking.request.host.lower().partition(":")[0], port)
+
+    def _may_advise(self, asking: Asking, url: str) -> bool:
+        """Advice is to be pasted, so only the reader and a site's own pages may put one of its URLs there."""
+        is_own = asking.addresses.is_home(self._entry) or site_of(url) not in self._entry_sites
+        return is_own and not asking.is_from_outside
+
+    def _site_lacks(self, asking: Asking, record: Record) -> web.Response:
+        is_unlisted = record.rule == Reason.UNLISTED  # its status is that of its last good answer
+        why = record.reason if is_unlisted else f"the site answered {record.reason}"
+        status = 404 if is_unlisted else record.status or 404
+        if asking.is_navigation:
+            return self._own_pages.missing(asking, Lack(record.url, why), status=status)
+        return notice(status, f"{record.url} is not saved: {why}")
+
+    def _folder_lacks(self, asking: Asking, url: str, record: Record | None) -> web.Response:
+        lack = self._lacking.explain(url, record, is_navigation=asking.is_navigation)
+        if self._may_advise(asking, url):
+            self._lacking.note(lack)
+            if asking.is_by_script and record is None and not lack.is_action:
+                self._lacking.note_script_at_work()
+        else:
+            lack = lack._replace(flags=None)
+        if asking.is_navigation:
+            return self._own_pages.missing(
+                asking, lack, "" if lack.flags is None else self._lacking.command(lack.flags)
+            )
+        response = notice(404, self._lacking.in_a_line(lack))
+        if asking.is_by_script:
+            response.headers["Server-Timing"] = "lacking"  # the one header that page.js can see
+        return response
+
+    def _about_address(self, asking: Asking, address: str) -> web.Response:
+        """For routing.js: HEAD says whether a page is saved. GET is for a route in a fragment, which is not sent."""
+        target, _, fragment = address.partition("#")
+        route = f"#{fragment.partition('?')[0]}" if fragment.strip("/!") and fragment.startswith(("/", "!")) else ""
+        urls = [url + route for url in asking.addresses.live(target) if asking.addresses.is_home(url)]
+        record = find(self._folder, urls, is_navigation=True)
+        if not urls or (record and (record.has_copy or record.redirects)) or twin_of(self._folder, urls):
+            return notice(204, "")
+        if asking.request.method == "HEAD":
+            return notice(404, "")
+        return self._folder_lacks(asking, urls[0], record)
+
+    async def _note_blocked(self, asking: Asking) -> web.Response:
+        """A page asked a host that the folder has no file of."""
+        with contextlib.suppress(ValueError, LookupError, TypeError, RecursionError):
+            report = json.loads(await asking.request.read())["csp-report"]
+            if (url := resolve("about:blank", str(report["blocked-uri"]))) and self._may_advise(asking, url):
+                record, is_navigation = self._folder.find(url), report.get("effective-directive") in _NAVIGATING
+                if not (record and self._folder.end_of(record).has_copy):
+                    self._lacking.note(self._lacking.explain(url, record, is_navigation=is_navigation))
         return web.Response(status=204)
-
-    def _note_unreachable(self, url: str, *, is_navigation: bool) -> None:
-        record = self._folder.find(url)
-        if not (record and record.has_copy):
-            self._lacking.note(url, record, is_navigation=is_navigation)
-
-
-def _notice(status: int, words: str, **headers: str) -> web.Response:
-    return web.Response(status=status, text=words if status != 204 else None, headers=_ON_EVERY_ANSWER | headers)

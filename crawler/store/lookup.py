@@ -3,13 +3,14 @@
 from collections.abc import Iterator
 from itertools import islice
 
-from crawler.model import Reason, State
+from crawler.model import FRAME, Reason, State
 from crawler.policy.actions import Actions
-from crawler.store.bits import from_bits
+from crawler.store.bits import from_bits, to_bits
 from crawler.store.folder import CrawlFolder, Record, as_shown
 from crawler.store.history import earlier_items, shown_items
 from crawler.store.names import fold
 from crawler.store.rows import UNSAVED, Rows
+from crawler.urls import url_key
 
 _CURRENT_COPY = "file IS NOT NULL AND NOT gone AND state != 'redirected'"  # Record.has_copy
 ON_OTHER_HOSTS = (Reason.OFF_SITE, Reason.OFF_SITE_ASSET)
@@ -42,9 +43,17 @@ def with_prefix(folder: CrawlFolder, prefix: str, most: int) -> Iterator[Record]
     return islice(folder.select("key >= ? AND key < ?", prefix, prefix + _LAST, order="key"), most)
 
 
-def has_copies_from(folder: CrawlFolder, origin: str) -> bool:
-    query = "SELECT 1 FROM urls CROSS JOIN copies USING (id) WHERE key >= ? AND key < ?"
-    return bool(folder.database.value(query, f"{origin}/", f"{origin}/{_LAST}"))
+def saved_origins(folder: CrawlFolder) -> dict[str, bool]:
+    """Each origin that the folder has a file of, and whether a page shows one of those in a frame."""
+    query = """SELECT substr(url, 1, instr(substr(url, 9), '/') + 7), max(roles & ? > 0)
+               FROM copies CROSS JOIN urls USING (id) GROUP BY 1"""
+    return {origin: bool(is_framed) for origin, is_framed in folder.database.execute(query, (to_bits(FRAME),))}
+
+
+def pages_by_url(folder: CrawlFolder, after: str = "") -> Iterator[Record]:
+    """The pages that a reader would look for in a list, from the one that follows the URL `after`."""
+    records = folder.select("key > ? AND page", after and url_key(after), order="key")
+    return (record for record in records if record.is_content and record.is_get)
 
 
 def is_name_taken(folder: CrawlFolder, name: str) -> bool:

@@ -1,61 +1,13 @@
-import contextlib
-import http.client
 import re
 import shlex
-import signal
 import socket
-import subprocess
-import sys
 import time
-from typing import NamedTuple
 
 import pytest
 from browsing import needs_chromium, open_tab
 from sites import file, links, page, redirect
 
 FILM = bytes(range(256)) * 4000
-
-
-class Got(NamedTuple):
-    status: int
-    headers: http.client.HTTPMessage
-    body: bytes
-
-
-class Server:
-    def __init__(self, process):
-        self.process = process
-        self.address = process.stdout.readline().strip()
-        self.port = int(re.match(r"http://127\.0\.0\.1:(\d+)/", self.address)[1])
-        self.origin = f"http://127.0.0.1:{self.port}"
-
-    def get(self, target, method="GET", **headers):
-        with contextlib.closing(http.client.HTTPConnection("127.0.0.1", self.port, timeout=60)) as connection:
-            connection.request(method, target, headers={name.replace("_", "-"): each for name, each in headers.items()})
-            answer = connection.getresponse()
-            return Got(answer.status, answer.headers, answer.read())
-
-    def stop(self):
-        """Gives all that it said."""
-        self.process.send_signal(signal.SIGTERM)
-        said = self.process.communicate(timeout=60)[1]
-        assert self.process.returncode == 0 and "Traceback" not in said, said
-        return said
-
-
-@pytest.fixture
-def served(out):
-    """Start `crawler serve` on the crawl folder."""
-    with contextlib.ExitStack() as stack:
-
-        def start():
-            command = [sys.executable, "-m", "crawler", "serve", str(out), "--port", "0"]
-            process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
-            stack.enter_context(process)
-            stack.callback(process.kill)
-            return Server(process)
-
-        yield start
 
 
 def test_answers_as_the_site_did(serve, crawl, served):
@@ -177,7 +129,7 @@ def test_an_app_works_and_cannot_reach_the_live_site(serve, crawl, served):
 
     site = serve({"/": shell, "/guide": shell}, fallback=api)
     crawl(site.url, render="auto", external_assets=True)
-    asked, server = len(site.seen) + len(cdn.seen), served()
+    asked, server, unknown = len(site.seen) + len(cdn.seen), served(), serve({})
     with open_tab() as tab:
         tab.goto(server.address)
         tab.click("text=Guide")
@@ -185,11 +137,13 @@ def test_an_app_works_and_cannot_reach_the_live_site(serve, crawl, served):
         assert tab.url == f"{server.origin}/guide"
         tab.reload()
         tab.wait_for_selector("text=The guide")
-        tried = "url => fetch(url, {mode: 'no-cors'}).then(() => 'reached', () => 'kept from it')"
-        assert tab.evaluate(tried, f"{site.url}live.json") == "kept from it"
+        tried = "url => fetch(url, {mode: 'no-cors'}).then(({status}) => status, () => 'kept from it')"
+        assert tab.evaluate(tried, f"{site.url}live.json") == 404
+        assert tab.evaluate(tried, unknown.url) == "kept from it"
         assert "Serving" in server.process.stderr.readline()
         assert f"lacks {site.url}live.json" in server.process.stderr.readline()
-    assert len(site.seen) + len(cdn.seen) == asked
+        assert any(f"lacks {unknown.url}" in line for line in server.process.stderr)
+    assert len(site.seen) + len(cdn.seen) == asked and not unknown.seen
 
 
 def test_a_page_that_nothing_leads_to_any_more_is_not_found(serve, crawl, served):
@@ -234,9 +188,9 @@ def test_a_page_is_loaded_whole_if_its_router_lacks_a_file(serve, crawl, served,
         tab.click("text=Guide")
         tab.wait_for_selector("text=The guide")
         assert tab.url == f"{server.origin}/guide"
-        with tab.expect_response(f"{server.origin}/unsaved") as asked:
-            tab.click("text=Unsaved")
-        assert asked.value.request.method == "HEAD" and tab.inner_text("h1") == "Failed"
+        tab.click("text=Unsaved")
+        tab.wait_for_selector(f'a[href="{site.url}unsaved"]')
+        assert tab.url == f"{server.origin}/unsaved"
 
 
 def test_a_query_is_ignored_only_if_it_is_a_version(serve, crawl, served):
