@@ -37,6 +37,8 @@ class Source:
     exclude: Sequence[str] = ()
     track: Track = lambda things, total: iter(things)
     resume_command: str = "crawler resume DIR"  # for advice
+    content: str | None = None  # for Markdown and chunks, in place of the settings that the folder remembers
+    drop: Sequence[str] | None = None
 
     def wants(self, url: str) -> bool:
         included = not self.include or any(matches(pattern, url) for pattern in self.include)

@@ -23,6 +23,7 @@ from crawler.store.folder import CrawlFolder
 from crawler.store.privacy import close_to_others, had_login
 
 _DRAFTS = ".crawler-export.part"
+_IN_PLACE = "-"  # in the plan, for a file that needs no draft
 
 
 class Draft(NamedTuple):
@@ -72,6 +73,21 @@ class Tree:
             self._kept.add(hash(name))
         self._plan.write(f"{draft.id} {draft.digest} {name}\n")
 
+    def write(self, name: str, id: int, content: bytes) -> None:
+        """As `add`, but a file that the last export left with the same content is not written again."""
+        digest = hashlib.sha1(content).hexdigest()
+        if hash((digest, name)) in self._earlier and not self._is_private and self._holds(name, content):
+            self._kept.add(hash(name))
+            self._plan.write(f"{_IN_PLACE} {digest} {name}\n")
+        else:
+            self.add(name, self.drafts.write(id, content))
+
+    def _holds(self, name: str, content: bytes) -> bool:
+        self._check_folder(name.rpartition("/")[0])
+        with contextlib.suppress(OSError), open(self._path(name), "rb", buffering=0) as file:
+            return file.read(len(content) + 1) == content
+        return False
+
     def _path(self, name: str) -> str:
         return f"{self._root}/{on_disk(name)}"
 
@@ -106,9 +122,9 @@ class Tree:
         self._write_manifest(with_earlier=True)  # if the moves are cut short, both versions of a file are known
         make_folder = lru_cache(maxsize=4096)(self._make_folder)
         for id, _, name in self._planned():
-            path = self._path(name)
-            make_folder(os.path.dirname(path))
-            self._put_in_place(self.drafts.path(int(id)), path)
+            if id != _IN_PLACE:
+                make_folder(os.path.dirname(path := self._path(name)))
+                self._put_in_place(self.drafts.path(int(id)), path)
         self._write_manifest(with_earlier=not prune)
 
     def _make_folder(self, path: str) -> None:

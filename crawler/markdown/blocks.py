@@ -20,15 +20,18 @@ class Kind(IntEnum):
 
 
 class Heading(Struct, gc=False):
-    level: int
-    text: str  # plain
-    anchor: str  # empty if nothing in the page can be linked to there
+    """What begins a section: a heading, or the terms of a definition."""
+
+    level: int  # 0 for a definition
+    titles: list[str]  # plain
+    anchors: list[str]  # empty if nothing in the page can be linked to there
 
 
 class Block(Struct, gc=False):
     kind: Kind
     text: str
     heading: Heading | None = None
+    depth: int = 0  # how many definitions that are sections it is in
 
 
 class Cell(Struct, gc=False):

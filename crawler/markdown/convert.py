@@ -12,9 +12,10 @@ from typing import NamedTuple
 
 from selectolax.lexbor import LexborNode
 
-from crawler.markdown import blocks, code, formulas, inline, title
+from crawler.markdown import blocks, code, formulas, inline, syntax, title
+from crawler.markdown.anchors import anchor_of, anchors_of_terms, definition_at
 from crawler.markdown.blocks import RULE, Block, Cell, Heading, Kind
-from crawler.markdown.links import Links, anchor_of
+from crawler.markdown.links import Links
 from crawler.markdown.tabs import tabs_in
 from crawler.read.content import Content
 from crawler.read.content.elements import (
@@ -58,13 +59,13 @@ class Converted(NamedTuple):
     links: list[str]  # where the content leads, in order
 
 
-def convert(page: Document, content: Content | None, note_prefix: str) -> Converted:
+def convert(page: Document, content: Content | None) -> Converted:
     if content is None:
         return Converted("", [], [])
     top_headings = title.headings_in(content, "h1")
     heading = title.own_heading(page, content, top_headings)
     others = [node for node in top_headings if not (heading and node.mem_id == heading.mem_id)]
-    writer = _Writer(page, content, heading, note_prefix, demotion=any(node.text(strip=True) for node in others))
+    writer = _Writer(page, content, heading, demotion=any(node.text(strip=True) for node in others))
     found = blocks.without_leftovers(writer.write())
     return Converted(title.text_of(heading) if heading else "", found, writer.links.followed())
 
@@ -81,10 +82,8 @@ def _may_mean_more(name: str) -> bool:
 
 
 class _Writer:
-    def __init__(
-        self, page: Document, content: Content, own_heading: LexborNode | None, note_prefix: str, demotion: int
-    ) -> None:
-        self._content, self._note_prefix, self._demotion = content, note_prefix, demotion
+    def __init__(self, page: Document, content: Content, own_heading: LexborNode | None, demotion: int) -> None:
+        self._content, self._demotion = content, demotion
         self.links = Links(page)
         self._paragraph = inline.Paragraph(cache(partial(formulas.has_tex, page.text)))
         self._pieces = self._paragraph.pieces
@@ -97,6 +96,7 @@ class _Writer:
         if own_heading is not None:
             self._planned[own_heading.mem_id] = lambda: _skip
         self._notes: dict[str, int] = {}
+        self._in_sections: dict[int, list[Heading]] = {}  # by <dt> and <dd>; the heading, until a block has it
         for tab, panel in tabs_in(content.root, self.links.by_id):
             self._planned[tab.mem_id] = lambda: _skip
             if panel is not None and (label := " ".join(tab.text(separator=" ").split())):
@@ -203,7 +203,7 @@ class _Writer:
             if not first:
                 return inner
             text = inline.as_heading(blocks.joined(first))
-            heading = Heading(level, title.text_of(node), anchor_of(node))
+            heading = Heading(level, [title.text_of(node)], [anchor] if (anchor := anchor_of(node)) else [])
             return [Block(Kind.HEADING, f"{'#' * level} {text}", heading), *inner[len(first) :]]
 
         return self._container(finish, "heading")
@@ -225,7 +225,7 @@ class _Writer:
         return close
 
     def _panel(self, label: str) -> Closer:
-        self._add(Kind.PARAGRAPH, f"**{inline.label(label)}**")
+        self._add(Kind.PARAGRAPH, f"**{syntax.label(label)}**")
         return self._end_paragraph
 
     def _rule(self, node: LexborNode, tag: str, attributes: Attributes) -> Closer:
@@ -280,11 +280,30 @@ class _Writer:
             strays.clear()
 
     def _term(self, node: LexborNode, tag: str, attributes: Attributes) -> Closer:
-        return self._container(blocks.term)
+        terms, bodies = definition_at(node)
+        if anchors := anchors_of_terms(terms):
+            waiting = [Heading(0, list(map(title.text_of, terms)), anchors)]
+            self._in_sections |= dict.fromkeys([each.mem_id for each in terms + bodies], waiting)
+        return self._part_of_definition(node, blocks.term)
 
     def _definition(self, node: LexborNode, tag: str, attributes: Attributes) -> Closer:
         follows_term = bool(self._blocks) and self._blocks[-1].kind in (Kind.TERM, Kind.DEFINITION)
-        return self._container(partial(blocks.definition, follows_term=follows_term))
+        return self._part_of_definition(node, partial(blocks.definition, follows_term=follows_term))
+
+    def _part_of_definition(self, node: LexborNode, finish: Callable[[list[Block]], list[Block]]) -> Closer:
+        """A definition that has an anchor is a section."""
+        if (waiting := self._in_sections.pop(node.mem_id, None)) is None:
+            return self._container(finish)
+
+        def finish_section(inner: list[Block]) -> list[Block]:
+            made = finish(inner)
+            if made and waiting and not made[0].heading:
+                made[0].heading = waiting.pop()
+            for block in made:
+                block.depth += 1
+            return made
+
+        return self._container(finish_section)
 
     # Tables
 
@@ -377,7 +396,7 @@ class _Writer:
     def _footnote_mark(self, link: LexborNode, attributes: Attributes) -> bool:
         if (found := self.links.footnote(link, attributes)) is None:
             return False
-        label, note = self._note_prefix + found[0], found[1]
+        label, note = found
         if not title.is_shown(note, self._content) or self._notes.setdefault(label, note.mem_id) != note.mem_id:
             return False
         self._planned[note.mem_id] = partial(self._footnote, label)
@@ -391,7 +410,7 @@ class _Writer:
         return self._container(partial(blocks.footnote, label), "footnote")
 
     def _image(self, node: LexborNode, tag: str, attributes: Attributes) -> Closer:
-        alt, url = inline.label(attributes.get("alt") or ""), self.links.image(attributes)
+        alt, url = syntax.label(attributes.get("alt") or ""), self.links.image(attributes)
         if alt or (url and attributes.get("width") not in ("0", "1")):
             self._pieces.append(inline.markup(f"![{alt}]({url})"))
         return _skip

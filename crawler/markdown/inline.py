@@ -200,8 +200,3 @@ def link(url: str, text: str) -> str:
         parts[::2] = (part.replace("[", markup("\\[")).replace("]", markup("\\]")) for part in parts[::2])
         text = _NUL.join(parts)
     return f"\0[\0{text.replace(LINE_BREAK, ' ')}\0]({url})\0"
-
-
-def label(text: str) -> str:
-    """Plain text for the inside of square brackets."""
-    return re.sub(r"[\\`*\[\]<]|(?<![^\W_])_|&(?=#?\w+;)", r"\\\g<0>", " ".join(text.split()))

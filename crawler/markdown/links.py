@@ -1,4 +1,4 @@
-"""Where a page's links and images lead, and which places in it can be linked to."""
+"""Where a page's links and images lead."""
 
 import re
 from functools import cached_property
@@ -6,7 +6,7 @@ from urllib.parse import quote, unquote
 
 from selectolax.lexbor import LexborNode
 
-from crawler.read.content.elements import TEXT, Attributes
+from crawler.read.content.elements import Attributes
 from crawler.read.html import Document
 from crawler.urls import resolver
 
@@ -15,8 +15,6 @@ _SAFE = r"[!#-'*-;=?-\[\]-_a-~]*+"
 _IS_PLAIN = re.compile(rf"{_SAFE}(?:\({_SAFE}\){_SAFE})*").fullmatch
 _NOTE_LABEL = re.compile(r"\[?\s*(\w{1,20})\s*[\])]?").fullmatch
 _NOTE_NAME = re.compile(r"note|\bfn").search
-_SECTION_WRAPPERS = 2
-_ALLOWED_IN_A_FRAGMENT = "!$&'()*+,;=:@/?"
 
 
 class Links:
@@ -69,34 +67,3 @@ def destination(url: str) -> str:
         return url
     url = _BREAKS_A_LINK.sub(lambda match: quote(match[0]), url)
     return url if _IS_PLAIN(url) else url.replace("(", "\\(").replace(")", "\\)")
-
-
-def with_anchor(url: str, anchor: str) -> str:
-    """A URL that has a fragment already is an app's route, within which an anchor has no standard form."""
-    return f"{url}#{quote(anchor, safe=_ALLOWED_IN_A_FRAGMENT)}" if anchor and "#" not in url else url
-
-
-def anchor_of(heading: LexborNode) -> str:
-    """The id of a heading, of something in it, of an empty element just before it, or of the section that it opens."""
-    if anchor := heading.id:
-        return anchor
-    node = heading
-    for _ in range(_SECTION_WRAPPERS + 1):
-        before = node.prev
-        while before is not None and (not before.is_element_node or not before.first_child):
-            if before.tag == TEXT and (before.text_content or "").strip():
-                break
-            if before.tag in ("a", "span") and (anchor := _name_of(before)) and not (node.parent and node.parent.id):
-                return anchor
-            before = before.prev
-        if before is not None or node.parent is None or node.parent.tag == "body":
-            break
-        node = node.parent
-        if anchor := node.id:
-            return anchor
-    inner = heading.css_first("[id], a[name]")
-    return _name_of(inner) if inner else ""
-
-
-def _name_of(node: LexborNode) -> str:
-    return node.id or (node.tag == "a" and node.attrs.get("name")) or ""

@@ -3,8 +3,8 @@ import json
 import pytest
 from sites import page
 
-from crawler.export.chunks import chunks_of
-from crawler.export.markdown.page import read
+from crawler.markdown.chunks import chunks_of
+from crawler.markdown.page import read
 from crawler.read.content.template import Template
 from crawler.read.html import Document
 
@@ -55,7 +55,7 @@ def test_prose_is_cut_to_size_and_nothing_is_lost(size):
     sentence = 'One <a href="/b">two three</a> and <code>four five</code> six. '
     markup = f"<h2>H</h2><p>{sentence * 20}</p><p>{'word ' * 200}</p><ul>{'<li>item' * 50}</ul><p>{'潮' * 600}</p>"
     found = pieces(markup, size)
-    assert max(map(len, found)) <= size
+    assert max(len(chunk.text) for chunk in chunks(markup, size)) <= size
     assert "".join("".join(found).split()) == "".join(pieces(markup, 10**6)[0].split())
     assert all(piece.count("[") == piece.count(")") and piece.count("`") % 2 == 0 for piece in found)
 
@@ -66,8 +66,8 @@ def test_the_command(serve, crawl, cli, out, tmp_path):
     for _ in range(2):  # it replaces its own file
         cli("export", out, "--format", "chunks", "--chunk-size", 12, "-o", "chunks.jsonl")
     rows = list(map(json.loads, (tmp_path / "chunks.jsonl").read_text().splitlines()))
-    assert rows == [
-        {"url": site.url, "title": "T", "headings": ["T"], "markdown": t} for t in ("One two.", "Three four.")
+    assert [(row["url"], row["title"], row["headings"], row["markdown"], row["text"]) for row in rows] == [
+        (site.url, "T", ["T"], text, text) for text in ("One two.", "Three four.")
     ]
     assert "--chunk-size" in cli("export", out, "--chunk-size", 12, "-o", "a.md", code=2).stderr
     cli("export", out, "--format", "chunks", "--chunk-size", 0, "-o", "-", code=2)

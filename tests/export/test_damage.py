@@ -55,6 +55,7 @@ def test_an_export_keeps_the_earlier_one_and_its_advice_repairs_the_file(site, c
     earlier, path = contents(tmp_path / "made"), saved(out, name)
     body = path.read_bytes()
     DAMAGES[damage](path)
+    (out / "index.db").unlink(missing_ok=True)  # or Markdown would not need the file
 
     done = cli(*export, code=1)
     assert name in done.stderr

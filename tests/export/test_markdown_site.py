@@ -40,7 +40,7 @@ def test_each_distinct_page_gets_a_file_or_a_section(serve, crawl, tmp_path):
     assert written["one.md"].startswith(f"# Same\n\nSource: <{site.url}one>\n\n[up]")
     markdown.export(source, str(tmp_path / "all.md"))
     whole = (tmp_path / "all.md").read_text()
-    assert all(text in whole for text in written.values()) and whole.count("Source: ") == 5
+    assert all(text.partition("](")[0] in whole for text in written.values()) and whole.count("Source: ") == 5
 
 
 def test_of_duplicates_the_canonical_one_is_written(titles, tmp_path):
@@ -108,7 +108,7 @@ def test_an_unchanged_page_gives_the_same_bytes_in_any_export(serve, crawl, tmp_
     markdown.export(Source(folder), str(tmp_path / "after"))
     markdown.export(Source(folder, include=["/2"]), str(tmp_path / "part"))
     before, after, part = (files_in(tmp_path / name) for name in ("before", "after", "part"))
-    assert {name.rpartition("/")[2] for name, _ in after.items() - before.items()} == {"1.md", "new.md"}
+    assert {name.rpartition("/")[2] for name, _ in after.items() - before.items()} == {"1.md", "new.md", "index.md"}
     assert len(part) == 1 and part.items() <= before.items() and "winter" not in "".join(after.values())
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from crawler.export.markdown.page import read
+from crawler.markdown.page import read
 from crawler.read.content import main_content
 from crawler.read.content.template import Template
 from crawler.read.html import Document

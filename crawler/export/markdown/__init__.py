@@ -1,28 +1,22 @@
-"""The main content of each page as Markdown, in a file each or all in one."""
+"""The main content of each page and document as Markdown, in a file each or all in one."""
 
-import re
-from functools import partial
-from typing import NamedTuple
+import hashlib
+import posixpath
+from collections.abc import Callable
+from functools import lru_cache
+from urllib.parse import quote
 
-import msgspec
-
-from crawler.export.markdown import index, site
-from crawler.export.markdown.page import Text
+from crawler.export.markdown import llms_txt
+from crawler.export.markdown.site import Site, open_site
 from crawler.export.output import STDOUT, OutputError, digest_of, write_file
 from crawler.export.source import Source, Summary
-from crawler.export.tree import Draft, Drafts, free_name, write_tree
-from crawler.store.folder import Record
+from crawler.export.tree import Draft, write_tree
+from crawler.markdown import page as page
+from crawler.markdown.syntax import label, relinked, with_note_prefix
+from crawler.markdown.text import Text
 
 _START = b"<!-- Exported by SiteCrawler -->\n\n"
-# a.html gives a.md. Any other name is kept whole, so that a.htm and a.htm.html do not meet.
-_DROPPED_ENDING = re.compile(r"(?i:(?<!\.htm)(?<!\.html)(?<!\.xhtml))\.html$")
 _INDEX_DRAFT = 0  # no record has this id
-
-
-class _Drafted(NamedTuple):
-    draft: Draft
-    stem: str
-    entry: index.Entry
 
 
 def export(source: Source, path: str) -> Summary:
@@ -34,31 +28,54 @@ def export(source: Source, path: str) -> Summary:
     return summary
 
 
+def _whole(text: Text, markdown: str) -> bytes:
+    return f"# {label(text.title)}\n\nSource: <{text.url}>\n\n{markdown}".rstrip().encode() + b"\n"
+
+
 def _export_file(source: Source, path: str, summary: Summary) -> None:
-    with write_file(path, source.folder) as file:
-        for number, markdown in enumerate(site.outputs(source, summary, _whole, shares_file=True)):
-            file.write((b"\n---\n\n" if number else _START) + markdown)
-
-
-def _whole(record: Record, text: Text) -> bytes:
-    return text.whole()
+    with write_file(path, source.folder) as file, open_site(source, summary) as site:
+        for number, (id, _) in enumerate(site.catalogue.kept()):
+            text = site.text(id)
+            markdown = with_note_prefix(text.markdown, f"{hashlib.sha1(text.url.encode()).hexdigest()[:8]}-")
+            file.write((b"\n---\n\n" if number else _START) + _whole(text, markdown))
 
 
 def _export_folder(source: Source, path: str, summary: Summary) -> None:
-    with write_tree(path, "markdown", source.folder) as tree:
-        index_path, previous = tree.drafts.path(_INDEX_DRAFT), None
+    with write_tree(path, "markdown", source.folder) as tree, open_site(source, summary) as site:
+        index_path, previous, links_from = tree.drafts.path(_INDEX_DRAFT), None, _links(site)
         with open(index_path, "w", encoding="utf-8", newline="\n") as index_file:
-            for output in site.outputs(source, summary, partial(_draft, tree.drafts)):
-                draft, stem, entry = msgspec.msgpack.decode(output, type=_Drafted)
-                tree.add(name := free_name(source.folder, stem, ".md"), draft)
-                index_file.write(index.lines_for(entry, name, previous))
+            for id, name in site.catalogue.kept():
+                text = site.text(id)
+                tree.write(name, id, _whole(text, relinked(text.markdown, links_from(posixpath.dirname(name)))))
+                entry = llms_txt.Entry(text.url, text.title, text.description)
+                index_file.write(llms_txt.lines_for(entry, name, previous))
                 previous = entry
         try:
-            tree.add(index.NAME, Draft(_INDEX_DRAFT, digest_of(index_path)))
+            tree.add(llms_txt.NAME, Draft(_INDEX_DRAFT, digest_of(index_path)))
         except OutputError:  # the folder may be shared with other crawls, and the pages matter more
-            summary.notes.append(f"No index was written, as the {index.NAME} that is there is not this export's own.")
+            summary.notes.append(
+                f"No index was written, as the {llms_txt.NAME} that is there is not this export's own."
+            )
 
 
-def _draft(drafts: Drafts, record: Record, text: Text) -> bytes:
-    stem, entry = _DROPPED_ENDING.sub("", record.file or ""), index.Entry(text.url, text.title, text.description)
-    return msgspec.msgpack.encode(_Drafted(drafts.write(record.id, text.whole()), stem, entry))
+def _links(site: Site) -> Callable[[str], Callable[[str], str]]:
+    """For the files of one folder: from a link's URL to the path of that page's file, or to the URL if it has none."""
+    name_for = lru_cache(maxsize=8192)(site.catalogue.name_for)
+
+    @lru_cache(maxsize=16)
+    def links_from(folder: str) -> Callable[[str], str]:
+        @lru_cache(maxsize=4096)
+        def address(url: str) -> str:
+            name = name_for(url.replace("\\", ""))
+            return quote(_relative(name, folder)) if name else url
+
+        return address
+
+    return links_from
+
+
+def _relative(name: str, folder: str) -> str:
+    ups = ""
+    while folder and not name.startswith(f"{folder}/"):
+        folder, ups = posixpath.dirname(folder), f"../{ups}"
+    return ups + name.removeprefix(f"{folder}/")

@@ -11,23 +11,26 @@ from typing import NamedTuple
 
 import msgspec
 
+from crawler.markdown.text import Ties
 from crawler.store.folder import Record
 from crawler.urls import folder_of, url_key
 
 _SCHEMA = """
     PRAGMA page_size = 16384;
     CREATE TABLE pages (
-        id INTEGER PRIMARY KEY, url TEXT, depth INTEGER, said BLOB, served BLOB, defers INTEGER, next TEXT,
+        id INTEGER PRIMARY KEY, url TEXT, depth INTEGER, said BLOB, served BLOB, demerit INTEGER, next TEXT,
+        name TEXT,
         parent INTEGER,  -- 0 for a page that no other leads to
         placed INTEGER,  -- counts up as pages get their parent
         position INTEGER,  -- in reading order
-        left_out TEXT);
+        left_out TEXT,
+        twin INTEGER);  -- of a duplicate: the page that stands for it
     CREATE INDEX by_placing ON pages (placed);
     CREATE INDEX by_parent ON pages (parent);
-    CREATE TABLE bulk (id INTEGER PRIMARY KEY, links TEXT, entries TEXT, output BLOB);
+    CREATE TABLE bulk (id INTEGER PRIMARY KEY, links TEXT, entries TEXT);
     CREATE TABLE addresses (key TEXT PRIMARY KEY, page INTEGER) WITHOUT ROWID;
     CREATE TABLE tags (key TEXT PRIMARY KEY) WITHOUT ROWID;
-    CREATE TABLE digests (digest BLOB PRIMARY KEY) WITHOUT ROWID;
+    CREATE TABLE digests (digest BLOB PRIMARY KEY, page INTEGER) WITHOUT ROWID;
 """
 _UNPLACED_LINKS = """
     SELECT pages.id, url FROM bulk CROSS JOIN json_each(links) AS link
@@ -44,15 +47,9 @@ _NO_DEPTH = 2**40
 DUPLICATE, TAG_LIST = "duplicate", "tag list"
 
 
-class Ties(NamedTuple):
-    """How a page stands to the others. Each URL is given by its key."""
-
-    digest: bytes  # the same for pages that say the same
-    defers: bool  # it names another URL as its canonical one
-    next: str | None
-    links: list[str]  # in the order that a reader would follow them
-    tags: list[str]  # the links that it marks as its tags
-    entries: list[str]  # what it lists, if it is nothing but a list of other pages
+class Placed(NamedTuple):
+    id: int  # of its record
+    name: str  # of the file that it gets in a folder
 
 
 class Catalogue:
@@ -65,13 +62,13 @@ class Catalogue:
         self._run = self._database.execute
         self._count = self._placed = 0
 
-    def add(self, record: Record, output: bytes, ties: Ties) -> None:
+    def add(self, record: Record, name: str, ties: Ties) -> None:
         served = None if record.rendered else record.digest  # in another folder, the same bytes give other links
         depth = _NO_DEPTH if record.depth is None else record.depth
-        row = (record.id, record.url, depth, ties.digest, served, ties.defers, ties.next)
-        self._run("INSERT INTO pages VALUES (?, ?, ?, ?, ?, ?, ?, NULL, NULL, NULL, NULL)", row)
+        row = (record.id, record.url, depth, ties.digest, served, ties.demerit, ties.next, name)
+        self._run("INSERT INTO pages VALUES (?, ?, ?, ?, ?, ?, ?, ?, NULL, NULL, NULL, NULL, NULL)", row)
         lists = (msgspec.json.encode(urls).decode() for urls in (ties.links, ties.entries))
-        self._run("INSERT INTO bulk VALUES (?, ?, ?, ?)", (record.id, *lists, output))
+        self._run("INSERT INTO bulk VALUES (?, ?, ?)", (record.id, *lists))
         self._run("INSERT OR IGNORE INTO addresses VALUES (?, ?)", (url_key(record.url), record.id))
         self._database.executemany("INSERT OR IGNORE INTO tags VALUES (?)", zip(ties.tags, strict=True))
         self._count += 1
@@ -87,10 +84,20 @@ class Catalogue:
         self._leave_out_duplicates()
         return dict(self._run("SELECT left_out, count(*) FROM pages GROUP BY left_out"))
 
-    def outputs(self) -> Iterator[bytes]:
-        """Of the pages that are kept, in reading order."""
-        for (id,) in self._run("SELECT id FROM pages WHERE left_out IS NULL ORDER BY position"):
-            yield self._run("SELECT output FROM bulk WHERE id = ?", (id,)).fetchone()[0]
+    def kept(self) -> Iterator[Placed]:
+        """In reading order."""
+        return map(Placed._make, self._run("SELECT id, name FROM pages WHERE left_out IS NULL ORDER BY position"))
+
+    def with_duplicates(self) -> Iterator[tuple[int, int]]:
+        """The id and the demerit of each page that is kept or is a duplicate, in reading order."""
+        return self._run("SELECT id, demerit FROM pages WHERE left_out IS NOT ? ORDER BY position", (TAG_LIST,))
+
+    def name_for(self, url: str) -> str | None:
+        """Of the file that has the text of this URL, if one has."""
+        query = """SELECT kept.name FROM addresses JOIN pages ON pages.id = page
+                   JOIN pages AS kept ON kept.id = coalesce(pages.twin, pages.id)
+                   WHERE key = ? AND kept.left_out IS NULL"""
+        return next((name for (name,) in self._run(query, (url_key(url),))), None)
 
     def _find_parents(self) -> None:
         for (root,) in self._run("SELECT id FROM pages ORDER BY depth, iif(depth = 0, id, 0), url"):
@@ -136,11 +143,12 @@ class Catalogue:
                 self._run("UPDATE pages SET left_out = ? WHERE id = ?", (TAG_LIST, id))
 
     def _leave_out_duplicates(self) -> None:
-        for id, *digests in self._run(
-            "SELECT id, said, served FROM pages WHERE left_out IS NULL ORDER BY defers, position"
-        ):
-            are_new = [
-                self._run("INSERT OR IGNORE INTO digests VALUES (?)", (each,)).rowcount for each in digests if each
-            ]
-            if not all(are_new):
-                self._run("UPDATE pages SET left_out = ? WHERE id = ?", (DUPLICATE, id))
+        claim = "INSERT INTO digests VALUES (?, ?) ON CONFLICT DO UPDATE SET page = page RETURNING page"
+        query = "SELECT id, served, said FROM pages WHERE left_out IS NULL ORDER BY demerit, position"
+        for id, *digests in self._run(query):
+            twin = id
+            for digest in filter(None, digests):
+                (twin,) = self._run(claim, (digest, twin)).fetchone()
+            if twin != id:
+                self._run("UPDATE digests SET page = ? WHERE digest = ?", (twin, digests[0]))
+                self._run("UPDATE pages SET left_out = ?, twin = ? WHERE id = ?", (DUPLICATE, twin, id))

@@ -4,8 +4,14 @@ A code block, a formula, a table's row and a link are never cut, so a piece can 
 """
 
 import re
+import zlib
+from bisect import bisect
+from collections import Counter
 from collections.abc import Iterator
+from itertools import accumulate, pairwise
 from typing import NamedTuple
+
+from crawler.markdown.syntax import is_only_headings, plain
 
 # What may stand before a block that is inside a list, a quotation, a definition or a footnote.
 _MARGIN = r"(?:[ >]|[-:] |\d+\. |\[\^\w+\]: )*"
@@ -27,29 +33,61 @@ class _Atom(NamedTuple):
 
 
 def cut(markdown: str, size: int) -> Iterator[str]:
-    if len(markdown) <= size:
+    """`size` measures a piece's plain text."""
+    if len(markdown) <= size or _length(markdown) <= size:
         yield markdown
         return
-    piece = ""
-    for atom in _atoms(markdown, size):
-        if piece.strip() and len(piece) + len(atom.text.rstrip()) > size:
-            fits_alone = len(atom.text.rstrip()) <= size
-            if not is_only_headings(piece) or (fits_alone and len(piece) > size / 4):
-                yield _tidy(piece)
-                piece = atom.header
+    for run in _runs(list(_blocks(markdown)), size):
+        yield from _packed(run, size)
+
+
+def _length(markdown: str) -> int:
+    """Of the plain text, with the white space after it."""
+    return len(plain(markdown)) + len(markdown) - len(markdown.rstrip())
+
+
+def _runs(blocks: list[list[str]], size: int) -> Iterator[list[list[str]]]:
+    """Split at the best place, and each half again, until each run fits or is one block.
+
+    How good a place is depends only on the text around it. Filling each piece in turn would let one new paragraph
+    shift all the later pieces, and each of those would have to be embedded again.
+    """
+    texts = list(map("".join, blocks))
+    starts = [0, *accumulate(map(_length, texts))]
+    seen: Counter[str] = Counter()
+    merits = {}
+    for at, (before, text) in enumerate(pairwise(texts), 1):
+        if not is_only_headings(before):
+            stands_alone = not (before.rstrip().endswith(":") or text.startswith((" ", ">", "```", "$$")))
+            seen[text] += 1
+            merits[at] = stands_alone, starts[at + 1] - starts[at], zlib.crc32(f"{seen[text]}{text}".encode())
+    cuts = [0, len(blocks)]
+    for at in sorted(merits, key=merits.__getitem__, reverse=True):
+        after = bisect(cuts, at)
+        if starts[cuts[after]] - starts[cuts[after - 1]] - len("\n\n") > size:
+            cuts.insert(after, at)
+    return (blocks[start:end] for start, end in pairwise(cuts))
+
+
+def _packed(blocks: list[list[str]], size: int) -> Iterator[str]:
+    piece, length = "", 0
+    for atom in _atoms(blocks, size):
+        whole = _length(atom.text)
+        needed = whole - (len(atom.text) - len(atom.text.rstrip()))
+        is_full = piece.strip() and length + needed > size
+        if is_full and (not is_only_headings(piece) or (needed <= size and length > size / 4)):
+            yield _tidy(piece)
+            piece, length = atom.header, _length(atom.header)
         piece += atom.text
+        length += whole
     if piece.strip():
         yield _tidy(piece)
 
 
-def is_only_headings(markdown: str) -> bool:
-    return all(line.startswith("##") for line in markdown.split("\n") if line)
-
-
-def _atoms(markdown: str, size: int) -> Iterator[_Atom]:
-    for number, block in enumerate(_blocks(markdown)):
-        room = size - (len(markdown.partition("\n")[0]) + 2 if number == 1 and markdown.startswith("#") else 0)
-        if len(text := "".join(block)) <= room:
+def _atoms(blocks: list[list[str]], size: int) -> Iterator[_Atom]:
+    for number, block in enumerate(blocks):
+        room = size - (_length(blocks[0][0]) if number == 1 and blocks[0][0].startswith("#") else 0)
+        if _fits(text := "".join(block), room):
             yield _Atom(text)
             continue
         header = ""
@@ -60,10 +98,14 @@ def _atoms(markdown: str, size: int) -> Iterator[_Atom]:
                 repeats = not is_first_row and len(header) <= max(size // 2, _HEADER_TO_ROW * len(line))
                 yield _Atom(line, header if repeats else "")
                 header = "".join(line.splitlines(keepends=True)[:2]) if is_first_row else header
-            elif len(line) <= room or _FENCE(line.partition("\n")[0]):
+            elif _fits(line, room) or _FENCE(line.partition("\n")[0]):
                 yield _Atom(line)
             else:
                 yield from map(_Atom, _sentences(line, room))
+
+
+def _fits(markdown: str, size: int) -> bool:
+    return len(markdown) <= size or len(plain(markdown)) <= size
 
 
 def _blocks(markdown: str) -> Iterator[list[str]]:
@@ -96,7 +138,7 @@ def _sentences(line: str, size: int) -> Iterator[str]:
     for match in _WORD.finditer(line):
         words.append(word := match[0])
         if not word or _SENTENCE_END(word[-8:]):
-            if sum(map(len, words)) <= size:
+            if _fits("".join(words), size):
                 yield "".join(words)
             else:
                 yield from (part for each in words for part in _parts(each, size))

@@ -1,82 +1,66 @@
-"""One saved page as Markdown, with what the export needs to know to place it among the others."""
+"""One HTML page as Markdown, with what an export needs to know to place it among the others."""
 
 import hashlib
-from typing import NamedTuple
 
 from selectolax.lexbor import LexborNode
 
 from crawler.controls import CONTROL, has_controls
-from crawler.markdown import inline, tag_lists
-from crawler.markdown.blocks import Block, Heading, joined
+from crawler.markdown import tag_lists
 from crawler.markdown.convert import convert
-from crawler.read.content import main_content, template
+from crawler.markdown.languages import is_mislabelled
+from crawler.markdown.sections import assemble
+from crawler.markdown.text import NO_SELECTORS, Selectors, Text, Ties
+from crawler.read.content import Content, main_content, selected, template
 from crawler.read.html import Document
 from crawler.read.routes import Routes
-from crawler.store.scratch.catalogue import Ties
 from crawler.urls import resolve_all, url_key
 
 _DESCRIPTION = 200  # characters
+_LONGEST_LANGUAGE = 35  # characters, as RFC 5646 advises
 
 
-class Section(NamedTuple):
-    start: int  # in the page's Markdown
-    heading: Heading
-
-
-class Text(NamedTuple):
-    url: str
-    title: str
-    description: str
-    markdown: str  # without the title
-    sections: list[Section]
-
-    def whole(self) -> bytes:
-        return f"# {inline.label(self.title)}\n\nSource: <{self.url}>\n\n{self.markdown}".rstrip().encode() + b"\n"
-
-
-def read(page: Document, site_template: template.Template, *, shares_file: bool = False) -> tuple[Text, Ties]:
-    """A footnote's label holds for a whole file, so pages that share one need labels of their own."""
-    note_prefix = f"{hashlib.sha1(page.url.encode()).hexdigest()[:8]}-" if shares_file else ""
-    text, ties = _read(page, site_template, note_prefix)
-    if any(has_controls(each) or "\r" in each for each in (text.title, text.description, text.markdown)):
+def read(
+    page: Document, site_template: template.Template | None = None, selectors: Selectors = NO_SELECTORS
+) -> tuple[Text, Ties]:
+    page, site_template = selected.without(page, selectors.drop), site_template or template.Template()
+    text, ties = _read(page, site_template, selectors.content)
+    shown = (text.title, text.description, text.language, text.markdown, " ".join(text.anchors()))
+    if any(has_controls(each) or "\r" in each for each in shown):
         # They must not reach a terminal. Taking them out afterwards could join what is around them into markup.
         clean = Document(page.url, CONTROL.sub("", page.tree.html or "").replace("\r", ""), page.encoding)
-        return _read(clean, site_template, note_prefix)
+        return _read(clean, site_template, selectors.content)
     return text, ties
 
 
-def _read(page: Document, site_template: template.Template, note_prefix: str) -> tuple[Text, Ties]:
-    content = main_content(page)
-    heading, blocks, own_links = convert(page, content and template.without(site_template, content), note_prefix)
-    title = heading or page.title or page.url
-    markdown, sections = _assemble(blocks)
-    said = (
-        f"{heading}\n{markdown.replace(f'{page.url}#', '#').replace(f'[^{note_prefix}', '[^')}" if markdown else title
-    )
+def _read(page: Document, site_template: template.Template, selector: str | None) -> tuple[Text, Ties]:
+    chosen = selected.content(page, selector) if selector else None
+    content = chosen or _own_choice(page, site_template)
+    heading, blocks, own_links = convert(page, content)
+    title, language = heading or page.title or page.url, _language(page)
+    markdown, sections = assemble(blocks)
+    said = f"{heading}\n{markdown.replace(f'{page.url}#', '#')}" if markdown else title
     related = _related(page)
+    defers = related["canonical"][:1] not in ([], [url_key(page.url)])
     ties = Ties(
         digest=hashlib.sha1(said.encode()).digest(),
-        defers=related["canonical"][:1] not in ([], [url_key(page.url)]),
+        demerit=2 * defers + is_mislabelled(markdown, language),
         next=next(iter(related["next"]), None),
         links=_links(page, own_links, content.root if content else None),
         tags=related["tag"],
         entries=list(map(url_key, tag_lists.entries(blocks))),
+        lacks_content=bool(selector) and not chosen,
     )
-    return Text(page.url, title, _description(page), markdown, sections), ties
+    return Text(page.url, title, markdown, sections, _description(page), language), ties
 
 
-def _assemble(blocks: list[Block]) -> tuple[str, list[Section]]:
-    groups: list[list[Block]] = []
-    for block in blocks:
-        if block.heading or not groups:
-            groups.append([])
-        groups[-1].append(block)
-    texts, sections, start = list(map(joined, groups)), [], 0
-    for group, text in zip(groups, texts, strict=True):
-        if heading := group[0].heading:
-            sections.append(Section(start, heading))
-        start += len(text) + len("\n\n")
-    return "\n\n".join(texts), sections
+def _own_choice(page: Document, site_template: template.Template) -> Content | None:
+    content = main_content(page)
+    return content and template.without(site_template, content)
+
+
+def _language(page: Document) -> str:
+    attributes = page.tree.root.attributes if page.tree.root else {}
+    return (attributes.get("lang") or attributes.get("xml:lang") or "").strip()[:_LONGEST_LANGUAGE]
 
 
 def _description(page: Document) -> str:

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 from urllib.parse import quote
 
-from crawler.markdown.inline import label
+from crawler.markdown.syntax import label
 from crawler.urls import site_of
 
 NAME = "llms.txt"

@@ -1,0 +1,136 @@
+"""The text of each page and document of a folder: from the index, or else made now and put there."""
+
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain, islice
+from typing import Literal, Self, TypeVar
+
+import msgspec
+
+from crawler.errors import DamagedFile
+from crawler.index.converting import Recipe, convert, has_text
+from crawler.index.templates import Templates
+from crawler.limits import MB
+from crawler.markdown.text import NO_SELECTORS, Selectors, Text, Ties
+from crawler.read import Unreadable
+from crawler.store.folder import CrawlFolder, Record
+from crawler.store.text_index import IndexFile, Stored, Unusable, shown_digest
+from crawler.urls import site_of
+
+T = TypeVar("T")
+
+_BATCH_BYTES = 4 * MB  # of what is written in one transaction
+_BATCH_TEXTS = 500
+
+
+def selectors_of(folder: CrawlFolder, content: str | None = None, drop: Iterable[str] | None = None) -> Selectors:
+    """Those that the folder remembers, unless others are given."""
+    from crawler.config import check
+
+    kept = {key: folder.settings[key] for key in ("content", "drop") if key in folder.settings}
+    given = {key: value for key, value in (("content", content), ("drop", drop)) if value is not None}
+    checked = check(kept | given, None)
+    return Selectors(checked.get("content"), tuple(checked.get("drop", ())))
+
+
+def decode(data: bytes, kind: type[T]) -> T:
+    try:
+        return msgspec.msgpack.decode(data, type=kind)
+    except (ValueError, TypeError) as error:
+        raise Unusable(error) from None
+
+
+def batches(things: Iterable[T], size_of: Callable[[T], int]) -> Iterator[list[T]]:
+    """Each is small enough for one short transaction."""
+    batch, size = [], 0
+    for thing in things:
+        batch.append(thing)
+        if (size := size + size_of(thing)) >= _BATCH_BYTES or len(batch) >= _BATCH_TEXTS:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
+
+
+def _sound(results: Iterable[Stored | DamagedFile], on_damage: Callable[[DamagedFile], None]) -> Iterator[Stored]:
+    for result in results:
+        if isinstance(result, DamagedFile):
+            on_damage(result)
+        else:
+            yield result
+
+
+class Texts:
+    def __init__(self, folder: CrawlFolder, selectors: Selectors | None = None, file: IndexFile | None = None) -> None:
+        self.folder, self.file = folder, file or IndexFile(folder.path)
+        self._selectors = selectors or selectors_of(folder)
+        self._templates = Templates(folder, self.file)
+        self._wanted = bytearray()  # a flag for each text's id
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.file.close()
+
+    def text(self, record: Record) -> Text:
+        """Raises Unreadable or DamagedFile."""
+        return self.file.healing(lambda: decode(self._find(record, "text"), Text))
+
+    def ties(self, record: Record) -> Ties:
+        """Raises Unreadable or DamagedFile."""
+        return self.file.healing(lambda: decode(self._find(record, "ties"), Ties))
+
+    def _find(self, record: Record, column: Literal["text", "ties"]) -> bytes:
+        recipe = self._recipe(record)
+        if (found := self.file.find(self._key(recipe), column)) is None:
+            if isinstance(made := convert(self.folder, recipe), DamagedFile):
+                raise made
+            self.file.add([made])
+            found = made.problem, getattr(made, column)
+        problem, data = found
+        if problem:
+            raise Unreadable(problem)
+        return data
+
+    def update(self, records: Iterable[Record], on_damage: Callable[[DamagedFile], None]) -> None:
+        """Make the texts that these records lack, on several cores if they are many. Call it within `healing`."""
+        self._wanted.clear()
+        lacking = self._lacking(filter(has_text, records))
+        if first := list(islice(lacking, 1)):
+            from crawler.store.parallel import map_records
+
+            results = map_records(convert, self.folder, chain(first, lacking))
+            for batch in batches(_sound((each for _, each in results), on_damage), lambda stored: len(stored.text)):
+                for id in self.file.add(batch):
+                    self._want(id)
+
+    def is_wanted(self, id: int) -> bool:
+        """Whether the last `update` came to this text."""
+        return id < len(self._wanted) and bool(self._wanted[id])
+
+    def count_wanted(self) -> int:
+        return self._wanted.count(True)
+
+    def prune(self) -> None:
+        """After an update with every record: remove what earlier versions of the pages left."""
+        for batch in batches((id for id in self.file.ids() if not self.is_wanted(id)), lambda _: 0):
+            self.file.remove(batch)
+
+    def _lacking(self, records: Iterable[Record]) -> Iterator[Recipe]:
+        for recipe in map(self._recipe, records):
+            if id := self.file.id_of(self._key(recipe)):
+                self._want(id)
+            else:
+                yield recipe
+
+    def _want(self, id: int) -> None:
+        self._wanted += bytes(max(0, id + 1 - len(self._wanted)))
+        self._wanted[id] = True
+
+    def _recipe(self, record: Record) -> Recipe:
+        if not record.is_html:
+            return Recipe(record, NO_SELECTORS, b"")
+        return Recipe(record, self._selectors, self._templates[site_of(record.url)])
+
+    def _key(self, recipe: Recipe) -> bytes:
+        return recipe.key(shown_digest(self.folder, recipe.record))

@@ -1,0 +1,42 @@
+"""Bringing the search up to date with its folder."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from crawler.index import Notify, Track
+from crawler.index.texts import Texts, batches, decode
+from crawler.index.words import passages_of
+from crawler.markdown.text import Text, Ties
+from crawler.store import lookup
+from crawler.store.folder import CrawlFolder
+from crawler.store.text_index import IndexFile, Passage, stamp_of
+
+
+def update_search(path: Path, file: IndexFile, notify: Notify, track: Track) -> None:
+    """Call it within `healing`."""
+    stamp = stamp_of(path)  # before the view is taken, so that whatever a run commits later counts as a change
+    with CrawlFolder(path) as folder:
+        texts = Texts(folder, file=file)
+        records = track(folder.records(), lookup.last_id(folder), "Reading")
+        texts.update(records, on_damage=lambda error: notify(f"Not searched: {error}."))
+        texts.prune()
+    # Another command may remove texts from here on. That clears the stamp, and so does away with this claim.
+    file.set("stamp", claim := os.urandom(8))
+    for batch in batches(_unsearched(texts, notify, track), lambda each: sum(len(passage.body) for passage in each[1])):
+        file.add_passages(batch)
+    with file.transaction():
+        if file.get("stamp") == claim and sum(map(texts.is_wanted, file.ids())) == texts.count_wanted():
+            file.set("stamp", stamp)
+
+
+def _unsearched(texts: Texts, notify: Notify, track: Track) -> Iterator[tuple[bytes, list[Passage]]]:
+    def ids() -> Iterator[int]:
+        return filter(texts.is_wanted, texts.file.ids(unsearched_only=True))
+
+    for stored in filter(None, map(texts.file.stored, track(ids(), sum(1 for _ in ids()), "Indexing"))):
+        if stored.problem:
+            notify(f"Not searched: {stored.url}: {stored.problem}.")
+            yield stored.key, []
+        else:
+            yield stored.key, list(passages_of(decode(stored.text, Text), decode(stored.ties, Ties).demerit))

@@ -1,0 +1,23 @@
+"""From the bytes of a page or a document to its text."""
+
+from crawler.markdown import page
+from crawler.markdown.documents import convert as documents
+from crawler.markdown.text import NO_SELECTORS, Selectors, Text, Ties
+from crawler.read import reading
+from crawler.read.content.template import Template
+from crawler.read.html import Document
+
+
+def text_of(
+    url: str,
+    body: bytes,
+    content_type: str,
+    kind: str = "",
+    selectors: Selectors = NO_SELECTORS,
+    template: Template | None = None,
+) -> tuple[Text, Ties]:
+    """`content_type` is the whole header. `kind` is what `kinds.kind_of` gives: empty for HTML. Raises Unreadable."""
+    with reading():
+        if kind:
+            return documents.read(url, body, content_type, kind)
+        return page.read(Document.from_bytes(url, body, content_type), template, selectors)

@@ -1,0 +1,64 @@
+"""Working on finished Markdown of our own, where what is inside code must stay as it is."""
+
+import re
+from collections.abc import Callable
+
+# A code span, or a fence: a run of backticks, down to the next run of the same length.
+_CODE = r"(?P<ticks>`++)(?P<code>(?:[^`]++|(?!(?P=ticks)(?!`))`++)*+)(?P=ticks)"
+_ADDRESS = r"(?:[^\s()\\]++|\\.|\([^\s()]*+\))*+"
+# Each passes over all else in one match, so that Python is called only for what it looks for.
+_UP_TO_ADDRESS = re.compile(
+    rf"((?:[^`\]\\]++|\\.?|{_CODE}|`++|\](?!\(http))*+(?:\]\()?)((?:[^\s()\\#]++|\\.|\([^\s()#]*+\))*+)", re.S
+)
+_UP_TO_NOTE = re.compile(rf"(?:[^`\[\\]++|\\.?|{_CODE}|`++|\[(?!\^))*+(?P<note>\[\^)?", re.S)
+# The end of a link is found here too, as its address may hold escapes.
+_VERBATIM = re.compile(rf"\\([!-/:-@\[-`{{-~])|{_CODE}|\$\$\n([^$]*+)\$\$|\](\(){_ADDRESS}\)")
+_LINK = re.compile(r"!?\[([^\[\x01]*+)\x01")
+_MARKS = re.compile(r"\*++|~~|</?(?:sub|strong|em|del|b|i)>|</sup>")
+_LINE_MARKS = re.compile(r"^ *+(?:> ?)*+(?:#{1,6} |: |\|(?: --- \|)++\n)?", re.M)
+_SIGNS = re.compile(r"[\\`*\[\]<]|(?<![^\W_])_|&(?=#?\w+;)")
+
+
+def label(text: str) -> str:
+    """Plain text for the inside of square brackets."""
+    return _SIGNS.sub(r"\\\g<0>", " ".join(text.split()))
+
+
+def is_only_headings(markdown: str) -> bool:
+    return markdown.startswith("##") and all(line.startswith("##") for line in markdown.split("\n") if line)
+
+
+def plain(markdown: str) -> str:
+    """The text alone: no link addresses, no escapes, and no marks of emphasis, code or headings."""
+    verbatim: list[str] = []
+
+    def set_aside(match: re.Match[str]) -> str:
+        escaped, _, code, formula, link_end = match.groups("")
+        if link_end:
+            return "\x01"
+        verbatim.append(escaped or formula or (_without_fence(code) if "\n" in code else code.strip()))
+        return "\0"
+
+    prose = _LINE_MARKS.sub("", _VERBATIM.sub(set_aside, markdown))
+    for _ in "image", "link around it":
+        prose = "".join(_LINK.split(prose)) if "\x01" in prose else prose
+    pieces = _MARKS.sub("", prose).replace("<br>", " ").replace("<sup>", "^").replace("\x01", "").split("\0")
+    return "".join([piece + kept for piece, kept in zip(pieces, [*verbatim, ""], strict=True)]).strip()
+
+
+def _without_fence(code: str) -> str:
+    """The first line names the language, and the last holds only the margin of the closing fence."""
+    return code.partition("\n")[2].rpartition("\n")[0]
+
+
+def relinked(markdown: str, new_address: Callable[[str], str]) -> str:
+    """With the address of each web link and image replaced. Its anchor stays."""
+    found = _UP_TO_ADDRESS.findall(markdown)
+    return "".join([before + new_address(address) if address else before for before, _, _, address in found])
+
+
+def with_note_prefix(markdown: str, prefix: str) -> str:
+    """A footnote's label holds for a whole file, so pages that share one need labels of their own."""
+    if "[^" not in markdown:
+        return markdown
+    return _UP_TO_NOTE.sub(lambda match: match[0] + prefix if match["note"] else match[0], markdown)
