@@ -2,7 +2,17 @@
 
 TYPE_CHECKING = False  # as in typing, which takes longer to import than all of this
 if TYPE_CHECKING:
-    from crawler.api import Crawl, Folder, Page, crawl, extract, open_folder, run
+    from crawler.api.audits import AuditFinding, AuditResult, audit
+    from crawler.api.changes import Changes, Diff
+    from crawler.api.check_results import CheckResult, LinkFinding
+    from crawler.api.checks import check
+    from crawler.api.crawls import Crawl, crawl, extract, refresh, resume, run, run_async
+    from crawler.api.damage import Verification
+    from crawler.api.exports import ExportResult
+    from crawler.api.failures import FailedUrl
+    from crawler.api.folders import Folder, open_folder
+    from crawler.api.pages import Page
+    from crawler.api.projects import new_project
     from crawler.errors import ConfigError, CrawlerError, FolderError, LoginError
     from crawler.spider.base import Spider
     from crawler.spider.items import DropItem
@@ -13,15 +23,23 @@ if TYPE_CHECKING:
     from crawler.version import __version__
 
 __all__ = [
+    "AuditFinding",
+    "AuditResult",
+    "Changes",
+    "CheckResult",
     "ConfigError",
     "Crawl",
     "CrawlerError",
+    "Diff",
     "DropItem",
+    "ExportResult",
+    "FailedUrl",
     "Failure",
     "Folder",
     "FolderError",
     "FormRequest",
     "JsonRequest",
+    "LinkFinding",
     "LoginError",
     "Page",
     "Request",
@@ -29,15 +47,32 @@ __all__ = [
     "Selector",
     "Spider",
     "Status",
+    "Verification",
     "__version__",
+    "audit",
+    "check",
     "crawl",
     "extract",
+    "new_project",
     "open_folder",
+    "refresh",
+    "resume",
     "run",
+    "run_async",
 ]
 
 _HOMES = {
-    "api": ("Crawl", "Folder", "Page", "crawl", "extract", "open_folder", "run"),
+    "api.audits": ("AuditFinding", "AuditResult", "audit"),
+    "api.changes": ("Changes", "Diff"),
+    "api.check_results": ("CheckResult", "LinkFinding"),
+    "api.checks": ("check",),
+    "api.crawls": ("Crawl", "crawl", "extract", "refresh", "resume", "run", "run_async"),
+    "api.damage": ("Verification",),
+    "api.exports": ("ExportResult",),
+    "api.failures": ("FailedUrl",),
+    "api.folders": ("Folder", "open_folder"),
+    "api.pages": ("Page",),
+    "api.projects": ("new_project",),
     "errors": ("ConfigError", "CrawlerError", "FolderError", "LoginError"),
     "spider.base": ("Spider",),
     "spider.items": ("DropItem",),

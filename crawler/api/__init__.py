@@ -1,6 +1,5 @@
-"""The library. It installs no signal handler, changes no global setting and prints nothing."""
+"""Every job, as a function. The package `crawler` names the public ones, and the commands call the same code.
 
-from crawler.api.crawls import Crawl, crawl, extract, run
-from crawler.api.folders import Folder, Page, open_folder
-
-__all__ = ["Crawl", "Folder", "Page", "crawl", "extract", "open_folder", "run"]
+The library installs no signal handler, changes no global setting and prints nothing. Each module here is imported
+only by the job that needs it, so that a small job starts quickly.
+"""

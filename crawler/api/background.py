@@ -10,10 +10,12 @@ import sys
 import threading
 from collections import deque
 from collections.abc import Awaitable, Callable, Coroutine
+from concurrent.futures import Future, wait
 from functools import partial
 from typing import Any, Generic, TypeVar
 
 T = TypeVar("T")
+A = TypeVar("A")
 Give = Callable[[T], Awaitable[None]]
 
 
@@ -68,12 +70,15 @@ class Background(Generic[T]):
         return self._next()
 
     async def take_async(self) -> T | None:
-        while not self._ready():
+        await self._until(self._ready)
+        return self._next()
+
+    async def _until(self, condition: Callable[[], bool]) -> None:
+        while not condition():
             news = asyncio.Event()
             self._wake = partial(asyncio.get_running_loop().call_soon_threadsafe, news.set)
-            if not self._ready():
+            if not condition():
                 await news.wait()
-        return self._next()
 
     def _ready(self) -> bool:
         return bool(self._offers) or self._ended
@@ -89,17 +94,71 @@ class Background(Generic[T]):
         self._call(lambda: None if taken.done() else taken.set_result(None))
         return value
 
-    def stop(self) -> None:
-        """Cancel the work, and wait until it has cleaned up."""
+    def ask(self, question: Callable[[], A]) -> A | None:
+        """Call it in the background, between two steps of the work. None if the work has ended."""
+        if threading.current_thread() is self._thread:
+            return question()
+        answer: Future[A] = Future()
+
+        def answer_it() -> None:
+            try:
+                answer.set_result(question())
+            except Exception as error:
+                answer.set_exception(error)
+
+        self._call(answer_it)
+        while not (answer.done() or self._ended):
+            wait([answer], 0.05)
+        return answer.result() if answer.done() else None
+
+    async def stop_async(self) -> None:
+        """As `stop`, but the caller's loop runs on meanwhile, unless this is cancelled too."""
+        self._cancel()
+        try:
+            await self._until(lambda: self._ended)
+        finally:
+            self.stop()
+
+    def _cancel(self) -> None:
         if not self._stopping:
             self._stopping = True
             self._call(self._task.cancel)
+
+    def stop(self) -> None:
+        """Cancel the work, and wait until it has cleaned up."""
+        self._cancel()
         if threading.current_thread() is not self._thread:  # the garbage collector may call from anywhere
             self._thread.join()
 
     def _call(self, function: Callable[[], object]) -> None:
         with contextlib.suppress(RuntimeError):  # the loop is closed: it is all over
             self._loop.call_soon_threadsafe(function)
+
+
+def finish(work: Callable[[], Awaitable[T]]) -> T:
+    """Do the work in the background, and wait for its result."""
+    results: list[T] = []
+    background = Background[None](partial(_keep_result, work, results))
+    try:
+        background.take()
+    finally:
+        background.stop()
+    return results[0]
+
+
+async def finish_async(work: Callable[[], Awaitable[T]]) -> T:
+    """As `finish`. If this is cancelled, the work is too, and has cleaned up before the cancellation goes on."""
+    results: list[T] = []
+    background = Background[None](partial(_keep_result, work, results))
+    try:
+        await background.take_async()
+    finally:
+        await background.stop_async()
+    return results[0]
+
+
+async def _keep_result(work: Callable[[], Awaitable[T]], results: list[T], _give: Give[None]) -> None:
+    results.append(await work())
 
 
 def _new_loop() -> asyncio.AbstractEventLoop:

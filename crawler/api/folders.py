@@ -1,41 +1,31 @@
-"""A crawl folder, its pages and its items, as the library shows them."""
+"""A crawl folder, as the library shows it. Each job's code is imported when it is first asked for."""
 
 import json
-import os
 from collections.abc import Iterator, Sequence
-from functools import cached_property
+from contextlib import AbstractAsyncContextManager
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self, Unpack
 
-from crawler.model import Request, Visit
-from crawler.spider.response import Response
+from crawler.api.export_formats import Format
+from crawler.api.given import FilePath, given_to, text_of_path
+from crawler.api.keywords import Keywords
 from crawler.store.database import format_of
 from crawler.store.folder import CrawlFolder, Status
-from crawler.store.items import item_texts_of
-from crawler.store.replay import request_of, visit_of
 
-
-class Page(Response):
-    """A Response, with what the crawl made of it."""
-
-    title: str
-    _item_texts: Sequence[str | bytes]
-
-    @classmethod
-    def made_of(cls, request: Request, visit: Visit, item_texts: Sequence[str | bytes]) -> Self:
-        page = cls.of(request, visit)
-        page.title, page._item_texts = visit.facts.title if visit.facts else "", item_texts
-        return page
-
-    @cached_property
-    def items(self) -> list[dict[str, Any]]:
-        return [json.loads(text) for text in self._item_texts]
+if TYPE_CHECKING:
+    from crawler.api.audits import AuditResult
+    from crawler.api.changes import Changes, Diff
+    from crawler.api.check_results import CheckResult
+    from crawler.api.damage import Verification
+    from crawler.api.exports import ExportResult
+    from crawler.api.failures import FailedUrl
+    from crawler.api.pages import Page
 
 
 class Folder:
     """Nothing is held open between calls. Each loop sees the folder as it was when the loop began."""
 
-    def __init__(self, path: str | os.PathLike[str]) -> None:
+    def __init__(self, path: FilePath) -> None:
         self.path = Path(path).expanduser().absolute()
         format_of(self.path)
 
@@ -48,23 +38,118 @@ class Folder:
     def __exit__(self, *_: object) -> None:
         pass
 
+    # What it holds
+
     @property
     def status(self) -> Status:
         with CrawlFolder(self.path) as folder:
             return folder.status()
 
-    def pages(self) -> Iterator[Page]:
-        """The saved HTML pages, and whatever else a spider asked for."""
+    @property
+    def failures(self) -> "list[FailedUrl]":
+        """The URLs that could not be had."""
+        from crawler.api.failures import failures_in
+
         with CrawlFolder(self.path) as folder:
-            for record in folder.records():
-                if record.is_page or (record.has_copy and record.raw_call):
-                    yield Page.made_of(request_of(record), visit_of(folder, record), item_texts_of(folder, record))
+            return list(failures_in(folder))
+
+    def pages(self) -> "Iterator[Page]":
+        """The saved HTML pages, and whatever else a spider asked for."""
+        from crawler.api.pages import saved_pages
+
+        with CrawlFolder(self.path) as folder:
+            yield from saved_pages(folder)
 
     def items(self) -> Iterator[dict[str, Any]]:
         with CrawlFolder(self.path) as folder:
             yield from map(json.loads, folder.item_texts())
 
+    def why(self, url: str) -> str:
+        """What happened to a URL, and how the crawl came to it, in words."""
+        from crawler.api.reports import why
 
-def open_folder(path: str | os.PathLike[str]) -> Folder:
+        return why(self.path, url)
+
+    # What changed
+
+    def changes(self) -> "Changes":
+        """The URLs that the latest refresh found new, changed, gone or moved."""
+        from crawler.api.changes import changes_in
+
+        with CrawlFolder(self.path) as folder:
+            return changes_in(folder)
+
+    def diff(self, other: "FilePath | Folder | None" = None) -> "Diff":
+        """The text and the items that the latest refresh changed, or in which an `other` crawl differs."""
+        from crawler.api.changes import open_diff
+
+        with open_diff(self.path, other.path if isinstance(other, Folder) else text_of_path(other)) as differences:
+            return differences.whole()
+
+    def undo(self) -> dict[str, int]:
+        """Take back the last refresh. Gives how many changes of each kind were undone."""
+        from crawler.api.changes import undo
+
+        return undo(self.path)
+
+    # What is made from it
+
+    def export(
+        self,
+        output: FilePath,
+        format: Format | None = None,
+        *,
+        items: bool = False,
+        chunk_size: int | None = None,
+        include: str | Sequence[str] = (),
+        exclude: str | Sequence[str] = (),
+    ) -> "ExportResult":
+        """Write a file or a folder, as `crawler export` does. With no `format`, the name of `output` chooses."""
+        from crawler.api.exports import export
+
+        given = given_to("export()", {"output": output, "include": include, "exclude": exclude})
+        return export(self.path, given, format, items=items, chunk_size=chunk_size)
+
+    def report(self, output: FilePath | None = None) -> Path:
+        """Write the HTML report, by default into the folder, and give its path."""
+        from crawler.api.reports import write_report
+
+        return Path(write_report(self.path, text_of_path(output)))
+
+    def serve(self, port: int = 0) -> AbstractAsyncContextManager[str]:
+        """For `async with`: serves the saved site on this machine, and gives the address of its entry page."""
+        from crawler.api.serving import serving
+
+        return serving(self.path, port)
+
+    # What is wrong with it
+
+    def check(
+        self,
+        *,
+        baseline: FilePath | None = None,
+        external_links: bool = False,
+        anchors: bool = True,
+        **settings: Unpack[Keywords],
+    ) -> "CheckResult":
+        """Its broken links. Raises CrawlerError if the check could see nothing."""
+        from crawler.api.checks import check
+
+        return check(self.path, baseline=baseline, external_links=external_links, anchors=anchors, **settings)
+
+    def audit(self, *, exclude: str | Sequence[str] = ()) -> "AuditResult":
+        """What its pages lack. Raises CrawlerError if no page could be judged."""
+        from crawler.api.audits import audit
+
+        return audit(self.path, exclude=exclude)
+
+    def verify(self) -> "Verification":
+        """Check every saved file against its digest, with no network."""
+        from crawler.api.damage import verify
+
+        return verify(self.path)
+
+
+def open_folder(path: FilePath) -> Folder:
     """Read a crawl, finished or not. Raises FolderError."""
     return Folder(path)

@@ -18,6 +18,7 @@ JOBS = {
         "resume": "continue a crawl that was stopped",
         "status": "show a crawl's counts and state",
         "why": "explain what happened to a URL",
+        "verify": "check that no saved file is damaged",
     },
     "See what changed": {
         "refresh": "fetch what has changed, and list the changes",

@@ -4,12 +4,11 @@ from itertools import islice
 from typing import TYPE_CHECKING
 
 from crawler.cli import inspecting
-from crawler.cli.bar import track
-from crawler.cli.terminal import count
-from crawler.errors import ConfigError, CrawlerError
+from crawler.errors import ConfigError
+from crawler.wording import count
 
 if TYPE_CHECKING:
-    from crawler.report.audit import Audit
+    from crawler.api.audits import Audit
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -23,31 +22,33 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    from crawler.report.audit import audit_site
+    import msgspec
+
+    from crawler.api.audits import open_audit
 
     fatal = _kinds_in(",".join(arguments.fail_on))
-    with inspecting.Inspection(arguments) as inspection:
-        folder = inspection.open_target(usable=("exclude",))
-        audit = inspection.enter_context(audit_site(folder, track, inspection.given.get("exclude", ())))
-        inspecting.show_all(_as_json(audit) if arguments.json else _as_text(audit, inspection.most_listed))
+    with inspecting.inspection_for(arguments) as inspection:
+        opened, say = open_audit(inspection, arguments.target), inspection.observer.notify
+        audit = opened.audit
+        if arguments.json:
+            inspecting.show_all(inspecting.json_lines({}, {"findings": map(msgspec.to_builtins, opened.findings())}))
+        else:
+            inspecting.show_all(_as_text(audit, inspecting.most_listed(arguments)))
         for reason, number in audit.unjudged.most_common():
-            inspection.say(f"{number:>9,}  not judged: {reason}")
-        for line in inspection.coverage(folder):
-            inspection.say(line)
-        if audit.damaged:
-            raise CrawlerError(f"could not audit the site: {inspecting.damage_in(folder, audit.damaged)}")
-        if not audit.pages:
-            why = folder.status().stopped_because or "the crawl holds no page that can be judged"
-            raise CrawlerError(f"could not audit the site: {why}")
+            say(f"{number:>9,}  not judged: {reason}")
+        for line in opened.coverage:
+            say(line)
+        if opened.error:
+            raise opened.error
         if not audit.knows_every_link:
-            inspection.say("Orphans were not looked for, as a page that the crawl lacks may link to them.")
+            say("Orphans were not looked for, as a page that the crawl lacks may link to them.")
         counts = audit.counts()
-        inspection.say(f"Audited {count(audit.pages, 'page')}: {count(sum(counts.values()), 'finding')}.")
+        say(f"Audited {count(audit.pages, 'page')}: {count(sum(counts.values()), 'finding')}.")
     return 3 if fatal & counts.keys() else 0
 
 
 def _kinds_in(typed: str) -> set[str]:
-    from crawler.report.audit.kinds import Kind
+    from crawler.api.audits import Kind
 
     named = set(typed.lower().replace(",", " ").split())
     if unknown := named.difference(Kind):
@@ -62,10 +63,3 @@ def _as_text(audit: "Audit", most: int | None) -> Iterator[str]:
         if most and number > most:
             yield f"  and {number - most:,} more (--all lists them)"
         yield ""
-
-
-def _as_json(audit: "Audit") -> Iterator[str]:
-    from crawler.cli.findings import json_lines
-
-    findings = ({"kind": each.kind, "url": each.url, "detail": each.detail} for each in audit.findings())
-    return json_lines({}, {"findings": findings})

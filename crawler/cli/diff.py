@@ -1,8 +1,6 @@
-import contextlib
-import json
 from argparse import ArgumentParser, Namespace
 
-from crawler.cli.terminal import say, show
+from crawler.cli.terminal import say, show, show_json
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -12,30 +10,20 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    import msgspec
+    from crawler.api.changes import open_diff
+    from crawler.api.observing import Observer
 
-    from crawler.report import diff, item_diff
-    from crawler.store.folder import CrawlFolder
-
-    with contextlib.ExitStack() as stack:
-        folder = stack.enter_context(CrawlFolder(arguments.folder))
-        if arguments.other:
-            other = stack.enter_context(CrawlFolder(arguments.other))
-            pages, items = diff.between(folder, other), item_diff.between(folder, other)
-        else:
-            pages, items = diff.since_refresh(folder), item_diff.since_refresh(folder)
-        for each in [folder, other] if arguments.other else [folder]:
-            if (state := each.status().state) != "complete":
-                say(f"The crawl in {each.path} is {state}, so only what it has so far is compared.")
+    with open_diff(arguments.folder, arguments.other, Observer(say)) as differences:
         if arguments.json:
-            print(json.dumps(msgspec.to_builtins({"pages": list(pages), "items": list(items)}), indent=2))
+            show_json(differences.whole())
             return 0
         shown = 0
-        for shown, page in enumerate(pages, 1):  # noqa: B007 (it is the count)
+        for page in differences.pages:
+            shown += 1
             show(f"{page.change:8}{page.url}" + (f" -> {page.to}" if page.to else ""))
             if page.diff:
                 show(page.diff.expandtabs() + "\n")
-        for item in items:
+        for item in differences.items:
             shown += 1
             show("\n".join([f"{item.change:8}item of {item.url}", *item.lines(), ""]))
         if not shown:

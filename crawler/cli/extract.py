@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from crawler.cli import flags, terminal
-from crawler.config import Given
+from crawler.wording import count
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -16,17 +16,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> int:
     given = flags.given_settings(arguments)
-    from crawler.cli.damage import advising_repair
-
-    with advising_repair(arguments.folder):
-        return _extract(arguments, given)
-
-
-def _extract(arguments: Namespace, given: Given) -> int:
     import asyncio
 
-    from crawler.runs import extraction
-    from crawler.store.items import ITEMS_FILE
+    from crawler.api import extraction
     from crawler.tuning import fast_loop
 
     terminal.show_log(verbose=False, quiet=False)
@@ -39,12 +31,10 @@ def _extract(arguments: Namespace, given: Given) -> int:
         return 0
     with asyncio.Runner(loop_factory=fast_loop) as runner:
         done = runner.run(extraction.replace_items(arguments.folder, given))
-    items_from_pages = f"{terminal.count(done.items, 'item')} from {terminal.count(done.pages, 'page')}"
-    terminal.say(f"Extracted {items_from_pages} to {arguments.folder / ITEMS_FILE}.")
+    items_from_pages = f"{count(done.items, 'item')} from {count(done.pages, 'page')}"
+    terminal.say(f"Extracted {items_from_pages} to {arguments.folder / extraction.ITEMS_FILE}.")
     if done.missing:
-        terminal.say(
-            f"The folder has no page for {terminal.count(done.missing, 'request')}, such as {done.first_missing}"
-        )
+        terminal.say(f"The folder has no page for {count(done.missing, 'request')}, such as {done.first_missing}")
     return 0
 
 

@@ -8,22 +8,20 @@ import time
 from collections import deque
 from typing import TYPE_CHECKING
 
+from crawler.api.running import Run
 from crawler.cli import terminal
-from crawler.frontier.schedule import Schedule
-from crawler.model import State
-from crawler.runs.build import Crawl
+from crawler.wording import duration, size
 
 if TYPE_CHECKING:
     from rich.live import Live
 
 _PLAIN_SECONDS = 5
 _RATE_SECONDS = 5
-_SLOW_SECONDS = 10  # after which a request is named
 
 
 class Progress:
-    def __init__(self, crawl: Crawl) -> None:
-        self._crawl = crawl
+    def __init__(self, run: Run) -> None:
+        self._run = run
         self._samples: deque[tuple[float, int]] = deque()
 
     async def run(self, *, live: bool) -> None:
@@ -66,11 +64,7 @@ class Progress:
 
     def _measure(self) -> tuple[list[str], float, str]:
         """The figures, the share that is done, and what is being waited for."""
-        now, frontier = time.monotonic(), self._crawl.frontier
-        status = self._crawl.folder.status(running=True)
-        counts = status.counts
-        queued, failed = counts[State.QUEUED], counts[State.FAILED]
-        done = sum(counts.values()) - queued - failed - counts[State.SKIPPED] - counts[State.SET_ASIDE]
+        now, (done, queued, failed, saved_bytes, depth, waiting) = time.monotonic(), self._run.figures()
         if self._samples and done < self._samples[-1][1]:  # a refresh has queued them all again
             self._samples.clear()
         self._samples.append((now, done))
@@ -79,20 +73,10 @@ class Progress:
         then, done_then = self._samples[0]
         rate = (done - done_then) / (now - then) if now > then else 0
         figures = [f"{done:,} done", f"{queued:,} queued", f"{failed:,} failed"]
-        figures += [f"{rate:,.{int(rate < 10)}f} pages/s", terminal.size(status.bytes)]
-        figures.append(f"depth {frontier.depth if frontier else 0}")
+        figures += [f"{rate:,.{int(rate < 10)}f} pages/s", size(saved_bytes), f"depth {depth}"]
         if rate and queued:
-            figures.append(f"{terminal.duration(queued / rate)}+ left")
-        return figures, done / max(1, done + queued), _waiting_note(frontier.schedule, now) if frontier else ""
-
-
-def _waiting_note(schedule: Schedule, now: float) -> str:
-    slow = [ticket for ticket in schedule.under_way if now - ticket.started_at >= _SLOW_SECONDS]
-    notes = [schedule.waiting_note(now)]
-    if slow:
-        others = f", and {len(slow) - 1} more" if len(slow) > 1 else ""
-        notes.append(f"still fetching {slow[0].target.url} after {terminal.duration(now - slow[0].started_at)}{others}")
-    return "; ".join(filter(None, notes))
+            figures.append(f"{duration(queued / rate)}+ left")
+        return figures, done / max(1, done + queued), waiting
 
 
 def wants_live(*, results_on_stdout: bool) -> bool:

@@ -1,6 +1,6 @@
 from argparse import ArgumentParser, Namespace
 
-from crawler.cli.terminal import show
+from crawler.cli.terminal import show, show_json
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -9,17 +9,11 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    import msgspec
+    from crawler.api.folders import Folder
+    from crawler.api.summary import describe_folder
 
-    from crawler.cli import summary
-    from crawler.store.folder import CrawlFolder
-
-    with CrawlFolder(arguments.folder) as folder:
-        status = folder.status()
-        if arguments.json:
-            print(msgspec.json.format(msgspec.json.encode(status).decode()))
-        else:
-            more = f" and {len(status.urls) - 1:,} more" if len(status.urls) > 1 else ""
-            show(f"Crawl of {status.urls[0]}{more}")
-            show("\n".join(summary.describe(folder, status, summary.resume_command(folder))))
+    if arguments.json:
+        show_json(Folder(arguments.folder).status)
+    else:
+        show("\n".join(describe_folder(arguments.folder)))
     return 0

@@ -2,7 +2,6 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from crawler.cli import terminal
-from crawler.errors import CrawlerError
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -10,10 +9,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    from crawler.runs.undo import undo_refresh
+    from crawler.api.changes import undo
 
-    undone = undo_refresh(arguments.folder)
-    if not undone:
-        raise CrawlerError(f"{arguments.folder} holds no refresh that changed anything, so there is nothing to undo")
+    undone = undo(arguments.folder)
     terminal.say("Undid the last refresh: " + ", ".join(f"{number:,} {kind}" for kind, number in undone.items()) + ".")
     return 0

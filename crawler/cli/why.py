@@ -9,10 +9,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    from crawler.report.why import explain
-    from crawler.store.folder import CrawlFolder
+    from crawler.api.reports import why
 
-    with CrawlFolder(arguments.folder) as folder:
-        for line in explain(folder, arguments.url):
-            show(line)
+    show(why(arguments.folder, arguments.url))
     return 0

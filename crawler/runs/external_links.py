@@ -4,6 +4,7 @@ This is a throwaway crawl whose entries are those URLs, so robots.txt, throttlin
 """
 
 import asyncio
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import aiohttp
@@ -76,4 +77,5 @@ def _guard_for(urls: list[str], proxy: str | None) -> AddressGuard:
     async def private_hosts() -> list[str]:
         return await network.private_hosts(urls, network.Proxies(proxy), aiohttp.ThreadedResolver())
 
-    return AddressGuard.for_entries(urls, asyncio.run(private_hosts()))
+    with ThreadPoolExecutor(1) as thread:  # the caller's own thread may be running a loop
+        return AddressGuard.for_entries(urls, thread.submit(asyncio.run, private_hosts()).result())

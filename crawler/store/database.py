@@ -94,7 +94,10 @@ class Database:
 
 
 def _connect(folder: Path, mode: str) -> sqlite3.Connection:
-    return sqlite3.connect(f"{disks.sqlite_uri((folder / NAME).absolute())}?{mode}", uri=True, timeout=10)
+    # One thread uses it at a time, but the library hands it to a crawl's thread and back.
+    return sqlite3.connect(
+        f"{disks.sqlite_uri((folder / NAME).absolute())}?{mode}", uri=True, timeout=10, check_same_thread=False
+    )
 
 
 def _connect_hands_off(folder: Path) -> sqlite3.Connection:

@@ -16,6 +16,7 @@ from typing import Any, Protocol, TypeVar
 from crawler.errors import CrawlerError
 from crawler.interrupts import interrupts_held_back
 from crawler.limits import MB
+from crawler.processes import SPAWN
 from crawler.store.database import translating_errors
 from crawler.tuning import spare_descriptors, usable_cores
 
@@ -65,11 +66,9 @@ def map_records(work: Work[F, R, T], folder: F, records: Iterable[R]) -> Iterato
         for batch in chain(first, batches):
             yield from ((record, work(folder, record)) for record in batch)
         return
-    # Not forked: an SQLite connection must not cross a fork.
-    context = multiprocessing.get_context("spawn")
     with interrupts_held_back():
-        ending = context.Event()
-        pool = ProcessPoolExecutor(workers, context, _start_worker, (work, type(folder), folder.path, ending))
+        ending = SPAWN.Event()
+        pool = ProcessPoolExecutor(workers, SPAWN, _start_worker, (work, type(folder), folder.path, ending))
     pending: deque[tuple[list[R], Callable[[], list[T]]]] = deque()
     try:
         for batch in chain(first, batches):

@@ -1,14 +1,18 @@
 import asyncio
 import gc
+import runpy
 import signal
 import subprocess
 import sys
 import threading
+from pathlib import Path
 
 import pytest
 from sites import error, file, links, page, story
 
 import crawler
+
+ROOT = Path(__file__).parents[2]
 
 
 @pytest.fixture
@@ -115,3 +119,68 @@ def test_a_second_loop_keeps_the_crawl_that_replaced_a_mistyped_one(serve, site,
     site.routes["/3"] = error(403)
     list(corrected)
     assert site.url + "3" in {each.url for each in crawler.open_folder(out).pages()}
+
+
+def test_the_status_and_the_failures_are_live_inside_the_loop(site):
+    site.routes |= {"/": links("/missing", *range(40)), "/missing": error(404)}
+    crawl = crawler.crawl(site.url, concurrency=1)
+    assert crawl.status.pages == 0 and crawl.failures == []
+    seen = [(crawl.status, crawl.failures) for _ in crawl]
+    assert {status.state for status, _ in seen[:-1]} == {"running"}
+    assert seen[0][0].counts["queued"] > 30 and seen[20][0].pages >= 19
+    missing = crawler.FailedUrl(site.url + "missing", "error", "404 Not Found", None, 404, site.url)
+    assert seen[20][1] == crawl.failures == [missing]
+    assert (crawl.status.state, crawl.status.pages) == ("complete", 41)
+
+
+def test_run_async_can_be_cancelled_and_resumed(site, out):
+    reached, released, last = threading.Event(), threading.Event(), site.routes["/20"]
+    site.routes["/20"] = lambda seen: (reached.set(), released.wait(60), last)[-1]
+
+    async def main():
+        task = asyncio.create_task(crawler.run_async(site.url, output=out, concurrency=1))
+        await asyncio.to_thread(reached.wait, 60)
+        task.cancel()
+        with pytest.raises(asyncio.CancelledError):
+            await task
+        released.set()
+        status = crawler.open_folder(out).status
+        assert not running() and (status.state, status.pages) == ("stopped", 21)
+        return await crawler.run_async(site.url, output=out)
+
+    status = asyncio.run(main()).status
+    assert (status.state, status.pages, site.counts["/5"]) == ("complete", 41, 1)
+
+
+def test_an_error_has_its_url_and_status(serve, out):
+    site = serve({"/": error(403), "/login": error(500)})
+    with pytest.raises(crawler.CrawlerError) as refused:
+        crawler.run(site.url, output=out)
+    assert (refused.value.url, refused.value.status) == (site.url, 403)
+    with pytest.raises(crawler.LoginError) as failed:
+        list(crawler.crawl(site.url, login={"url": "/login", "fields": {"user": "a"}}))
+    assert (failed.value.url, failed.value.status) == (site.url + "login", 500)
+
+
+def test_the_keywords_follow_the_settings():
+    script = runpy.run_path(str(ROOT / "scripts/write_keywords.py"))
+    assert script["TARGET"].read_text() == script["source"](), "run: python scripts/write_keywords.py"
+
+
+def test_mypy_refuses_a_wrong_keyword_or_value(tmp_path):
+    """Only the modules with these signatures are read, since all of them would take many seconds."""
+    calls = [
+        'crawl("a", ["b"], max_pages=3, concurrency=2, delay="1s", exclude="x", output=Path(), config="c.toml")',
+        'crawl("a", max_page=3)',
+        'run("a", concurrency="many")',
+        'run("a", max_pages="none", max_depth=None, headers={"A": "b"}).status.state.upper()',
+    ]
+    program = tmp_path / "program.py"
+    program.write_text("from pathlib import Path; import crawler\n" + "".join(f"crawler.{call}\n" for call in calls))
+    modules = [f"crawler/{name}.py" for name in ("__init__", "api/__init__", "api/crawls", "api/keywords")]
+    command = [sys.executable, "-m", "mypy", "--follow-imports=skip", "--cache-dir", tmp_path, program, *modules]
+    said = subprocess.run(command, cwd=ROOT, capture_output=True, text=True).stdout
+    errors = [line.split("program.py:")[1] for line in said.splitlines() if "program.py" in line and "error" in line]
+    assert len(errors) == 2, said
+    assert errors[0].startswith('3: error: Unexpected keyword argument "max_page"')
+    assert errors[1].startswith('4: error: Argument "concurrency"')

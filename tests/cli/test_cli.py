@@ -10,7 +10,8 @@ import time
 import pytest
 from sites import error, file, links, page, redirect
 
-from crawler.cli import run, summary
+from crawler.api import summary
+from crawler.cli import run
 from crawler.errors import ConfigError
 
 COMMAND = [sys.executable, "-m", "crawler"]

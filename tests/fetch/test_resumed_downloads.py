@@ -146,7 +146,7 @@ def test_the_part_of_a_url_that_is_no_longer_wanted_is_removed(serve, crawl, out
 def test_a_download_that_holds_the_crawl_up_is_named(serve, out):
     disk = Disk(serve, MB)
     disk.flowing.clear()
-    program = "from crawler.cli import main, progress; progress._SLOW_SECONDS = 0.2; main()"
+    program = "from crawler.cli import main; from crawler.api import running; running._SLOW_SECONDS = 0.2; main()"
     command = [sys.executable, "-c", program, "crawl", disk.site.url, "-o", out, "--max-time", "60"]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
         named = any(f"still fetching {disk.url}" in line for line in process.stderr)

@@ -15,7 +15,7 @@ import pytest
 from sites import Answer, error, file, links, page, redirect, wait_until
 
 from crawler import Spider, limits
-from crawler.cli import summary
+from crawler.api import summary
 from crawler.model import Cause, State
 from crawler.policy.host import HostState
 from crawler.runs.build import Mode

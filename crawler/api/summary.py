@@ -3,13 +3,14 @@
 import shlex
 from collections.abc import Iterator
 from itertools import islice
+from pathlib import Path
 
-from crawler.cli.terminal import count, size
 from crawler.model import NO_SERVER, Cause, Reason, State
 from crawler.policy.admission import RULE_FOR
 from crawler.policy.verdict import Lack, Standing, Verdict
 from crawler.store.folder import CrawlFolder, Status
 from crawler.store.items import ITEMS_FILE
+from crawler.wording import count, size
 
 _LISTED = 5
 _WIDER = {
@@ -28,6 +29,13 @@ def resume_command(folder: CrawlFolder, config: str | None = None, in_config: fr
         typed.insert(0, f"-c {shlex.quote(config)}")
     path = str(folder.path)
     return " ".join(["crawler resume", shlex.quote(f"./{path}" if path.startswith("-") else path), *typed])
+
+
+def describe_folder(path: str | Path) -> list[str]:
+    with CrawlFolder(path) as folder:
+        status = folder.status()
+        more = f" and {len(status.urls) - 1:,} more" if len(status.urls) > 1 else ""
+        return [f"Crawl of {status.urls[0]}{more}", *describe(folder, status, resume_command(folder))]
 
 
 def describe(folder: CrawlFolder, status: Status, resume: str | None, *, took: str = "") -> Iterator[str]:

@@ -3,11 +3,11 @@
 import os
 import shlex
 
-from crawler.cli.terminal import count
 from crawler.config import Given
 from crawler.errors import ConfigError
 from crawler.runs.plan import Plan
 from crawler.store.folder import CrawlFolder
+from crawler.wording import count
 
 
 def check_before_planning(given: Given, path: str | None) -> None:
