@@ -20,6 +20,7 @@ from crawler.fetch.credentials import Credentials
 from crawler.fetch.framing import TolerantResponse, cookie_text
 from crawler.fetch.network import Sessions
 from crawler.fetch.partial import Download, Partials
+from crawler.fetch.switches import cookies_to_keep
 from crawler.fetch.tls import Handshakes
 from crawler.model import Body, Purpose, Reason, Request, Response
 from crawler.policy.retry import has_body_to_save
@@ -141,6 +142,8 @@ class Http:
             else:  # each X-Robots-Tag may be for another crawler, so those stay apart
                 headers[name] += ("\n" if name == "x-robots-tag" else ", ") + value
         head = head_of(request.url, answer.status, headers, cookies, latency)
+        if cookies:
+            head = replace(head, cookies=cookies_to_keep(request, head))
         if request.conditions:
             self._conditions.learn(request, head)
         return head

@@ -11,6 +11,7 @@ from crawler.fetch.browser.chromium import Chromium
 from crawler.fetch.browser.downloads import Downloads, wait_asked
 from crawler.fetch.browser.gateway import Gateway, Incomplete, Rules
 from crawler.fetch.browser.tab import Shown, TabFailed
+from crawler.fetch.switches import cookies_to_keep
 from crawler.model import LINK, Links, Reason, Request, Response, Shortfall
 from crawler.read.decoding import decode_html
 from crawler.read.html import Document
@@ -51,7 +52,8 @@ class Renderer:
                 rendering = await self._try(request, served, cookies, fresh=True)
         except (Incomplete, TabFailed) as failure:
             return _failed(replace(served, cookies=cookies), failure), None
-        return replace(served, cookies=cookies), rendering
+        served = replace(served, cookies=cookies)
+        return replace(served, cookies=cookies_to_keep(request, served)), rendering  # a script may throw a switch too
 
     async def _try(self, request: Request, served: Response, cookies: Cookies, *, fresh: bool) -> Rendering:
         gateway = Gateway(request, self._rules, self._downloads)
