@@ -1,6 +1,5 @@
 """What changed, as text: by the last refresh, or between two crawls."""
 
-import difflib
 from collections.abc import Callable, Iterator
 from functools import partial
 
@@ -12,11 +11,11 @@ from crawler.read import Unreadable, reading
 from crawler.read.decoding import decode_plain
 from crawler.read.html import Document
 from crawler.read.main_text import title_and_blocks
+from crawler.report.line_diff import unified
 from crawler.store.folder import CrawlFolder, Record
 from crawler.urls import origin_of, site_of
 
 _LONGEST_TEXT_FILE = limits.MB
-_MOST_LINES = 20_000  # the comparison takes quadratic time
 
 Body = Callable[[], tuple[bytes, str]]  # gives it with its Content-Type
 
@@ -37,7 +36,7 @@ def since_refresh(folder: CrawlFolder) -> Iterator[Difference]:
         earlier = partial(folder.earlier_html if record.change == "changed" else folder.html, record)
         before = _lines(record, earlier) if is_readable and record.change != "new" else []
         after = _lines(record, partial(folder.html, record)) if is_readable and record.change != "gone" else []
-        yield Difference(record.url, record.change or "", diff=_unified(before, after))
+        yield Difference(record.url, record.change or "", diff=unified(before, after))
 
 
 def between(one: CrawlFolder, other: CrawlFolder) -> Iterator[Difference]:
@@ -50,16 +49,16 @@ def between(one: CrawlFolder, other: CrawlFolder) -> Iterator[Difference]:
         if new and new.redirects:
             yield Difference(old.url, "moved", new.location)
         elif not (new and new.has_copy):
-            yield Difference(old.url, "gone", diff=_unified(_text_of(one, old), []))
+            yield Difference(old.url, "gone", diff=unified(_text_of(one, old), []))
         elif old.digest != new.digest or old.rendered or new.rendered:
             before = [at_one_origin(line, here, there) for line in _text_of(one, old)]
             after = [at_one_origin(line, here, there) for line in _text_of(other, new)]
             if before != after or not old.is_html:
-                yield Difference(old.url, "changed", diff=_unified(before, after))
+                yield Difference(old.url, "changed", diff=unified(before, after))
     for new in filter(_is_compared, other.records()):
         old_one = one.find(_moved(new.url, there, here))
         if not (old_one and old_one.has_copy) and not _is_unknown(old_one):
-            yield Difference(new.url, "new", diff=_unified([], _text_of(other, new)))
+            yield Difference(new.url, "new", diff=unified([], _text_of(other, new)))
 
 
 def _moved(url: str, origin: str, other_origin: str) -> str:
@@ -105,9 +104,3 @@ def _lines(record: Record, read: Body) -> list[str]:
             return decode_plain(body, content_type)[1].splitlines()
     except Unreadable as error:
         return [f"(cannot be read: {error})"]
-
-
-def _unified(before: list[str], after: list[str]) -> str:
-    if before and after and max(len(before), len(after)) > _MOST_LINES:
-        return f"(longer than {_MOST_LINES:,} lines, so not compared)"
-    return "\n".join(difflib.unified_diff(before, after, "before", "after", n=1, lineterm=""))

@@ -93,6 +93,25 @@ def test_a_long_flat_page_is_not_taken_for_a_deep_one(start, row):
     assert Document("http://site.test/", markup).title == "Flat"
 
 
+@pytest.mark.parametrize("row", ["<p><font color=#{}>text", "<B id={}>x ", "<li><em title='{}'>" + "word " * 40])
+def test_many_different_formatting_tags_left_open_are_refused(row):
+    with pytest.raises(OverLimit, match="formatting tags"):
+        Document("http://site.test/", "".join(map(row.format, range(4000))))
+
+
+def test_a_run_of_open_formatting_tags_before_many_paragraphs_is_refused():
+    with pytest.raises(OverLimit, match="formatting tags"):
+        Document("http://site.test/", "<p>" + "".join(f"<i id={n}>" for n in range(400)) + "<p>text" * 15_000)
+
+
+@pytest.mark.parametrize(
+    "row", ["<tr><td><font color=#{}>a", "<p><font size=2>a", "<p><b id={}>a</b>", "<font size=2>"]
+)
+def test_formatting_tags_that_are_closed_or_alike_are_read(row):
+    markup = "<title>Old</title><table>" + "".join(map(row.format, range(4000)))
+    assert Document("http://site.test/", markup).title == "Old"
+
+
 @pytest.mark.parametrize(("length", "expected"), [(4000, State.SAVED), (limits.URL_LENGTH, Reason.URL_TOO_LONG)])
 def test_url_length(verdict, length, expected):
     assert verdict(page(), "/" + "x" * length) == expected
