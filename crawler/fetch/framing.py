@@ -134,7 +134,7 @@ class _TidyingParser(HttpResponseParserPy):
 
 def _fields(lines: list[bytes]) -> list[tuple[bytes, bytes]]:
     """Folded lines are joined, and what is no header is left out."""
-    unfolded = re.sub(rb"[\r\n]+[ \t]+", b" ", b"\n".join(lines))
+    unfolded = re.sub(rb"(?<![\r\n])[\r\n]++[ \t]+", b" ", b"\n".join(lines))
     return [(field[1], field[2]) for line in unfolded.splitlines() if (field := _FIELD.fullmatch(line))]
 
 

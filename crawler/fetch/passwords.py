@@ -9,7 +9,7 @@ import aiohttp
 _QUOTED = r'"(?:[^"\\]|\\.)*+"'
 _PARAMETER = rf"[\w*-]++\s*+=\s*+(?:{_QUOTED}|[^\s,]*+)"
 # Quoted strings are matched too, so that the word in another challenge's realm is passed over.
-_DIGEST = re.compile(rf"{_QUOTED}|(?:^|,)\s*+(digest\s++(?:{_PARAMETER}[\s,]*+)++)", re.I)
+_DIGEST = re.compile(rf"{_QUOTED}?|(?:^|,)\s*+(digest\s++(?:{_PARAMETER}[\s,]*+)++)", re.I)
 
 
 def authenticator(user_and_password: str, refusal: aiohttp.ClientResponse) -> aiohttp.ClientMiddlewareType:

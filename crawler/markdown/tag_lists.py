@@ -9,7 +9,7 @@ _NAMED = re.compile(rf"/{_NAMES}(?:[/.:]|$)|[?&]{_NAMES}=", re.I).search
 _ADDRESS = r"\]\((https?://[^\s#)]+)"
 _LINKED_HEADING = re.compile(rf"#+ \[.*?{_ADDRESS}").match
 _LINKED_ITEM = re.compile(rf"^(?:-|\d+\.) .{{0,30}}?(?<!!)\[[^\n\[]*?{_ADDRESS}", re.M).findall
-_LINK_TARGET = re.compile(r"\]\(\S*\)")
+_LINK_TARGET = re.compile(r"\]\((?:[^\s\]]|\](?!\())*\)")
 _OWN_TEXT = 120  # characters; less is a caption, such as "3 posts tagged Harbour"
 
 

@@ -36,7 +36,7 @@ _SIGILS = ("+", "_", "@", "!")  # by which applications tell their commands from
 _CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
 _METHOD_ATTRIBUTE = re.compile(r"data-(?:turbo-|ajax-|request-)?method")
 _SCRIPTED_METHOD = re.compile(r"(?:data-)?hx-(?:post|put|patch|delete)")
-_CONFIRMS = re.compile(r"confirm\w*\s*\(", re.I)
+_CONFIRMS = re.compile(r"confirm\w{0,60}+\s*+\(", re.I)
 _DANGER_CLASS = re.compile(r"danger|destructive|delete|remove|trash", re.I)
 _LONGEST_LABEL = 60
 _KIN = 3  # narrow patterns that are shown as one wide one

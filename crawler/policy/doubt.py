@@ -25,7 +25,7 @@ _MOST_HELD = 32  # of one run
 _MOST_REMEMBERED = 10_000  # of a run's members that are in the folder already
 _SIZE_NOISE = 0.05  # what a clock, a nonce or a sidebar changes of a page's size
 LONGEST_NOTICE = 200_000  # bytes; the words of a shorter body may be needed, so it must stay in memory
-_WAY_BACK = re.compile(r"[?&][^&=]*=[^&]*(?:/|%2F)[^&]*", re.I)  # ?from=/page
+_WAY_BACK = re.compile(r"[?&][^?&=]*+=(?=[^?&]*?(?:/|%2F))[^&]*", re.I)  # ?from=/page
 
 Likeness = tuple[Hashable, Hashable]  # an outline, and the words; equal for answers that say the same
 

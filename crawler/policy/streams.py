@@ -12,7 +12,7 @@ _NEVER_END = ("text/event-stream", "multipart/x-mixed-replace")
 _RADIO_HEADERS = ("icy-name", "icy-br", "icy-metaint")
 _FILE_HEADERS = ("etag", "last-modified", "content-disposition")
 _MEDIA_FILE = re.compile(r"\.(mp[34]|m4[abv]|og[agv]|opus|aac|flac|wav|webm|mov|mkv)$", re.I)
-_LIVE_NAME = re.compile(r"(?<![a-z])(live|stream|radio|listen|cam)[^/]*$", re.I)
+_LIVE_NAME = re.compile(r"(?<![a-z])(live|stream|radio|listen|cam)", re.I)
 
 
 class Patience(NamedTuple):
@@ -42,4 +42,4 @@ def patience_for(url: str, head: Response) -> Patience | None:
 def _looks_recorded(path: str, headers: dict[str, str]) -> bool:
     if any(name in headers for name in _FILE_HEADERS) or headers.get("accept-ranges") == "bytes":
         return True
-    return bool(_MEDIA_FILE.search(path)) and not _LIVE_NAME.search(path)
+    return bool(_MEDIA_FILE.search(path)) and not _LIVE_NAME.search(path.rpartition("/")[2])

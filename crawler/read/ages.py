@@ -16,7 +16,7 @@ _AMOUNT = r"(?:(?:about|almost|over|less than) )?(?:\d{1,4}|an?|a few|eine[mr]|u
 _SPAN = rf"\b{_AMOUNT}(?:{_UNIT})\b(?:,? {_AMOUNT}(?:{_UNIT})\b){{0,3}}".replace(" ?", r"\s?")
 _is_span = re.compile(rf"{_SPAN}|just now|now|today|yesterday|last (?:week|month|year)", re.I).fullmatch
 _AGE = re.compile(rf"{_SPAN}(?= ago\b| atrás)|(?:(?<=\bvor )|(?<=\bil y a )|(?<=\bhace )|(?<=\bhá )){_SPAN}", re.I)
-_MOMENT = re.compile(r"\d:\d\d|\d+([-/.])\d+\1\d+")
+_MOMENT = re.compile(r"\d:\d\d|\d([-/.])\d++\1\d")
 _LONGEST = 40  # characters of an element that shows only an age
 
 

@@ -21,7 +21,7 @@ _ROBOTS_DIRECTIVES_WITH_VALUES = (
     "max-image-preview",
     "max-video-preview",
 )
-_NOINDEX = re.compile(r"(?:^|[,\n])\s*+(?:noindex|none)\b", re.I)
+_NOINDEX = re.compile(r"(?:^|[,\n])[^\S\n]*+(?:noindex|none)\b", re.I)
 
 Span = tuple[int, int]
 

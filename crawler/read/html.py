@@ -244,7 +244,8 @@ def _modules_in(elements: list[LexborNode]) -> Iterator[Reference]:
     for node in elements:
         kind = (node.attrs.get("type") or "").strip().lower()
         if kind == "importmap":
-            import_map = scripts.import_map(node.text()) | import_map
+            for specifier, href in scripts.import_map(node.text()).items():
+                import_map.setdefault(specifier, href)  # an earlier map wins
             yield Reference(node, "", node.text(), Syntax.IMPORT_MAP, ASSET)
         elif kind == "module" and "src" not in node.attrs:
             yield Reference(node, "", node.text(), Syntax.MODULE, ASSET, import_map)

@@ -13,7 +13,7 @@ _RESET = re.compile(r"\b(?:t|reset)=(\d+)")
 _NUMBER = re.compile(r"\s*(\d{1,15}(?:\.\d+)?)")
 _BETWEEN_WAITS = re.compile(r"(?<=\d),|(?<=GMT),")  # a date has a comma of its own, after the weekday
 _DURATION = re.compile(r"(?:\d{1,9}(?:\.\d{1,9})?(?:ms|[hms])){1,4}")  # as Go writes one: 6m0s
-_DURATION_PART = re.compile(r"([\d.]+)(ms|[hms])")
+_DURATION_PART = re.compile(r"(?<![\d.])([\d.]++)(ms|[hms])")
 _SECONDS_IN = {"h": 3600, "m": 60, "s": 1, "ms": 0.001}
 _A_DATE = 1e9  # a reset this large is a Unix time, and one a thousand times larger is in milliseconds
 

@@ -22,9 +22,9 @@ _TOKEN = rf"""(?=[ie"'`/=(,:!&|?])(?:
         (?<![\w$.]) (?: import{_GAP} | (?:import|export)\b{_BINDINGS}from{_GAP} ) {_SPECIFIER.format("static")}
       | (?<![\w$.]) import\s*+\({_GAP} {_SPECIFIER.format("called")} \s*+[,)]
       | {_COMMENT} | {_STRING} | `(?:[^`\\]++|\\.)*+`?
-      | [=(,:!&|?]\s*+ /(?![/*])(?:[^/\\\[\n]++|\\.|\[(?:[^\]\\\n]++|\\.){{0,200}}+\]){{1,200}}+/
+      | [=(,:!&|?]\s*+ /(?![/*])(?:[^/\\\[\n]++|\\.|\[(?:[^\]\\\n]|\\.){{0,2000}}+\]){{1,200}}+/
     )"""
-_JSON_STRING = re.compile(r'"((?:[^"\\]++|\\.)*+)"(\s*+:)?', re.S)
+_JSON_STRING = re.compile(r'"((?:[^"\\]++|\\.)*+)"?(\s*+:)?', re.S)
 # A search box loads its index, and the code that reads it, by an address that it puts together from such a string.
 _END_OF_SEARCH_FILE = re.compile(r"""earch[\w./-]{0,100}?\.js(?:on)?(?=["'`])""")
 _SEARCH_FILE = re.compile(r"""["'`}]([\w./-]*[sS]earch[\w./-]*)\Z""")
@@ -69,9 +69,11 @@ def search_files(script: str) -> list[str]:
 def _mapped(specifier: str, import_map: Mapping[str, str]) -> str:
     if specifier in import_map:
         return import_map[specifier]
-    prefixes = [key for key in import_map if key.endswith("/") and specifier.startswith(key)]
-    prefix = max(prefixes, key=len, default="")
-    return import_map[prefix] + specifier.removeprefix(prefix) if prefix else specifier
+    end = len(specifier)
+    while (end := specifier.rfind("/", 0, end)) >= 0:  # the longest folder that the map names
+        if (folder := specifier[: end + 1]) in import_map:
+            return import_map[folder] + specifier[end + 1 :]
+    return specifier
 
 
 def as_specifier(href: str) -> str:

@@ -24,7 +24,7 @@ _COUNTER = re.compile(r"generated|rendered|served|loaded|took|\bsec|\d ?ms\b|que
 _MONTHS = "january february march april may june july august september october november december"
 _DAYS = "monday tuesday wednesday thursday friday saturday sunday"
 _CALENDAR_WORDS = frozenset(spelling for name in f"{_MONTHS} {_DAYS}".split() for spelling in (name, name[:3]))
-_DATE = re.compile(r"\d+([-/.])\d+\1\d+|\d:\d\d|\b(?:week|day|page|year|copyright)\b|©")
+_DATE = re.compile(r"\d([-/.])\d++\1\d|\d:\d\d|\b(?:week|day|page|year|copyright)\b|©")
 
 
 def visible_runs(document: Document) -> list[str]:

@@ -23,7 +23,7 @@ from crawler.urls import matches
 Translator = HTMLTranslator | GenericTranslator
 
 _JSON_TYPE = re.compile(r"\s*(application|text)/([\w.-]+\+)?json\s*(;|$)", re.I)
-_WRAPPING = re.compile(r"\A\s*(?:<!--|(?://|/\*)?\s*<!\[CDATA\[(?:\s*\*/)?)|(?:-->|(?://|/\*)?\]\]>(?:\*/)?|;)\Z")
+_WRAPPING = re.compile(r"\A\s*+(?:<!--|(?://|/\*)?\s*<!\[CDATA\[(?:\s*\*/)?)|(?:-->|(?://|/\*)?\]\]>(?:\*/)?|;)\Z")
 _SETS_WORDS_APART = BLOCKS | {"br", "option"}
 _NAMES_A_ROW_GROUP = re.compile(r"\bt(?:body|head|foot)\b").search
 _STEPS_TO_A_ROW = re.compile(r"(?:>\s?|(?<!/)/)tr\b").search

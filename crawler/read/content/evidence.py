@@ -38,7 +38,7 @@ PARTS: dict[str, tuple[str, ...]] = {
 Part = tuple[float, ...] | int
 
 _TAGS = {"div": 1, "section": 2, "article": 2, "td": 3, "li": 4, "ul": 4, "p": 5, "h4": 6, "h3": 7, "h2": 8, "h1": 9}
-_SCHEMA_TYPE = re.compile(r'"@type"\s*:\s*\[?\s*"(\w+)')
+_SCHEMA_TYPE = re.compile(r'"@type"\s*+:\s*+\[?\s*+"(\w+)')
 _PRICE = re.compile(r"[$€£¥₹] ?\d|\d ?(?:€|USD|EUR)").search
 _DIGIT = re.compile(r"\d").findall
 _WORD = re.compile(r"\w+").findall
