@@ -184,6 +184,7 @@ class Call(Struct, frozen=True, omit_defaults=True):
     errback: str = ""
     kwargs: dict[str, Any] = {}
     repeat: str = ""  # tells it from the same request made earlier in the run
+    once: bool = False  # it is never sent again, whatever the answer
 
 
 class Look(Struct, frozen=True, gc=False):

@@ -152,7 +152,7 @@ def parse_typed(text: str, scheme: str = "http") -> tuple[str, str | None]:
     maybe_password = "://" not in text and not text.lower().startswith(("mailto:", "xmpp:", "sip:", "javascript:"))
     if not _HAS_SCHEME.match(authority.rpartition("@")[2] if maybe_password else text) or text.startswith("//"):
         text = f"{scheme}://{text.removeprefix('//')}"
-    shown = re.sub(r"(?<=//).*@", "", text)
+    shown = re.sub(r"\A((?>.*?//)).*@", r"\1", text, flags=re.S)
     if not text.lower().startswith(("http:", "https:")):
         raise BadUrl(f"{shown!r} is not a web address: only http and https can be crawled")
     url = resolve("about:blank", text) if not re.match(r"\w+:///", text) else None
@@ -179,13 +179,18 @@ def _normalise_escape(match: re.Match[str]) -> str:
 
 
 def is_plain_get(call: Call) -> bool:
-    return call.method == "GET" and not call.body
+    return call.method == "GET" and not call.body and not range_of(call)
+
+
+def range_of(call: Call | None) -> str:
+    """The Range header of a spider's request, if it asks for only a part."""
+    return next((value for name, value in call.headers.items() if name.lower() == "range"), "") if call else ""
 
 
 def request_key(url: str, call: Call | None) -> str:
     if call is None or (is_plain_get(call) and not call.repeat):
         return url_key(url)
-    return f"{call.method} {url_key(url)} {hashlib.sha1(call.body).hexdigest()} {call.repeat}".rstrip()
+    return f"{call.method} {url_key(url)} {hashlib.sha1(call.body).hexdigest()} {call.repeat} {range_of(call)}".rstrip()
 
 
 def on_the_wire(url: str) -> URL:

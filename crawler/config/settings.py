@@ -86,6 +86,8 @@ class Settings:
 
     user_agent: str = _setting(
         f"SiteCrawler/{__version__}", v.text, "TEXT", "the User-Agent header")
+    robots_agent: str | None = _setting(
+        "none", v.optional(v.text), "NAME", "the name to look for in robots.txt, if not that in user_agent")
     cookies: str | None = _setting(
         "none", v.optional(v.existing_file), "FILE", "a cookies.txt exported from a browser", Keep.NOTHING)
     auth: str | None = _setting(
@@ -122,6 +124,10 @@ class Settings:
         "a login form: the page that holds it, and what to type", Keep.NEED)
     extract: list[dict[str, Any]] = _setting(
         [], v.extraction_rules, "", "rules that turn pages into items")
+
+    @property
+    def agent_for_robots(self) -> str:
+        return self.robots_agent or self.user_agent
 # fmt: on
 
 

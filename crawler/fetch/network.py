@@ -112,13 +112,15 @@ class Sessions:
         self._proxies = Proxies(settings.proxy)
         self._most_kept_open = max(2, os.sysconf("SC_OPEN_MAX") // 8) if hasattr(os, "sysconf") else 64
         self._last_used: dict[str, float] = {}  # by origin, oldest first
-        self._open: dict[tuple[str | None, bool], aiohttp.ClientSession] = {}
+        self._open: dict[tuple[str | None, bool, bool], aiohttp.ClientSession] = {}
 
     def for_url(self, url: str, *, fresh: bool) -> aiohttp.ClientSession:
         """Raises Problem. A resolver is not asked about an address literal, so that is checked here."""
-        if self._guard.on and not self._guard.allows(host := host_of(url), host):
+        origin = origin_of(url)
+        is_guarded = self._guard.on and origin not in self._guard.services
+        if is_guarded and not self._guard.allows(host := host_of(url), host):
             raise Problem(Reason.PRIVATE_ADDRESS, f"{host} is a private address")
-        key = (self._proxies.for_url(url), fresh or not self._may_keep_open(origin_of(url)))
+        key = (self._proxies.for_url(url), fresh or not self._may_keep_open(origin), is_guarded)
         if key not in self._open:
             self._open[key] = self._session(*key)
         return self._open[key]
@@ -133,7 +135,7 @@ class Sessions:
         used[origin] = now
         return True
 
-    def _session(self, proxy: str | None, fresh: bool) -> aiohttp.ClientSession:
+    def _session(self, proxy: str | None, fresh: bool, is_guarded: bool) -> aiohttp.ClientSession:
         connector: aiohttp.BaseConnector
         if proxy and proxy.startswith("socks"):
             from aiohttp_socks import ProxyConnector
@@ -141,7 +143,7 @@ class Sessions:
             address, proxy = proxy.replace("socks5h:", "socks5:", 1), None
             connector = ProxyConnector.from_url(address, limit=0, ssl=self._tls, force_close=fresh)
         else:
-            resolver = self._resolver if proxy else GuardedResolver(self._resolver, self._guard)
+            resolver = self._resolver if proxy or not is_guarded else GuardedResolver(self._resolver, self._guard)
             connector = aiohttp.TCPConnector(
                 limit=0, ssl=self._tls, force_close=fresh, resolver=resolver, ttl_dns_cache=300
             )

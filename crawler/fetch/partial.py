@@ -186,5 +186,5 @@ class Partials:
 def _may_resume(request: Request) -> bool:
     """What a rendered page asks for has no row."""
     call = request.call
-    is_plain = call is None or (is_plain_get(call) and "range" not in map(str.lower, call.headers))
+    is_plain = call is None or is_plain_get(call)
     return bool(request.id) and request.purpose is Purpose.CONTENT and is_plain

@@ -79,7 +79,7 @@ class Frontier:
         self.on_refusal: Callable[[int, Decision], None] = lambda id, refusal: None  # of a row, at its turn
         self.schedule = Schedule(rows, settings.concurrency, self._new_host)
         self.graph = Graph(rows, admission, self.schedule, withdraw, self._known_robots)
-        self._robots = RobotsCache(token_of(settings.user_agent))
+        self._robots = RobotsCache(token_of(settings.agent_for_robots))
         self.hosts = Hosts(rows, self.schedule, self._robots, doubts_robots=not settings.accept_changes)
         self.logins = LoginWatch(login_pages, admission, rows, self.graph, self.hosts)
         self._redirects = redirects(rows, self.graph)
@@ -229,7 +229,9 @@ class Frontier:
         ticket.host.state.throttle.ended(now - (response.elapsed - response.latency if is_only_request else 0))
 
     def _must_not_repeat(self, target: Target, response: Response) -> bool:
-        """Whether the request changes the site, and the site may have acted on it."""
+        """Whether the request changes the site, and the site may have acted on it; or its spider says so."""
+        if target.call and target.call.once:
+            return True
         if not retry.is_idempotent(target.call):
             return retry.may_have_acted(response)
         if not (target.met.named or self._settings.release):  # no other action is ever requested

@@ -28,7 +28,7 @@ class Hosts:
     def answered(self, ticket: Ticket, visit: Visit, now: float) -> None:
         target, response = ticket.target, visit.response
         is_good = response.status in (200, 304) and not response.problem
-        is_get = not target.call or target.call.method == "GET"
+        is_get = not target.call or (target.call.method == "GET" and not target.call.once)
         as_before = response.status == 304 and target.met.followed and not target.met.embedded
         is_good_page = is_good and is_get and (as_before or is_page(target.met, response.content_type))
         can_be_probe = is_good_page and target.vouches and not (visit.facts and visit.facts.login_form)

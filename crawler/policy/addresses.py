@@ -28,12 +28,13 @@ def is_private(host: str) -> bool:
 class AddressGuard:
     on: bool = False
     private_entries: frozenset[str] = frozenset()  # hosts that the user named, and that were private then
+    services: frozenset[str] = frozenset()  # origins that the user's code names, and that are not guarded
 
     @classmethod
-    def for_entries(cls, urls: Iterable[str], private: Iterable[str]) -> Self:
+    def for_entries(cls, urls: Iterable[str], private: Iterable[str], services: Iterable[str] = ()) -> Self:
         """On if any entry is public."""
         private = frozenset(private)
-        return cls(any(host_of(url) not in private for url in urls), private)
+        return cls(any(host_of(url) not in private for url in urls), private, frozenset(services))
 
     def allows(self, host: str, address: str) -> bool:
         return not self.on or host in self.private_entries or not is_private(address)

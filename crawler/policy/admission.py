@@ -156,7 +156,7 @@ RULES = (
     ),
     # Judged at its turn, by `views`; but a sitemap that lists it, or a page that embeds it, lifts the refusal.
     Rule(Reason.VIEW, ("views", "release"), remedy="--views"),
-    Rule(Reason.ROBOTS, ("ignore_robots", "user_agent"), remedy="--ignore-robots", when=When.TURN),
+    Rule(Reason.ROBOTS, ("ignore_robots", "user_agent", "robots_agent"), remedy="--ignore-robots", when=When.TURN),
     Rule(Reason.TRAP, ("release",), when=When.TURN),
     Rule(Reason.MAX_FILE_SIZE, ("max_file_size",), remedy="--max-file-size none", when=When.ANSWER),
     Rule(Reason.STREAM, (), when=When.ANSWER),
@@ -202,7 +202,8 @@ class Admission:
 
     def may_be_asked_twice(self, target: Target) -> bool:
         """A guess is expected to fail. An action that the user asked for must not be done again for a check."""
-        if target.met.guess or target.met.marks or (target.call and not is_plain_get(target.call)):
+        call = target.call
+        if target.met.guess or target.met.marks or (call and (call.once or not is_plain_get(call))):
             return False
         return not self.is_wanted_action(target)
 

@@ -4,6 +4,7 @@ import random
 from http import HTTPStatus
 
 from crawler.model import NO_SERVER, Call, Reason, Response
+from crawler.urls import range_of
 
 _PASSING = (NO_SERVER - {Reason.TLS}) | {Reason.DROPPED, Reason.CUT_OFF, Reason.BAD_RESPONSE, Reason.DOUBTED}
 _NEVER_SENT = NO_SERVER - {Reason.TIMED_OUT}
@@ -48,19 +49,21 @@ def may_have_acted(response: Response) -> bool:
 
 
 def has_body_to_save(status: int, call: Call | None = None) -> bool:
-    """To a GET, 202 says "ask again later". To a POST it is the answer."""
+    """To a GET, 202 says "ask again later". To a POST it is the answer. So is 206 to a request for a range."""
+    if status == 206:
+        return bool(range_of(call))
     if status == 202:
         return not is_idempotent(call)
-    return 200 <= status < 300 and status not in (204, 205, 206)
+    return 200 <= status < 300 and status not in (204, 205)
 
 
 def may_pass(response: Response, call: Call | None = None) -> bool:
     """Whether asking again could end better."""
     if response.problem:
         return response.problem in _PASSING
-    return (
-        response.status >= 500 or response.status in (206, 408, 429) or (response.status == 202 and is_idempotent(call))
-    )
+    if response.status in (202, 206):
+        return not has_body_to_save(response.status, call)
+    return response.status >= 500 or response.status in (408, 429)
 
 
 def backoff(attempts: int) -> float:

@@ -90,7 +90,8 @@ def _facts(folder: CrawlFolder, record: Record) -> Iterator[str]:
 
 def _robots_rule(folder: CrawlFolder, url: str) -> str:
     origin = origin_of(url)
-    robots = Robots(folder.robots_text(origin) or "", token_of(str(folder.settings.get("user_agent", ""))))
+    agent = folder.settings.get("robots_agent") or folder.settings.get("user_agent", "")
+    robots = Robots(folder.robots_text(origin) or "", token_of(str(agent)))
     line = None if robots.allows(url) else robots.deciding_line(url)
     return f"{origin}/robots.txt, line {line[0]}: {line[1]}" if line else ""
 

@@ -42,6 +42,7 @@ from crawler.store.rows import Rows
 from crawler.store.saver import Saver
 from crawler.tuning import most_requests
 from crawler.workers import open_pool
+from crawler.workers.deaths import DEATHS_FILE
 from crawler.workers.visit import VisitSetup
 
 __all__ = ["Crawl", "Mode", "open_crawl"]
@@ -122,7 +123,8 @@ class Crawl:
         self._fit_concurrency()
         plan, settings = self.plan, self.plan.settings
         for_visits = replace(settings, spider=None) if plan.is_scrapy else settings  # all of its code runs here
-        setup = VisitSetup(for_visits, plan.credentials, await self._guard(), self._files.incoming, plan.signed_in)
+        guard, deaths_file = await self._guard(), os.path.join(self._files.root, DEATHS_FILE)
+        setup = VisitSetup(for_visits, plan.credentials, guard, self._files.incoming, plan.signed_in, deaths_file)
         recovery = Recovery(self._database, self._files)
         recovery.remove_uncommitted()
         login_pages = await self._log_in(setup)
@@ -149,7 +151,7 @@ class Crawl:
             if plan.is_scrapy:
                 from crawler.runs.scrapy_run import ScrapyRun
 
-                project = ScrapyRun(settings, self.folder, engine, starts_over=reopening.starts_over)
+                project = ScrapyRun(plan, self.folder, engine, starts_over=reopening.starts_over)
                 stack.callback(project.close)
                 alongside.append(project.run)
             elif plan.scrapes:
@@ -215,7 +217,8 @@ class Crawl:
             proxies = network.Proxies(self.plan.settings.proxy)
             private = await network.private_hosts(urls, proxies, aiohttp.ThreadedResolver())
             self._database.set("private_entries", private)
-        return AddressGuard.for_entries(urls, private)
+        services = self.plan.settings.spider.named_origins() if self.plan.is_scrapy else ()
+        return AddressGuard.for_entries(urls, private, services)
 
     async def _log_in(self, setup: VisitSetup) -> LoginPages:
         settings = setup.settings

@@ -57,14 +57,16 @@ async def _replay_scrapy(path: Path, given: Given) -> Extracted:
     from crawler.spider.scrapy.engine import Engine
     from crawler.spider.scrapy.project import Project, SpiderClass
 
-    merged = merge(remembered(str(path), required=True)[0], given)
+    saved, needs = remembered(str(path), required=True)
+    merged = merge(saved, given)
+    signed_in = any(need.startswith(("auth", "cookies", "login", "headers.")) for need in needs)
     project = Project(SpiderClass(given["spider"], given.get("scrapy_settings", {})), merged.get("spider_args", {}))
     with contextlib.ExitStack() as stack:
         stack.enter_context(lock.claim(path))
         stack.enter_context(translating_errors(path))
         folder = CrawlFolder(path, stack.enter_context(contextlib.closing(Database(path))))
         answers = SavedAnswers(folder, stack.enter_context(contextlib.closing(AnswerLog(path))))
-        await Engine(project, Settings(**merged), answers).run()
+        await Engine(project, Settings(**merged), answers, signed_in=signed_in).run()
         if not answers.answered:
             raise CrawlerError(f"{path} has no saved page that the spider starts at")
         History(folder.database).show_new_items()

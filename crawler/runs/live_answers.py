@@ -14,7 +14,6 @@ from msgspec.structs import replace
 from crawler.errors import CrawlerError, DamagedFile
 from crawler.fetch.body import content_of
 from crawler.model import (
-    NAMED,
     Body,
     Call,
     Cause,
@@ -31,7 +30,7 @@ from crawler.model import (
 )
 from crawler.policy.decide import UNCHANGED
 from crawler.runs.engine import Engine
-from crawler.runs.new_items import NewItems
+from crawler.runs.new_items import Closing, NewItems
 from crawler.runs.saved_answers import SavedAnswers, with_cookies
 from crawler.runs.scraping import saved_visit
 from crawler.spider.answers import Answer, Question, Refused, Unanswered
@@ -86,9 +85,13 @@ class LiveAnswers(SavedAnswers):
                 visit = self._visit_of(record)
         self._is_replaying = visit is not None
         if not visit:
+            if question.turn and question.met.named:  # an action is refused without a request
+                await question.turn()
+                if not (id or call.repeat):  # the same request may have taken the row meanwhile
+                    call, id, _ = self._find(question)
             if id:  # or the frontier would take it for one that it has dealt with
                 self._frontier.graph.forget(id)
-            target = Target(0, question.url, question.depth, NAMED, call=call)
+            target = Target(0, question.url, question.depth, question.met, call=call)
             self._note_asked(id := self._frontier.graph.add(target, question.source or None).id)
         if question.is_redirect:
             self._rows.set_redirect(question.source, id)
@@ -118,7 +121,8 @@ class LiveAnswers(SavedAnswers):
             raise CrawlerError(mistake)
         self._mistakes.setdefault(id, mistake)
 
-    def are_items_sound(self) -> bool:
+    def are_items_sound(self, closed_early: str) -> bool:
+        self._new_items.note_closing(Closing(closed_early, self._kept))
         return not (self._has_gaps or self._lack()) and self._new_items.are_sound(self._mistakes)
 
     # The engine's side
@@ -156,7 +160,8 @@ class LiveAnswers(SavedAnswers):
         if decision is not UNCHANGED:
             self._end_wait(target.id, Visit(response, rendered=visit.rendered))
         elif saved := saved_visit(self._folder, self._frontier.graph, target.id):
-            self._end_wait(target.id, with_cookies(saved, response))
+            timed = replace(saved, response=replace(saved.response, latency=response.latency))  # for AutoThrottle
+            self._end_wait(target.id, with_cookies(timed, response))
             return Settled(target, replace(visit, response=replace(saved.response, status=304)), decision)
         return settled
 

@@ -122,7 +122,9 @@ class Reopening:
 
     def _reviewing(self, graph: Graph) -> Iterator[None]:
         selection = [{key: getattr(self._plan.settings, key) for key in SELECTING_SETTINGS}, self._plan.domains]
-        changed = self._meta.get("selection", selection) != selection
+        before = self._meta.get("selection", selection)
+        # A folder of an earlier release lacks the newer settings, which were then not set.
+        changed = not before or [dict.fromkeys(SELECTING_SETTINGS) | before[0], before[1]] != selection
         if changed:
             self._meta.set("selection", None)  # if this run is cut short, the next reviews, whatever its settings
         yield from graph.revive_pages()

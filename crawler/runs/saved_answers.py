@@ -2,7 +2,6 @@
 
 import asyncio
 import hashlib
-import itertools
 from collections import Counter
 from typing import NamedTuple
 
@@ -15,7 +14,7 @@ from crawler.store import replay
 from crawler.store.answers import AnswerLog
 from crawler.store.folder import CrawlFolder, Record
 from crawler.store.rows import Rows
-from crawler.urls import request_key
+from crawler.urls import range_of, request_key
 
 
 class _Found(NamedTuple):
@@ -34,7 +33,7 @@ class SavedAnswers:
         self._folder = folder
         self._rows = Rows(folder.database)
         self._log = log
-        self._positions = itertools.count()
+        self._kept = 0  # items
         self._asked = bytearray()  # a flag for each row's id
         self._repeats: Counter[str] = Counter()
         self._rows.clear_items()  # the spider gives them all again
@@ -52,13 +51,14 @@ class SavedAnswers:
         raise Unanswered
 
     def keep(self, id: int, item: bytes) -> None:
-        self._rows.add_item(id, next(self._positions), item)
+        self._rows.add_item(id, self._kept, item)
+        self._kept += 1
 
     def blame(self, id: int, mistake: str) -> None:
         record = self._folder.by_id(id)
         raise CrawlerError(f"{record.url if record else 'start'}: {mistake}\nThe folder's items are as they were.")
 
-    def are_items_sound(self) -> bool:
+    def are_items_sound(self, closed_early: str) -> bool:
         return not self.missing
 
     def feed_part(self, path: str) -> tuple[int, bytes] | None:
@@ -72,7 +72,8 @@ class SavedAnswers:
         sent = question.call
         # Headers and bodies may hold passwords. Their digests tell requests apart just as well.
         context = hashlib.sha1(f"{question.url} {question.context}".encode(errors="replace")).hexdigest()[:16]
-        call = Call(sent.method, body=sent.body and hashlib.sha1(sent.body).digest(), kwargs={"context": context})
+        body, part = sent.body and hashlib.sha1(sent.body).digest(), range_of(sent)
+        call = Call(sent.method, {"Range": part} if part else {}, body, kwargs={"context": context}, once=sent.once)
         row = self._rows.find(key := request_key(question.url, call))
         if row and self._was_asked(row.id):
             self._repeats[key] += 1

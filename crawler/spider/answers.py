@@ -1,8 +1,9 @@
 """What a spider that keeps its own queue needs of a crawl: answers, from the site or the folder, and room for items."""
 
+from collections.abc import Awaitable, Callable
 from typing import NamedTuple, Protocol
 
-from crawler.model import Call, Visit
+from crawler.model import NAMED, Call, Met, Visit
 
 
 class Question(NamedTuple):
@@ -13,6 +14,8 @@ class Question(NamedTuple):
     source: int  # the id of the row whose answer led to it; 0 for none
     is_redirect: bool
     delay: float  # seconds to wait first, if it must go to the site
+    met: Met = NAMED  # or the mark of a link that the spider did not choose by name, and that is an action
+    turn: Callable[[], Awaitable[None]] | None = None  # awaited just before it goes to the site
 
 
 class Answer(NamedTuple):
@@ -38,8 +41,11 @@ class Answers(Protocol):
     def blame(self, id: int, mistake: str) -> None:
         """The user's code failed on this answer."""
 
-    def are_items_sound(self) -> bool:
-        """Once the spider has given them all: whether they will replace those of the run before."""
+    def are_items_sound(self, closed_early: str) -> bool:
+        """Once the spider has given them all: whether they will replace those of the run before.
+
+        `closed_early` is the spider's reason, if it did.
+        """
 
     def feed_part(self, path: str) -> tuple[int, bytes] | None:
         """The size and digest of what this run has written to a feed, before it was replayed."""

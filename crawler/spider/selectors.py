@@ -11,26 +11,24 @@ NAMESPACES = {"re": "http://exslt.org/regular-expressions", "set": "http://exslt
 
 
 class Selector(parsel.Selector):
-    """Scrapy's Selector borrows these methods, so they name their parent and do not use super()."""
-
     __slots__ = ()
 
     def css(self, query: str) -> parsel.SelectorList[Self]:
         """For each call, parsel sorts and filters namespaces that plain CSS never uses."""
         path = _compile(query) if self.type == "html" and isinstance(self.root, html.HtmlElement) else None
         if path is None:
-            return parsel.Selector.css(self, query)
+            return super().css(query)
         kind, namespaces, expression = type(self), self.namespaces, path[0]
         try:
             nodes = path[1](self.root)
         except etree.XPathError:
-            return parsel.Selector.css(self, query)  # for its error message
+            return super().css(query)  # for its error message
         found = [kind(root=node, type="html", namespaces=namespaces, _expr=expression) for node in nodes]
         return self.selectorlist_cls(found)  # type: ignore[return-value]
 
     def get(self) -> Any:
         """parsel learns that a result is text by way of an exception."""
-        return self.root if type(self.root) is str else parsel.Selector.get(self)
+        return self.root if type(self.root) is str else super().get()
 
     extract = get
 

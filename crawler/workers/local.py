@@ -22,7 +22,7 @@ from crawler.fetch.body import spooled
 from crawler.model import Request, Visit
 from crawler.policy.doubt import LONGEST_NOTICE
 from crawler.tuning import usable_cores
-from crawler.workers import child
+from crawler.workers import child, deaths
 from crawler.workers.calls import NEWS, Answer, Calls, answer
 from crawler.workers.channel import Channel
 from crawler.workers.pool import Pool, Worker, log
@@ -54,12 +54,13 @@ class ThisProcess(Worker):
 
 @contextlib.asynccontextmanager
 async def this_process(setup: VisitSetup, pool: Pool) -> AsyncIterator[None]:
-    visitor = Visitor(setup)
-    pool.add(ThisProcess(visitor))
-    try:
-        yield
-    finally:
-        await visitor.close()
+    with deaths.watching(setup.deaths_file) as watch:
+        visitor = Visitor(setup, watch)
+        pool.add(ThisProcess(visitor))
+        try:
+            yield
+        finally:
+            await visitor.close()
 
 
 def can_use_second_process(settings: Settings) -> bool:
@@ -168,7 +169,7 @@ async def serve(connection: socket.socket) -> None:
 
     async def work_when_set_up() -> None:
         setup = await setups.get()
-        visitor = Visitor(setup)
+        visitor = Visitor(setup, deaths.Deaths(setup.deaths_file, deaths.SECOND_PROCESS))
         channel.expect(setup.settings.concurrency)
         channel.send(NEWS, b"ready")
         await asyncio.gather(*(work(visitor, setup.spool_folder) for _ in range(setup.settings.concurrency)))

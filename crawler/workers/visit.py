@@ -23,6 +23,7 @@ from crawler.read import OverLimit, Unreadable, reading, registry
 from crawler.read.html import Document
 from crawler.read.registry import Habits, Served
 from crawler.read.shell import may_match
+from crawler.workers.deaths import Deaths
 
 if TYPE_CHECKING:
     from crawler.fetch.browser.renderer import Renderer
@@ -39,20 +40,22 @@ class VisitSetup:
     guard: AddressGuard
     spool_folder: str
     signed_in: bool
+    deaths_file: str = ""  # for the processes on this machine
 
     @property
     def habits(self) -> Habits:
         settings = self.settings
         return Habits(
             Actions(settings.release, signed_in=self.signed_in),
-            None if settings.ignore_robots else token_of(settings.user_agent),
+            None if settings.ignore_robots else token_of(settings.agent_for_robots),
             parses_for_spiders=settings.render != "never" or self.signed_in,
             wants_assets=settings.assets,
         )
 
 
 class Visitor:
-    def __init__(self, setup: VisitSetup) -> None:
+    def __init__(self, setup: VisitSetup, deaths: Deaths | None = None) -> None:
+        self._deaths = deaths or Deaths()
         self._settings = settings = setup.settings
         self._http = Http(settings, setup.credentials, Sessions(settings, setup.guard), setup.spool_folder)
         self._fetch: Fetch = self._http.fetch
@@ -109,9 +112,13 @@ class Visitor:
 
     def _read(self, request: Request, response: Response) -> Visit:
         content = partial(content_of, response.body)
-        with reading():
-            response = registry.sniffed(Served(request, response, content))
-            facts = registry.read(Served(request, response, content), self._habits)
+        self._deaths.begin_reading(request.id)
+        try:
+            with reading():
+                response = registry.sniffed(Served(request, response, content))
+                facts = registry.read(Served(request, response, content), self._habits)
+        finally:
+            self._deaths.end_reading(request.id)
         if facts.is_sitemap and response.content_type in HTML_TYPES:
             response = replace(response, content_type="application/xml")
         return Visit(response, facts)

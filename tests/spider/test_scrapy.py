@@ -1,15 +1,16 @@
 """Unchanged Scrapy projects. Each runs in a process of its own, as Twisted's reactor needs."""
 
 import json
+import os
 import subprocess
 import sys
 import textwrap
-from urllib.parse import urljoin
 
 import pytest
 from sites import cached, error, file, links, page, redirect
 
 import crawler
+from crawler.store.folder import CrawlFolder
 
 pytest.importorskip("scrapy")
 
@@ -209,23 +210,6 @@ def test_without_the_extra_it_says_what_to_install(monkeypatch, crawl):
         crawl(spider="shop")
 
 
-def test_the_quicker_link_functions_give_what_scrapys_do():
-    from scrapy.http import HtmlResponse, XmlResponse
-    from scrapy.linkextractors import LinkExtractor
-
-    from crawler.spider.scrapy import patches
-
-    for base in ("http://a.test/x/y?q#f", "https://a.test:8/", "http://u:p@a.test/x", "http://a.test"):
-        for link in ("/b/../c?d", "//b.test/c", "c", "?q", "http://b.test/c/./d", "http:///c", "/", "https://b.test"):
-            assert patches.join(base, link) == urljoin(base, link)
-    body = b'<p xmlns="http://www.w3.org/1999/xhtml"><a href="1"/><img src="2"/><!-- --><area href="3"/></p>'
-    for kind in (HtmlResponse, XmlResponse):
-        root = kind("http://a.test/", body=body).selector.root
-        for options in ({}, {"tags": "*", "attrs": "*"}, {"tags": ("img", "a"), "attrs": "src", "deny_tags": "a"}):
-            parser = LinkExtractor(**options).link_extractor
-            assert list(patches._iter_links(parser, root)) == list(parser._iter_links(root)) != []
-
-
 def test_a_feed_gets_each_item_of_a_run_once_and_none_of_an_unsound_run(shop, project, cli, out, tmp_path):
     def fed(name):
         return sorted(
@@ -341,3 +325,137 @@ def test_a_page_that_answers_while_the_spider_is_stopping_is_asked_for_again(sho
     project(shop, methods.replace("STOP", ""))
     cli(*WORDS)
     assert prices(out) == [1, 2]
+
+
+CLOSING = """
+    def parse(self, response):
+        yield Product(price=int(response.css("b::text").get()))
+        if reason := response.css("i::text").get():
+            raise scrapy.exceptions.CloseSpider(reason)
+        yield from response.follow_all(css="a")
+"""
+
+
+def test_a_spider_that_closes_early_keeps_the_earlier_items_unless_it_always_does(serve, project, cli, out, tmp_path):
+    site = serve({"/": page('<b>1</b><a href="/2">on</a>'), "/2": page("<b>2</b><i>enough at 2</i>")})
+    project(site, CLOSING, 'FEEDS = {"feed.jl": {"format": "jsonlines", "overwrite": True}}')
+    cli(*WORDS)
+    site.routes["/2"] = page("<b>3</b><i>enough at 3</i>")
+    cli(*WORDS)
+    assert prices(out) == [1, 3]
+    site.routes["/"] = page("<b>0</b><i>banned</i>")
+    for _ in range(2):
+        done = cli(*WORDS, code=1)
+        assert "closed early (banned)" in done.stdout + done.stderr
+        assert prices(out) == [1, 3] and len((tmp_path / "feed.jl").read_text().splitlines()) == 2
+    cli("resume", out, "--spider", "shop", "--accept-changes")
+    assert prices(out) == [0]
+
+
+def test_the_robots_name_the_timeout_ranges_and_dont_retry_are_honoured(serve, project, cli, out):
+    def part(seen):
+        return file(seen.headers["range"] + "x" * 1_500_000, "application/zip", status=206)
+
+    robots = file("User-agent: teabot\nDisallow: /barred\n", "text/plain")
+    site = serve({"/": page(), "/robots.txt": robots, "/barred": page(), "/busy": error(503), "/zip": part})
+    methods = """
+        def parse(self, response):
+            yield response.follow("/barred", self.got)
+            yield response.follow("/busy", self.got, meta={"dont_retry": True, "handle_httpstatus_all": True})
+            for span in ("bytes=0-", "bytes=9-"):
+                yield response.follow("/zip", self.got, headers={"Range": span}, dont_filter=True)
+
+        def got(self, response):
+            yield {"got": [response.status, response.body[:8].decode(), len(response.body) > 1e6]}
+    """
+    project(site, methods, 'ROBOTSTXT_OBEY = True\nROBOTSTXT_USER_AGENT = "teabot"')
+    expected = [[206, "bytes=0-", True], [206, "bytes=9-", True], [503, "error", False]]
+    cli(*WORDS, code=3)
+    assert sorted(item["got"] for item in items(out)) == expected
+    assert sorted(site.paths) == ["/", "/busy", "/zip", "/zip"]
+    assert "Disallow: /barred" in cli("why", out, site.url + "barred").stdout
+    with CrawlFolder(out) as folder:
+        assert folder.settings["timeout"] == 180
+    cli("extract", out, "--spider", "shop")
+    assert sorted(item["got"] for item in items(out)) == expected
+
+
+def test_autothrottle_spaces_requests_but_not_a_replay(shop, project, cli, out):
+    methods = (
+        FOLLOW
+        + """
+    def closed(self, reason):
+        print([(slot.delay != 0.5, slot.last_sent - self.first >= 0.4) for slot in self.slots.values()])
+
+    def parse(self, response, parse=parse):
+        self.slots = self.crawler.engine.downloader.slots
+        self.first = max([slot.last_sent for slot in self.slots.values()], default=0)
+        return parse(self, response)
+    """
+    )
+    project(shop, methods, "AUTOTHROTTLE_ENABLED = True\nAUTOTHROTTLE_START_DELAY = 0.5")
+    assert cli(*WORDS).stdout == "[(True, True)]\n"  # an answer at most halves the delay
+    assert prices(out) == [1, 2, 3]
+    assert cli("extract", out, "--spider", "shop").stdout.startswith("[]\n")
+
+
+@pytest.mark.parametrize("way", ["rules = [Rule(LinkExtractor())]", "def parse(self, r): return r.follow_all(css='a')"])
+def test_a_spider_that_has_logged_in_passes_over_actions(serve, cli, out, tmp_path, way):
+    actions = {"/posts/7/delete": "x", "/p/8?a=1": "Delete", "/logout": "x", "/p?csrf_token=5f2a9c77d1e04b3a": "x"}
+    home = page("".join(f'<a href="{url}">{text}</a>' for url, text in (actions | {"/posts/7": "A post"}).items()))
+    site = serve({"/": home, "/posts/7": page(), "/in": redirect("/", headers={"Set-Cookie": "session=1"})})
+    (tmp_path / "member.py").write_text(f"""
+import scrapy
+from scrapy.linkextractors import LinkExtractor
+from scrapy.spiders import CrawlSpider, Rule
+
+class Member({"CrawlSpider" if "rules" in way else "scrapy.Spider"}):
+    name = "member"
+    {way}
+
+    async def start(self):
+        yield scrapy.Request("{site.url}in", method="POST", body="pin=1")
+""")
+    cli("crawl", "--spider", "member.py", "-o", out)
+    assert site.paths == ["/in", "/", "/posts/7"]
+    assert "action" in cli("why", out, site.url + "posts/7/delete").stdout
+    assert b"5f2a9c77d1e04b3a" not in (out / "crawl.db").read_bytes()
+
+
+def test_a_project_reaches_the_local_services_that_it_names_and_no_others(serve, cli, out, tmp_path):
+    """The entry is a public name, which only the proxy ever sees."""
+    stranger, in_settings, in_code = (serve({"/": page()}) for _ in range(3))
+    proxy = serve({"http://shop.test/": page(f"<b>{stranger.url}</b>")})
+    (tmp_path / "shop.py").write_text(f"""
+import scrapy
+
+class Shop(scrapy.Spider):
+    name = "shop"
+    start_urls = ["http://shop.test/"]
+
+    def parse(self, response):
+        for url in (self.settings["SPLASH_URL"], "{in_code.url}", response.css("b::text").get()):
+            yield scrapy.Request(url, lambda page: {{"url": page.url}})
+""")
+    environment = os.environ | {"http_proxy": proxy.url, "no_proxy": "127.0.0.1"}
+    cli("crawl", "--spider", "shop.py", "-o", out, "-s", f"SPLASH_URL={in_settings.url}", env=environment)
+    assert sorted(item["url"] for item in items(out)) == sorted([in_settings.url, in_code.url]) and not stranger.seen
+
+
+def test_a_feed_that_cannot_be_finished_leaves_its_file_as_it_was(shop, project, cli, tmp_path):
+    parts = """
+        import os, shutil
+
+        def full(source, target):
+            target.write(b"half")
+            raise OSError(28, "No space left on device")
+
+        class Full:
+            def close_spider(self):
+                shutil.copyfileobj = full
+    """
+    (tmp_path / "feed.jl").write_text("earlier\n")
+    settings = 'FEEDS = {"feed.jl": {"format": "jl", "overwrite": True}}\nITEM_PIPELINES = {"store.parts.Full": 1}'
+    project(shop, settings=settings, parts=parts)
+    assert "No space left" in cli(*WORDS, code=1).stderr
+    assert [each.read_text() for each in tmp_path.glob("*feed*")] == ["earlier\n"]

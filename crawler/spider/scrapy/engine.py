@@ -8,17 +8,15 @@ import asyncio
 import time
 from collections.abc import Coroutine
 from contextvars import ContextVar
-from types import SimpleNamespace
+from functools import partial
 from typing import Any
 
 from scrapy import Request, signals
-from scrapy.core.downloader.middleware import DownloaderMiddlewareManager
 from scrapy.core.engine import EngineState
 from scrapy.exceptions import CloseSpider, DontCloseSpider, IgnoreRequest
 from scrapy.http import Response
 from scrapy.http.request import _active_crawler
 from scrapy.utils.defer import deferred_from_coro, ensure_awaitable
-from scrapy.utils.misc import build_from_crawler
 from twisted.python.failure import Failure
 
 from crawler.config import Settings
@@ -26,7 +24,9 @@ from crawler.errors import CrawlerError
 from crawler.spider.answers import Answers, Refused, Unanswered
 from crawler.spider.base import logger
 from crawler.spider.mistakes import describe, stopping_with
+from crawler.spider.scrapy.downloader import Downloader
 from crawler.spider.scrapy.items import ItemEncoder
+from crawler.spider.scrapy.links import LinkJudge
 from crawler.spider.scrapy.messages import Questions, response_of
 from crawler.spider.scrapy.project import Project
 from crawler.spider.scrapy.queue import Queue, Waiting
@@ -41,7 +41,7 @@ _row: ContextVar[int] = ContextVar("row", default=0)  # of the answer that this 
 class Engine:
     """Its public methods and attributes, are for `run`'s caller, for feeds, and what projects expect of an engine."""
 
-    def __init__(self, project: Project, settings: Settings, answers: Answers) -> None:
+    def __init__(self, project: Project, settings: Settings, answers: Answers, *, signed_in: bool) -> None:
         self.crawler = crawler = project.crawler
         self.spider = project.spider
         self.state = EngineState.SPIDER_OPENING
@@ -55,6 +55,8 @@ class Engine:
         if settings.user_agent != project.settings.get("user_agent"):  # a flag or the config beats the project
             left_to_us.add("User-Agent")
         self._question_of = Questions(left_to_us).question_of
+        has_jar = crawler.settings.getbool("COOKIES_ENABLED")
+        self._judge = LinkJudge(settings.release, signed_in=signed_in, has_jar=has_jar)
         self._encode = ItemEncoder(crawler.settings).encode
         self._tasks: set[asyncio.Task[None]] = set()
         self._active = 0
@@ -64,8 +66,8 @@ class Engine:
         crawler.engine = self  # type: ignore[assignment]
         with stopping_with(CrawlerError):
             self.scheduler = self._queue = Queue(crawler)
-            self.downloader = SimpleNamespace(middleware=build_from_crawler(DownloaderMiddlewareManager, crawler))
-            self.scraper = Scraper(crawler, self._queue, self._keep)
+            self.downloader = Downloader(crawler)
+            self.scraper = Scraper(crawler, self._queue, self._judge, self._keep)
         self._signals.connect(self._blame, signals.spider_error)
         self._signals.connect(self._blame, signals.item_error)
 
@@ -143,9 +145,10 @@ class Engine:
     async def _close(self, ending: CloseSpider) -> None:
         reason = ending.reason or "cancelled"
         has_ended = ending is self._closing and not ending.error
-        if has_ended and reason != "finished":
+        closed_early = "" if reason == "finished" else reason
+        if has_ended and closed_early:
             logger.info(f"The spider closed early, by its own code or settings: {reason}")
-        self.writes_feeds = has_ended and self.answers.are_items_sound()
+        self.writes_feeds = has_ended and self.answers.are_items_sound(closed_early)
         if not self.writes_feeds:
             reason = "shutdown" if reason == "finished" else reason
             if self.crawler.settings["FEEDS"]:
@@ -213,6 +216,9 @@ class Engine:
             self._signals.send_catch_log(signals.request_reached_downloader, request=request, spider=self.spider)
             try:
                 question = self._question_of(request, waiting.source, is_redirect=waiting.is_redirect)
+                if self.downloader.is_throttled:
+                    question = question._replace(turn=partial(self.downloader.wait_for_turn, request))
+                self._judge.watch(request)
                 answer = await self.answers.answer(question)
             except Refused as refusal:
                 raise IgnoreRequest(str(refusal)) from None

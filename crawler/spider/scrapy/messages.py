@@ -11,6 +11,7 @@ from crawler.errors import CrawlerError
 from crawler.model import RENDERED_TYPE, Call, Reason, Visit
 from crawler.spider.answers import Question
 from crawler.spider.base import logger
+from crawler.spider.scrapy.links import action_of
 from crawler.urls import resolve
 
 # To ignore one of these would send the request some other way, unannounced.
@@ -26,7 +27,6 @@ _WITHOUT_EFFECT = {
     "download_timeout": "DOWNLOAD_TIMEOUT",
     "download_maxsize": "DOWNLOAD_MAXSIZE",
     "max_retry_times": "RETRY_TIMES",
-    "dont_retry": "RETRY_TIMES",
     "dont_obey_robotstxt": "ROBOTSTXT_OBEY",
 }
 _OTHER_SCHEMES = ("file", "data", "ftp", "ftps", "s3")  # that Scrapy would fetch
@@ -36,6 +36,7 @@ _ERRORS: dict[Reason, type[Exception]] = {
     Reason.REFUSED: exceptions.DownloadConnectionRefusedError,
     Reason.TIMED_OUT: exceptions.DownloadTimeoutError,
     Reason.CUT_OFF: exceptions.ResponseDataLossError,
+    Reason.PRIVATE_ADDRESS: exceptions.IgnoreRequest,
     Reason.MAX_FILE_SIZE: exceptions.DownloadCancelledError,
 }
 
@@ -60,8 +61,9 @@ class Questions:
         headers = {name: value for name, value in headers.items() if value and name not in self._left_to_us}
         steady = [each for each in headers.items() if each[0] not in _CHANGING_HEADERS]
         context = repr((steady, meta.get("cookiejar"), source if request.dont_filter else 0))
-        call = Call(request.method, headers, request.body)
-        return Question(url, call, context, meta.get("depth", 0), source, is_redirect, delay)
+        call = Call(request.method, headers, request.body, once=bool(meta.get("dont_retry")))
+        question = Question(url, call, context, meta.get("depth", 0), source, is_redirect, delay)
+        return question._replace(url=action.url, met=action.met) if (action := action_of(request)) else question
 
     def _check(self, meta: dict[str, Any]) -> None:
         for key in meta.keys() & _IMPOSSIBLE_META.keys():

@@ -1,10 +1,14 @@
 """Finding a Scrapy spider and its project's settings, as Scrapy's own commands do."""
 
+import ast
 import asyncio
+import inspect
 import logging
 import os
+import re
 import sys
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Iterator, Mapping
+from pathlib import Path
 from typing import Any
 
 import scrapy
@@ -25,6 +29,9 @@ from crawler.spider.scrapy import REQUIREMENT, VERSION, patches
 from crawler.spider.scrapy import settings as translation
 from crawler.spider.scrapy.signals import Signals
 from crawler.tuning import fast_loop
+from crawler.urls import origin_of, resolve
+
+_ORIGIN = re.compile(r"https?://[^/?#\s]+")
 
 
 class SpiderClass:
@@ -96,6 +103,16 @@ class Project:
         with stopping_with(ConfigError):
             return [fast_loop().run_until_complete(self._peek())]
 
+    def named_origins(self) -> set[str]:
+        """Those of the URLs in its settings, its attributes and its source, such as that of a local Splash.
+
+        The user wrote them, so they may be private. Ask before the spider has run, when none can be a site's choice.
+        """
+        attributes = [vars(each) for each in (self.spider, *type(self.spider).__mro__)]
+        texts = _texts_in([self.crawler.settings, attributes, _constants_of(type(self.spider))])
+        urls = (resolve("about:blank", found[0]) for text in texts if (found := _ORIGIN.match(text)))
+        return {origin_of(url) for url in urls if url}
+
     async def _peek(self) -> str:
         rest = self.spider.start()
         first: list[Any] = []
@@ -112,6 +129,23 @@ class Project:
             if isinstance(each, scrapy.Request):
                 return each.url
         raise ConfigError(f"{type(self.spider).__name__} has nowhere to start: its start() yields no request")
+
+
+def _texts_in(value: object, levels: int = 5) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif levels and isinstance(value, Mapping | list | tuple):
+        for each in value.values() if isinstance(value, Mapping) else value:
+            yield from _texts_in(each, levels - 1)
+
+
+def _constants_of(kind: type) -> list[object]:
+    """Those in the file that defines it."""
+    try:
+        tree = ast.parse(Path(inspect.getfile(kind)).read_bytes())
+    except (OSError, TypeError, SyntaxError, ValueError):
+        return []
+    return [node.value for node in ast.walk(tree) if isinstance(node, ast.Constant)]
 
 
 def _adopt_start_requests(spider: Any) -> None:

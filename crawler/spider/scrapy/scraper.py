@@ -8,6 +8,7 @@ from scrapy import Request, signals
 from scrapy.core import scraper
 from scrapy.crawler import Crawler
 
+from crawler.spider.scrapy.links import LinkJudge
 from crawler.spider.scrapy.queue import Queue
 from crawler.spider.scrapy.signals import Signals
 
@@ -15,9 +16,10 @@ from crawler.spider.scrapy.signals import Signals
 class Scraper(scraper.Scraper):
     signals: Signals
 
-    def __init__(self, crawler: Crawler, queue: Queue, keep: Callable[[Any], None]) -> None:
+    def __init__(self, crawler: Crawler, queue: Queue, judge: LinkJudge, keep: Callable[[Any], None]) -> None:
         super().__init__(crawler)
         self._queue = queue
+        self._judge = judge
         self._keep = keep
         self._drops_early = False
         self.signals.connect(self._scraped, signals.item_scraped)
@@ -66,4 +68,6 @@ class Scraper(scraper.Scraper):
             await task
 
     async def take(self, output: Any, response: Any) -> None:
+        if isinstance(output, Request):
+            self._judge.mark(output, response)
         await self._process_spidermw_output_async(output, response)

@@ -30,7 +30,6 @@ _FORCED = {
     "ASYNCIO_EVENT_LOOP": None,
     "TELNETCONSOLE_ENABLED": False,  # these two listen on ports
     "REMOTE_CONTROL_ENABLED": False,
-    "AUTOTHROTTLE_ENABLED": False,  # the crawler finds each host's limit itself
     "JOBDIR": None,  # the folder does the work of these two
     "HTTPCACHE_ENABLED": False,
 }
@@ -42,7 +41,7 @@ _TAKEN_OVER = (
     "downloadtimeout.DownloadTimeoutMiddleware",
 )
 _ONLY_WARNS = "scrapy.spidermiddlewares.metacopy.MetaCopyDetectionMiddleware"
-_PASSED_ON = ("DOWNLOAD_DELAY", "DOWNLOAD_TIMEOUT", "DOWNLOAD_MAXSIZE", "RETRY_TIMES")
+_PASSED_ON = ("DOWNLOAD_DELAY", "DOWNLOAD_MAXSIZE", "RETRY_TIMES")
 _AT_ONCE = ("CONCURRENT_REQUESTS", "CONCURRENT_REQUESTS_PER_DOMAIN")
 
 
@@ -74,10 +73,13 @@ def hand_over(settings: Settings) -> None:
 
 def ours(settings: Settings) -> Given:
     chosen = {name: settings.getfloat(name) for name in _PASSED_ON if is_set(settings, name)}
+    chosen["DOWNLOAD_TIMEOUT"] = settings.getfloat("DOWNLOAD_TIMEOUT")  # a project may count on the long default
     raw = {name: int(value) if value.is_integer() else value for name, value in chosen.items()}
     if any(is_set(settings, name) for name in _AT_ONCE):
         raw["concurrency"] = min(filter(None, map(settings.getint, _AT_ONCE)), default=8)
     if not settings.getbool("RETRY_ENABLED"):
         raw["RETRY_TIMES"] = 0
     identity = {"user_agent": settings["USER_AGENT"]} if settings["USER_AGENT"] else {}
+    if settings["ROBOTSTXT_USER_AGENT"]:
+        identity["robots_agent"] = settings["ROBOTSTXT_USER_AGENT"]
     return translate(raw | identity | {"ROBOTSTXT_OBEY": settings.getbool("ROBOTSTXT_OBEY")}, "the Scrapy settings")
