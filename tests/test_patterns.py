@@ -64,7 +64,7 @@ def test_every_pattern_takes_linear_time(path):
     [
         (r"\d+ px", r"(?<!\d)\d++ px", "search"),
         (r"\s*x?\s*y", r"\s*+x?\s*+y", "match"),
-        (r"<!--.*?-->", r"<!--.*?(?:-->|\Z)", "sub"),
+        (r"<!--.*?-->", r"(?s)<!--.*?(?:-->|\Z)", "sub"),
         (r"(?:a+)+b", r"a+b", "fullmatch"),
     ],
 )
