@@ -23,7 +23,19 @@ from crawler.model import (
     Response,
 )
 from crawler.policy.actions import Actions
-from crawler.read import OverLimit, css, fields, indexing, login_forms, marks, referrers, scripts, sitemap, visible_text
+from crawler.read import (
+    OverLimit,
+    css,
+    fields,
+    indexing,
+    login_forms,
+    marks,
+    pagefind,
+    referrers,
+    scripts,
+    sitemap,
+    visible_text,
+)
 from crawler.read.decoding import decode_css, decode_plain
 from crawler.read.html import Document, title_of, way_of_rel
 from crawler.read.shell import is_shell
@@ -190,6 +202,9 @@ def _links_of(page: Document, served: Served, habits: Habits, more: Links) -> Li
         found[GUESS] = resolve_all(page.base, names)
     for way, urls in (*more, *_header_links(served)):
         found[way] = list(dict.fromkeys([*found.get(way, ()), *urls]))
+    # An index in pieces takes a request for each page, which only a copy that is to work like the site is worth.
+    if habits.wants_assets and served.request.browser and served.request.met.entry:
+        found[GUESS] = [*found.get(GUESS, ()), *pagefind.likely_entries(page.url, page.text, found.get(ASSET, ()))]
     directives = page.meta("robots", habits.robots_token.lower()) if habits.robots_token else ""
     way = _way_of_links(served, habits, directives)
     return [*marks.sort_links(found.pop(LINK, []), way, habits.actions, page), *found.items()]
@@ -250,6 +265,19 @@ def _bases_of_script(request: Request) -> list[str]:
     return list(dict.fromkeys([own, shared]))
 
 
+def _is_pagefind_index(served: Served) -> bool:
+    url = served.request.url
+    return "pagefind" in url and path_of(url).endswith((pagefind.ENTRY, ".pf_meta")) and not served.request.call
+
+
+def _read_pagefind_index(served: Served, habits: Habits) -> PageFacts:
+    url, body = served.request.url, served.content(limits.SCRIPT_BYTES)
+    if path_of(url).endswith(".pf_meta"):
+        return PageFacts([(ASSET, resolve_all(url, pagefind.named_by_meta(body)))])
+    names = pagefind.named_by_entry(body)
+    return PageFacts([(ASSET, resolve_all(url, names)), (GUESS, resolve_all(url, [pagefind.WORKER] * bool(names)))])
+
+
 def _is_small_svg(served: Served) -> bool:
     return served.response.content_type == "image/svg+xml" and served.response.body.size <= limits.SVG_BYTES
 
@@ -288,5 +316,6 @@ READERS = (
     Reader(lambda served: served.response.content_type == "text/css", _read_stylesheet),
     Reader(_is_small_svg, _read_svg),
     Reader(_is_feed, _read_feed),
+    Reader(_is_pagefind_index, _read_pagefind_index),
     Reader(_finder_for, _read_mentions),
 )

@@ -2,13 +2,11 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from html import escape
-from itertools import islice
 from typing import NamedTuple
 
 from crawler import limits
-from crawler.export.mirror import pages, text
-from crawler.export.mirror.links import Linker, Places, relative_href
+from crawler.export.mirror import drawings, lists, pages, text
+from crawler.export.mirror.links import Linker, Places
 from crawler.export.source import NothingToExport, Source, Summary
 from crawler.export.tree import Draft, Drafts, write_tree
 from crawler.model import State
@@ -18,9 +16,9 @@ from crawler.read.registry import mentions_in
 from crawler.store.folder import CrawlFolder, Record
 from crawler.store.parallel import map_records
 
-_INDEX = "index.html"
-_MOST_LISTED = 1000
-_FLAGS: dict[str, str] = {rule.reason: rule.remedy for rule in RULES if rule.remedy} | {
+# Whether robots.txt may be ignored is not for a pasted command to decide.
+_FLAGS: dict[str, str] = {
+    **{rule.reason: rule.remedy for rule in RULES if rule.remedy and "ignore_robots" not in rule.settings},
     State.FAILED: "--retry-failed",
     State.QUEUED: "",
 }
@@ -30,6 +28,7 @@ class _Copied(NamedTuple):
     name: str
     draft: Draft
     lacking: dict[str, str]  # the assets that it needs and the mirror lacks: why, by URL
+    lacking_pages: dict[str, str]  # the same, for those of the site that it links to
 
 
 class _Copier:
@@ -46,8 +45,8 @@ class _Copier:
         except Unreadable:
             content = None
         if content is None:
-            return _Copied(name, self._drafts.copy(record.id, folder.checked_path(record)), {})
-        return _Copied(name, self._drafts.write(record.id, content), linker.lacking)
+            return _Copied(name, self._drafts.copy(record.id, folder.checked_path(record)), {}, {})
+        return _Copied(name, self._drafts.write(record.id, content), linker.lacking, linker.lacking_pages)
 
 
 def _rewritten(folder: CrawlFolder, record: Record, linker: Linker) -> bytes | None:
@@ -57,47 +56,48 @@ def _rewritten(folder: CrawlFolder, record: Record, linker: Linker) -> bytes | N
         return pages.rewrite(folder, record, linker)
     if record.content_type == "text/css" and size <= limits.CSS_BYTES:
         return text.rewrite_stylesheet(folder, record, linker)
+    if record.content_type == "image/svg+xml" and size <= limits.SVG_BYTES:
+        return drawings.rewrite(folder, record, linker)
     if find := mentions_in(record.url, record.met, record.content_type or "", size):
         return text.rewrite_script(folder, record, linker, find)
     return None
 
 
 def export(source: Source, path: str) -> Summary:
-    places = Places(source.with_assets())
-    count = 0
-    lacking: Counter[str] = Counter()
-    counted: set[int] = set()
+    places, count = Places(source.with_assets()), 0
+    assets, linked = _Tally(), _Tally()
     with write_tree(path, "mirror", source.folder) as tree:
-        tree.add(_INDEX, tree.drafts.write(0, _index(source.folder, places)))
+        for number, (name, content) in enumerate(lists.files(source.folder, places)):
+            tree.add(name, tree.drafts.write(-number, content))  # no record has such an id
         records = filter(places.holds, source.every_record())
         for _, copied in map_records(_Copier(places, tree.drafts), source.folder, records):
             tree.add(copied.name, copied.draft)
             count += 1
-            lacking.update(why for url, why in copied.lacking.items() if hash(url) not in counted)
-            counted.update(map(hash, copied.lacking))
+            assets.add(copied.lacking)
+            linked.add(copied.lacking_pages)
         if not count:
             raise NothingToExport
-    return Summary(count, "file", list(_describe(lacking, source.resume_command)))
+    notes = [
+        *assets.describe("The mirror lacks {} asset{}, which its pages ask the live site for:", source.resume_command),
+        *linked.describe("Its links lead to {} page{} of the site that it lacks:", source.resume_command),
+    ]
+    return Summary(count, "file", notes)
 
 
-def _describe(lacking: Counter[str], resume: str) -> Iterator[str]:
-    if total := lacking.total():
-        yield f"The mirror lacks {total:,} asset{'s' * (total > 1)}, which its pages ask the live site for:"
-    for why, number in lacking.most_common():
-        remedy = f". To get them: {resume} {_FLAGS[why]}".rstrip() if why in _FLAGS else ""
-        yield f"  {number:,} {why}{remedy}"
+class _Tally:
+    """How many URLs are lacking for each reason."""
 
+    def __init__(self) -> None:
+        self._numbers: Counter[str] = Counter()
+        self._counted: set[int] = set()
 
-def _index(folder: CrawlFolder, places: Places) -> bytes:
-    """Leads to the entry page; with several, or none that is in the mirror, it is a list."""
-    starts = list({each.id: each for each in folder.entries() if each.is_html and places.holds(each)}.values())
-    if not starts:
-        starts = list(islice((each for each in folder.records() if each.is_html and places.holds(each)), _MOST_LISTED))
-    hrefs = [relative_href("", places.name_of(folder, each)) for each in starts]
-    lines = ["<!doctype html>", '<meta charset="utf-8">', "<title>Offline copy</title>"]
-    if len(hrefs) == 1:
-        lines.append(f'<meta http-equiv="refresh" content="0; url={hrefs[0]}">')
-    lines += ["<h1>Offline copy</h1>", "<ul>"]
-    for href, each in zip(hrefs, starts, strict=True):
-        lines.append(f'<li><a href="{href}">{escape(each.title or each.url)}</a></li>')
-    return "\n".join([*lines, "</ul>\n"]).encode()
+    def add(self, lacking: dict[str, str]) -> None:
+        self._numbers.update(why for url, why in lacking.items() if hash(url) not in self._counted)
+        self._counted.update(map(hash, lacking))
+
+    def describe(self, heading: str, resume: str) -> Iterator[str]:
+        if total := self._numbers.total():
+            yield heading.format(f"{total:,}", "s" * (total > 1))
+        for why, number in self._numbers.most_common():
+            remedy = f". To get them: {resume} {_FLAGS[why]}".rstrip() if why in _FLAGS else ""
+            yield f"  {number:,} {why}{remedy}"

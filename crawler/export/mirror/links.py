@@ -7,7 +7,7 @@ from urllib.parse import quote
 
 from crawler.export.source import LEFT_BY_SPIDER
 from crawler.export.tree import free_name
-from crawler.model import State
+from crawler.model import Reason, State
 from crawler.read.routes import Route
 from crawler.store.folder import CrawlFolder, Record
 from crawler.store.names import PROGRAM_ENDINGS, better_ending
@@ -66,11 +66,12 @@ class Places:
 
 
 class Linker:
-    """Rewrites the links of the file `name`, and notes the assets that it lacks."""
+    """Rewrites the links of the file `name`, and notes the assets and pages that it lacks."""
 
     def __init__(self, places: Places, folder: CrawlFolder, name: str) -> None:
         self.folder = folder
-        self.lacking: dict[str, str] = {}
+        self.lacking: dict[str, str] = {}  # why, by URL
+        self.lacking_pages: dict[str, str] = {}
         self._places = places
         self._directory = name.rpartition("/")[0]
         self._resolve: Callable[[str], str | None] = lambda href: None
@@ -91,11 +92,23 @@ class Linker:
             self.lacking[url] = place.why
         return new + hash_sign + fragment
 
-    def href_of_route(self, route: Route) -> str:
-        """Each route of an app has a file of its own."""
-        if not (name := self._places.find(self.folder, route.url).name):
-            return route.url
-        return relative_href(self._directory, name) + (f"#{route.anchor}" if route.anchor else "")
+    def link(self, href: str, route: Route | None = None) -> str | None:
+        """For what a reader clicks. None for an action: a click in a copy must not change the live site."""
+        address = href.partition("#")[0]
+        if route:  # each route of an app has a file of its own
+            url, place = route.url, self._places.find(self.folder, route.url)
+        else:
+            _, url, place = self._known.get(address) or self._learn(address)
+        if place.why and place.why != Reason.OFF_SITE:
+            self.lacking_pages[url] = place.why
+        if place.why == Reason.ACTION:
+            return None
+        if not route:
+            return self.href(href, False)
+        return self.to_file(place.name) + f"#{route.anchor}" * bool(route.anchor) if place.name else url
+
+    def to_file(self, name: str) -> str:
+        return relative_href(self._directory, name)
 
     def place(self, href: str) -> Place:
         address = href.partition("#")[0]

@@ -8,6 +8,7 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from crawler.export.mirror import scripts
 from crawler.export.mirror.links import Linker
+from crawler.export.mirror.lists import ALL_PAGES
 from crawler.export.mirror.text import rewrite_css, rewrite_mentions, splice
 from crawler.model import ASSET, LINK
 from crawler.read.html import Document, Reference, Syntax
@@ -17,6 +18,11 @@ from crawler.store.folder import CrawlFolder, Record
 _DOCTYPE = re.compile(r"(?:\s|<!--.*?-->|<\?[^>]*>)*+(<!doctype[^>]*>)", re.I | re.S)
 _CHARSET = re.compile(r"charset\s*+=[\s\"']*+([\w-]+)", re.I)
 _SELF_CLOSED = re.compile(r"<(?!br\b)([a-zA-Z][\w:-]*+)([^<>]*)/>")
+_NO_ACTIONS = "This link is switched off in the copy, since it could change the live site."
+_LIST_LINK_STYLE = (
+    "all:initial;position:fixed;right:8px;bottom:8px;z-index:2147483647;padding:4px 10px;border-radius:4px;"
+    "background:#1c2733;color:#fff;cursor:pointer;font:13px system-ui,sans-serif"
+)
 _STALE_PRAGMAS = ("content-type", "content-security-policy")  # a policy's 'self' does not cover a file
 
 
@@ -26,11 +32,14 @@ def rewrite(folder: CrawlFolder, record: Record, linker: Linker) -> bytes:
     if record.content_type != "text/html" and not record.rendered:  # XHTML: to an HTML parser, <div/> stays open
         page = Document(page.url, _SELF_CLOSED.sub(r"<\1\2></\1>", page.text), page.encoding)
     linker.resolve_from(page.base, page.encoding, is_own=page.base == page.url)
-    scripts.adapt(page, record, linker)
+    has_idle_scripts = scripts.adapt(page, record, linker)
     if page.encoding != "utf-8":
         _keep_script_encoding(page, record)
     _relink(page, linker, Routes(page) if record.rendered else None)
     _move_headers_in(page, record, linker)
+    if has_idle_scripts and record.met.followed and page.anchors and page.tree.body:  # its menus may not open
+        link = f'<a href="{linker.to_file(ALL_PAGES)}" lang="en" style="{_LIST_LINK_STYLE}">All pages</a>'
+        page.tree.body.insert_child(_element(link))
     return _serialise(page).encode(errors="replace")
 
 
@@ -39,8 +48,8 @@ def _relink(page: Document, linker: Linker, routes: Routes | None = None, *, is_
     for reference in page.references():
         node, attribute, value, syntax, way, _ = reference
         if way == LINK and syntax is Syntax.URL:  # nearly all are
-            route = routes and routes.of(value)
-            new = (route and linker.href_of_route(route)) or linker.href(value, False)
+            route = routes.of(value) if routes else None
+            new = linker.href(value, False) if node.tag == "link" else linker.link(value, route)
         elif syntax is Syntax.HTML:
             new = value if is_inline else _rewrite_inline_page(value, linker)
         else:
@@ -50,7 +59,10 @@ def _relink(page: Document, linker: Linker, routes: Routes | None = None, *, is_
             if node.tag == "use" and "#" in value and (sprite := linker.place(value).id):
                 symbols[sprite, unquote(fragment := value.partition("#")[2])] = None
                 new = "#" + fragment
-        if new != value:
+        if new is None:
+            del node.attrs[attribute]
+            node.attrs["title"] = _NO_ACTIONS
+        elif new != value:
             _set(node, attribute, new)
     for form in page.tree.tags("form"):
         if action := form.attrs.get("action"):
@@ -130,7 +142,7 @@ def _move_headers_in(page: Document, record: Record, linker: Linker) -> None:
 
 
 def _element(markup: str) -> LexborNode:
-    return LexborHTMLParser(markup).css("meta, svg")[0]
+    return LexborHTMLParser(markup).css("meta, svg, a")[0]
 
 
 def _serialise(page: Document) -> str:

@@ -3,6 +3,7 @@
 import re
 from functools import lru_cache
 from html import escape
+from importlib.resources import files
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
@@ -17,6 +18,7 @@ from crawler.store.folder import CrawlFolder, Record
 
 # An app that routes by the address, and adopts the served markup, finds no route for a file's path and wipes the page.
 _SIGNS_OF_AN_APP = frozenset({b"pushState", b"hydrat"})
+_FOR_ROUTERS = f"<script>{files(__package__).joinpath('routers.js').read_text(encoding='utf-8')}</script>"
 _SHOWN = (
     *("display:block", "visibility:visible", "opacity:1", "position:static"),
     *("height:auto", "max-height:none", "width:auto", "overflow:visible"),
@@ -31,19 +33,23 @@ _FOLDED_IN_THE_BROWSER = (
 _POPUPS = ("menu", "dialog", "listbox", "tooltip")
 
 
-def adapt(page: Document, record: Record, linker: Linker) -> None:
-    """Before the page's links are rewritten."""
+def adapt(page: Document, record: Record, linker: Linker) -> bool:
+    """Before the page's links are rewritten. Tells whether it has scripts that will not run."""
     scripts = [each for each in page.elements.get("script", ()) if "json" not in (each.attrs.get("type") or "")]
     has_modules = any(map(_is_or_loads_a_module, scripts))
+    signs = set() if record.rendered else _signs_of(scripts, linker)
     # A rendered page holds their work already; run again, they would double or erase it.
-    is_better_without = bool(scripts) and (record.rendered or (_is_app(scripts, linker) and not is_shell(page)))
+    is_better_without = bool(scripts) and (record.rendered or (signs == _SIGNS_OF_AN_APP and not is_shell(page)))
     if is_better_without:
         for script in scripts:
             script.attrs["type"] = "text/plain"
         shown.place_streamed_parts(page)
+    elif page.tree.head and (b"pushState" in signs or any("pushState" in script.text() for script in scripts)):
+        page.tree.head.insert_child(LexborHTMLParser(_FOR_ROUTERS).css("script")[0])
     if is_better_without or has_modules:
         _show_every_tab(page)
         _unfold(page)
+    return is_better_without or has_modules
 
 
 def _is_or_loads_a_module(script: LexborNode) -> bool:
@@ -51,10 +57,10 @@ def _is_or_loads_a_module(script: LexborNode) -> bool:
     return script.attrs.get("type") == "module" or any(imports(script.text()))
 
 
-def _is_app(scripts: list[LexborNode], linker: Linker) -> bool:
+def _signs_of(scripts: list[LexborNode], linker: Linker) -> set[bytes]:
     sources = (script.attrs.get("src") for script in scripts if script.attrs.get("type") != "module")
     ids = [linker.place(source).id for source in sources if source]
-    return _SIGNS_OF_AN_APP.issubset(sign for id in ids if id for sign in _signs_in(linker.folder, id))
+    return {sign for id in ids if id for sign in _signs_in(linker.folder, id)}
 
 
 @lru_cache(maxsize=4096)
