@@ -14,8 +14,8 @@ import crawler
 _ROOT = Path(crawler.__file__).parent
 _METHODS = {"match", "fullmatch", "search", "findall", "finditer", "sub", "subn", "split"}
 _SOURCES = {path: path.read_text(encoding="utf-8") for path in sorted(_ROOT.rglob("*.py"))}
-# These are given only a short slice of a text.
-_EXEMPT = {"cutting _SENTENCE_END", "patterns _FILTER_SEGMENTS"}
+# These are given only a short slice of a text, or none of a site's.
+_EXEMPT = {"disks _BSD_MOUNT", "cutting _SENTENCE_END", "patterns _FILTER_SEGMENTS"}
 
 
 def _held_by(value):

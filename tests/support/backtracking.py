@@ -22,7 +22,7 @@ class Machine:
             pattern.pattern.decode("latin-1") if self._is_bytes else pattern.pattern,
             pattern.flags | (re.A if self._is_bytes else 0),
         )
-        self._tests = {}
+        self._tests, self._groups = {}, {}
         self._text, self._count = "", 0
 
     def steps(self, text, method):
@@ -60,7 +60,7 @@ class Machine:
         if kind == "BRANCH":
             return (end for branch in value[1] for end in self._sequence(branch, 0, at))
         if kind == "SUBPATTERN":
-            return self._sequence(value[3], 0, at)
+            return self._group(value[0], value[3], at)
         if kind == "ATOMIC_GROUP":
             return itertools.islice(self._sequence(value, 0, at), 1)
         if kind in ("ASSERT", "ASSERT_NOT"):
@@ -73,7 +73,14 @@ class Machine:
             most = most if most == _parser.MAXREPEAT else least + spare
             ends = self._repeat(body, least, most, at, is_lazy=kind == "MIN_REPEAT")
             return itertools.islice(ends, 1) if kind == "POSSESSIVE_REPEAT" else ends
-        return []  # a reference to a group is taken to fail, which is the dearer outcome
+        assert kind == "GROUPREF", f"{kind} is not known here"
+        same = self._groups.get(value)
+        return [at + len(same)] if same is not None and self._text.startswith(same, at) else []
+
+    def _group(self, number, body, at):
+        for end in self._sequence(body, 0, at):
+            self._groups[number] = self._text[at:end]
+            yield end
 
     def _repeat(self, body, least, most, at, is_lazy):
         if is_lazy and least <= 0:
