@@ -2,10 +2,12 @@
 
 import re
 from enum import IntEnum, auto
+from itertools import dropwhile
 
 from msgspec import Struct
 
 RULE = "---"
+WIDEST_SPAN = 50  # columns of one cell
 _NAMES_A_MENU = re.compile(r"[#* ]*(table of contents|on this page|in this article)[:* ]*", re.I).fullmatch
 
 
@@ -39,6 +41,7 @@ class Cell(Struct, gc=False):
     is_header: bool
     columns: int
     rows: int
+    group: int  # tells its <thead> or <tbody> from the others; no cell spans two
 
 
 def joined(blocks: list[Block]) -> str:
@@ -118,7 +121,10 @@ def admonition(kind: str, blocks: list[Block]) -> list[Block]:
 
 def table(rows: list[list[Cell]]) -> list[Block]:
     blocks = [block for row in rows for cell in row for block in cell.blocks]
-    return _table(_grid(rows), rows[0][-1].is_header) if _fit_in_cells(blocks) else blocks
+    if not _fit_in_cells(blocks):
+        return blocks
+    rows = list(dropwhile(lambda row: not row, rows))
+    return _table(_grid(rows), rows[0][-1].is_header)
 
 
 def wrapped_table(cells: list[list[Block]], width: int) -> list[Block]:
@@ -146,13 +152,18 @@ def _grid(rows: list[list[Cell]]) -> list[list[str]]:
     """The text of each cell in its own column. The other places that a cell spans are empty."""
     lines = []
     covered_until: dict[int, int] = {}  # by column, the first row that no cell from above reaches
+    group = None
     for number, row in enumerate(rows):
+        if row and row[0].group != group:
+            group, covered_until = row[0].group, {}
         line: list[str] = []
         for cell in row:
             while covered_until and covered_until.get(len(line), 0) > number:
                 line.append("")
             if cell.rows > 1:
-                covered_until |= dict.fromkeys(range(len(line), len(line) + cell.columns), number + cell.rows)
+                # Or a long span in every row would make the table as wide as it is long.
+                span = cell.rows if len(line) < WIDEST_SPAN else min(cell.rows, WIDEST_SPAN)
+                covered_until |= dict.fromkeys(range(len(line), len(line) + cell.columns), number + span)
             line += [_one_line(cell.blocks)] + [""] * (cell.columns - 1)
         lines.append(line)
     return lines

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from selectolax.lexbor import LexborNode
 
-from crawler.markdown import blocks, code, formulas, inline, syntax, title
+from crawler.markdown import blocks, code, formulas, icons, inline, syntax, title
 from crawler.markdown.anchors import anchor_of, anchors_of_terms, definition_at
 from crawler.markdown.blocks import RULE, Block, Cell, Heading, Kind
 from crawler.markdown.links import Links
@@ -36,7 +36,8 @@ from crawler.read.html import Document
 Closer = Callable[[], None]
 
 _DEEPEST = 24  # lists and quotations inside one another; each indents all that is in it
-_WIDEST_SPAN = 50  # columns or rows of one cell
+_TO_THE_END = 10**8  # rows; what rowspan="0" means
+_SMALLEST_FRAME = 20  # pixels; a smaller one is there to count visitors
 _LONGEST_TITLE = 150  # characters, of an admonition
 _TAG_OF_ROLE = {"table": "table", "row": "tr", "cell": "td", "rowheader": "th", "columnheader": "th"}
 _NOTICE_TAGS = frozenset(("div", "aside", "section", "details", "blockquote", "p"))
@@ -313,7 +314,7 @@ class _Writer:
         rows: list[list[Cell]] | None = [] if is_data else None
 
         def finish(outside_cells: list[Block]) -> list[Block]:
-            return outside_cells + blocks.table([row for row in rows or () if row])
+            return outside_cells + blocks.table(rows or [])
 
         self._end_paragraph()
         close_container = self._container(finish) if is_data else self._end_paragraph
@@ -335,9 +336,18 @@ class _Writer:
             self._end_paragraph()
             return _skip if code.is_gutter(node) else self._end_paragraph
         row = self._rows[-1]
-        is_header = tag == "th" or bool(node.parent and node.parent.parent and node.parent.parent.tag == "thead")
-        spans = [max(1, _number(attributes, name, _WIDEST_SPAN)) for name in ("colspan", "rowspan")]
-        return self._container(lambda inner: row.append(Cell(inner, is_header, *spans)))
+        group = (node.parent and node.parent.parent) or node
+        is_header = tag == "th" or group.tag == "thead"
+        columns = max(1, _number(attributes, "colspan", blocks.WIDEST_SPAN))
+        rows = _number(attributes, "rowspan", _TO_THE_END) or _TO_THE_END
+
+        def finish(inner: list[Block]) -> None:
+            if not inner and self._content.omitted.isdisjoint(each.mem_id for each in node.iter(include_text=True)):
+                self._pieces.append(icons.said_by(node))
+                inner = [Block(Kind.PARAGRAPH, text)] if (text := self._paragraph.take()) else []
+            row.append(Cell(inner, is_header, columns, rows, group.mem_id))
+
+        return self._container(finish)
 
     def _grid(self, node: LexborNode) -> Closer | None:
         """A table that is one run of cells, the headers first, and that a style sheet wraps into rows."""
@@ -410,7 +420,7 @@ class _Writer:
         return self._container(partial(blocks.footnote, label), "footnote")
 
     def _image(self, node: LexborNode, tag: str, attributes: Attributes) -> Closer:
-        alt, url = syntax.label(attributes.get("alt") or ""), self.links.image(attributes)
+        alt, url = syntax.label(attributes.get("alt") or ""), self.links.image(node, attributes)
         if alt or (url and attributes.get("width") not in ("0", "1")):
             self._pieces.append(inline.markup(f"![{alt}]({url})"))
         return _skip
@@ -419,6 +429,16 @@ class _Writer:
         source = node.css_first("[src]")
         if url := source and self.links.target(source.attrs.get("src") or ""):
             self._pieces.append(inline.link(url, attributes.get("title") or tag.title()))
+        return _skip
+
+    def _frame(self, node: LexborNode, tag: str, attributes: Attributes) -> Closer:
+        """A player, a map or a document that the text embeds."""
+        sizes = [attributes.get(name) or "" for name in ("width", "height")]
+        is_tiny = any(size.isdecimal() and len(size) < 3 and int(size) < _SMALLEST_FRAME for size in sizes)
+        is_hidden = attributes.get("aria-hidden") == "true" or is_unread(node, tag, attributes)
+        if not is_tiny and not is_hidden and (url := self.links.source(attributes)):
+            name = (attributes.get("title") or attributes.get("aria-label") or "").strip()
+            self._pieces += " ", inline.link(url, name or "Embedded"), " "
         return _skip
 
     def _line_break(self, node: LexborNode, tag: str, attributes: Attributes) -> Closer:
@@ -430,8 +450,10 @@ class _Writer:
         return partial(self._pieces.append, " ")
 
     def _unread(self, node: LexborNode, tag: str) -> Closer:
-        """Two of these do say something: a script that holds TeX, and the box of a task in a list."""
-        if tag == "script":
+        """Three of these do say something: a frame, a script that holds TeX, and the box of a task in a list."""
+        if tag == "iframe":
+            self._frame(node, tag, node.attributes)
+        elif tag == "script":
             self._formula(node, tag, node.attributes)
         elif tag == "input" and self._items is not None and node.attrs.get("type") == "checkbox":
             is_task = "disabled" in node.attrs
@@ -458,6 +480,7 @@ _OPENERS: dict[str, Callable[[_Writer, LexborNode, str, Attributes], Closer | No
     "br": _Writer._line_break,
     "dd": _Writer._definition,
     "dt": _Writer._term,
+    "embed": _Writer._frame,
     "hr": _Writer._rule,
     "img": _Writer._image,
     "li": _Writer._item,

@@ -24,7 +24,7 @@ _MARKUP = re.compile(
     re.X,
 )
 _OPENS_A_BLOCK = re.compile(r"(?:#{1,6}|[+:-])(?= |$)|[>|]|[=:-][ =:|-]*$|\d{1,9}(?=[.)](?: |$))").match
-_SIGNS = ("*", "**", "~~")
+_SIGNS = {"*": "em", "**": "strong", "~~": "del"}  # each with the tag that stands in where it would not be read
 _HAS_SIGN_WITHIN_A_WORD = re.compile(r"\0[*~](?<=[^ ]..)[*~]?\0(?=[^ ])", re.S).search
 _BLOCK_SIGNS = "#+:->|=0123456789"
 _BACKTICKS = re.compile(r"`+").findall
@@ -111,13 +111,18 @@ def _merge_emphasis(parts: list[str]) -> None:
 def _keep_signs_readable(parts: list[str]) -> None:
     """Markdown takes a sign for text if it has a letter outside it and punctuation inside, as in `**Note:**see`."""
     opened: dict[str, int] = {}
+    pairs = []
     for at in range(1, len(parts), 2):
         if (sign := parts[at]) not in _SIGNS:
             continue
         if (start := opened.pop(sign, None)) is None:
             opened[sign] = at
-        elif not (_move_punctuation_out(parts, start, 1) and _move_punctuation_out(parts, at, -1)):
-            parts[start] = parts[at] = ""
+        else:
+            pairs.append((start, at))
+    for start, end in sorted(pairs):  # the outer first, as it is the inner one's neighbour
+        if not (_move_punctuation_out(parts, start, 1) and _move_punctuation_out(parts, end, -1)):
+            tag = _SIGNS[parts[start]]
+            parts[start], parts[end] = f"<{tag}>", f"</{tag}>"
 
 
 def _move_punctuation_out(parts: list[str], sign: int, inward: int) -> bool:

@@ -2,17 +2,23 @@
 
 import re
 from functools import cached_property
+from itertools import islice
 from urllib.parse import quote, unquote
 
 from selectolax.lexbor import LexborNode
 
 from crawler.read.content.elements import Attributes
+from crawler.read.fields import srcset_spans
 from crawler.read.html import Document
 from crawler.urls import resolver
 
 _BREAKS_A_LINK = re.compile(r"[^!-~]|[<>\\`\"]")
 _SAFE = r"[!#-'*-;=?-\[\]-_a-~]*+"
 _IS_PLAIN = re.compile(rf"{_SAFE}(?:\({_SAFE}\){_SAFE})*").fullmatch
+_LAZY_SOURCES = ("data-src", "data-lazy-src", "data-original")
+_LAZY_SETS = ("data-srcset", "data-lazy-srcset")
+_MOST_SOURCES = 10  # of one <picture>
+_SIZE = re.compile(r"\s*(\d{1,9})").match
 _NOTE_LABEL = re.compile(r"\[?\s*(\w{1,20})\s*[\])]?").fullmatch
 _NOTE_NAME = re.compile(r"note|\bfn").search
 
@@ -33,11 +39,23 @@ class Links:
     def followed(self) -> list[str]:
         return list(self._targets.values())
 
-    def image(self, attributes: Attributes) -> str:
-        """A lazy image has a placeholder for its `src`. One that is written into the page has no address."""
-        sources = [attributes.get(name) for name in ("data-src", "data-lazy-src", "data-original", "src")]
-        sources += (attributes.get("srcset") or "").split()[:1]
-        return next((url for source in sources if source and (url := self.target(source.rstrip(",")))), "")
+    def source(self, attributes: Attributes) -> str:
+        """What is loaded lazily has a placeholder for its `src`."""
+        return self._first([*map(attributes.get, _LAZY_SOURCES), attributes.get("src")])
+
+    def image(self, node: LexborNode, attributes: Attributes) -> str:
+        """One that is written into the page has no address."""
+        sources = list(map(attributes.get, _LAZY_SOURCES))
+        sets = [attributes]
+        if (picture := node.parent) is not None and picture.tag == "picture":
+            sets += (each.attributes for each in islice(picture.iter(), _MOST_SOURCES) if each.tag == "source")
+        sources += (_largest_in(each[name]) for each in sets for name in _LAZY_SETS if name in each)
+        return self._first([*sources, attributes.get("src")]) or self._first(
+            [_largest_in(each.get("srcset")) for each in sets]
+        )
+
+    def _first(self, hrefs: list[str | None]) -> str:
+        return next((url for href in hrefs if href and (url := self.target(href))), "")
 
     def by_id(self, id: str) -> LexborNode | None:
         return self._ids.get(id) or self._ids.get(unquote(id))
@@ -56,6 +74,12 @@ class Links:
             return None
         note = self.by_id((attributes.get("href") or "")[1:])
         return (label[1], note) if note is not None and note.tag in ("li", "aside", "div", "p") else None
+
+
+def _largest_in(srcset: str | None) -> str:
+    text = srcset or ""
+    sized = [(int(size[1]) if (size := _SIZE(text, end)) else 1, text[start:end]) for start, end in srcset_spans(text)]
+    return max(sized, key=lambda each: each[0], default=(0, ""))[1]
 
 
 def _unless_active(href: str) -> str:

@@ -7,7 +7,7 @@ import pytest
 from markdown_it import MarkdownIt
 from selectolax.lexbor import LexborHTMLParser
 
-from crawler.export.markdown import page
+from crawler.markdown import page
 from crawler.read.content.template import Template
 from crawler.read.html import Document
 
@@ -187,3 +187,90 @@ def test_text_stays_text():
         markup = "<br>".join("".join(f"<span>{escape(piece)}</span>" for piece in line) for line in lines)
         shown = LexborHTMLParser(reader.render(convert(f"<p>{markup}</p>"))).text()
         assert shown.split() == " ".join(map("".join, lines)).split()
+
+
+def test_emphasis_leaves_no_sign_in_the_text():
+    pieces = ["a", "注意", "：", ".", "(", "「", " ", "é", "_", "*", "<code>c</code>", "<a href=/l>l</a>", "कि"]
+    generator, reader = random.Random(2), MarkdownIt().enable("strikethrough")
+    for _ in range(3000):
+        before, inside, after = ("".join(generator.choices(pieces, k=generator.randint(1, 2))) for _ in range(3))
+        tags = generator.sample(["b", "i", "s"], generator.randint(1, 2))
+        markup = (
+            f"<p>x{before}{''.join(f'<{tag}>' for tag in tags)}{inside}{''.join(f'</{tag}>' for tag in tags[::-1])}"
+        )
+        markup += after
+        shown = LexborHTMLParser(reader.render(convert(markup))).text()
+        assert "".join(shown.split()) == "".join(LexborHTMLParser(markup).text().split()), markup
+    assert convert("<b>注意：</b>渡轮") == "**注意**：渡轮"
+
+
+@pytest.mark.parametrize(
+    ("cell", "text"),
+    [
+        ("<svg aria-hidden=true></svg><span class=sr-only>Not offered</span>", "Not offered"),
+        ("<svg><title>Included</title></svg>", "Included"),
+        ("<i aria-label='*Yes'></i>", "\\*Yes"),
+        ("<i class='fa fa-check'></i>", "✓"),
+        ("<svg class='lucide lucide-x'></svg>", "✗"),
+        ("<svg><use href='#icon-cross'></use></svg>", "✗"),
+        ("<input type=checkbox checked disabled>", "✓"),
+        ("4<span class=sr-only>seats</span>", "4"),
+        ("<button aria-label=Copy></button>", ""),
+        ("<span class=no-wrap></span>", ""),
+    ],
+)
+def test_a_cell_with_only_an_icon_says_what_the_icon_does(cell, text):
+    assert convert(f"<table><tr><th>a<th>b<tr><td>1<td>{cell}</table>").endswith(f"| 1 | {text} |")
+
+
+def test_a_cell_spans_rows_as_far_as_the_end_of_its_group():
+    rows = "<tr><td>b" * 60
+    markdown = convert(
+        f"<table><tr><th rowspan=3>h<th>i<tbody><tr><td rowspan=0>a<td>b{rows}<tbody><tr><td>c<td>d</table>"
+    )
+    assert markdown.splitlines()[2:] == ["| a | b |", *["|  | b |"] * 60, "| c | d |"]
+    assert len(convert("<table><tr><th>a<th>b" + "<tr><td rowspan=0>c<td>d" * 2000)) < 2000 * 500
+
+
+@pytest.mark.parametrize(
+    ("markup", "expected"),
+    [
+        ('<img alt=a src=/blank.gif data-srcset="/s.png 9w, /l,1.png 800w">', "![a](http://example.com/l,1.png)"),
+        ("<picture><source data-srcset=/l.png><img alt=a src=/blank.gif></picture>", "![a](http://example.com/l.png)"),
+        ("<picture><source srcset=/l.avif><img alt=a src=/l.png></picture>", "![a](http://example.com/l.png)"),
+        ("<iframe title='The [knot]' src=//films.test/7></iframe>", "[The \\[knot\\]](http://films.test/7)"),
+        ("<iframe src=about:blank data-src=/map></iframe>", "[Embedded](http://example.com/map)"),
+        ("<embed src=/a.pdf>", "[Embedded](http://example.com/a.pdf)"),
+        ("<iframe src=/count width=1 height=1></iframe><iframe src=/count style='display: none'></iframe>", ""),
+    ],
+)
+def test_what_is_embedded_keeps_its_address(markup, expected):
+    assert convert(markup) == expected
+
+
+@pytest.mark.parametrize(
+    ("markup", "expected"),
+    [
+        ("<button aria-expanded=false aria-controls=a>Care</button><div id=a hidden>Wash</div>", "Care\n\nWash"),
+        ("<div><button aria-expanded=true>Care</button></div><div>Wash</div>", "Care\n\nWash"),
+        ("<button aria-expanded=false aria-haspopup=menu>Share</button><div>Wash</div>", "Wash"),
+        ("<button aria-expanded=false>Menu</button><ul hidden><li><a href=/>Home</a></ul>", ""),
+        ("<button aria-expanded=false aria-controls=far>Open</button><div>Wash</div>", "Wash"),
+    ],
+)
+def test_a_button_is_kept_if_it_heads_a_section(markup, expected):
+    assert convert(markup) == expected
+
+
+def test_parts_that_are_streamed_are_put_in_their_places():
+    markup = """<title>T</title><main><p>one</p><!--$?--><template id="B:0"></template>
+        <!--$--><p>Loading</p><!--/$--><p>Still loading</p><!--/$--><p>four</p></main>
+        <div hidden id="S:0"><p>two</p><template id="P:1"></template></div>
+        <div hidden id="S:1"><p>three</p></div><script>$RS("S:1","P:1");$RC("B:0","S:0")</script>"""
+    assert read(markup).markdown.split() == ["one", "two", "three", "four"]
+
+
+def test_a_shadow_root_is_read_with_its_slots_filled():
+    inner = "<x-b><template shadowrootmode=open><b><slot></slot></b></template><slot></slot></x-b>"
+    root = f"<template shadowrootmode=open><slot name=q>no</slot> <slot name=r>two</slot> {inner}</template>"
+    assert convert(f"<x-a>{root}three<span slot=q>one</span><span slot=z>no</span></x-a>") == "one two **three**"
