@@ -5,7 +5,7 @@ import gc
 import os
 import sys
 from functools import cache
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     import asyncio
@@ -45,27 +45,6 @@ def fast_loop() -> "asyncio.AbstractEventLoop":
     import uvloop
 
     return uvloop.new_event_loop()
-
-
-def import_aiohttp() -> None:
-    """It reads the system's certificates twice as it loads, for 50 ms. Each context now waits for its first use."""
-    import ssl
-
-    load_roots = ssl.SSLContext.set_default_verify_paths
-
-    def load_roots_later(context: ssl.SSLContext) -> None:
-        def first_handshake(*arguments: Any, **options: Any) -> ssl.SSLObject:
-            del context.wrap_bio
-            load_roots(context)
-            return context.wrap_bio(*arguments, **options)
-
-        vars(context)["wrap_bio"] = first_handshake  # how every event loop begins TLS
-
-    ssl.SSLContext.set_default_verify_paths = load_roots_later  # type: ignore[method-assign, assignment]
-    try:
-        import aiohttp  # noqa: F401
-    finally:
-        del ssl.SSLContext.set_default_verify_paths
 
 
 def tune_process() -> None:

@@ -64,10 +64,6 @@ def run(words: list[str]) -> int:
     parser = _Parser(prog=f"crawler {words[0]}", description=COMMANDS[words[0]], allow_abbrev=False)
     command.add_arguments(parser)
     arguments = parser.parse_intermixed_args(words[1:])
-    if words[0] in ("crawl", "resume", "refresh"):
-        from crawler.tuning import import_aiohttp
-
-        import_aiohttp()
     code: int = command.run(arguments)
     return code
 

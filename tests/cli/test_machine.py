@@ -122,7 +122,7 @@ def test_a_path_too_long_for_the_system_gets_a_short_name(serve, crawl, monkeypa
         assert [record.file.rpartition(".")[2] for record in records] == ["pdf", "html"]
 
 
-def test_the_systems_roots_are_read_when_tls_first_needs_them(serve, cli, tmp_path):
+def test_the_systems_roots_are_trusted(serve, cli, tmp_path):
     ours, other = trustme.CA(), trustme.CA()
     site = serve({"/": page("secure")}, tls=certified(ours, "127.0.0.1"))
     for name, authority, code in ("other", other, 1), ("ours", ours, 0):
