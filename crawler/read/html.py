@@ -6,13 +6,14 @@ import threading
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from enum import Enum, auto
+from itertools import filterfalse
 from typing import NamedTuple
 
 from selectolax.lexbor import LexborCSSSelector, LexborDocumentOptions, LexborHTMLParser, LexborNode
 
 from crawler import limits
 from crawler.model import ASSET, FRAME, LINK, Met
-from crawler.read import OverLimit, css, fields, scripts
+from crawler.read import OverLimit, css, fields, menus, scripts
 from crawler.read.decoding import decode_html
 from crawler.read.nesting import check_nesting
 from crawler.read.scripts import Mention
@@ -98,7 +99,7 @@ _PICTURE = re.compile(r"\.(?:png|jpe?g|gif|webp|avif|svg|bmp)(?!\w)", re.I).sear
 _PATH = re.compile(r"(?:https?:|\.{0,2})/[^\s()]++").fullmatch
 _META_PICTURES = re.compile(r"(?:og|twitter):image(?::(?:url|secure_url|src))?|msapplication-tileimage", re.I).fullmatch
 _WAYS = {"a": LINK, "area": LINK, "iframe": FRAME, "frame": FRAME}
-_ELEMENTS = {"area", "link", "object", "style", "meta", "base", "title", "template"} | _MEDIA | _SVG
+_ELEMENTS = {"area", "link", "object", "style", "meta", "base", "title", "template", "select"} | _MEDIA | _SVG
 # Each selector costs time on every node that it is tried on, so the commonest tags are turned away first.
 _COMMON = "span,a,div,code,li,td,p,dd,dt,tr,ul,section,em,h3,h2,dl,wbr,br,b,strong,i,pre,th"
 _NOTABLE = f':not({_COMMON}):is({",".join(sorted(_ELEMENTS))}), [style*="("], [background]'
@@ -108,6 +109,8 @@ _ASSET_RELS = re.compile(r"stylesheet|icon|preload|manifest|startup-image")
 _CODE_ENDINGS = (".js", ".mjs", ".css", ".json")
 _NO_DOCUMENT_RELS = re.compile(r"preconnect|dns-prefetch|pingback|webmention")
 
+# In a <template>, what a script is to fill in: {{ id }}, ${id}, <%= id %>, [[id]], $id, /:id, __ID__ or %id%.
+_PLACEHOLDER = re.compile(r"[{<]|\[\[|\$[A-Za-z]|/:[A-Za-z]|__[A-Z]{2}|%(?![0-9A-Fa-f]{2})\w{1,40}%").search
 _SELF_CLOSED = re.compile(r"<(script|title|textarea|style|iframe)(\s[^<>]*)?/>")
 
 
@@ -143,13 +146,18 @@ class Document:
         self._hrefs: list[str | None] | None = None
         self.elements: dict[str, list[LexborNode]] = defaultdict(list)
         self._named_metas: list[tuple[str, str]] | None = None
+        self._in_templates: set[int] = set()
         notable = _NOTABLE + "".join([f", [{name.decode()}]" for name in set(_LAZY_NAMES(self.tree.raw_html))])
         if self.tree.root is not None:
             self._index(_engines.selector.find(notable, self.tree.root))
         for template in self.elements["template"]:  # grows as inner templates are found
             for content in template.template_fragments():
-                self.anchors += content.css("a")
-                self._index(content.css(notable))
+                anchors, others = content.css("a"), content.css(notable)
+                if "shadowrootmode" not in template.attrs:  # that kind is shown as it stands
+                    anchors = [node for node in anchors if not _PLACEHOLDER(node.attrs.get("href") or "")]
+                    self._in_templates.update(node.mem_id for node in others)
+                self.anchors += anchors
+                self._index(others)
 
     @classmethod
     def from_bytes(cls, url: str, body: bytes, content_type: str) -> "Document":
@@ -207,7 +215,10 @@ class Document:
     def references_outside_anchors(self) -> Iterator[Reference]:
         for tag, nodes in self.elements.items():
             for node in nodes if tag != "title" else ():
-                yield from references_of(node, tag)
+                if self._in_templates and node.mem_id in self._in_templates:
+                    yield from filterfalse(_is_unfilled, references_of(node, tag))
+                else:
+                    yield from references_of(node, tag)
         if "script" in self.elements:
             yield from _modules_in(self.elements["script"])
 
@@ -251,6 +262,10 @@ def _modules_in(elements: list[LexborNode]) -> Iterator[Reference]:
             yield Reference(node, "", node.text(), Syntax.MODULE, ASSET, import_map)
 
 
+def _is_unfilled(reference: Reference) -> bool:
+    return any(_PLACEHOLDER(href) and not href.startswith("data:") for href in reference.hrefs())
+
+
 def _syntax_of_background(name: str, value: str) -> Syntax | None:
     """None unless the value names a picture. A path in data-src may as well be markup for a script to fetch."""
     if "url(" in value:
@@ -265,6 +280,8 @@ def references_of(node: LexborNode, tag: str) -> Iterator[Reference]:
     attributes = node.attributes
     if tag == "style":
         yield Reference(node, "", node.text(), Syntax.CSS, ASSET)
+    elif tag == "select":
+        yield from (Reference(each, "value", value, Syntax.URL, LINK) for each, value in menus.options_that_lead(node))
     elif tag == "meta" and (attributes.get("http-equiv") or "").strip().lower() == "refresh":
         yield Reference(node, "content", attributes.get("content") or "", Syntax.REFRESH, LINK)
     elif tag == "meta" and _META_PICTURES(attributes.get("property") or attributes.get("name") or ""):

@@ -23,7 +23,7 @@ def kind_of(reference: Reference) -> str:
 
 def link_text(node: LexborNode) -> str:
     """What a reader sees of a link or an image, or is told in its place."""
-    if node.tag == "a" and (text := tidy(node.text())):
+    if node.tag in ("a", "option") and (text := tidy(node.text())):
         return text
     return next(filter(None, map(tidy, _labels(node))), "")
 

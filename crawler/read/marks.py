@@ -9,6 +9,7 @@ from crawler.model import Links, Met, Sign, marked
 from crawler.policy.actions import Actions, Anchor, binds, has_argument, toolbar_commands
 from crawler.policy.tokens import has_token, is_token_name
 from crawler.read.html import Document
+from crawler.read.menus import options_that_lead
 from crawler.read.routes import Routes
 from crawler.urls import resolver
 
@@ -74,6 +75,10 @@ def _anchors_to(page: Document, urls: set[str], *, is_any: bool) -> Iterator[tup
     resolve = Routes(page).resolve if has_routes else resolver(page.base, page.encoding)
     areas = page.elements.get("area", [])
     hrefs, nodes = [*page.hrefs, *(node.attrs.get("href") for node in areas)], page.anchors + areas
+    for select in page.elements.get("select", ()):
+        for option, value in options_that_lead(select):
+            hrefs.append(value)
+            nodes.append(option)
     places = [
         (href, place)
         for place, href in enumerate(hrefs)
