@@ -166,11 +166,17 @@ def url_key(url: str) -> str:
     """Equal for spellings of one URL (RFC 3986, section 6.2.2), and whatever its session id or tracking parameters."""
     if not ("?" in url or "%" in url or ";" in url or "(" in url):
         return url
-    key = _UNTIDY_ESCAPE.sub(_normalise_escape, url) if "%" in url else url
-    if _MAY_BE_ABOUT_THE_VISITOR(key.lower()):
-        key, dropped = _ABOUT_THE_VISITOR.subn("", key)
-        key = key.rstrip("&") if dropped else key
+    key = plain_url(_UNTIDY_ESCAPE.sub(_normalise_escape, url) if "%" in url else url)
     return key[:-1] if key.find("?") == len(key) - 1 else key  # yarl never sends an empty query
+
+
+def plain_url(url: str) -> str:
+    """Without its session id and tracking parameters: the name by which a page is given out."""
+    if not _MAY_BE_ABOUT_THE_VISITOR(url.lower()):
+        return url
+    plain, dropped = _ABOUT_THE_VISITOR.subn("", url)
+    plain = plain.rstrip("&") if dropped else plain
+    return plain[:-1] if plain.find("?") == len(plain) - 1 else plain
 
 
 def _normalise_escape(match: re.Match[str]) -> str:

@@ -85,6 +85,12 @@ def _write_response(file: BinaryIO, folder: CrawlFolder, record: Record, compres
             warc_headers_dict={"WARC-Date": timestamp(moment or 0)},
         )
         _write(file, response, compress)
+    if record.url_as_met != record.url:  # a replay must find it by the link that led to it, too
+        digest, date = map(response.rec_headers.get_header, ("WARC-Payload-Digest", "WARC-Date"))
+        revisit = _BUILDER.create_revisit_record(
+            record.url_as_met, digest, record.url, date, response.http_headers, {"WARC-Date": date}
+        )
+        _write(file, revisit, compress)
 
 
 def _headers_of_copy(record: Record) -> list[tuple[str, str]]:

@@ -50,7 +50,7 @@ class Reopening:
         for entry in filter(None, map(self._folder.by_key, self._meta.get("entries", []))):
             chain = self._folder.follow(entry)
             if chain[-1].state in (State.SAVED, State.EMPTY, State.QUEUED):
-                landings[entry.url] = self._past_forwards(chain[-1].url)
+                landings[entry.url_as_met] = self._past_forwards(chain[-1].url_as_met)
                 continue
             for hop in chain:
                 if hop is entry or hop.file:
@@ -64,7 +64,7 @@ class Reopening:
         """Where an entry page, and any after it, sent the crawl by a refresh."""
         forwards = self._meta.get("forwards", {})
         while (onward := forwards.pop(url, None)) and (record := self._folder.find(onward)):
-            url = self._folder.end_of(record).url
+            url = self._folder.end_of(record).url_as_met
         return url
 
     def begin(self, mode: Mode, graph: Graph, notify: Callable[[str], None]) -> None:

@@ -62,10 +62,18 @@ class Record(msgspec.Struct, gc=False):
     gone: bool | None
     page: bool | None
     is_view: bool | None  # it was fetched, and proved to be a view
+    url_as_met: str = ""  # `url` names a copy plainly; this keeps its session id and tracking parameters
 
     def __post_init__(self) -> None:
-        if "=" in self.url:
-            self.url = as_shown(self.url, self.met)
+        if self.url_as_met:  # it has come from another process
+            return
+        self.url_as_met = self.url
+        if "=" in self.url or "(" in self.url:
+            self.url = self.url_as_met = as_shown(self.url, self.met)
+            if self.file:
+                from crawler.urls import plain_url
+
+                self.url = plain_url(self.url)
 
     @property
     def met(self) -> Met:

@@ -8,7 +8,7 @@ from urllib.parse import unquote
 
 from crawler.read.fields import download_name
 from crawler.store.database import Database
-from crawler.urls import route_as_path
+from crawler.urls import plain_url, route_as_path
 
 _SEGMENT_BYTES = 120
 _FOLDER_BYTES = 600  # macOS allows 1,024 for a whole path
@@ -113,7 +113,7 @@ class Names:
         self.latest: int = database.value("SELECT max(seq) FROM names") or 0
 
     def claim(self, owner: int, url: str, content_type: str, disposition: str = "") -> str:
-        folder, stem, ending = natural_name(url, content_type, disposition)
+        folder, stem, ending = natural_name(plain_url(url), content_type, disposition)
         folder = self._claim_folder(folder)
         name, tag = f"{folder}/{stem}{ending}", url
         while not self._take(name, owner):
