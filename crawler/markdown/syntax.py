@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 
 # A code span, or a fence: a run of backticks, down to the next run of the same length.
-_CODE = r"(?P<ticks>`++)(?P<code>(?:[^`]++|(?!(?P=ticks)(?!`))`++)*+)(?P=ticks)"
+_CODE = r"(?P<ticks>`(?<![^\\]``)`*+)(?P<code>(?:[^`]++|(?!(?P=ticks)(?!`))`++)*+)(?P=ticks)"
 _ADDRESS = r"(?:[^\s()\\]++|\\.|\([^\s()]*+\))*+"
 # Each passes over all else in one match, so that Python is called only for what it looks for.
 _UP_TO_ADDRESS = re.compile(

@@ -67,7 +67,7 @@ class Rules:
         self._admission = Admission(with_assets, Scope(with_assets, {}), signed_in=signed_in)
         self._actions = Actions(settings.release, signed_in=signed_in)
         self._fetch_robots = fetch_robots
-        self._robots = RobotsCache(token_of(settings.user_agent))
+        self._robots = RobotsCache(token_of(settings.agent_for_robots))
         self._asking: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
 
     async def gap_before(self, url: str, page: Request) -> float | None:
