@@ -15,7 +15,6 @@ IS_WINDOWS = sys.platform == "win32"
 _WINDOWS_PATH_TOO_LONG = 206
 _WINDOWS_LONGEST_FOLDER = 247  # characters; a file's path may have 12 more
 _NETWORK_TYPES = re.compile(r"nfs|cifs|smb|afp|afs|ceph|lustre|gpfs|beegfs|webdav|davfs|(?:fuse\.)?(?:sshfs|glusterfs)")
-_BSD_MOUNT = re.compile(r" on (/.*) \(([^,()]+)[^()]*\)$", re.M)
 _USER = "crawl.user."  # then a machine's name, a dot and a token
 
 
@@ -74,7 +73,9 @@ def mounts_of_linux(table: bytes) -> dict[str, str]:
 
 
 def mounts_of_bsd(table: bytes) -> dict[str, str]:
-    return dict(_BSD_MOUNT.findall(os.fsdecode(table)))
+    """Each line is `SOURCE on PLACE (TYPE, OPTIONS)`."""
+    rows = (line.partition(" on /")[2].rpartition(" (") for line in os.fsdecode(table).splitlines())
+    return {f"/{place}": details.partition(",")[0].rstrip(")") for place, _, details in rows if details}
 
 
 @contextlib.contextmanager
