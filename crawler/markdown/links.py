@@ -10,7 +10,7 @@ from selectolax.lexbor import LexborNode
 from crawler.read.content.elements import Attributes
 from crawler.read.fields import srcset_spans
 from crawler.read.html import Document
-from crawler.urls import resolver
+from crawler.urls import plain_url, resolver
 
 _BREAKS_A_LINK = re.compile(r"[^!-~]|[<>\\`\"]")
 _SAFE = r"[!#-'*-;=?-\[\]-_a-~]*+"
@@ -33,7 +33,9 @@ class Links:
         """Absolute, and fit to stand in parentheses. Empty if it leads nowhere that a reader could follow."""
         address, _, fragment = href.partition("#")
         if (url := self._targets.get(address)) is None:
-            url = self._targets[address] = destination(self._resolve(href) or _unless_active(href.strip()))
+            url = self._targets[address] = destination(
+                plain_url(self._resolve(href) or "") or _unless_active(href.strip())
+            )
         return f"{url}#{destination(fragment)}" if fragment and url else url
 
     def followed(self) -> list[str]:

@@ -24,7 +24,7 @@ def test_exports_name_a_page_without_its_session_id_and_tracking(serve, crawl, o
         assert cli.run(["export", str(out), "--format", kind, "-o", str(tmp_path / name)]) == 0
         text = (tmp_path / name).read_text()
         assert site.url + plain in text
-        assert kind in ("warc", "chunks") or ("banner" not in text and "k3j5h6g7f8" not in text)
+        assert kind == "warc" or ("banner" not in text and "k3j5h6g7f8" not in text)
     with open(tmp_path / "a.warc", "rb") as archive:
         kinds = {each.rec_headers["WARC-Target-URI"]: each.rec_type for each in ArchiveIterator(archive)}
     assert (kinds[site.url + plain], kinds[site.url + met_as]) == ("response", "revisit")
