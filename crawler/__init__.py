@@ -11,9 +11,13 @@ if TYPE_CHECKING:
     from crawler.api.exports import ExportResult
     from crawler.api.failures import FailedUrl
     from crawler.api.folders import Folder, open_folder
+    from crawler.api.live import read
     from crawler.api.pages import Page
     from crawler.api.projects import new_project
     from crawler.errors import ConfigError, CrawlerError, FolderError, LoginError
+    from crawler.index.reading import Reading
+    from crawler.index.search import Hit
+    from crawler.markdown.chunks import Chunk
     from crawler.spider.base import Spider
     from crawler.spider.items import DropItem
     from crawler.spider.request import FormRequest, JsonRequest, Request
@@ -27,6 +31,7 @@ __all__ = [
     "AuditResult",
     "Changes",
     "CheckResult",
+    "Chunk",
     "ConfigError",
     "Crawl",
     "CrawlerError",
@@ -38,10 +43,12 @@ __all__ = [
     "Folder",
     "FolderError",
     "FormRequest",
+    "Hit",
     "JsonRequest",
     "LinkFinding",
     "LoginError",
     "Page",
+    "Reading",
     "Request",
     "Response",
     "Selector",
@@ -55,6 +62,7 @@ __all__ = [
     "extract",
     "new_project",
     "open_folder",
+    "read",
     "refresh",
     "resume",
     "run",
@@ -71,9 +79,13 @@ _HOMES = {
     "api.exports": ("ExportResult",),
     "api.failures": ("FailedUrl",),
     "api.folders": ("Folder", "open_folder"),
+    "api.live": ("read",),
     "api.pages": ("Page",),
     "api.projects": ("new_project",),
     "errors": ("ConfigError", "CrawlerError", "FolderError", "LoginError"),
+    "index.reading": ("Reading",),
+    "index.search": ("Hit",),
+    "markdown.chunks": ("Chunk",),
     "spider.base": ("Spider",),
     "spider.items": ("DropItem",),
     "spider.request": ("FormRequest", "JsonRequest", "Request"),
@@ -90,6 +102,15 @@ _FROM_SCRAPY = {
 }
 
 if not TYPE_CHECKING:  # or a type checker would let any name pass
+    import sys
+
+    class _Package(type(sys)):
+        def __setattr__(self, name, value):
+            # Importing the subpackage `crawler.read` would put it in the place of the function of that name.
+            if not (name == "read" and isinstance(value, type(sys))):
+                super().__setattr__(name, value)
+
+    sys.modules[__name__].__class__ = _Package
 
     def __getattr__(name):
         from importlib import import_module

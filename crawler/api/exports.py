@@ -38,8 +38,10 @@ def export(
     if not (output := given.get("output")):
         raise ConfigError("--output must name a file or folder")
     write = _writer(output, format, items=items, chunk_size=chunk_size)
+    if given.keys() & {"content", "drop"} and (items or (format or format_of(output)) not in ("markdown", "chunks")):
+        raise ConfigError("--content and --drop go with Markdown and chunks")
     with advising_repair(path), CrawlFolder(path) as folder:
-        source = Source(folder, given.get("include", ()), given.get("exclude", ()))
+        source = Source.chosen_by(folder, given)
         source.resume_command = resume_command(folder)
         source.track = lambda things, total: iter(observer.track(things, total, "Exporting"))
         summary = write(source, output)

@@ -4,9 +4,9 @@ import json
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractAsyncContextManager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self, Unpack
+from typing import TYPE_CHECKING, Any, Self, TypedDict, Unpack
 
-from crawler.api.export_formats import Format
+from crawler.api.export_formats import CHUNK_SIZE, Format
 from crawler.api.given import FilePath, given_to, text_of_path
 from crawler.api.keywords import Keywords
 from crawler.store.database import format_of
@@ -20,6 +20,16 @@ if TYPE_CHECKING:
     from crawler.api.exports import ExportResult
     from crawler.api.failures import FailedUrl
     from crawler.api.pages import Page
+    from crawler.index.reading import Reading
+    from crawler.index.search import Hit
+    from crawler.markdown.chunks import Chunk
+
+
+class SelectorKeywords(TypedDict, total=False):
+    """For one call, in place of those that the folder remembers."""
+
+    content: str | None
+    drop: str | Sequence[str]
 
 
 class Folder:
@@ -70,6 +80,33 @@ class Folder:
 
         return why(self.path, url)
 
+    # Its text
+
+    def read(self, url: str, **selectors: Unpack[SelectorKeywords]) -> "Reading":
+        """A saved page or document as Markdown, or one section if `url` has an anchor. Raises CrawlerError."""
+        from crawler.api.reading import read_saved
+
+        return read_saved(self.path, url, given_to("read()", selectors))
+
+    def search(self, query: str, limit: int = 10) -> "list[Hit]":
+        """Sections of pages and documents, best first. `read` takes each one's URL."""
+        from crawler.api.reading import search
+
+        return search(self.path, query, limit)
+
+    def chunks(
+        self,
+        size: int = CHUNK_SIZE,
+        *,
+        include: str | Sequence[str] = (),
+        exclude: str | Sequence[str] = (),
+        **selectors: Unpack[SelectorKeywords],
+    ) -> "Iterator[Chunk]":
+        """The text of all pages and documents, in pieces that are fit to embed."""
+        from crawler.api.reading import chunks
+
+        return chunks(self.path, given_to("chunks()", {"include": include, "exclude": exclude, **selectors}), size)
+
     # What changed
 
     def changes(self) -> "Changes":
@@ -103,11 +140,12 @@ class Folder:
         chunk_size: int | None = None,
         include: str | Sequence[str] = (),
         exclude: str | Sequence[str] = (),
+        **selectors: Unpack[SelectorKeywords],
     ) -> "ExportResult":
         """Write a file or a folder, as `crawler export` does. With no `format`, the name of `output` chooses."""
         from crawler.api.exports import export
 
-        given = given_to("export()", {"output": output, "include": include, "exclude": exclude})
+        given = given_to("export()", {"output": output, "include": include, "exclude": exclude, **selectors})
         return export(self.path, given, format, items=items, chunk_size=chunk_size)
 
     def report(self, output: FilePath | None = None) -> Path:

@@ -28,7 +28,10 @@ class Keywords(TypedDict, total=False):
     views: bool
     release: str | Sequence[str]
     accept_changes: bool
+    content: str | None
+    drop: str | Sequence[str]
     user_agent: str
+    robots_agent: str | None
     cookies: str | os.PathLike[str] | None
     auth: str | Mapping[str, str] | None
     proxy: str | None

@@ -20,6 +20,8 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--items", action="store_true", help="write the extracted items, as .jsonl, .json or .csv")
     add("--include", metavar="PATTERN", action="append", default=[], help="only URLs that hold one of these")
     add("--exclude", metavar="PATTERN", action="append", default=[], help="no URL that holds one of these")
+    add("--content", metavar="SELECTOR", help="the main content of each page, in place of the crawler's choice")
+    add("--drop", metavar="SELECTOR", action="append", help="what is never a part of the content")
     add("-q", "--quiet", action="store_true", help="print errors only")
 
 
@@ -28,7 +30,8 @@ def run(arguments: Namespace) -> int:
     from crawler.api.observing import Observer
     from crawler.config import check
 
-    given = check({key: value for key in ("include", "exclude", "output") if (value := vars(arguments)[key])}, None)
+    keys = "include", "exclude", "content", "drop", "output"
+    given = check({key: value for key in keys if (value := vars(arguments)[key])}, None)
     on_screen = arguments.output == "-" and sys.stdout.isatty()
     if arguments.format == "warc" and on_screen:
         raise ConfigError("a WARC is not text: send it to a file or a pipe")

@@ -22,6 +22,7 @@ _SECTIONS = {
     ),
     "logging in (a login form goes in the config file)": ("cookies", "auth", "headers"),
     "extracting data": ("spider", "spider_args", "scrapy_settings"),
+    "Markdown, chunks and search": ("content", "drop"),
     "with --render": ("click", "wait_for", "chromium"),
     "the network": ("concurrency", "timeout", "retries", "user_agent", "proxy", "ca_file", "insecure", "ray"),
 }

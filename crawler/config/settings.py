@@ -84,6 +84,12 @@ class Settings:
     accept_changes: bool = _setting(
         False, v.switch, "", "for this run, believe a site that gives many URLs one answer", Keep.NOTHING)
 
+    content: str | None = _setting(
+        "none", v.optional(v.css_selector), "SELECTOR",
+        "the main content of each page, for a site where the crawler's own choice is wrong")
+    drop: list[str] = _setting(
+        [], v.css_selectors, "SELECTOR", "what is never a part of the content")
+
     user_agent: str = _setting(
         f"SiteCrawler/{__version__}", v.text, "TEXT", "the User-Agent header")
     robots_agent: str | None = _setting(

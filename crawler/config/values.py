@@ -89,6 +89,20 @@ def links(value: Any) -> list[str]:
     return found
 
 
+def css_selector(value: Any) -> str:
+    from selectolax.lexbor import LexborHTMLParser, SelectolaxError
+
+    try:
+        LexborHTMLParser("").css(selector := text(value).strip())
+    except SelectolaxError:
+        raise ValueError(f"must be a CSS selector, not {value!r}") from None
+    return selector
+
+
+def css_selectors(value: Any) -> list[str]:
+    return list(map(css_selector, texts(value)))
+
+
 def choice(*options: str) -> Check:
     def check(value: Any) -> str:
         if (chosen := str(value).strip().lower()) not in options:

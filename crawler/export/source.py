@@ -1,6 +1,6 @@
 """What every format is given, and what it gives back."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -37,8 +37,12 @@ class Source:
     exclude: Sequence[str] = ()
     track: Track = lambda things, total: iter(things)
     resume_command: str = "crawler resume DIR"  # for advice
-    content: str | None = None  # for Markdown and chunks, in place of the settings that the folder remembers
-    drop: Sequence[str] | None = None
+    given: Mapping[str, Any] = field(default_factory=dict)  # its `content` and `drop` beat the folder's
+
+    @classmethod
+    def chosen_by(cls, folder: CrawlFolder, given: Mapping[str, Any]) -> "Source":
+        """By the settings that were given for this export."""
+        return cls(folder, given.get("include", ()), given.get("exclude", ()), given=given)
 
     def wants(self, url: str) -> bool:
         included = not self.include or any(matches(pattern, url) for pattern in self.include)

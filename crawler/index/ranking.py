@@ -3,16 +3,30 @@
 BM25 over any of the terms gives the candidates. Each then gains for every sign that it is about the whole query.
 """
 
+import math
+import re
 from collections.abc import Iterator
 from itertools import accumulate
 
-from crawler.index.words import Term, name_token
+from crawler.index.words import GAP, Term, mention_token, name_token, underscored
 from crawler.store.text_index import IndexFile, Passage
 
 _WEIGHTS = 0.0, 3.0, 1.0, 1.0  # of a passage's names, heading, context and body
 _CANDIDATES = 60  # beyond what the limit asks for
 _MOST_SCORED = 20_000  # passages; scoring takes about 2 µs for each, and this bounds the time in a large crawl
-GAINS = [1.0, 0.3, 0.15, 0.15, 0.15, 0.15, 0.1]
+_LETTERS = re.compile(r"[^\W\d_]+").findall
+_IS_IDENTIFIER = re.compile(r"[^\s._:]*+[._:]++\w\S*+").fullmatch
+_STEM = 5  # letters
+
+# What each sign adds to a BM25 score that is 1 at best. They are rounded from a fit to the indexes of three manuals.
+_NAMED = 0.8  # the query is the name of the section
+_IDENTIFIED = 2.0  # ...and is no word of prose, so that its definition is surely what is wanted
+_MENTIONS_NAME = 0.5  # it has a name with underscores just as typed, which BM25 takes for separate words
+_HEADING = 0.45  # the share of its heading's words that the query has
+_NEAR = 0.25  # all the terms stand close together
+_UNDER_HEADINGS = 0.2  # all the terms are in its own heading or those above it
+_LITERAL = 0.2  # the share of the terms that it has as typed: to FTS5, C++ is C, and a plural is its singular
+_LENGTH = 0.1  # times the logarithm of its length, since BM25 is too fond of a bare mention
 
 
 def any_of(terms: list[Term]) -> str:
@@ -27,29 +41,30 @@ def ranked(file: IndexFile, query: str, terms: list[Term], limit: int) -> Iterat
     """Each row, with its passage and its score. Best first."""
     if not terms:
         return
-    named, headed = f"names : {name_token(query)}", f"heading : ({_all_of(terms)})"
-    scores = _candidates(file, terms, [named, headed], 4 * limit + _CANDIDATES)
-    whole = Term(" ".join(term.text for term in terms), False).phrase
-    signs = [
-        (named, GAINS[0]),
-        (headed, GAINS[1]),
-        (f"{{heading context}} : ({_all_of(terms)})", GAINS[2]),
-        (_all_of(terms), GAINS[3]),
-        (f"NEAR({' '.join(term.phrase for term in terms)}, 6)", GAINS[4]),
-        (whole, GAINS[5]),
-    ]
-    for sign, gain in signs:
+    exact = [(f"names : {name_token(query)}", _IDENTIFIED if _IS_IDENTIFIER(query.strip()) else _NAMED)]
+    exact += [(f"names : {mention_token(name)}", _MENTIONS_NAME) for name in underscored(query)[:2]]
+    musts = [*(sign for sign, _ in exact), f"heading : ({_all_of(terms)})"]
+    scores = _candidates(file, terms, musts, 4 * limit + _CANDIDATES)
+    near = f"NEAR({' '.join(term.phrase for term in terms)}, 6)"
+    for sign, gain in *exact, (near, _NEAR), (f"{{heading context}} : ({_all_of(terms)})", _UNDER_HEADINGS):
         for row in file.matching(sign, scores):
             scores[row] += gain
     passages = {row: file.passage(row) for row in scores}
     for row, passage in passages.items():
-        # FTS5 sees neither signs nor endings, so to it C++ is C.
-        shown = f"{passage.heading} {passage.body}".lower()
-        scores[row] += GAINS[6] * sum(term.text.lower() in shown for term in terms) / len(terms)
-    order = sorted(
-        scores, key=lambda row: (-round(scores[row], 2), passages[row].demerit, -scores[row], passages[row].url)
-    )
+        scores[row] += _gain_by_text(passage, terms)
+    order = sorted(scores, key=lambda row: (-scores[row], len(passages[row].url), passages[row].url))
     yield from ((row, passages[row], scores[row]) for row in order)
+
+
+def _gain_by_text(passage: Passage, terms: list[Term]) -> float:
+    text, typed = f"{passage.heading} {passage.body}".replace(GAP, "").lower(), [term.text.lower() for term in terms]
+    stems = {word[:_STEM] for each in typed for word in _LETTERS(each)}
+    heading = _LETTERS(passage.heading.lower())
+    return (
+        _LITERAL * sum(each in text for each in typed) / len(typed)
+        + _HEADING * sum(word[:_STEM] in stems for word in heading) / (len(heading) or 1)
+        + _LENGTH * math.log(len(passage.body) + 20)
+    )
 
 
 def _candidates(file: IndexFile, terms: list[Term], musts: list[str], most: int) -> dict[int, float]:

@@ -2,10 +2,10 @@
 
 import difflib
 import heapq
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from itertools import pairwise
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 from urllib.parse import unquote
 
 from msgspec import Struct
@@ -33,16 +33,16 @@ class Reading(Struct):
     markdown: str
 
 
-def read_saved(path: Path, typed: str, content: str | None = None, drop: list[str] | None = None) -> Reading:
+def read_saved(path: Path, typed: str, given: Mapping[str, Any]) -> Reading:
     """`typed` is a URL or a path on the site, perhaps with an anchor. Raises CrawlerError, which says what is there."""
     with CrawlFolder(path) as folder:
         record, anchor = find(folder, typed)
-        text = saved_text(folder, record, content, drop)
+        text = saved_text(folder, record, given)
         return part_of(text, anchor, lambda: folder.document(record) if record.is_html else None)
 
 
-def saved_text(folder: CrawlFolder, record: Record, content: str | None = None, drop: list[str] | None = None) -> Text:
-    with Texts(folder, selectors_of(folder, content, drop)) as texts:
+def saved_text(folder: CrawlFolder, record: Record, given: Mapping[str, Any]) -> Text:
+    with Texts(folder, selectors_of(folder, given)) as texts:
         try:
             return texts.text(record)
         except Unreadable as error:

@@ -13,7 +13,7 @@ from msgspec import Struct
 from crawler.index import Notify, Track, ranking
 from crawler.index.words import GAP, terms_of
 from crawler.store.database import format_of
-from crawler.store.text_index import IndexFile, stamp_of
+from crawler.store.text_index import IndexFile, Passage, stamp_of
 
 _SNIPPET = 200  # characters
 _BEFORE_A_MATCH = 40
@@ -50,15 +50,17 @@ def search(folder: Path, query: str, limit: int, notify: Notify, track: Track) -
 def _hits(file: IndexFile, query: str, limit: int) -> Iterator[Hit]:
     """A long section has several passages, and several versions of a manual may have the same."""
     terms = terms_of(query)
-    seen: set[object] = set()
-    for row, passage, score in ranking.ranked(file, query, terms, limit):
-        said = passage.heading, passage.body
-        if passage.url not in seen and said not in seen:
+    twins: dict[tuple[str, str], list[tuple[int, Passage, float]]] = {}
+    for found in ranking.ranked(file, query, terms, limit):
+        twins.setdefault((found[1].heading, found[1].body), []).append(found)
+    seen = set()
+    for alike in twins.values():
+        row, passage, _ = min(alike, key=lambda found: found[1].demerit)
+        if passage.url not in seen:
+            seen.add(passage.url)
             headings = json.loads(passage.headings)
             marked = file.marked_body(ranking.any_of(terms), row, _START, _END) or passage.body
-            yield Hit(passage.url, headings[0], headings, *_snippet(marked, headings[-1]), score)
-            seen.add(passage.url)
-        seen.add(said)
+            yield Hit(passage.url, headings[0], headings, *_snippet(marked, headings[-1]), alike[0][2])
 
 
 def _snippet(marked: str, heading: str) -> tuple[str, list[tuple[int, int]]]:

@@ -1,8 +1,8 @@
 """The text of each page and document of a folder: from the index, or else made now and put there."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import chain, islice
-from typing import Literal, Self, TypeVar
+from typing import Any, Literal, Self, TypeVar
 
 import msgspec
 
@@ -22,14 +22,10 @@ _BATCH_BYTES = 4 * MB  # of what is written in one transaction
 _BATCH_TEXTS = 500
 
 
-def selectors_of(folder: CrawlFolder, content: str | None = None, drop: Iterable[str] | None = None) -> Selectors:
+def selectors_of(folder: CrawlFolder, given: Mapping[str, Any]) -> Selectors:
     """Those that the folder remembers, unless others are given."""
-    from crawler.config import check
-
-    kept = {key: folder.settings[key] for key in ("content", "drop") if key in folder.settings}
-    given = {key: value for key, value in (("content", content), ("drop", drop)) if value is not None}
-    checked = check(kept | given, None)
-    return Selectors(checked.get("content"), tuple(checked.get("drop", ())))
+    settings = folder.settings | dict(given)
+    return Selectors(settings.get("content"), tuple(settings.get("drop", ())))
 
 
 def decode(data: bytes, kind: type[T]) -> T:
@@ -62,7 +58,7 @@ def _sound(results: Iterable[Stored | DamagedFile], on_damage: Callable[[Damaged
 class Texts:
     def __init__(self, folder: CrawlFolder, selectors: Selectors | None = None, file: IndexFile | None = None) -> None:
         self.folder, self.file = folder, file or IndexFile(folder.path)
-        self._selectors = selectors or selectors_of(folder)
+        self._selectors = selectors or selectors_of(folder, {})
         self._templates = Templates(folder, self.file)
         self._wanted = bytearray()  # a flag for each text's id
 

@@ -53,6 +53,15 @@ def name_token(name: str) -> str:
     return f"n{zlib.crc32(' '.join(words).encode()):x}0"
 
 
+def underscored(text: str) -> list[str]:
+    """Its names such as `max_size`."""
+    return [word for word in dict.fromkeys(_WORD(text)) if "_" in word] if "_" in text else []
+
+
+def mention_token(name: str) -> str:
+    return f"m{zlib.crc32(name.lower().encode()):x}0"
+
+
 def _spaced(text: str) -> str:
     if text.isascii():
         return text
@@ -63,12 +72,13 @@ def passages_of(text: Text, demerit: int) -> Iterator[Passage]:
     is_first = True
     for part in text.parts() if text.markdown else [Part(text.url, [text.title], "", [])]:
         own = [text.title] * is_first + [title for section in part.opens for title in section.titles]
-        names = " ".join(dict.fromkeys(map(name_token, _names(own, part))))
+        names = list(dict.fromkeys(map(name_token, _names(own, part))))
         heading, context = " ".join(own or part.headings[-1:]), " ".join(part.headings[:-1])
         headings = json.dumps(part.headings, ensure_ascii=False)
         for body in _pieces(plain(part.markdown)):
-            yield Passage(names, _spaced(heading), _spaced(context), _spaced(body), part.url, headings, demerit)
-            names = ""
+            tokens = " ".join([*names, *map(mention_token, underscored(body))])
+            yield Passage(tokens, _spaced(heading), _spaced(context), _spaced(body), part.url, headings, demerit)
+            names = []
         is_first = False
 
 

@@ -6,6 +6,9 @@ from functools import partial
 from msgspec import Struct
 
 from crawler import limits
+from crawler.index.converting import document_kind
+from crawler.markdown.kinds import TEXT_KINDS
+from crawler.markdown.reading import text_of
 from crawler.model import HTML_TYPES, Reason, State
 from crawler.read import Unreadable, reading
 from crawler.read.decoding import decode_plain
@@ -88,7 +91,11 @@ def _is_compared(record: Record) -> bool:
 
 def _is_readable(record: Record) -> bool:
     kind = record.content_type or ""
-    return kind in HTML_TYPES or (kind.startswith("text/") and (record.size or 0) <= _LONGEST_TEXT_FILE)
+    return (
+        kind in HTML_TYPES
+        or bool(document_kind(record))
+        or (kind.startswith("text/") and (record.size or 0) <= _LONGEST_TEXT_FILE)
+    )
 
 
 def _text_of(folder: CrawlFolder, record: Record) -> list[str]:
@@ -101,6 +108,8 @@ def _lines(record: Record, read: Body) -> list[str]:
         with reading():
             if record.content_type in HTML_TYPES:
                 return "\n".join(title_and_blocks(Document.from_bytes(record.url, body, content_type))).splitlines()
+            if (kind := document_kind(record)) and kind not in TEXT_KINDS:
+                return list(filter(None, text_of(record.url, body, content_type, kind)[0].titled().splitlines()))
             return decode_plain(body, content_type)[1].splitlines()
     except Unreadable as error:
         return [f"(cannot be read: {error})"]

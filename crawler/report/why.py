@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Iterator
 from itertools import islice, pairwise, product
 
-from crawler.errors import ConfigError, FolderError
+from crawler.errors import FolderError
 from crawler.export.source import LEFT_BY_SPIDER
 from crawler.model import LISTED, Reason, State
 from crawler.policy.actions import pattern_of
@@ -15,9 +15,9 @@ from crawler.read import OverLimit
 from crawler.report.scan import text_of_link
 from crawler.store import lookup
 from crawler.store.folder import CrawlFolder, Record
-from crawler.urls import origin_of, parse_typed, resolve, site_of
+from crawler.store.typed_urls import readings
+from crawler.urls import origin_of, site_of
 
-_LIKE_A_HOST = re.compile(r"[^/]*[.:][^/]*(?<!\.html)(?<!\.htm)(?<!\.php)(/|$)").match
 _MOST_SHOWN = 5
 _STEPS_WITH_TEXT = 50  # each takes the parsing of a page
 _WIDER = {Reason.NOT_INCLUDED.value: "a wider --include", Reason.EXCLUDED.value: "a narrower --exclude"}
@@ -25,7 +25,7 @@ _WIDER = {Reason.NOT_INCLUDED.value: "a wider --include", Reason.EXCLUDED.value:
 
 def explain(folder: CrawlFolder, typed: str) -> Iterator[str]:
     """Lines of text about a URL as a person types it: whole, without its scheme, or as a path."""
-    urls = _readings(folder, typed)
+    urls = readings(folder, typed)
     record = next(filter(None, map(folder.find, urls)), None)
     if record is None:
         yield from _never_met(folder, urls[0])
@@ -41,21 +41,6 @@ def explain(folder: CrawlFolder, typed: str) -> Iterator[str]:
     yield "\nHow the crawl came to it:"
     yield from _way_to(folder, first)
     yield from _other_sources(folder, first)
-
-
-def _readings(folder: CrawlFolder, typed: str) -> list[str]:
-    entries = [*(entry.url for entry in folder.entries()[:1]), folder.settings["urls"][0]]
-    if typed.startswith("/") and not typed.startswith("//"):
-        urls = [resolve(entry, typed) for entry in entries]
-    else:
-        urls = [parse_typed(typed, scheme)[0] for scheme in (entries[0].partition(":")[0], "https", "http")]
-        if "//" not in typed and site_of(urls[0] or "") not in map(site_of, entries):  # docs/a.html names no host
-            paths = [resolve(entries[0], typed), resolve(entries[0], f"/{typed}")]
-            urls = urls + paths if _LIKE_A_HOST(typed) else paths + urls
-    if not any(urls):
-        raise ConfigError(f"{typed!r} is not a valid URL")
-    found, route = list(filter(None, urls)), typed.partition("#")[2]
-    return [f"{url}#{route}" for url in found if route.startswith(("/", "!"))] + found
 
 
 def _line(label: str, text: object) -> str:

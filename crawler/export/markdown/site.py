@@ -35,12 +35,12 @@ class Site(NamedTuple):
 @contextlib.contextmanager
 def open_site(source: Source, summary: Summary) -> Iterator[Site]:
     """Counts the pages in `summary`, and notes what was left out."""
-    selectors = selectors_of(source.folder, source.content, source.drop)
+    selectors = selectors_of(source.folder, source.given)
     with Texts(source.folder, selectors) as texts, scratch_database() as connection:
 
         def update() -> None:
             texts.update(source.records(), on_damage=_give_up)
-            if not (source.include or source.exclude) and selectors == selectors_of(source.folder):
+            if not (source.include or source.exclude) and selectors == selectors_of(source.folder, {}):
                 texts.prune()
 
         texts.file.healing(update)

@@ -5,6 +5,7 @@ import os
 import re
 import subprocess
 import sys
+from html import escape
 from itertools import groupby
 from urllib.parse import unquote
 
@@ -23,6 +24,7 @@ from crawler.read.decoding import decode_plain
 from crawler.read.html import Document
 from crawler.urls import path_of
 
+_LONGEST_TITLE = 300  # characters
 READER = [sys.executable, "-P", "-m", "crawler.markdown.documents"]  # -P: no module of the working folder is run
 
 
@@ -34,9 +36,9 @@ def read(url: str, body: bytes, content_type: str, kind: str) -> tuple[Text, Tie
         text = Text(url, name, _plain(decode_plain(body, content_type)[1]))
     else:
         contents = _contents(kind, decode_plain(body, content_type)[1].encode() if kind == MARKDOWN else body)
-        text = _from_html(url, contents) if contents.html else _from_pages(url, contents)
-        text.title = " ".join(_clean(contents.title).split()) or name
-    if not text.markdown:
+        title = " ".join(_clean(contents.title).split())[:_LONGEST_TITLE] or name
+        text = _from_pages(url, title, contents.pages) if contents.pages else _from_html(url, title, contents.html)
+    if not text.markdown and text.title == name:
         raise Unreadable("it has no text")
     return text, Ties(hashlib.sha1(text.markdown.replace(f"{url}#", "#").encode()).digest())
 
@@ -73,20 +75,21 @@ def _plain(text: str) -> str:
     return "\n\n".join(filter(None, (_escaped(each.replace("\n", inline.LINE_BREAK)) for each in paragraphs)))
 
 
-def _from_html(url: str, contents: Contents) -> Text:
-    if len(contents.html) > limits.HTML_BYTES:
+def _from_html(url: str, title: str, html: str) -> Text:
+    if len(html) > limits.HTML_BYTES:
         raise OverLimit("it is too large once unpacked")
-    return page.read(Document(url, contents.html), selectors=Selectors("main"))[0]
+    html = f"<title>{escape(title)}</title><body><h1>{escape(title)}</h1>{html}"
+    return page.read(Document(url, html), selectors=Selectors("body"))[0]
 
 
-def _from_pages(url: str, contents: Contents) -> Text:
-    pages = [[block for _, run in groupby(each, _is_item) for block in _blocks(list(run))] for each in contents.pages]
+def _from_pages(url: str, title: str, paragraphs: list[list[Paragraph]]) -> Text:
+    pages = [[block for _, run in groupby(each, _is_item) for block in _blocks(list(run))] for each in paragraphs]
     markdown, sections = assemble([block for each in pages for block in each])
     starts, start = [], 0
     for each in pages:
         starts.append(min(start, len(markdown)))
         start += sum(len(block.text) + len("\n\n") for block in each)
-    return Text(url, "", markdown, sections, page_starts=starts)
+    return Text(url, title, markdown, sections, page_starts=starts)
 
 
 def _is_item(paragraph: Paragraph) -> bool:

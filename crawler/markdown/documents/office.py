@@ -2,7 +2,6 @@
 
 import re
 from collections import Counter
-from html import escape
 
 import anydoc
 from markdown_it import MarkdownIt
@@ -34,10 +33,11 @@ def contents_of_markdown(markdown: str) -> Contents:
 
 
 def _rendered(markdown: str, title: str = "") -> Contents:
-    """Each heading gets the anchor that GitHub would give it. One that opens the text is the title."""
+    """Each heading gets the anchor that GitHub would give it. A lone H1 at the start is the title."""
     parser = MarkdownIt("commonmark").enable(["table", "strikethrough"])
     tokens = parser.parse(markdown)
     slugs: Counter[str] = Counter()
+    start = 0
     for at, token in enumerate(tokens):
         if token.type == "heading_open":
             words = (each.content for each in tokens[at + 1].children or () if each.type in ("text", "code_inline"))
@@ -45,7 +45,6 @@ def _rendered(markdown: str, title: str = "") -> Contents:
             slug = _NO_PART_OF_A_SLUG.sub("", text.lower()).replace(" ", "-")
             token.attrSet("id", f"{slug}-{slugs[slug]}" if slugs[slug] else slug)
             slugs[slug] += 1
-            if at == 0 and token.tag == "h1":
-                title = title or text
-    body = parser.renderer.render(tokens, parser.options, {})
-    return Contents(title, html=f"<title>{escape(title)}</title><main>{body}</main>")
+            if at == 0 and token.tag == "h1" and sum(each.tag == "h1" for each in tokens) == 2:  # it opens and closes
+                title, start = text, 3
+    return Contents(title, html=parser.renderer.render(tokens[start:], parser.options, {}))
