@@ -19,6 +19,8 @@ _VOID = frozenset(("", "area", "base", "br", "col", "embed", "hr", "img", "input
 _FORMATTING = ("b", "big", "code", "em", "font", "i", "nobr", "s", "small", "strike", "strong", "tt", "u")
 _FORMATTING_TAG = re.compile(rf"<(/?(?:{'|'.join(_FORMATTING)}))(?![^\s/>])", re.I)
 _WITH_ATTRIBUTES = re.compile(rf"<(?:{'|'.join(_FORMATTING)})\s[^<>]*", re.I)
+_COPIED_TAG = re.compile(rf"<(a|{'|'.join(_FORMATTING)})\s[^<>]*", re.I)
+_MOST_COPIED = 100 * limits.HTML_REOPENINGS  # characters of attributes, in the tags that are opened again
 _FEW_FORMATS = 20  # open at once, which any page may have
 _STEP = 20_000  # characters
 _SAMPLE, _SAMPLE_EVERY = 1000, 10_000
@@ -32,6 +34,8 @@ def check_nesting(text: str) -> None:
         raise OverLimit(f"the page has more than {limits.HTML_TAGS:,} tags")
     if tag_count**2 > limits.HTML_REOPENINGS:
         _check_formatting(text, max(_FEW_FORMATS, limits.HTML_REOPENINGS // tag_count))
+    if tag_count * len(text) > _MOST_COPIED:
+        _check_long_tags(text, _MOST_COPIED // tag_count)
     if tag_count >= limits.HTML_NESTING:
         _check_depth(text, limits.HTML_NESTING)
 
@@ -54,6 +58,19 @@ def _check_formatting(text: str, limit: int) -> None:
             if len({(node.tag, *node.attributes.items()) for node in open_now}) > limit:
                 raise OverLimit(f"more than {limit:,} formatting tags, such as <font>, are left open at once")
             look_at = most + max(limit, most // 4)
+
+
+def _check_long_tags(text: str, length: int) -> None:
+    """A single tag is enough, if it holds a picture or the like: its attributes are copied each time."""
+    copied = at = 0
+    while (start := text.rfind("<", at, at + length)) >= 0 or (start := text.find("<", at)) >= 0:
+        at = start + 1
+        if (tag := _COPIED_TAG.match(text, start)) and len(tag[0]) >= length:
+            closing = re.compile(r"</?a\b" if tag[1] in "aA" else rf"</{tag[1]}\b", re.I).search(text, at)
+            end = closing.start() if closing else len(text)
+            copied += len(tag[0]) * text.count("<", at, end) + end - at
+            if copied > _MOST_COPIED:
+                raise OverLimit(f"a formatting tag of {len(tag[0]):,} characters is left open")
 
 
 def _check_depth(text: str, limit: int) -> None:

@@ -99,6 +99,13 @@ def test_many_different_formatting_tags_left_open_are_refused(row):
         Document("http://site.test/", "".join(map(row.format, range(4000))))
 
 
+def test_a_link_that_holds_a_whole_file_is_refused_only_if_it_is_left_open():
+    link, rest = "<title>T</title>" + "<p>a" * 99 + f'<p><a href="data:,{"x" * 100_000}">file', "<p>text" * 5000
+    assert Document("http://site.test/", f"{link}</a>{rest}").title == "T"
+    with pytest.raises(OverLimit, match="left open"):
+        Document("http://site.test/", link + rest)
+
+
 def test_a_run_of_open_formatting_tags_before_many_paragraphs_is_refused():
     with pytest.raises(OverLimit, match="formatting tags"):
         Document("http://site.test/", "<p>" + "".join(f"<i id={n}>" for n in range(400)) + "<p>text" * 15_000)
