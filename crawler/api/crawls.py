@@ -10,6 +10,7 @@ from crawler.api.failures import FailedUrl, failures_in
 from crawler.api.folders import Folder
 from crawler.api.given import FilePath, Urls, given_to
 from crawler.api.keywords import Keywords
+from crawler.api.page_texts import PageTexts
 from crawler.api.pages import Page, fetched_page
 from crawler.api.running import Mode, Run, open_run, plan_run
 from crawler.config import Given
@@ -130,8 +131,10 @@ class Crawl:
         return self._background.ask(lambda: question(self._running) if self._running else None)
 
     async def _work(self, give: Give[Page]) -> None:
+        texts = PageTexts(self._plan.kept)
+
         async def listen(settled: Settled) -> None:
-            if page := fetched_page(settled):
+            if page := fetched_page(settled, texts):
                 await give(page)
 
         with open_run(self._plan, Mode.CRAWL) as running:

@@ -1,5 +1,6 @@
 import asyncio
 import gc
+import pickle
 import runpy
 import signal
 import subprocess
@@ -11,6 +12,7 @@ import pytest
 from sites import error, file, links, page, story
 
 import crawler
+from crawler import limits
 
 ROOT = Path(__file__).parents[2]
 
@@ -184,3 +186,36 @@ def test_mypy_refuses_a_wrong_keyword_or_value(tmp_path):
     assert len(errors) == 2, said
     assert errors[0].startswith('3: error: Unexpected keyword argument "max_page"')
     assert errors[1].startswith('4: error: Argument "concurrency"')
+
+
+@pytest.fixture
+def with_documents(serve):
+    routes = {
+        "/notes.md": file("# Tides\n\nHigh water is at **noon**.", "text/markdown"),
+        "/get?id=1": file("Low water.", "text/plain", headers={"Content-Disposition": "attachment; filename=low.txt"}),
+        "/torn.pdf": file("%PDF-1.7 and no more", "application/pdf"),
+        "/data.bin": file("x", "application/octet-stream"),
+    }
+    menu = "".join(f'<a href="{path}">{path}</a>' for path in routes)
+    home = page(f"<title>Port</title><nav>{menu}</nav><main><h1>Port</h1><p>Boats <em>moor</em> here.</p></main>")
+    return serve(routes | {"/": home})
+
+
+def test_pages_and_documents_have_markdown_in_the_loop_and_in_the_folder(with_documents, out):
+    site = with_documents
+    for pages in list(crawler.crawl(site.url, output=out)), list(crawler.open_folder(out).pages()):
+        found = {each.url.removeprefix(site.origin): pickle.loads(pickle.dumps(each)) for each in pages}
+        assert found.keys() == {"/", "/notes.md", "/get?id=1", "/torn.pdf"}
+        home, notes, torn = found["/"], found["/notes.md"], found["/torn.pdf"]
+        assert (home.markdown, home.is_document, home.problem) == ("# Port\n\nBoats *moor* here.", False, None)
+        assert (notes.title, notes.is_document) == ("Tides", True)
+        assert notes.markdown == "# Tides\n\nHigh water is at **noon**."
+        assert found["/get?id=1"].markdown.endswith("Low water.")
+        assert torn.markdown == "" and torn.problem and torn.body.startswith(b"%PDF")
+
+
+def test_a_document_that_is_too_large_is_named_and_not_loaded(with_documents, out, monkeypatch):
+    monkeypatch.setattr(limits, "TEXT_FILE_BYTES", 20)
+    for pages in crawler.crawl(with_documents.url, output=out), None:
+        (notes,) = [each for each in pages or crawler.open_folder(out).pages() if each.url.endswith(".md")]
+        assert (notes.body, notes.markdown) == (b"", "") and "larger than" in notes.problem
