@@ -27,6 +27,7 @@ JOBS = {
     },
     "Read it offline, or feed it to a search index": {
         "serve": "show the saved site in a browser, with its own scripts working",
+        "mcp": "let a coding agent search and read crawls, over stdio",
         "export": "write a mirror, Markdown, chunks, a WARC, a sitemap or a table",
     },
     "Find what is wrong with a site": {
