@@ -7,10 +7,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from crawler.api.observing import UNOBSERVED, Observer
+from crawler.api.reading import search
 from crawler.index import reading
 from crawler.index.converting import has_text
 from crawler.index.reading import Reading
-from crawler.index.search import Hit, search
+from crawler.index.search import Hit
 from crawler.markdown.text import Text, with_anchor
 from crawler.store.database import format_of
 from crawler.store.folder import CrawlFolder
@@ -45,7 +46,7 @@ class Shelf:
 
     def search(self, query: str, limit: int) -> list[Hit]:
         """Best first. Each folder's hits keep their own order."""
-        found = [search(path, query, limit, *self._observer) for path in self._paths]
+        found = [search(path, query, limit, self._observer) for path in self._paths]
         return list(islice(heapq.merge(*found, key=lambda hit: -hit.score), limit))
 
     def pages(self, pattern: str) -> Iterator[tuple[str, str]]:
@@ -59,7 +60,7 @@ class Shelf:
         """A page, a document or a section, with where its parts begin. Raises CrawlerError."""
         with CrawlFolder(max(self._paths, key=lambda path: _claim_to(url, path))) as folder:
             record, anchor = reading.find(folder, url)
-            text = reading.saved_text(folder, record)
+            text = reading.saved_text(folder, record, {})
             part = reading.part_of(text, anchor, lambda: folder.document(record) if record.is_html else None)
         return part, _openings(text, part.markdown)
 

@@ -3,11 +3,12 @@
 import json
 import re
 import runpy
+import shelve
 import sys
 from pathlib import Path
 
 import pytest
-from sites import error, file, page
+from sites import error, file, page, story
 
 import crawler
 
@@ -52,7 +53,7 @@ def site(serve, tmp_path, monkeypatch):
 
 
 def test_no_example_is_left_out():
-    assert {each.name for each in EXAMPLES.glob("*.*")} == {"quotes.py", "quotes.toml", "titles.py"}
+    assert {each.name for each in EXAMPLES.glob("*.*")} == {"nightly_index.py", "quotes.py", "quotes.toml", "titles.py"}
 
 
 @pytest.mark.parametrize("tag", ["", "odd"])
@@ -73,6 +74,29 @@ def test_the_titles_script(site, monkeypatch, capsys):
     monkeypatch.setattr(sys, "argv", ["titles.py", site.url])
     runpy.run_path(str(EXAMPLES / "titles.py"))
     assert f"{site.url}page/8/ Quotes\n" in capsys.readouterr().out
+
+
+def test_the_nightly_index_changes_only_what_the_site_did(serve, tmp_path, monkeypatch, capsys):
+    def night():
+        runpy.run_path(str(EXAMPLES / "nightly_index.py"))
+        with shelve.open("index") as index:
+            return capsys.readouterr().out, {
+                each["url"].removeprefix(site.url): each["text"] for each in index.values()
+            }
+
+    def guide(fee):
+        return page(f'<h1>Guide</h1><h2 id="tides">Tides</h2><p>{story(1)}<h2 id="fees">Fees</h2><p>It costs {fee}.')
+
+    home = page(f'<h1>Home</h1><p>{story(2)} <a href="/guide">Guide</a> <a href="/notes.txt">Notes</a>')
+    site = serve({"/": home, "/guide": guide("ten"), "/notes.txt": file(story(3))})
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "argv", ["nightly_index.py", site.url])
+    said, first = night()
+    assert said == "4 added, 0 removed\n" and first.keys() == {"", "guide#tides", "guide#fees", "notes.txt"}
+    assert night() == ("0 added, 0 removed\n", first)
+    site.routes |= {"/guide": guide("twelve"), "/notes.txt": error(404)}
+    said, last = night()
+    assert said == "1 added, 2 removed\n" and "twelve" in last["guide#fees"] and "notes.txt" not in last
 
 
 @pytest.mark.parametrize(("language", "code"), BLOCKS)
