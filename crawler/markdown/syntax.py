@@ -3,8 +3,11 @@
 import re
 from collections.abc import Callable
 
-# A code span, or a fence: a run of backticks, down to the next run of the same length.
-_CODE = r"(?P<ticks>`(?<![^\\]``)`*+)(?P<code>(?:[^`]++|(?!(?P=ticks)(?!`))`++)*+)(?P=ticks)"
+# A code span or a fence, whose backticks are more than any run inside it. Each length is spelt out, because Python 3.11
+# fails on a group that captures inside a possessive repeat.
+_CODE = "`(?:[^`]++`|{}|`{{6,}}+(?:[^`]++|`{{1,6}}+(?!`))*+`++)".format(
+    "|".join(f"{'`' * more}(?!`)(?:[^`]++|`{{1,{more}}}+(?!`))*+`++" for more in range(1, 6))
+)
 _ADDRESS = r"(?:[^\s()\\]++|\\.|\([^\s()]*+\))*+"
 # Each passes over all else in one match, so that Python is called only for what it looks for.
 _UP_TO_ADDRESS = re.compile(
@@ -12,7 +15,7 @@ _UP_TO_ADDRESS = re.compile(
 )
 _UP_TO_NOTE = re.compile(rf"(?:[^`\[\\]++|\\.?|{_CODE}|`++|\[(?!\^))*+(?P<note>\[\^)?", re.S)
 # The end of a link is found here too, as its address may hold escapes.
-_VERBATIM = re.compile(rf"\\([!-/:-@\[-`{{-~])|{_CODE}|\$\$\n([^$]*+)\$\$|\](\(){_ADDRESS}\)")
+_VERBATIM = re.compile(rf"\\([!-/:-@\[-`{{-~])|({_CODE}|`++)|\$\$\n([^$]*+)\$\$|\](\(){_ADDRESS}\)")
 _LINK = re.compile(r"!?\[([^\[\x01]*+)\x01")
 _MARKS = re.compile(r"\*++|~~|</?(?:sub|strong|em|del|b|i)>|</sup>")
 _LINE_MARKS = re.compile(r"^ *+(?:> ?)*+(?:#{1,6} |: |\|(?: --- \|)++\n)?", re.M)
@@ -33,10 +36,10 @@ def plain(markdown: str) -> str:
     verbatim: list[str] = []
 
     def set_aside(match: re.Match[str]) -> str:
-        escaped, _, code, formula, link_end = match.groups("")
+        escaped, code, formula, link_end = match.groups("")
         if link_end:
             return "\x01"
-        verbatim.append(escaped or formula or (_without_fence(code) if "\n" in code else code.strip()))
+        verbatim.append(escaped or formula or (_without_fence(code) if "\n" in code else code.strip("`").strip()))
         return "\0"
 
     prose = _LINE_MARKS.sub("", _VERBATIM.sub(set_aside, markdown))
@@ -54,7 +57,7 @@ def _without_fence(code: str) -> str:
 def relinked(markdown: str, new_address: Callable[[str], str]) -> str:
     """With the address of each web link and image replaced. Its anchor stays."""
     found = _UP_TO_ADDRESS.findall(markdown)
-    return "".join([before + new_address(address) if address else before for before, _, _, address in found])
+    return "".join([before + new_address(address) if address else before for before, address in found])
 
 
 def with_note_prefix(markdown: str, prefix: str) -> str:
