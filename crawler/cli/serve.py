@@ -1,5 +1,6 @@
 import signal
 from argparse import ArgumentParser, Namespace
+from urllib.parse import urljoin
 
 from crawler.api.observing import Observer
 from crawler.api.serving import PORT, serving
@@ -26,5 +27,6 @@ async def _serve(arguments: Namespace) -> None:
         signal.signal(number, lambda *_: loop.call_soon_threadsafe(stopped.set))
     async with serving(arguments.folder, arguments.port, Observer(say)) as address:
         print(harmless(address), flush=True)
-        say("Serving the saved site. Ctrl-C stops it.")
+        own_page = urljoin(address, "/~/")
+        say(f"Serving the saved site. {own_page} lists and searches its pages. Ctrl-C stops it.")
         await stopped.wait()

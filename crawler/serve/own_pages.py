@@ -12,6 +12,7 @@ from crawler.serve import policies
 from crawler.serve.addresses import OURS, Addresses
 from crawler.serve.asking import Asking
 from crawler.serve.lacking import Lack
+from crawler.serve.searching import Searching
 from crawler.store import lookup
 from crawler.store.folder import CrawlFolder
 from crawler.urls import site_of
@@ -49,11 +50,16 @@ def script_tag(*, has_import_map: bool, ignores_query: bool) -> bytes:
 
 
 class OwnPages:
-    def __init__(self, folder: CrawlFolder) -> None:
+    def __init__(self, folder: CrawlFolder, searching: Searching) -> None:
         self._folder = folder
+        self._searching = searching
 
     async def front(self, asking: Asking) -> web.Response:
         query = asking.request.query
+        if words := query.get("q", "").strip():
+            # Another page in the browser could learn what the copy holds from the time that a search takes.
+            found = {} if asking.is_from_outside else {"hits": await self._searching.hits(words)}
+            return self._page(asking, 200, words=words, **found)
         after = query.get("after", "")
         pages = list(islice(lookup.pages_by_url(self._folder, after), _LISTED_AT_ONCE + 1))
         last = pages[_LISTED_AT_ONCE - 1].url if pages[_LISTED_AT_ONCE:] else ""

@@ -18,6 +18,7 @@ from crawler.serve.key import Key
 from crawler.serve.lacking import Lack, Lacking
 from crawler.serve.ports import HOST as HOST
 from crawler.serve.ports import Ports, local_origin
+from crawler.serve.searching import Searching
 from crawler.serve.sending import notice, send_copy
 from crawler.store import lookup
 from crawler.store.folder import CrawlFolder, Record
@@ -36,7 +37,8 @@ class SavedSite:
         self._entry = folder.home_url()
         self._entry_sites = {site_of(url) for url in (self._entry, *folder.settings["urls"])}
         self._lacking = Lacking(folder, resume, say)
-        self._own_pages = own_pages.OwnPages(folder)
+        self._searching = Searching(folder.path, say)
+        self._own_pages = own_pages.OwnPages(folder, self._searching)
         self._ports = Ports(origin_of(self._entry), self._listen)
         self._runner: web.ServerRunner
         self._key: Key
@@ -58,6 +60,7 @@ class SavedSite:
             yield here + (self._key.path if self._is_private else self._entry[len(origin_of(self._entry)) :])
         finally:
             await self._runner.cleanup()
+            self._searching.stop()
             self._lacking.conclude()
 
     async def _listen(self, listener: socket.socket) -> None:

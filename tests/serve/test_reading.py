@@ -6,7 +6,7 @@ import shlex
 
 import pytest
 from browsing import needs_chromium, open_tab
-from sites import file, links, page
+from sites import file, links, page, story
 
 from crawler.serve.addresses import Addresses
 from crawler.serve.markup import localise_page
@@ -140,3 +140,16 @@ def test_lists_the_pages(serve, crawl, served):
         (f"{server.origin}/b", "&lt;b&gt;Tides"),
     ]
     assert server.get(f"/~/?after={site.url}a").body.count(b"<li>") == 1
+
+
+def test_searches_the_pages(serve, crawl, served):
+    text = (
+        f'<title>Harbour</title><main><p>{story(1)}<h2 id="tides">Tides</h2><p>A &lt;b&gt; spring tide is high.</main>'
+    )
+    crawl(serve({"/": links("/a"), "/a": page(text)}).url)
+    server = served()
+    shown = server.get("/~/?q=spring+%22%3E%3Cb%3E").body.decode()
+    assert f'href="{server.origin}/a#tides"' in shown and "<mark>spring</mark> tide is high." in shown
+    assert "<b>" not in shown
+    assert b"No saved page" in server.get("/~/?q=zebra").body
+    assert b"tide" not in server.get("/~/?q=spring", Sec_Fetch_Site="cross-site").body
