@@ -10,9 +10,10 @@ from crawler.api.failures import FailedUrl, failures_in
 from crawler.api.folders import Folder
 from crawler.api.given import FilePath, Urls, given_to
 from crawler.api.keywords import Keywords
+from crawler.api.live_status import LiveStatus
 from crawler.api.page_texts import PageTexts
 from crawler.api.pages import Page, fetched_page
-from crawler.api.running import Mode, Run, open_run, plan_run
+from crawler.api.running import Mode, open_run, plan_run
 from crawler.config import Given
 from crawler.errors import ConfigError
 from crawler.model import Settled, State
@@ -98,7 +99,7 @@ class Crawl:
     def __init__(self, plan: Plan) -> None:
         self._plan = plan
         self._background: Background[Page] | None = None
-        self._running: Run | None = None  # only the background's thread may use it
+        self._live: LiveStatus | None = None  # only the background's thread may use it
         counts = {state.value: 0 for state in State if state != State.ABSENT}
         self._last_status = Status("stopped", plan.settings.urls, counts, {}, 0, 0, 0, 0, "", ["it has not begun"])
         self._last_failures: list[FailedUrl] = []
@@ -106,12 +107,12 @@ class Crawl:
     @property
     def status(self) -> Status:
         """As it is at this moment, inside the loop or after it."""
-        return self._ask(lambda running: running.folder.status(running=True)) or self._last_status
+        return self._ask(LiveStatus.now) or self._last_status
 
     @property
     def failures(self) -> list[FailedUrl]:
         """The URLs that could not be had, so far."""
-        found = self._ask(lambda running: list(failures_in(running.folder)))
+        found = self._ask(lambda live: list(failures_in(live.folder)))
         return self._last_failures if found is None else found
 
     def __iter__(self) -> Iterator[Page]:
@@ -124,25 +125,26 @@ class Crawl:
         self._background = Background(self._work)
         return _Pages(self._background)
 
-    def _ask(self, question: Callable[[Run], T]) -> T | None:
+    def _ask(self, question: Callable[[LiveStatus], T]) -> T | None:
         """None unless a run is under way."""
         if not self._background:
             return None
-        return self._background.ask(lambda: question(self._running) if self._running else None)
+        return self._background.ask(lambda: question(self._live) if self._live else None)
 
     async def _work(self, give: Give[Page]) -> None:
         texts = PageTexts(self._plan.kept)
 
         async def listen(settled: Settled) -> None:
+            live.note(settled)
             if page := fetched_page(settled, texts):
                 await give(page)
 
         with open_run(self._plan, Mode.CRAWL) as running:
-            self._running = running
+            self._live = live = LiveStatus(running.folder)
             try:
                 await running.to_the_end(listen)
             finally:
-                self._running = None
+                self._live = None
                 self._last_status, self._last_failures = running.status(), list(failures_in(running.folder))
             if error := running.error():
                 raise error

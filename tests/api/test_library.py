@@ -129,7 +129,8 @@ def test_the_status_and_the_failures_are_live_inside_the_loop(site):
     assert crawl.status.pages == 0 and crawl.failures == []
     seen = [(crawl.status, crawl.failures) for _ in crawl]
     assert {status.state for status, _ in seen[:-1]} == {"running"}
-    assert seen[0][0].counts["queued"] > 30 and seen[20][0].pages >= 19
+    assert seen[0][0].counts["queued"] > 30
+    assert all(status.pages - given in (0, 1) for given, (status, _) in enumerate(seen, 1))  # it may be a page ahead
     missing = crawler.FailedUrl(site.url + "missing", "error", "404 Not Found", None, 404, site.url)
     assert seen[20][1] == crawl.failures == [missing]
     assert (crawl.status.state, crawl.status.pages) == ("complete", 41)
