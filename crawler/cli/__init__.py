@@ -27,6 +27,8 @@ JOBS = {
     },
     "Read it offline, or feed it to a search index": {
         "serve": "show the saved site in a browser, with its own scripts working",
+        "search": "find sections of the saved pages and documents",
+        "read": "print a page, a document or a section as Markdown, live or saved",
         "mcp": "let a coding agent search and read crawls, over stdio",
         "export": "write a mirror, Markdown, chunks, a WARC, a sitemap or a table",
     },
