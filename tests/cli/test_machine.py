@@ -19,18 +19,24 @@ pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="signals, limits
 
 ASCII_LOCALE = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
 
-# A spawned worker imports its parent's main module, so this holds each one in the middle of its start.
 EXPORT_WITH_SLOW_WORKERS = """
-import pathlib, time
+import os
 from crawler.cli import main
 from crawler.store import parallel
 
-if __name__ == "__main__":
-    parallel.SMALL_WORK, parallel.BATCH_RECORDS, parallel.usable_cores = 0, 1, lambda: 2
-    main()
-pathlib.Path("begun").touch()
-while not pathlib.Path("interrupted").exists():
-    time.sleep(0.01)
+os.environ["PYTHONPATH"] = os.path.abspath("hooks")
+parallel.SMALL_WORK, parallel.BATCH_RECORDS, parallel.usable_cores = 0, 1, lambda: 2
+main()
+"""
+
+# As the sitecustomize module, this holds each spawned worker in the middle of its start.
+SLOW_START = """
+import pathlib, sys, time
+
+if "--multiprocessing-fork" in sys.orig_argv:
+    pathlib.Path("begun").touch()
+    while not pathlib.Path("interrupted").exists():
+        time.sleep(0.01)
 """
 
 ENDLESS_SPIDER = """
@@ -66,6 +72,8 @@ def interrupt(folder, *words):
 def test_ctrl_c_while_an_exports_workers_start(serve, crawl, out, tmp_path):
     crawl(serve(wide(40)).url)
     (tmp_path / "slow.py").write_text(EXPORT_WITH_SLOW_WORKERS)
+    (tmp_path / "hooks").mkdir()
+    (tmp_path / "hooks/sitecustomize.py").write_text(SLOW_START)
     assert interrupt(tmp_path, "slow.py", "export", out, "--format", "mirror", "-o", "made", "-q") == (130, "")
     assert not (tmp_path / "made").exists()
 
