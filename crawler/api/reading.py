@@ -7,19 +7,20 @@ from typing import TYPE_CHECKING
 from crawler.api.export_formats import CHUNK_SIZE
 from crawler.api.observing import UNOBSERVED, Observer
 from crawler.errors import ConfigError
-from crawler.index import search as searching
-from crawler.index.search import Hit as Hit
 
 if TYPE_CHECKING:
     from crawler.config import Given
     from crawler.index.reading import Reading
+    from crawler.index.search import Hit as Hit
     from crawler.markdown.chunks import Chunk
 
 HITS = 10
 _MOST_HITS = 1000
 
 
-def search(path: str | Path, query: str, limit: int = HITS, observer: Observer = UNOBSERVED) -> list[Hit]:
+def search(path: str | Path, query: str, limit: int = HITS, observer: Observer = UNOBSERVED) -> "list[Hit]":
+    from crawler.index import search as searching
+
     if not 1 <= limit <= _MOST_HITS:
         raise ConfigError(f"the limit must be from 1 to {_MOST_HITS:,}, not {limit}")
     return searching.search(Path(path), query, limit, observer.notify, observer.track)

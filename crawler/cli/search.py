@@ -1,11 +1,15 @@
 import os
 import sys
 from argparse import ArgumentParser, Namespace
+from typing import TYPE_CHECKING
 
 from crawler.api.observing import Observer
-from crawler.api.reading import HITS, Hit, search
+from crawler.api.reading import HITS, search
 from crawler.cli.bar import track
 from crawler.cli.terminal import harmless, say, show_json
+
+if TYPE_CHECKING:
+    from crawler.api.reading import Hit
 
 _BOLD, _PLAIN = "\x1b[1m", "\x1b[0m"
 
@@ -32,7 +36,7 @@ def run(arguments: Namespace) -> int:
     return 0
 
 
-def _lines(hit: Hit, styled: bool) -> str:
+def _lines(hit: "Hit", styled: bool) -> str:
     bold, plain = (_BOLD, _PLAIN) if styled else ("", "")
     snippet, shown = "", 0
     for start, end in hit.matches:
