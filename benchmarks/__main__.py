@@ -12,10 +12,9 @@ from pathlib import Path
 
 import crawler
 from benchmarks import table
-from benchmarks.apps import App
 from benchmarks.rows import ROWS, TOOLS, Row
 from benchmarks.runner import command_of, run_row, staged
-from benchmarks.sites import WebPages
+from benchmarks.sites import WebPages, is_isolated
 from benchmarks.workspace import say
 
 
@@ -64,7 +63,7 @@ def serve(row: Row, scale: float, disk: Path) -> None:
         say(f"{site.pages:,} pages. The row's commands, with START_URL={site.urls[0]} in the environment:")
         for job in row.jobs:
             say(f"  {shlex.join(command_of(job, row, site, scratch))}")
-        if isinstance(row.site, App | WebPages):
+        if is_isolated(row.site):
             say(f"It has a network of its own. Put this before a command: nsenter --net=/proc/{os.getpid()}/ns/net")
         signal.pause()
 
@@ -93,7 +92,7 @@ def main() -> int:
         signal.signal(number, lambda number, _: sys.exit(128 + number))
     if options.list:
         for name, row in ROWS.items():
-            print(f"{name:13} {row.title} ({', '.join(dict.fromkeys(job.tool for job in row.jobs))})")
+            print(f"{name:19} {row.title} ({', '.join(dict.fromkeys(job.tool for job in row.jobs))})")
     elif options.serve:
         serve(chosen_rows(options)[options.serve], options.scale, options.disk)
     else:

@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from benchmarks.apps import MEDIAWIKI, WORDPRESS, App
-from benchmarks.pages import Spec
+from benchmarks.pages import Pages, Spec
 from benchmarks.sites import Docs, WebPages
 
-TOOLS = ("crawler", "wget", "wget2", "scrapy", "crawlee", "bare")
+TOOLS = ("crawler", "wget", "wget2", "scrapy", "crawlee", "crawl4ai", "bare")
 
 
 @dataclass(frozen=True)
@@ -18,12 +18,13 @@ class Job:
     name: str  # its first word is the tool
     command: str
     fetches: Callable[[int], int] | None = lambda pages: pages  # how many of the site's pages it must get
-    leaves: Literal["pages", "items", "output", "nothing"] = "pages"  # at `path`
+    leaves: Literal["pages", "markdown", "items", "output", "nothing"] = "pages"  # at `path`
     path: str = "out"
     exits: tuple[int, ...] = (0,)
     after: str | None = None  # runs in the folder that this earlier job left
     beyond: str | None = None  # also show the time that it takes beyond this job's
-    shows: Literal["refused", "bodies", "first request", "requests"] | None = None
+    shows: Literal["refused", "bodies", "first request", "requests", "CPU ratio"] | None = None
+    prints: str = ""  # what its output must hold
 
     @property
     def tool(self) -> str:
@@ -95,6 +96,27 @@ USES = (
     Job("crawler pages()", "{python} {programs}/reading.py out", None, "nothing", after="crawler"),
     Job("crawler refresh", "{crawler} refresh out", exits=(0, 3), after="crawler", shows="bodies"),
     offline("diff", "diff out"),
+)
+# Crawl4AI fetches no assets, so ours does not either.
+TO_MARKDOWN = (
+    Job("crawler", "sh {programs}/markdown_site.sh {crawler} {url} {concurrency}", leaves="markdown"),
+    Job("crawl4ai", "{crawl4ai} {programs}/crawl4ai_site.py {url} {concurrency}", leaves="markdown", shows="CPU ratio"),
+)
+_TO_FILES = "export out --format markdown -o"
+EXPORTS = (
+    CRAWLER,
+    *(
+        replace(offline(name, f"{_TO_FILES} {path}", path), leaves="markdown")
+        for name, path in (("markdown", "md"), ("markdown again", "md"), ("markdown elsewhere", "md2"))
+    ),
+)
+_WORDS = b" ".join(Pages(Spec()).words[:3]).decode()
+SEARCHES = (
+    CRAWLER,
+    *(
+        replace(offline(name, f"search out {words}"), prints="http://")
+        for name, words in (("first search", _WORDS), ("search", _WORDS), ("search for a word on every page", "page"))
+    ),
 )
 CONVERTING = (WGET, replace(variant(WGET, "-k"), beyond="wget"))
 SPIDER = Job("crawler spider", f"{CRAWL} --spider {{spider}}", leaves="items", path="out/items.jsonl")
@@ -221,6 +243,14 @@ ROWS = {
     "uses-web": Row("Each use of a crawl of real pages from --web-pages", WebPages(), USES),
     "uses-1k": Row("Each use of 1,000 pages of 2 KB, a tenth edited", Spec(1000, 2000, edit_every=10), USES),
     "uses-100k": Row("The same with 100,000 pages", Spec(100_000, 2000, edit_every=10), USES, once=True),
+    "markdown-python": Row(
+        "From the Python docs' URL to Markdown", replace(PYTHON, isolated=True), TO_MARKDOWN, limit=900
+    ),
+    "markdown-postgresql": Row("The same for PostgreSQL", replace(POSTGRESQL, isolated=True), TO_MARKDOWN, limit=900),
+    "exports-python": Row("A first and a second Markdown export of the Python docs", PYTHON, EXPORTS),
+    "exports-jdk": Row("The same for the JDK docs", JDK, EXPORTS),
+    "search-10k": Row("Building the index of 10,000 pages of 2 KB, and searching it", Spec(10_000, 2000), SEARCHES),
+    "search-100k": Row("The same with 100,000 pages", Spec(100_000, 2000), SEARCHES, limit=900, once=True),
     "spider-small": Row("Extraction from 5,000 pages of 2 KB", Spec(5000, size=2000), EXTRACTION),
     "spider-large": Row("Extraction from 1,000 pages of 200 KB", Spec(1000, size=200_000), EXTRACTION),
     "spider-100k": Row("Extraction from 100,000 pages of 2 KB", Spec(100_000, 2000), EXTRACTION, limit=900, once=True),

@@ -16,10 +16,11 @@ from benchmarks.pages import ITEMS_PER_PAGE
 from benchmarks.rows import Job, Row, few
 from benchmarks.server import Tally
 from benchmarks.sites import Site, serving
-from benchmarks.workspace import PEERS_PYTHON, folder, install_peers, say
+from benchmarks.workspace import ENVIRONMENTS, folder, install, python_of, say
 
 PROGRAMS = Path(__file__).resolve().parent / "programs"
 SLOW = 30  # seconds: a peer that takes longer runs once
+_SHARE_WITH_TEXT = 0.95  # a few pages, such as a search form, have no text to write
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,7 @@ def placeholders(row: Row, site: Site, scratch: Path) -> dict[str, object]:
     return {
         "python": sys.executable,
         "crawler": Path(sys.executable).with_name("crawler"),
-        "peers": PEERS_PYTHON,
+        **{environment: python_of(environment) for environment in ENVIRONMENTS},
         "programs": PROGRAMS,
         "spider": scratch / "spider.py",
         "urls_file": scratch / "urls.txt",
@@ -66,8 +67,9 @@ def command_of(job: Job, row: Row, site: Site, scratch: Path) -> list[str]:
 
 
 def run_row(name: str, row: Row, rounds: int, scale: float, disk: Path) -> dict[Job, list[Run]]:
-    if any("{peers}" in job.command for job in row.jobs):
-        install_peers()
+    for environment in ENVIRONMENTS:
+        if any(f"{{{environment}}}" in job.command for job in row.jobs):
+            install(environment)
     results: dict[Job, list[Run]] = {job: [] for job in row.jobs}
     with staged(row, scale, disk) as (site, scratch):
         # Interleaved, so that a machine that warms up or gets busy treats every crawler alike.
@@ -108,6 +110,8 @@ def _run(job: Job, command: list[str], site: Site, cwd: Path, log: Path, limit: 
         problems.append(f"got {tally.pages:,} of {job.fetches(site.pages):,} pages")
     elif lack := _lacking(job, cwd / job.path, site.pages):
         problems.append(lack)
+    if job.prints not in log.read_text(errors="replace"):
+        problems.append(f"printed no {job.prints}")
     return Run(usage, tally, problems)
 
 
@@ -120,6 +124,9 @@ def _lacking(job: Job, path: Path, pages: int) -> str | None:
     if job.leaves == "pages":
         saved = sum(".html" in name for _, _, names in os.walk(path) for name in names)
         return f"saved {saved:,} of {pages:,} pages" if saved < pages else None
+    if job.leaves == "markdown":
+        written = sum(1 for _ in path.rglob("*.md"))
+        return f"wrote {written:,} of {pages:,} pages" if written < _SHARE_WITH_TEXT * pages else None
     if job.leaves == "items":
         items, wanted = path.read_bytes().count(b"\n"), pages * ITEMS_PER_PAGE
         return f"{items:,} items, not {wanted:,}" if items != wanted else None

@@ -53,6 +53,7 @@ class Docs:
     packages: tuple[str, ...]
     root: str  # under usr/share/doc
     secure: bool = False  # gzip and TLS
+    isolated: bool = False  # in a network of its own, for a peer that may call home
 
 
 @dataclass(frozen=True)
@@ -78,8 +79,14 @@ def serving(source: Spec | Docs | WebPages | apps.App, scratch: Path, scale: flo
         with apps.serving(source) as (pages, take_tally):
             yield Site([f"{apps.ORIGIN}/"], pages, take_tally)
         return
-    with only_loopback() if isinstance(source, WebPages) else nullcontext(), _started(source, scratch, scale) as site:
+    if isinstance(source, Docs):
+        _unpack(source)  # while there is still a network
+    with only_loopback() if is_isolated(source) else nullcontext(), _started(source, scratch, scale) as site:
         yield site
+
+
+def is_isolated(source: Spec | Docs | WebPages | apps.App) -> bool:
+    return isinstance(source, WebPages | apps.App) or (isinstance(source, Docs) and source.isolated)
 
 
 @contextmanager

@@ -16,13 +16,17 @@ def lines(name: str, results: dict[Job, list[Run]]) -> list[str]:
         for job, runs in results.items()
         if not any(run.problems for run in runs)
     }
-    baseline = walls.get(next(iter(results)).name)
+    first = next(iter(results))
+    baseline = walls.get(first.name)
     table = []
     for job, runs in results.items():
         wall = median(run.usage.wall for run in runs)
         cpu = median(run.usage.cpu for run in runs)
         pages = min(run.tally.pages for run in runs)
         complete = job.name in walls
+        notes = _notes(job, runs, walls)
+        if job.shows == "CPU ratio" and complete and baseline:
+            notes.append(f"{cpu / median(run.usage.cpu for run in results[first]):.1f} times the CPU")
         cells = (
             name,
             job.name,
@@ -33,7 +37,7 @@ def lines(name: str, results: dict[Job, list[Run]]) -> list[str]:
             f"{cpu:.2f}",
             f"{median(run.usage.memory for run in runs) / 1e6:.0f}",
             *(f"{seconds / pages * 1000:.3f}" if complete and pages else "" for seconds in (wall, cpu)),
-            "; ".join(_notes(job, runs, walls)),
+            "; ".join(notes),
         )
         table.append(f"| {' | '.join(cells)} |")
     return table

@@ -11,8 +11,8 @@ from contextlib import contextmanager
 from pathlib import Path
 
 WORK = Path(tempfile.gettempdir()) / "crawler-benchmarks"
-PEERS_PYTHON = WORK / "peers" / "bin" / "python"
-PEER_PACKAGES = ["scrapy", "crawlee[parsel,playwright]"]
+# Each is a virtual environment. Crawl4AI has its own, so that its pins hold back no other peer.
+ENVIRONMENTS = {"peers": ["scrapy", "crawlee[parsel,playwright]"], "crawl4ai": ["crawl4ai"]}
 CLONE_NEWNET = 0x40000000
 
 
@@ -69,12 +69,18 @@ def unpack_packages(packages: tuple[str, ...], into: Path) -> None:
         archive.unlink()
 
 
-def install_peers() -> None:
+def python_of(environment: str) -> Path:
+    return WORK / environment / "bin" / "python"
+
+
+def install(environment: str) -> None:
+    python, packages = python_of(environment), ENVIRONMENTS[environment]
+
     def build(path: Path) -> None:
         call(sys.executable, "-m", "venv", path)
         if uv := shutil.which("uv", path=os.pathsep.join([os.path.dirname(sys.executable), *os.get_exec_path()])):
-            call(uv, "pip", "install", "--compile-bytecode", "--python", PEERS_PYTHON, *PEER_PACKAGES)
+            call(uv, "pip", "install", "--compile-bytecode", "--python", python, *packages)
         else:
-            call(PEERS_PYTHON, "-m", "pip", "install", *PEER_PACKAGES)
+            call(python, "-m", "pip", "install", *packages)
 
-    cached("peers", build)
+    cached(environment, build)
