@@ -22,7 +22,13 @@ _PAIRS_OF_IDS = re.compile(r"""\(\s?["']([\w:-]{1,100})["'],\s?["']([\w:-]{1,100
 
 
 def place_streamed_parts(page: Document) -> None:
-    """Move each part that the server sent late to its place, as the page's scripts would.
+    """Move each part that the server sent late to its place, as the page's scripts would."""
+    for place, part in streamed_parts(page):
+        put_in_place(place, part)
+
+
+def streamed_parts(page: Document) -> Iterator[tuple[LexborNode, LexborNode]]:
+    """Each place that waits for a part, with that part, in the order in which they are sent.
 
     A streaming server leaves an empty template where a part is not ready. Later it sends the part in a hidden element,
     with a script that names the two.
@@ -36,10 +42,10 @@ def place_streamed_parts(page: Document) -> None:
         for one, other in _PAIRS_OF_IDS(script.text()):
             place, part = (one, other) if one in places else (other, one)
             if place in places and part in parts:
-                _replace(places.pop(place), parts.pop(part))
+                yield places.pop(place), parts.pop(part)
 
 
-def _replace(place: LexborNode, part: LexborNode) -> None:
+def put_in_place(place: LexborNode, part: LexborNode) -> None:
     if _is_within(place, part):
         return
     for node in list(_stand_in_after(place)):

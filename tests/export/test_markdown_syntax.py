@@ -270,6 +270,17 @@ def test_parts_that_are_streamed_are_put_in_their_places():
     assert read(markup).markdown.split() == ["one", "two", "three", "four"]
 
 
+@pytest.mark.parametrize(
+    ("head", "own", "is_kept"),
+    [("", 30, True), ("<meta property=og:title>", 0, True), ("<meta property=og:title>", 30, False)],
+)
+def test_a_streamed_list_is_content_unless_a_designed_page_is_whole_without_it(head, own, is_kept):
+    boats = "".join(f"<li><a href=/{number}>The boat numbered {number}</a>" for number in range(20))
+    markup = f"""{head}<main><h1>Boats</h1><p>{"We let boats by the day. " * own}</p><template id=B:0></template></main>
+        <div hidden id=S:0><ul>{boats}</ul></div><script>$RC("B:0","S:0")</script>"""
+    assert ("numbered 19" in read(markup).markdown) == is_kept
+
+
 def test_a_shadow_root_is_read_with_its_slots_filled():
     inner = "<x-b><template shadowrootmode=open><b><slot></slot></b></template><slot></slot></x-b>"
     root = f"<template shadowrootmode=open><slot name=q>no</slot> <slot name=r>two</slot> {inner}</template>"

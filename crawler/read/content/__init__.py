@@ -1,6 +1,6 @@
 """The one definition of a page's main content.
 
-The page's tree is first made what a browser would show (`shown`, `depth`). Nothing else changes it.
+The page's tree is first made what a browser would show (`late_parts`, `shown`, `depth`). Nothing else changes it.
 A plain document is taken at its word (`landmarks`). Any other page is cut into boxes (`outline`), each box is measured
 (`evidence`) and judged (`forest`), and the verdicts are made to agree (`choice`). `template` then takes out what the
 other pages of the site show to be no part of this one.
@@ -11,7 +11,7 @@ from typing import NamedTuple
 from selectolax.lexbor import LexborNode
 
 from crawler.read import shown
-from crawler.read.content import choice, depth, forest, landmarks
+from crawler.read.content import choice, depth, forest, landmarks, late_parts
 from crawler.read.content.evidence import Evidence
 from crawler.read.content.outline import Outline
 from crawler.read.html import Document
@@ -28,7 +28,7 @@ def main_content(page: Document, *, with_comments: bool = False) -> Content | No
     """None for a page with no body, such as a frameset. The posts of a thread are content, and not comments."""
     if (body := page.tree.body) is None:
         return None
-    shown.place_streamed_parts(page)
+    late_parts.place(page, body)
     shown.open_shadow_roots(page)
     depth.flatten(page)
     main = landmarks.marked_main(body)
