@@ -77,7 +77,7 @@ def _openings(text: Text, markdown: str) -> list[Opening]:
     """`markdown` is a part of the text, or all of it after its title."""
     shift = len(markdown) - len(text.markdown) if markdown == text.titled() else -text.markdown.find(markdown)
     starts = [(at, f"page={number}", "") for number, at in enumerate(text.page_starts, 1)]
-    starts = starts or [(each.start, "".join(each.anchors[:1]), each.titles[0]) for each in text.sections]
+    starts = starts or [(each.start, "".join(each.anchors[:1]), each.name) for each in text.sections]
     return [
         Opening(at + shift, with_anchor(text.url, anchor) if anchor and "#" not in text.url else "", title)
         for at, anchor, title in starts

@@ -50,13 +50,14 @@ class Templates(dict[str, bytes]):
 
 def _learn(folder: CrawlFolder, records: list[Record]) -> tuple[bytes, bool]:
     """The template, and whether every file of the sample was sound."""
+    from crawler.markdown.parsing import parse
     from crawler.read.content import main_content, template
 
     pages, is_whole = [], True
     for record in records if len(records) >= template.FEWEST_PAGES else ():
         try:
             with contextlib.suppress(Unreadable), reading():
-                if content := main_content(folder.document(record)):
+                if content := main_content(parse(record.url, *folder.html(record))):
                     pages.append(template.marks_of(content))
         except DamagedFile:
             is_whole = False

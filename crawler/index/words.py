@@ -71,7 +71,7 @@ def _spaced(text: str) -> str:
 def passages_of(text: Text, demerit: int) -> Iterator[Passage]:
     is_first = True
     for part in text.parts() if text.markdown else [Part(text.url, [text.title], "", [])]:
-        own = [text.title] * is_first + [title for section in part.opens for title in section.titles]
+        own = [text.title] * is_first + [plain(title) for section in part.opens for title in section.titles]
         names = list(dict.fromkeys(map(name_token, _names(own, part))))
         heading, context = " ".join(own or part.headings[-1:]), " ".join(part.headings[:-1])
         headings = json.dumps(part.headings, ensure_ascii=False)

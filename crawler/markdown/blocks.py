@@ -25,7 +25,7 @@ class Heading(Struct, gc=False):
     """What begins a section: a heading, or the terms of a definition."""
 
     level: int  # 0 for a definition
-    titles: list[str]  # plain
+    titles: list[str]  # in Markdown
     anchors: list[str]  # empty if nothing in the page can be linked to there
 
 

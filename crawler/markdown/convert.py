@@ -76,10 +76,10 @@ def _skip() -> None:
 
 
 @lru_cache(maxsize=4096)
-def _may_mean_more(name: str) -> bool:
+def _may_mean_more(name: str | None) -> bool:
     """Whether a class is worth a closer look. Few are, and a site has few different ones."""
     tests = (may_be_unread, formulas.is_named_as_math, code.is_named_as_code, _NOTICE_TITLE, _NOTE_MARK, _GRID)
-    return any(test(name) for test in tests) or bool(notice_kind({"class": name}))
+    return name is not None and (any(test(name) for test in tests) or bool(notice_kind({"class": name})))
 
 
 class _Writer:
@@ -97,30 +97,33 @@ class _Writer:
         if own_heading is not None:
             self._planned[own_heading.mem_id] = lambda: _skip
         self._notes: dict[str, int] = {}
-        self._in_sections: dict[int, list[Heading]] = {}  # by <dt> and <dd>; the heading, until a block has it
+        self._in_sections: dict[int, Heading] = {}  # by each <dt> and <dd> of a definition
         for tab, panel in tabs_in(content.root, self.links.by_id):
             self._planned[tab.mem_id] = lambda: _skip
             if panel is not None and (label := " ".join(tab.text(separator=" ").split())):
                 self._planned[panel.mem_id] = partial(self._panel, label)
 
     def write(self) -> list[Block]:
-        omitted, planned, pieces = self._content.omitted, self._planned, self._pieces
+        omitted, planned, pieces, open_element = self._content.omitted, self._planned, self._pieces, self._open
         open_elements: list[tuple[LexborNode, Closer | None]] = []
         node = self._content.root.first_child
-        while node is not None or open_elements:
-            if node is None:
-                node, close = open_elements.pop()
-                if close:
-                    close()
-            elif (text := node.text_content) is not None:  # only a text node has it
-                if (pieces or not text.isspace()) and not (omitted and node.mem_id in omitted):
-                    pieces.append(text)
-            elif (id := node.mem_id) not in omitted:
-                close = planned[id]() if id in planned else self._open(node)
-                if close is not _skip:
-                    open_elements.append((node, close))
-                    node = node.first_child
-                    continue
+        while True:
+            while node is not None:
+                if (text := node.text_content) is not None:  # only a text node has it
+                    if (pieces or not text.isspace()) and not (omitted and node.mem_id in omitted):
+                        pieces.append(text)
+                elif (id := node.mem_id) not in omitted:
+                    close = planned[id]() if id in planned else open_element(node)
+                    if close is not _skip:
+                        open_elements.append((node, close))
+                        node = node.first_child
+                        continue
+                node = node.next
+            if not open_elements:
+                break
+            node, close = open_elements.pop()
+            if close:
+                close()
             node = node.next
         self._end_paragraph()
         planned.clear()  # it refers to this writer, which would keep the page in memory until a collection
@@ -131,15 +134,16 @@ class _Writer:
         if tag in NEVER_READ:
             return self._unread(node, tag)
         attributes = node.attributes
-        is_ordinary = tag not in UNREAD_BY_TAG and (not attributes or UNREAD_BY_ATTRIBUTE.isdisjoint(attributes))
-        if not is_ordinary or ("class" in attributes and _may_mean_more(attributes["class"] or "")):
+        if tag in UNREAD_BY_TAG or (
+            attributes and (not UNREAD_BY_ATTRIBUTE.isdisjoint(attributes) or _may_mean_more(attributes.get("class")))
+        ):
             if is_unread(node, tag, attributes):
                 return _skip
             if close := self._open_by_class(node, tag, attributes):
                 return close
             tag = _TAG_OF_ROLE.get(attributes.get("role") or "", tag)
-        if tag in _OPENERS:
-            return _OPENERS[tag](self, node, tag, attributes)
+        if opener := _OPENERS.get(tag):
+            return opener(self, node, tag, attributes)
         if tag not in BLOCKS:
             return None
         if self._pieces:
@@ -204,7 +208,7 @@ class _Writer:
             if not first:
                 return inner
             text = inline.as_heading(blocks.joined(first))
-            heading = Heading(level, [title.text_of(node)], [anchor] if (anchor := anchor_of(node)) else [])
+            heading = Heading(level, [text], [anchor] if (anchor := anchor_of(node)) else [])
             return [Block(Kind.HEADING, f"{'#' * level} {text}", heading), *inner[len(first) :]]
 
         return self._container(finish, "heading")
@@ -283,8 +287,8 @@ class _Writer:
     def _term(self, node: LexborNode, tag: str, attributes: Attributes) -> Closer:
         terms, bodies = definition_at(node)
         if anchors := anchors_of_terms(terms):
-            waiting = [Heading(0, list(map(title.text_of, terms)), anchors)]
-            self._in_sections |= dict.fromkeys([each.mem_id for each in terms + bodies], waiting)
+            heading = Heading(0, [], anchors)
+            self._in_sections |= dict.fromkeys([each.mem_id for each in terms + bodies], heading)
         return self._part_of_definition(node, blocks.term)
 
     def _definition(self, node: LexborNode, tag: str, attributes: Attributes) -> Closer:
@@ -293,13 +297,14 @@ class _Writer:
 
     def _part_of_definition(self, node: LexborNode, finish: Callable[[list[Block]], list[Block]]) -> Closer:
         """A definition that has an anchor is a section."""
-        if (waiting := self._in_sections.pop(node.mem_id, None)) is None:
+        if (heading := self._in_sections.pop(node.mem_id, None)) is None:
             return self._container(finish)
 
         def finish_section(inner: list[Block]) -> list[Block]:
             made = finish(inner)
-            if made and waiting and not made[0].heading:
-                made[0].heading = waiting.pop()
+            if made and made[0].kind is Kind.TERM and node.tag == "dt" and not made[0].heading:
+                made[0].heading = None if heading.titles else heading
+                heading.titles.append(made[0].text)
             for block in made:
                 block.depth += 1
             return made
@@ -372,10 +377,20 @@ class _Writer:
 
     def _wrap(self, node: LexborNode, wrap: inline.Wrap, name: object) -> Closer:
         child = node.first_child
-        if child is not None and (text := child.text_content) and child.next is None:  # as most are: no walk is needed
-            self._pieces.append(inline.wrapped(text, wrap))
+        if child is not None and child.next is None and (text := child.text_content or self._code_alone(child, name)):
+            self._pieces.append(inline.wrapped(text, wrap))  # as most are: no walk is needed
             return _skip
         return self._open_span(wrap, name)
+
+    def _code_alone(self, node: LexborNode, outer: object) -> str:
+        """For a <code> with only text in it that is all of a link, as most links of a reference manual are."""
+        child = node.first_child
+        if outer != "link" or node.tag != "code" or child is None or child.next is not None or self._within:
+            return ""
+        attributes = node.attributes
+        if attributes.keys() - {"class"} or _may_mean_more(attributes.get("class")):
+            return ""
+        return inline.wrapped(child.text_content or "", inline.code)
 
     def _open_span(self, wrap: inline.Wrap, name: object) -> Closer:
         within, paragraph = self._within, self._paragraph

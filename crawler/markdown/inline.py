@@ -117,7 +117,7 @@ def _keep_signs_readable(parts: list[str]) -> None:
             continue
         if (start := opened.pop(sign, None)) is None:
             opened[sign] = at
-        else:
+        elif not (at == start + 2 and parts[at - 1][:1].isalnum() and parts[at - 1][-1:].isalnum()):
             pairs.append((start, at))
     for start, end in sorted(pairs):  # the outer first, as it is the inner one's neighbour
         if not (_move_punctuation_out(parts, start, 1) and _move_punctuation_out(parts, end, -1)):
@@ -169,6 +169,8 @@ def as_heading(markdown: str) -> str:
 def _emphasised(sign: str, text: str) -> str:
     if not _HAS_WORD(text):
         return text
+    if LINE_BREAK not in text:
+        return f"\0{sign}\0{text.strip()}\0{sign}\0"
     lines = (line.strip() for line in text.split(LINE_BREAK))
     return LINE_BREAK.join(line and f"\0{sign}\0{line}\0{sign}\0" for line in lines)
 

@@ -68,7 +68,7 @@ class Links:
 
     def footnote(self, link: LexborNode, attributes: Attributes) -> tuple[str, LexborNode] | None:
         """For a link within the page that is a footnote's mark, its label and the note."""
-        if not (label := _NOTE_LABEL(link.text().strip())):
+        if not (label := _NOTE_LABEL(link.text_lexbor().strip())):
             return None
         names = f"{attributes.get('class')} {attributes.get('role')} {attributes.get('id')}"
         is_raised = any(node is not None and node.tag == "sup" for node in (link.parent, link.first_child))

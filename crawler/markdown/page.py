@@ -24,8 +24,8 @@ def read(
 ) -> tuple[Text, Ties]:
     page, site_template = selected.without(page, selectors.drop), site_template or template.Template()
     text, ties = _read(page, site_template, selectors.content)
-    shown = (text.title, text.description, text.language, text.markdown, " ".join(text.anchors()))
-    if any(has_controls(each) or "\r" in each for each in shown):
+    shown = " ".join([text.title, text.description, text.language, text.markdown, *text.anchors()])
+    if has_controls(shown) or "\r" in shown:
         # They must not reach a terminal. Taking them out afterwards could join what is around them into markup.
         clean = Document(page.url, CONTROL.sub("", page.tree.html or "").replace("\r", ""), page.encoding)
         return _read(clean, site_template, selectors.content)
@@ -50,7 +50,8 @@ def _read(page: Document, site_template: template.Template, selector: str | None
         entries=list(map(url_key, tag_lists.entries(blocks))),
         lacks_content=bool(selector) and not chosen,
     )
-    return Text(page.url, title, markdown, sections, _description(page), language), ties
+    quotes_links = content is not None and "](" in content.root.text_lexbor()
+    return Text(page.url, title, markdown, sections, _description(page), language, quotes_links=quotes_links), ties
 
 
 def _own_choice(page: Document, site_template: template.Template) -> Content | None:

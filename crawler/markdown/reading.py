@@ -1,6 +1,6 @@
 """From the bytes of a page or a document to its text."""
 
-from crawler.markdown import page
+from crawler.markdown import page, parsing
 from crawler.markdown.documents import convert as documents
 from crawler.markdown.text import NO_SELECTORS, Selectors, Text, Ties
 from crawler.read import reading
@@ -20,4 +20,5 @@ def text_of(
     with reading():
         if kind:
             return documents.read(url, body, content_type, kind)
-        return page.read(Document.from_bytes(url, body, content_type), template, selectors)
+        parse = parsing.parse if selectors == NO_SELECTORS else Document.from_bytes  # a selector may name any span
+        return page.read(parse(url, body, content_type), template, selectors)

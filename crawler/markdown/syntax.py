@@ -9,10 +9,10 @@ _CODE = "`(?:[^`]++`|{}|`{{6,}}+(?:[^`]++|`{{1,6}}+(?!`))*+`++)".format(
     "|".join(f"{'`' * more}(?!`)(?:[^`]++|`{{1,{more}}}+(?!`))*+`++" for more in range(1, 6))
 )
 _ADDRESS = r"(?:[^\s()\\]++|\\.|\([^\s()]*+\))*+"
+_TO_THE_ANCHOR = r"(?:[^\s()\\#]++|\\.|\([^\s()#]*+\))*+"
 # Each passes over all else in one match, so that Python is called only for what it looks for.
-_UP_TO_ADDRESS = re.compile(
-    rf"((?:[^`\]\\]++|\\.?|{_CODE}|`++|\](?!\(http))*+(?:\]\()?)((?:[^\s()\\#]++|\\.|\([^\s()#]*+\))*+)", re.S
-)
+_UP_TO_ADDRESS = re.compile(rf"((?:[^`\]\\]++|\\.?|{_CODE}|`++|\](?!\(http))*+(?:\]\()?)({_TO_THE_ANCHOR})", re.S)
+_WEB_ADDRESS = re.compile(rf"\]\((?<!\\..)(http{_TO_THE_ANCHOR})")
 _UP_TO_NOTE = re.compile(rf"(?:[^`\[\\]++|\\.?|{_CODE}|`++|\[(?!\^))*+(?P<note>\[\^)?", re.S)
 # The end of a link is found here too, as its address may hold escapes.
 _VERBATIM = re.compile(rf"\\([!-/:-@\[-`{{-~])|({_CODE}|`++)|\$\$\n([^$]*+)\$\$|\](\(){_ADDRESS}\)")
@@ -54,10 +54,17 @@ def _without_fence(code: str) -> str:
     return code.partition("\n")[2].rpartition("\n")[0]
 
 
-def relinked(markdown: str, new_address: Callable[[str], str]) -> str:
-    """With the address of each web link and image replaced. Its anchor stays."""
-    found = _UP_TO_ADDRESS.findall(markdown)
-    return "".join([before + new_address(address) if address else before for before, address in found])
+def relinked(markdown: str, new_address: Callable[[str], str], *, quotes_links: bool = True) -> str:
+    """With the address of each web link and image replaced. Its anchor stays.
+
+    It is several times quicker if the caller knows that no code in it quotes a link in Markdown's syntax.
+    """
+    if quotes_links:
+        found = _UP_TO_ADDRESS.findall(markdown)
+        return "".join([before + new_address(address) if address else before for before, address in found])
+    parts = _WEB_ADDRESS.split(markdown)
+    parts[1::2] = map("](".__add__, map(new_address, parts[1::2]))
+    return "".join(parts)
 
 
 def with_note_prefix(markdown: str, prefix: str) -> str:

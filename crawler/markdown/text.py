@@ -9,7 +9,7 @@ from urllib.parse import quote
 
 from msgspec import Struct
 
-from crawler.markdown.syntax import is_only_headings, label
+from crawler.markdown.syntax import is_only_headings, label, plain
 
 _ALLOWED_IN_A_FRAGMENT = "!$&'()*+,;=:@/?"
 _PDF_PAGE = re.compile(r"page=(\d{1,9})(?:&.*)?").fullmatch
@@ -30,8 +30,13 @@ class Section(Struct, array_like=True, gc=False):
 
     start: int  # in the Markdown
     end: int  # after its subsections
-    titles: list[str]  # as plain text; a definition has one for each of its terms
+    titles: list[str]  # in Markdown; a definition has one for each of its terms
     anchors: list[str]  # empty if nothing in the page can be linked to there
+
+    @property
+    def name(self) -> str:
+        """Its first title, as plain text."""
+        return " ".join(plain(self.titles[0]).split())
 
 
 class Part(NamedTuple):
@@ -51,6 +56,7 @@ class Text(Struct, array_like=True, gc=False):
     description: str = ""
     language: str = ""  # as the page declares it
     page_starts: list[int] = []  # of a PDF: where in the Markdown each page begins
+    quotes_links: bool = True  # whether its code may hold what looks like a link
 
     def titled(self) -> str:
         """The Markdown of the whole page, under its title."""
@@ -73,6 +79,7 @@ class Text(Struct, array_like=True, gc=False):
         starting = {section.start: section for section in self.sections}
         cuts = sorted({0, *starting, *(each.end for each in self.sections), *self.page_starts, len(self.markdown)})
         path: list[Section] = []
+        names = {section.start: section.name for section in self.sections}
         opens: list[Section] = []
         start = 0
         for at, end in pairwise(cuts):
@@ -84,7 +91,7 @@ class Text(Struct, array_like=True, gc=False):
             if path and path[-1].end > end and end in starting and is_only_headings(markdown):
                 continue
             if markdown:
-                headings = [self.title, *(section.titles[0] for section in path)]
+                headings = [self.title, *(names[section.start] for section in path)]
                 yield Part(with_anchor(self.url, self._anchor_at(at, path)), headings, markdown, opens)
             start, opens = end, []
 

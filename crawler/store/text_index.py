@@ -20,7 +20,7 @@ from crawler.store.folder import CrawlFolder, Record
 from crawler.version import __version__
 
 NAME = "index.db"
-_EDITION = f"{__version__} 1"  # raise the number when the same files would give other texts or rows
+_EDITION = f"{__version__} 2"  # raise the number when the same files would give other texts or rows
 _SCHEMA = f"""
     PRAGMA page_size = 8192;
     BEGIN IMMEDIATE;

@@ -46,7 +46,8 @@ def _export_folder(source: Source, path: str, summary: Summary) -> None:
         with open(index_path, "w", encoding="utf-8", newline="\n") as index_file:
             for id, name in site.catalogue.kept():
                 text = site.text(id)
-                tree.write(name, id, _whole(text, relinked(text.markdown, links_from(posixpath.dirname(name)))))
+                markdown = relinked(text.markdown, links_from(posixpath.dirname(name)), quotes_links=text.quotes_links)
+                tree.write(name, id, _whole(text, markdown))
                 entry = llms_txt.Entry(text.url, text.title, text.description)
                 index_file.write(llms_txt.lines_for(entry, name, previous))
                 previous = entry

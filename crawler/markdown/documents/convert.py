@@ -107,5 +107,5 @@ def _block(paragraph: Paragraph, text: str) -> Block:
     if not paragraph.level:
         return Block(Kind.PARAGRAPH, _escaped(text))
     level = min(paragraph.level + 1, 6)  # below the title
-    heading = Heading(level, [" ".join(text.split())], [])
-    return Block(Kind.HEADING, f"{'#' * level} {inline.as_heading(_escaped(text))}", heading)
+    title = inline.as_heading(_escaped(text))
+    return Block(Kind.HEADING, f"{'#' * level} {title}", Heading(level, [title], []))

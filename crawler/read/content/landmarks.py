@@ -1,5 +1,7 @@
 """The main content as the page's own markup declares it: its <main>, or else its body less the usual furniture."""
 
+from functools import cache
+
 from selectolax.lexbor import LexborNode
 
 from crawler.read.content.elements import notice_kind
@@ -31,13 +33,13 @@ def furniture(body: LexborNode, title: str) -> set[int]:
     spared = {node.mem_id for node in body.css("article header, article footer, article aside, section header")}
     spared |= {node.mem_id for node in body.css("header, div#header, div.header") if _opens_the_text(node, title)}
     # Whatever its name, what holds most of the prose is the content.
-    most = _prose_length(body) / 2
+    most = cache(lambda: _prose_length(body) / 2)
     return {
         node.mem_id
         for node in body.css(_FURNITURE)
         if node.mem_id not in spared
         and not notice_kind(node.attributes)
-        and not (node.css_first("p, pre, article") and _prose_length(node) > most)
+        and not (node.css_first("p, pre, article") and _prose_length(node) > most())
     }
 
 
