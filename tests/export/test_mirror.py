@@ -81,7 +81,7 @@ def test_looks_like_the_site_with_the_server_off(serve, crawl, copy):
         site.close()
         failed = []
         tab.on("requestfailed", lambda request: failed.append(request.url))
-        assert look(tab, (copy / "index.html").as_uri()) == original
+        assert look(tab, next(copy.glob("*/index.html")).as_uri()) == original
         assert failed == []
 
 

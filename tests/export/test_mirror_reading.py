@@ -25,9 +25,9 @@ def test_a_long_list_of_pages_comes_in_parts(mirrored, monkeypatch):
     monkeypatch.setattr(lists, "_PAGES_IN_A_FILE", 2)
     pages = {f"/{name}": page(f"<title>&lt;{name}</title>") for name in "abcd"}
     _, copy, _ = mirrored(pages | {"/": links(*pages)})
-    parts = re.findall(r'href="(all-pages.*?)"', (copy / "all-pages.html").read_text())
+    parts = ["index.html", *re.findall(r'href="(index-.*?)"', (copy / "index.html").read_text())]
     listed = [each for part in parts for each in re.findall(r'href="(127.*?)".*?>(.*?)<', (copy / part).read_text())]
-    assert len(parts) == 3 and [title for _, title in listed[1:]] == [f"&lt;{name}" for name in "abcd"]
+    assert len(parts) == 3 and [title for _, title in listed[2:]] == [f"&lt;{name}" for name in "abcd"]
     assert all((copy / name).is_file() for name, _ in listed)
 
 
@@ -46,8 +46,7 @@ def test_pages_are_reached_past_a_folded_menu_and_a_router(mirrored):
     )
     with open_tab() as tab:
         tab.goto((copy / "index.html").as_uri())
-        tab.wait_for_url("**/127*/index.html")
-        for text in ("All pages", "Tides", "Next"):
+        for text in ("Tides", "Next"):
             tab.click(f"a:text-is('{text}')")
         tab.wait_for_url("**/last.html#end")
 
@@ -58,7 +57,7 @@ def test_links_to_unsaved_pages_are_counted_and_an_action_is_switched_off(mirror
     assert "4 pages" in notes[0] and notes[1] == "  2 excluded" and "  1 action" in notes
     assert any(note.endswith("--max-depth none") for note in notes)
     text = next(copy.glob("*/index.html")).read_text()
-    assert f"{site.url}left/1#x" in text and "/posts/7/delete" not in text and "All pages" not in text
+    assert f"{site.url}left/1#x" in text and "/posts/7/delete" not in text
 
 
 def test_a_drawing_changes_only_in_its_addresses(mirrored):

@@ -8,7 +8,6 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from crawler.export.mirror import scripts
 from crawler.export.mirror.links import Linker
-from crawler.export.mirror.lists import ALL_PAGES
 from crawler.export.mirror.text import rewrite_css, rewrite_mentions, splice
 from crawler.model import ASSET, LINK
 from crawler.read.html import Document, Reference, Syntax
@@ -19,10 +18,6 @@ _DOCTYPE = re.compile(r"(?:\s|<!--.*?-->|<\?[^>]*>)*+(<!doctype[^>]*>)", re.I | 
 _CHARSET = re.compile(r"charset\s*+=[\s\"']*+([\w-]+)", re.I)
 _SELF_CLOSED = re.compile(r"<(?!br\b)([a-zA-Z][\w:-]*+)([^<>]*)/>")
 _NO_ACTIONS = "This link is switched off in the copy, since it could change the live site."
-_LIST_LINK_STYLE = (
-    "all:initial;position:fixed;right:8px;bottom:8px;z-index:2147483647;padding:4px 10px;border-radius:4px;"
-    "background:#1c2733;color:#fff;cursor:pointer;font:13px system-ui,sans-serif"
-)
 _STALE_PRAGMAS = ("content-type", "content-security-policy")  # a policy's 'self' does not cover a file
 
 
@@ -32,14 +27,11 @@ def rewrite(folder: CrawlFolder, record: Record, linker: Linker) -> bytes:
     if record.content_type != "text/html" and not record.rendered:  # XHTML: to an HTML parser, <div/> stays open
         page = Document(page.url, _SELF_CLOSED.sub(r"<\1\2></\1>", page.text), page.encoding)
     linker.resolve_from(page.base, page.encoding, is_own=page.base == page.url)
-    has_idle_scripts = scripts.adapt(page, record, linker)
+    scripts.adapt(page, record, linker)
     if page.encoding != "utf-8":
         _keep_script_encoding(page, record)
     _relink(page, linker, Routes(page) if record.rendered else None)
     _move_headers_in(page, record, linker)
-    if has_idle_scripts and record.met.followed and page.anchors and page.tree.body:  # its menus may not open
-        link = f'<a href="{linker.to_file(ALL_PAGES)}" lang="en" style="{_LIST_LINK_STYLE}">All pages</a>'
-        page.tree.body.insert_child(_element(link))
     return _serialise(page).encode(errors="replace")
 
 
@@ -142,7 +134,7 @@ def _move_headers_in(page: Document, record: Record, linker: Linker) -> None:
 
 
 def _element(markup: str) -> LexborNode:
-    return LexborHTMLParser(markup).css("meta, svg, a")[0]
+    return LexborHTMLParser(markup).css("meta, svg")[0]
 
 
 def _serialise(page: Document) -> str:

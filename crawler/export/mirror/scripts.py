@@ -33,8 +33,8 @@ _FOLDED_IN_THE_BROWSER = (
 _POPUPS = ("menu", "dialog", "listbox", "tooltip")
 
 
-def adapt(page: Document, record: Record, linker: Linker) -> bool:
-    """Before the page's links are rewritten. Tells whether it has scripts that will not run."""
+def adapt(page: Document, record: Record, linker: Linker) -> None:
+    """Before the page's links are rewritten."""
     scripts = [each for each in page.elements.get("script", ()) if "json" not in (each.attrs.get("type") or "")]
     has_modules = any(map(_is_or_loads_a_module, scripts))
     signs = set() if record.rendered else _signs_of(scripts, linker)
@@ -49,7 +49,6 @@ def adapt(page: Document, record: Record, linker: Linker) -> bool:
     if is_better_without or has_modules:
         _show_every_tab(page)
         _unfold(page)
-    return is_better_without or has_modules
 
 
 def _is_or_loads_a_module(script: LexborNode) -> bool:
