@@ -27,16 +27,19 @@ def find(folder: CrawlFolder, urls: list[str], *, is_navigation: bool) -> Record
     return next((record for record in alike if record.has_copy), None)
 
 
-def twin_of(folder: CrawlFolder, urls: list[str]) -> str | None:
-    """The address of a saved page that a host of static files would also give for one of `urls`."""
-    for url in urls:
-        address, question_mark, query = url.partition("?")
+def twins(folder: CrawlFolder, urls: list[str]) -> Iterator[Record]:
+    """The rows of the other addresses under which a host of static files would give the same page."""
+    for address in (url.partition("?")[0] for url in urls if "#" not in url):
         stem = _INDEX_ENDING.sub("", address)
-        for twin in (f"{stem}/", stem, f"{stem}.html", f"{stem}/index.html") if "#" not in url else ():
-            record = folder.find(twin) if twin != address and twin.count("/") > 2 else None
-            if record and record.is_html:
-                return twin + question_mark + query
-    return None
+        for twin in (f"{stem}/", stem, f"{stem}.html", f"{stem}/index.html"):
+            if twin != address and twin.count("/") > 2 and (record := folder.find(twin)):
+                yield record
+
+
+def saved_twin(folder: CrawlFolder, urls: list[str]) -> str | None:
+    """Its address, with the query of `urls`."""
+    record = next((each for each in twins(folder, urls) if each.is_html), None)
+    return record.url.partition("?")[0] + "".join(urls[0].partition("?")[1:]) if record else None
 
 
 def _is_answered(record: Record) -> bool:

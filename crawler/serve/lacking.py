@@ -3,7 +3,7 @@
 import shlex
 import time
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from crawler.model import Reason, State
 from crawler.policy.actions import Actions
@@ -51,6 +51,8 @@ class Lacking:
         url = record.url if record else without_time(url, time.time())  # the page will never ask for that time again
         if record.rule == Reason.ACTION if record else _ACTIONS.of_url(url):
             return Lack(url, "asking for it may change something on the site", is_action=True)
+        if record is None and (pattern := next((each for each in self._excluded if matches(each, url)), None)):
+            return Lack(url, _IN_PLAIN_WORDS[Reason.EXCLUDED].format(detail=pattern))
         if record is None:
             return Lack(url, "the crawl never met it", self._flags_for_unmet(url, is_navigation=is_navigation))
         if record.state == State.QUEUED:
@@ -67,11 +69,20 @@ class Lacking:
         has_remedy = rule and rule.remedy and rule.reason not in (Reason.ROBOTS, Reason.NOFOLLOW)
         return Lack(url, why, [rule.remedy] if rule and has_remedy else None)
 
+    @property
+    def _settings(self) -> dict[str, Any]:
+        """As they are now: the reader may have run a command that was advised."""
+        return dict(self._folder.database.get("settings"))
+
+    @property
+    def _excluded(self) -> list[str]:
+        return list(self._settings.get("exclude", []))
+
     def _flags_for_patterns(self, record: Record) -> list[str]:
         """A flag replaces the saved list, so it repeats what is to stay."""
-        settings = self._folder.settings
+        settings = self._settings
         if record.rule == Reason.EXCLUDED:
-            name, patterns = "exclude", [each for each in settings.get("exclude", []) if not matches(each, record.url)]
+            name, patterns = "exclude", [each for each in self._excluded if not matches(each, record.url)]
         elif record.rule == Reason.NOT_INCLUDED or record.state == State.SET_ASIDE:
             name = "include" if record.rule == Reason.NOT_INCLUDED else "release"
             patterns = [*settings.get(name, []), record.url]
@@ -80,7 +91,7 @@ class Lacking:
         return [f"--{name} {shlex.quote(pattern)}" for pattern in patterns or [""]]
 
     def _flags_for_unmet(self, url: str, *, is_navigation: bool) -> list[str] | None:
-        settings = self._folder.settings
+        settings = self._settings
         if is_navigation and ("?" in url or "#" in url):  # a form may have led there, and so it may be an action
             return None if settings.get("render") == "always" else [_RENDER]
         is_elsewhere = site_of(url) != site_of(self._folder.home_url()) and not settings.get("external_assets")
@@ -104,7 +115,7 @@ class Lacking:
 
     def note_script_at_work(self) -> None:
         """A script asked for a file that no page names. There may be more on every page."""
-        if not self._has_advised_rendering and self._folder.settings.get("render") != "always":
+        if not self._has_advised_rendering and self._settings.get("render") != "always":
             self._has_advised_rendering = True
             self._say(
                 f"This site's scripts load files of their own. To get those of every page: {self.command([_RENDER])}"

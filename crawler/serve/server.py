@@ -3,6 +3,7 @@
 import contextlib
 import json
 import socket
+import time
 from collections.abc import AsyncIterator, Callable
 
 from aiohttp import web
@@ -13,7 +14,7 @@ from crawler.model import Reason, State
 from crawler.serve import own_pages, policies
 from crawler.serve.addresses import OURS, Addresses
 from crawler.serve.asking import Asking
-from crawler.serve.finding import find, twin_of
+from crawler.serve.finding import find, saved_twin, twins
 from crawler.serve.key import Key
 from crawler.serve.lacking import Lack, Lacking
 from crawler.serve.ports import HOST as HOST
@@ -26,6 +27,7 @@ from crawler.store.privacy import had_login
 from crawler.urls import origin_of, resolve, site_of
 
 _NAVIGATING = ("form-action", "frame-src")
+_LEFT = (State.QUEUED, State.FAILED, State.SKIPPED, State.SET_ASIDE)
 _MOST_FRAMED_SITES = 50
 
 
@@ -43,6 +45,7 @@ class SavedSite:
         self._runner: web.ServerRunner
         self._key: Key
         self._version: int | None = None
+        self._next_look = 0.0
         self._is_private = False
         self._saved_origins: dict[str, bool] = {}
 
@@ -68,11 +71,15 @@ class SavedSite:
 
     def _catch_up(self) -> None:
         """With what a run has added to the folder meanwhile, which may be a login."""
-        if (version := lookup.version(self._folder)) != self._version:
+        if (began := time.monotonic()) >= self._next_look and (
+            version := lookup.version(self._folder)
+        ) != self._version:
             was_open = self._version is not None and not self._is_private
             self._version = version
             self._saved_origins = lookup.saved_origins(self._folder)
             self._is_private = self._is_private or had_login(self._folder)
+            # A running crawl commits often, and in a large folder each look is slow.
+            self._next_look = began + 10 * (time.monotonic() - began)
             if was_open and self._is_private:
                 self._say(f"The crawl now has a login. Open {local_origin(HOST, self._ports.main)}{self._key.path}")
 
@@ -142,7 +149,7 @@ class SavedSite:
             return self._site_lacks(asking, record)
         if record and record.rule == Reason.OFF_SITE and asking.is_navigation:  # a host that we have assets of
             return notice(302, "", Location=record.url)
-        if twin := twin_of(self._folder, urls):
+        if twin := saved_twin(self._folder, urls):
             return notice(302, "", Location=addresses.local(twin))
         if asking.request.raw_path == "/" and addresses.is_home(self._entry) and self._entry not in urls:
             return notice(302, "", Location=addresses.local(self._entry))
@@ -187,6 +194,8 @@ class SavedSite:
         return notice(status, f"{record.url} is not saved: {why}")
 
     def _folder_lacks(self, asking: Asking, url: str, record: Record | None) -> web.Response:
+        if record is None and asking.is_navigation:  # a router may drop the slash of the link that the crawl met
+            record = next((each for each in twins(self._folder, [url]) if each.state in _LEFT), None)
         lack = self._lacking.explain(url, record, is_navigation=asking.is_navigation)
         if self._may_advise(asking, url):
             self._lacking.note(lack)
@@ -209,7 +218,7 @@ class SavedSite:
         route = f"#{fragment.partition('?')[0]}" if fragment.strip("/!") and fragment.startswith(("/", "!")) else ""
         urls = [url + route for url in asking.addresses.live(target) if asking.addresses.is_home(url)]
         record = find(self._folder, urls, is_navigation=True)
-        if not urls or (record and (record.has_copy or record.redirects)) or twin_of(self._folder, urls):
+        if not urls or (record and (record.has_copy or record.redirects)) or saved_twin(self._folder, urls):
             return notice(204, "")
         if asking.request.method == "HEAD":
             return notice(404, "")

@@ -87,6 +87,7 @@ def test_a_page_that_is_missing_says_why_and_how_to_get_it(serve, crawl, served,
     got = server.get("/b", Sec_Fetch_Mode="navigate")
     shown = got.body.decode()
     assert got.status == 404 and why in shown and f'<a href="{site.url}b">' in shown
+    assert server.get("/b/", Sec_Fetch_Mode="navigate").body == got.body
     cli(*shlex.split(html.unescape(re.search("<pre>crawler (.*)</pre>", shown)[1])))
     assert b"Here" in server.get("/b").body
 
@@ -153,3 +154,9 @@ def test_searches_the_pages(serve, crawl, served):
     assert "<b>" not in shown
     assert b"No saved page" in server.get("/~/?q=zebra").body
     assert b"tide" not in server.get("/~/?q=spring", Sec_Fetch_Site="cross-site").body
+
+
+def test_no_command_is_advised_that_a_pattern_would_defeat(serve, crawl, served):
+    crawl(serve({"/": page()}).url, exclude=["*.mp4"])
+    said = served().get("/film.mp4").body.decode()
+    assert "exclude pattern *.mp4" in said and "--also" not in said

@@ -95,3 +95,15 @@ def test_a_copy_made_with_a_login_needs_the_key(serve, crawl, served):
     opened = server.get(server.address.removeprefix(server.origin))
     assert opened.headers["Location"] == f"{server.origin}/" and "HttpOnly" in opened.headers["Set-Cookie"]
     assert b"Minutes" in server.get("/", Cookie=f"odd={{; {opened.headers['Set-Cookie'].partition(';')[0]}").body
+
+
+@needs_chromium
+def test_with_the_key_a_page_works_as_any_other(serve, crawl, served):
+    script = "fetch('/7.json', {credentials: 'omit'}).then(async (answer) => document.title = await answer.text())"
+    site = serve({"/": page(f"<script>{script}</script>"), "/7.json": file("seven")})
+    crawl(site.url, headers={"X-Key": "made-up"}, also=["/7.json"])
+    server = served()
+    with open_tab() as tab:
+        tab.goto(server.address)
+        tab.wait_for_function("() => document.title == 'seven'")
+        assert (tab.url, tab.evaluate("document.cookie")) == (f"{server.origin}/", "")
