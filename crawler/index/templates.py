@@ -40,10 +40,10 @@ class Templates(dict[str, bytes]):
     def __missing__(self, site: str) -> bytes:
         records = list(filter(None, (self._folder.by_id(id) for _, id in self._samples[site])))
         key = hashlib.sha1(b"".join(shown_digest(self._folder, record) for record in records)).digest()
-        if (template := self._file.template(key) if len(records) > 1 else b"") is None:
+        if (template := self._file.memo(key) if len(records) > 1 else b"") is None:
             template, is_whole = _learn(self._folder, records)
             if is_whole:
-                self._file.add_template(key, template)
+                self._file.add_memo(key, template)
         self[site] = template
         return template
 

@@ -1,5 +1,6 @@
 """The text of each page and document of a folder: from the index, or else made now and put there."""
 
+import contextlib
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import chain, islice
 from typing import Any, Literal, Self, TypeVar
@@ -8,6 +9,7 @@ import msgspec
 
 from crawler.errors import DamagedFile
 from crawler.index.converting import Recipe, convert, has_text
+from crawler.index.sources import page_made_from
 from crawler.index.templates import Templates
 from crawler.limits import MB
 from crawler.markdown.text import NO_SELECTORS, Selectors, Text, Ties
@@ -66,6 +68,8 @@ class Texts:
         return self
 
     def __exit__(self, *_: object) -> None:
+        with contextlib.suppress(Unusable):
+            self.file.write_memos()
         self.file.close()
 
     def text(self, record: Record) -> Text:
@@ -75,6 +79,10 @@ class Texts:
     def ties(self, record: Record) -> Ties:
         """Raises Unreadable or DamagedFile."""
         return self.file.healing(lambda: decode(self._find(record, "ties"), Ties))
+
+    def page_made_from(self, record: Record) -> Record | None:
+        """If `record` is only the source of a page, that page."""
+        return None if record.page else self.file.healing(lambda: page_made_from(self.folder, self.file, record))
 
     def _find(self, record: Record, column: Literal["text", "ties"]) -> bytes:
         recipe = self._recipe(record)

@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from crawler.index import Notify, Track
+from crawler.index.converting import has_text
+from crawler.index.sources import page_made_from
 from crawler.index.texts import Texts, batches, decode
 from crawler.index.words import passages_of
 from crawler.markdown.text import Text, Ties
@@ -19,8 +21,10 @@ def update_search(path: Path, file: IndexFile, notify: Notify, track: Track) -> 
     with CrawlFolder(path) as folder:
         texts = Texts(folder, file=file)
         records = track(folder.records(), lookup.last_id(folder), "Reading")
-        texts.update(records, on_damage=lambda error: notify(f"Not searched: {error}."))
+        own = (record for record in records if not (has_text(record) and page_made_from(folder, file, record)))
+        texts.update(own, on_damage=lambda error: notify(f"Not searched: {error}."))
         texts.prune()
+        file.write_memos()
     # Another command may remove texts from here on. That clears the stamp, and so does away with this claim.
     file.set("stamp", claim := os.urandom(8))
     for batch in batches(_unsearched(texts, notify, track), lambda each: sum(len(passage.body) for passage in each[1])):

@@ -20,13 +20,14 @@ from crawler.store.folder import CrawlFolder, Record
 from crawler.version import __version__
 
 NAME = "index.db"
-_EDITION = f"{__version__} 2"  # raise the number when the same files would give other texts or rows
+_EDITION = f"{__version__} 3"  # raise the number when the same files would give other texts or rows
 _SCHEMA = f"""
     PRAGMA page_size = 8192;
     BEGIN IMMEDIATE;
     CREATE TABLE IF NOT EXISTS meta (name TEXT PRIMARY KEY, value);
     CREATE TABLE IF NOT EXISTS texts (id INTEGER PRIMARY KEY, key BLOB UNIQUE, url TEXT, problem TEXT, ties, text);
-    CREATE TABLE IF NOT EXISTS templates (key BLOB PRIMARY KEY, template BLOB);
+    -- Small results that take reading several files, such as a site's template, by a digest of those files.
+    CREATE TABLE IF NOT EXISTS memos (key BLOB PRIMARY KEY, memo BLOB);
     -- The texts that a search covers, each with its run of rows in `passages`.
     CREATE TABLE IF NOT EXISTS searched (id INTEGER PRIMARY KEY, url TEXT, first INTEGER, last INTEGER);
     CREATE INDEX IF NOT EXISTS by_url ON searched (url);
@@ -37,6 +38,7 @@ _SCHEMA = f"""
     COMMIT;
 """
 _LOCK_SECONDS = 60
+_WAITING_MEMOS = 1000
 _CANNOT_WRITE = ("SQLITE_READONLY", "SQLITE_CANTOPEN", "SQLITE_FULL", "SQLITE_BUSY", "SQLITE_PERM")
 
 T = TypeVar("T")
@@ -94,6 +96,7 @@ class IndexFile:
     def __init__(self, folder: Path) -> None:
         self._folder = folder.absolute()
         self._connection: sqlite3.Connection | None = None
+        self._memos: dict[bytes, bytes] = {}
 
     @property
     def _path(self) -> Path:
@@ -203,11 +206,20 @@ class IndexFile:
                 self._run("DELETE FROM texts WHERE id = ?", id)
             self.set("stamp", None)
 
-    def template(self, key: bytes) -> bytes | None:
-        return self._value("SELECT template FROM templates WHERE key = ?", key)  # type: ignore[no-any-return]
+    def memo(self, key: bytes) -> bytes | None:
+        return self._memos[key] if key in self._memos else self._value("SELECT memo FROM memos WHERE key = ?", key)
 
-    def add_template(self, key: bytes, template: bytes) -> None:
-        self._run("REPLACE INTO templates VALUES (?, ?)", key, template)
+    def add_memo(self, key: bytes, memo: bytes) -> None:
+        """It waits for others, since each transaction syncs the disk."""
+        self._memos[key] = memo
+        if len(self._memos) >= _WAITING_MEMOS:
+            self.write_memos()
+
+    def write_memos(self) -> None:
+        if self._memos:
+            with self.transaction():
+                self._run("REPLACE INTO memos VALUES (?, ?)", many=self._memos.items())
+            self._memos.clear()
 
     # The search
 

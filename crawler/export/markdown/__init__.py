@@ -11,7 +11,6 @@ from crawler.export.markdown.site import Site, open_site
 from crawler.export.output import STDOUT, OutputError, digest_of, write_file
 from crawler.export.source import Source, Summary
 from crawler.export.tree import Draft, write_tree
-from crawler.markdown import page as page
 from crawler.markdown.syntax import label, relinked, with_note_prefix
 from crawler.markdown.text import Text
 

@@ -39,7 +39,8 @@ def open_site(source: Source, summary: Summary) -> Iterator[Site]:
     with Texts(source.folder, selectors) as texts, scratch_database() as connection:
 
         def update() -> None:
-            texts.update(source.records(), on_damage=_give_up)
+            records = (each for each in source.records() if not _page_in_place_of(each, source, texts))
+            texts.update(records, on_damage=_give_up)
             if not (source.include or source.exclude) and selectors == selectors_of(source.folder, {}):
                 texts.prune()
 
@@ -63,10 +64,15 @@ def _give_up(error: DamagedFile) -> NoReturn:
     raise error
 
 
+def _page_in_place_of(record: Record, source: Source, texts: Texts) -> Record | None:
+    page = texts.page_made_from(record) if has_text(record) else None
+    return page if page and source.wants(page.url) else None
+
+
 def _fill(catalogue: Catalogue, source: Source, texts: Texts, summary: Summary) -> None:
     folder, unmatched, example = source.folder, 0, ""
     for record in folder.select("file IS NOT NULL"):
-        if has_text(record) and source.wants(record.url):
+        if has_text(record) and source.wants(record.url) and not _page_in_place_of(record, source, texts):
             try:
                 catalogue.add(record, _name_of(folder, record), ties := texts.ties(record))
             except Unreadable as error:
@@ -75,12 +81,22 @@ def _fill(catalogue: Catalogue, source: Source, texts: Texts, summary: Summary) 
             if ties.lacks_content:
                 unmatched, example = unmatched + 1, example or record.url
     if unmatched:
-        summary.notes.append(
-            f"Pages with no match for `content`, where the crawler chose: {unmatched:,}, such as {example}"
-        )
-    for record in folder.select("location IS NOT NULL"):
+        note = f"Pages with no match for `content`, where the crawler chose: {unmatched:,}, such as {example}"
+        summary.notes.append(note)
+    _add_aliases(catalogue, source, texts, summary)
+
+
+def _add_aliases(catalogue: Catalogue, source: Source, texts: Texts, summary: Summary) -> None:
+    """The URLs whose text another page has, so that a link to one leads to that page's file."""
+    folder, sources = source.folder, 0
+    for record in folder.select("location IS NOT NULL OR (file IS NOT NULL AND NOT page)"):
         if record.redirects:
             catalogue.add_redirect(record.url, folder.end_of(record))
+        elif source.wants(record.url) and (page := _page_in_place_of(record, source, texts)):
+            catalogue.add_redirect(record.url, page)
+            sources += 1
+    if sources:
+        summary.notes.append(f"Text files left out, as they are the sources of pages: {sources:,}.")
 
 
 def _name_of(folder: CrawlFolder, record: Record) -> str:
