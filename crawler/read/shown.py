@@ -1,7 +1,7 @@
 """A page as a browser shows it, where that differs from its markup.
 
 A rendered page is saved with what the browser knew of it, in the three attributes below, and with its shadow roots as
-templates. fetch/browser/record.js and controls.js write those. The Markdown and the mirror read them.
+templates. fetch/browser/record.js and tabs.js write those. The Markdown and the mirror read them.
 """
 
 import re

@@ -12,6 +12,7 @@ from crawler.model import Reason
 pytestmark = needs_chromium
 
 TEXT = "<h1>Installing</h1><p>" + "Words to be read. " * 10 + "</p>"
+LATER = "Some pages hide all that is below the fold until it is wanted"
 HELPERS = (
     "<script>const $ = (css) => document.querySelector(css), $$ = (css) => [...document.querySelectorAll(css)]</script>"
 )
@@ -90,7 +91,10 @@ def test_each_panel_is_under_the_tab_that_opens_it(serve, crawl, tmp_path):
 
 def test_what_is_not_shown_is_left_out_unless_a_click_would_show_it(serve, crawl, tmp_path):
     pages = {
-        "/hidden": article("<p class=x>Session expired</p><p>Once<span class=x> again</span></p>"),
+        "/hidden": article(
+            "<form><input name=children><p class=x>Session expired</p></form><p>Once<span class=x> again</span></p>"
+        ),
+        "/later": article(f"<p>Top</p>{f'<p class=x>{LATER}</p>' * 9}"),
         "/twice": article("<div class=x><pre>code</pre></div><div><pre>code</pre></div>"),
         "/folded": article("<div style='cursor: pointer'>Dogs</div><div class=x>Yes</div>"),
         "/filter": article(
@@ -101,6 +105,7 @@ def test_what_is_not_shown_is_left_out_unless_a_click_would_show_it(serve, crawl
     _, folder = rendered(serve, crawl, pages)
     assert as_exported(folder, tmp_path, pages) == {
         "/hidden": ("Once", "Once"),
+        "/later": (" ".join(["Top", *[LATER] * 9]), "Top"),
         "/twice": ("code", "code"),
         "/folded": ("Dogs Yes", "Dogs Yes"),
         "/filter": ("Cap Boot", "AllHats Cap Boot"),

@@ -54,7 +54,7 @@ const growth = (() => {
     }
     // Amounts of text and not its words, or a clock would be news for ever.
     texts.add(`${document.getElementsByTagName("*").length} ${(document.body?.textContent.length ?? 0) >> 5}`);
-    return lists.takeStock(pressed) || links.size + texts.size > before;
+    return unlessItFails(() => lists.takeStock(pressed)) || links.size + texts.size > before;
   }
 
   let stops = 0;

@@ -7,14 +7,13 @@ const lists = (() => {
   let rowsMet = 0;
   let hasSkipped = false;
 
-  const kindOf = (element) => `${element.localName}.${element.classList[0] ?? ""}`;
   const pathOf = (element) => element ? `${pathOf(element.parentElement)}/${kindOf(element)}` : "";
 
   // The children that have the commonest tag, if there are enough of them to make a list.
   function rowsIn(list, fewest) {
     if (list.childElementCount < fewest) return [];
     const byTag = new Map();
-    for (const child of list.children) {
+    for (const child of childrenOf(list)) {
       if (!byTag.has(child.localName)) byTag.set(child.localName, []);
       byTag.get(child.localName).push(child);
     }
@@ -133,5 +132,5 @@ const lists = (() => {
   const skipsRows = () => hasSkipped;
   const isFull = () => rowsMet >= MOST_ROWS;
 
-  return {all, rowsIn, keyOf, kindOf, takeStock, restore, skipsRows, isFull};
+  return {all, rowsIn, keyOf, takeStock, restore, skipsRows, isFull};
 })();

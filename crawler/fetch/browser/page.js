@@ -116,28 +116,29 @@
   }
 
   function more(selectors) {
-    controls.noteNamed(selectors);
+    unlessItFails(() => offers.noteNamed(selectors));
     return growth.more(selectors);
   }
 
-  let twins, found;
+  let twins, sets, buttons;
   async function finish(selectors) {
     const dropped = growth.dropped().toWellFormed();
     await growth.rewind();
     await lastFrames();
     stop();
     twins = record.take();
-    found = controls.find(selectors);
+    sets = unlessItFails(tabSets.find, []);
+    buttons = unlessItFails(() => offers.find(selectors), {plain: [], untried: []});
     let cookie = "";
     try { cookie = document.cookie; } catch {}
     return {
-      html: record.markupOf(twins), destinations: [...destinations], dropped, offers: found.offers,
-      isCutShort: lists.isFull(), hasControls: found.rows.length + found.underLists.length > 0, hasCookies: cookie !== "",
+      html: record.markupOf(twins), destinations: [...destinations], dropped, offers: buttons.plain,
+      isCutShort: lists.isFull(), hasControls: sets.length + buttons.untried.length > 0, hasCookies: cookie !== "",
     };
   }
 
   // Does something, and waits for the frames, the short timers and the transitions with which the page answers.
-  async function rest(act) {
+  async function answered(act) {
     const [earlier, end] = [new Set(timers.keys()), now() + PRESS_PATIENCE];
     wantsFrame = false;
     act();
@@ -149,9 +150,11 @@
   // After `finish`, and only once the tab is cut off from the network. `html` is empty if it is as before.
   async function tryControls() {
     finished = false;
-    const offers = await controls.tryOut(found, twins, rest, destinations);
+    // The buttons first: those of a pager may be pressed as tabs too, and would have nothing left to add.
+    const found = await offers.tryOut(buttons, answered, destinations);
+    await tabSets.tryOut(sets, twins, answered);
     stop();
-    return {offers, html: found.rows.length ? record.markupOf(twins) : ""};
+    return {offers: found, html: sets.length ? record.markupOf(twins) : ""};
   }
 
   // After `finish`, so that the copy does not show the box opened. Says whether there is one.

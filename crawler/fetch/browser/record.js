@@ -48,7 +48,6 @@ const record = (() => {
     return copy;
   }
 
-  const textOf = (element) => element.textContent.replace(/\s+/g, " ").trim();
   const isClicked = (element) => element.matches(CONTROLS) || clickable.has(element)
     || (!element.closest("a[href]") && getComputedStyle(element).cursor === "pointer");
 
@@ -74,6 +73,21 @@ const record = (() => {
     return new Set(values.flatMap((value) => value.split(/[\s#'",()]+/)).filter(Boolean));
   }
 
+  // Of an element's children: the kinds that are shown, and how much text the others have.
+  const families = new Map();
+  function familyIn(parent) {
+    if (!families.has(parent)) {
+      const family = {kindsShown: new Set(), hiddenLength: 0};
+      for (const child of childrenOf(parent)) {
+        if (child.matches("script, style, noscript")) continue;
+        if (child.offsetHeight > 1) family.kindsShown.add(kindOf(child));
+        else family.hiddenLength += textOf(child).length;
+      }
+      families.set(parent, family);
+    }
+    return families.get(parent);
+  }
+
   // For an element that takes up no room: "no", "folded", or nothing if that is in doubt.
   function verdictOn(element, style, isNamed) {
     const text = textOf(element);
@@ -82,10 +96,11 @@ const record = (() => {
     if (shown.some((each) => textOf(each) === text)) return "no"; // the same again, for another screen or theme
     const isInFlow = style.position !== "absolute" && style.position !== "fixed";
     if (isInFlow && (isNamed(element.id) || hasOpener(element))) return "folded";
-    // One of a series, such as a slide, or a row that is yet to be let in.
-    const isInSeries = element.matches("li, tr") || (element.className && [...element.parentNode.children].some(
-      (each) => lists.kindOf(each) === lists.kindOf(element) && each.offsetHeight > 1));
-    const mayBeRead = isInSeries || isNamed(element.id) || text.length > LONG_TEXT || element.matches("pre, :has(pre)");
+    // One of a series, such as a slide, or a row that is yet to be let in. Some pages hide all below the fold at first.
+    const {kindsShown, hiddenLength} = familyIn(element.parentNode);
+    const isInSeries = element.matches("li, tr") || (element.className && kindsShown.has(kindOf(element)));
+    const isLong = (isInFlow ? hiddenLength : text.length) > LONG_TEXT;
+    const mayBeRead = isInSeries || isLong || isNamed(element.id) || element.matches("pre, :has(pre)");
     return mayBeRead ? "" : "no";
   }
 
@@ -93,7 +108,7 @@ const record = (() => {
     let ids;
     const isNamed = (id) => Boolean(id) && (ids ??= namedIds()).has(id);
     // A page that hides all it has is waiting for something that did not come.
-    const pending = document.body?.checkVisibility() && document.body.innerText.trim() ? [...document.body.children] : [];
+    const pending = document.body?.checkVisibility() && document.body.innerText.trim() ? childrenOf(document.body) : [];
     for (let element; (element = pending.pop());) {
       if (!(element instanceof HTMLElement) || element.matches("script, style, template, noscript, select")) continue;
       if (element.offsetHeight <= 1 && element.textContent.trim()) {
@@ -105,7 +120,7 @@ const record = (() => {
         }
       }
       if (element.matches("pre, details:not([open])")) continue;
-      for (const parent of [element, shadowOf(element)]) for (const child of parent?.children ?? []) pending.push(child);
+      for (const child of [element, shadowOf(element)].filter(Boolean).flatMap(childrenOf)) pending.push(child);
     }
   }
 
@@ -116,10 +131,11 @@ const record = (() => {
     adopted = 0;
     const root = copyOf(document.documentElement, twins);
     const head = twins.get(document.head) ?? root;
-    const lastSheet = twins.get([...document.styleSheets].findLast((each) => each.ownerNode instanceof HTMLElement)?.ownerNode);
+    const owners = Array.from(document.styleSheets, (sheet) => sheet.ownerNode);
+    const lastSheet = twins.get(owners.findLast((owner) => owner instanceof HTMLElement));
     addAdoptedStyles(document, (...styles) => lastSheet ? lastSheet.after(...styles) : head.append(...styles));
-    markUnshown(twins);
-    lists.restore(twins);
+    unlessItFails(() => markUnshown(twins));
+    unlessItFails(() => lists.restore(twins));
     // After pushState, relative links start from an address that the page was not served at.
     const served = performance.getEntriesByType("navigation")[0]?.name ?? location.href;
     if (!root.querySelector("base[href]") && new URL(".", served).href !== new URL(".", location.href).href) {
@@ -138,10 +154,11 @@ const record = (() => {
     const token = `noscript-${Math.random()}`;
     const texts = [...twins].filter(([element]) => element.localName === "noscript" && !element.firstElementChild)
       .map(([element, twin], number) => (twin.textContent = `${token}-${number};`, element.textContent));
-    const html = (twins.values().next().value?.outerHTML ?? "").replace(new RegExp(`${token}-(\\d+);`, "g"), (_, number) => texts[number]);
+    const html = (twins.values().next().value?.outerHTML ?? "")
+      .replace(new RegExp(`${token}-(\\d+);`, "g"), (_, number) => texts[number]);
     const doctype = document.doctype ? new XMLSerializer().serializeToString(document.doctype) : "";
     return (doctype + html).toWellFormed();
   }
 
-  return {shadowRoots, clickable, copyOf, textOf, take, markupOf};
+  return {shadowRoots, clickable, copyOf, take, markupOf};
 })();

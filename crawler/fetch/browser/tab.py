@@ -24,7 +24,7 @@ from crawler.model import BrowserContext, Request, Response
 from crawler.urls import origin_of
 
 # They run in every page before its own scripts, in one scope that the page cannot see into.
-_SOURCES = ("record.js", "lists.js", "growth.js", "controls.js", "page.js")
+_SOURCES = ("elements.js", "record.js", "lists.js", "growth.js", "pressing.js", "tabs.js", "offers.js", "page.js")
 _SCRIPT = "(() => {" + "".join(files(__package__).joinpath(name).read_text("utf-8") for name in _SOURCES) + "})();"
 _PAGES_PER_TAB = 200  # then it is replaced, with whatever it has leaked
 _PATIENCE = 2.0  # seconds that a page has for its timers and changes, not counting its requests...
