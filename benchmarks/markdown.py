@@ -34,9 +34,10 @@ class Run(NamedTuple):
     seconds: float
 
 
-def isolate() -> None:
+def isolate(module: str) -> None:
+    """Start `module` again in a network namespace of its own."""
     if not os.environ.get("WCXB_ISOLATED"):
-        command = ["unshare", "--map-root-user", "--net", sys.executable, "-m", __spec__.name, *sys.argv[1:]]
+        command = ["unshare", "--map-root-user", "--net", sys.executable, "-m", module, *sys.argv[1:]]
         os.execvpe("unshare", command, os.environ | {"WCXB_ISOLATED": "1"})
     subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
 
@@ -117,7 +118,7 @@ def main() -> None:
     parser.add_argument("--cores", type=int, default=1, help="how many the export may use (default: 1, as the peer)")
     arguments = parser.parse_args()
     pages = wcxb.load(arguments.wcxb)
-    isolate()
+    isolate(__spec__.name)
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[: arguments.cores])
     with tempfile.TemporaryDirectory() as work:
         runs = [run_crawler(pages, Path(work))]

@@ -3,16 +3,18 @@
 BM25 over any of the terms gives the candidates. Each then gains for every sign that it is about the whole query.
 """
 
+import contextlib
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import accumulate
+from typing import NamedTuple
 
-from crawler.index.words import GAP, Term, mention_token, name_token, underscored
-from crawler.store.text_index import IndexFile, Passage
+from crawler.index.words import GAP, Term, mention_token, name_token, terms_of, underscored
+from crawler.store.text_index import IndexFile, Passage, Shortlist
 
 _WEIGHTS = 0.0, 3.0, 1.0, 1.0  # of a passage's names, heading, context and body
-_CANDIDATES = 60  # beyond what the limit asks for
 _MOST_SCORED = 20_000  # passages; scoring takes about 2 µs for each, and this bounds the time in a large crawl
 _LETTERS = re.compile(r"[^\W\d_]+").findall
 _IS_IDENTIFIER = re.compile(r"[^\s._:]*+[._:]++\w\S*+").fullmatch
@@ -29,7 +31,7 @@ _LITERAL = 0.2  # the share of the terms that it has as typed: to FTS5, C++ is C
 _LENGTH = 0.1  # times the logarithm of its length, since BM25 is too fond of a bare mention
 
 
-def any_of(terms: list[Term]) -> str:
+def _any_of(terms: list[Term]) -> str:
     return " OR ".join(term.phrase for term in terms)
 
 
@@ -37,23 +39,38 @@ def _all_of(terms: list[Term]) -> str:
     return " AND ".join(term.phrase for term in terms)
 
 
-def ranked(file: IndexFile, query: str, terms: list[Term], limit: int) -> Iterator[tuple[int, Passage, float]]:
-    """Each row, with its passage and its score. Best first."""
-    if not terms:
+class Found(NamedTuple):
+    passage: Passage
+    score: float
+    marked: Callable[[str, str], str]  # its body, with each of the query's words between these two marks
+
+
+@contextlib.contextmanager
+def ranked(file: IndexFile, query: str, most: int) -> Iterator[list[Found]]:
+    """About `most` candidates, best first."""
+    if not (terms := terms_of(query)):
+        yield []
         return
     exact = [(f"names : {name_token(query)}", _IDENTIFIED if _IS_IDENTIFIER(query.strip()) else _NAMED)]
     exact += [(f"names : {mention_token(name)}", _MENTIONS_NAME) for name in underscored(query)[:2]]
     musts = [*(sign for sign, _ in exact), f"heading : ({_all_of(terms)})"]
-    scores = _candidates(file, terms, musts, 4 * limit + _CANDIDATES)
-    near = f"NEAR({' '.join(term.phrase for term in terms)}, 6)"
-    for sign, gain in *exact, (near, _NEAR), (f"{{heading context}} : ({_all_of(terms)})", _UNDER_HEADINGS):
-        for row in file.matching(sign, scores):
-            scores[row] += gain
-    passages = {row: file.passage(row) for row in scores}
-    for row, passage in passages.items():
-        scores[row] += _gain_by_text(passage, terms)
-    order = sorted(scores, key=lambda row: (-scores[row], len(passages[row].url), passages[row].url))
-    yield from ((row, passages[row], scores[row]) for row in order)
+    scores = _candidates(file, terms, musts, most)
+    passages = file.passages(scores)
+    with contextlib.closing(Shortlist(passages)) as shortlist:
+
+        def marked(row: int, start: str, end: str) -> str:
+            return shortlist.marked_body(_any_of(terms), row, start, end) or passages[row].body
+
+        near = f"NEAR({' '.join(term.phrase for term in terms)}, 6)"
+        for sign, gain in *exact, (near, _NEAR), (f"{{heading context}} : ({_all_of(terms)})", _UNDER_HEADINGS):
+            for row in shortlist.matching(sign):
+                scores[row] += gain
+        required = [term for term in terms if term.is_required]
+        found = [
+            Found(passages[row], scores[row] + _gain_by_text(passages[row], terms), partial(marked, row))
+            for row in (shortlist.matching(_all_of(required)) if required else passages)
+        ]
+        yield sorted(found, key=lambda each: (-each.score, len(each.passage.url), each.passage.url))
 
 
 def _gain_by_text(passage: Passage, terms: list[Term]) -> float:
@@ -71,12 +88,9 @@ def _candidates(file: IndexFile, terms: list[Term], musts: list[str], most: int)
     """With their BM25 scores, of which the best is 1. Those that match one of `musts` get in with a lower score too."""
     wanted = _wanted(file, terms)
     scores = dict(file.best(wanted, _WEIGHTS, _MOST_SCORED, most))
-    required = _all_of([term for term in terms if term.is_required])
     least = min(scores.values(), default=0)
     for must in musts:
-        for row, _ in file.best(
-            f"{must} AND {required}" if required else must, _WEIGHTS, _MOST_SCORED // 10, most // 4
-        ):
+        for row, _ in file.best(must, _WEIGHTS, _MOST_SCORED // 10, most // 4):
             scores.setdefault(row, least)
     best = max(scores.values(), default=0) or 1
     return {row: score / best for row, score in scores.items()}
@@ -85,10 +99,10 @@ def _candidates(file: IndexFile, terms: list[Term], musts: list[str], most: int)
 def _wanted(file: IndexFile, terms: list[Term]) -> str:
     """Any of the terms, less the commonest if too many passages have those. If all are so common, all of them."""
     if required := [term for term in terms if term.is_required]:
-        return f"{_all_of(required)} AND ({any_of(terms)})"
+        return _all_of(required) if required == terms else f"{_all_of(required)} AND ({_any_of(terms)})"
     counts = {term: file.count(term.phrase, _MOST_SCORED) for term in terms}
     found = sorted(filter(counts.get, terms), key=counts.__getitem__)
     totals = accumulate(map(counts.__getitem__, found))
     if rare := [term for term, total in zip(found, totals, strict=True) if total < _MOST_SCORED]:
-        return any_of(rare)
-    return _all_of(found) if found and file.count(_all_of(found), 1) else any_of(found[:1] or terms)
+        return _any_of(rare)
+    return _all_of(found) if found and file.count(_all_of(found), 1) else _any_of(found[:1] or terms)

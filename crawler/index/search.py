@@ -11,10 +11,12 @@ from pathlib import Path
 from msgspec import Struct
 
 from crawler.index import Notify, Track, ranking
-from crawler.index.words import GAP, terms_of
+from crawler.index.words import GAP
 from crawler.store.database import format_of
-from crawler.store.text_index import IndexFile, Passage, stamp_of
+from crawler.store.text_index import IndexFile, stamp_of
 
+_CANDIDATES = 60  # passages, beyond what the limit asks for
+_MOST_CANDIDATES = 1000
 _SNIPPET = 200  # characters
 _BEFORE_A_MATCH = 40
 _START, _END = "\x01", "\x02"  # no text holds a control character
@@ -41,26 +43,35 @@ def search(folder: Path, query: str, limit: int, notify: Notify, track: Track) -
 
             update_search(folder, file, notify, track)
         with file.transaction(writes=False):
-            return list(islice(_hits(file, query, limit), limit))
+            return _best(file, query, limit)
 
     with contextlib.closing(IndexFile(folder)) as file:
         return file.healing(work)
 
 
-def _hits(file: IndexFile, query: str, limit: int) -> Iterator[Hit]:
+def _best(file: IndexFile, query: str, limit: int) -> list[Hit]:
+    """If the candidates prove to be mostly repeats, as in a manual of many versions, more are taken."""
+    most = 4 * limit + _CANDIDATES
+    while True:
+        with ranking.ranked(file, query, most) as found:
+            hits = list(islice(_hits(found), limit))
+        if len(hits) == limit or len(found) < most or most >= _MOST_CANDIDATES:
+            return hits
+        most *= 4
+
+
+def _hits(found: list[ranking.Found]) -> Iterator[Hit]:
     """A long section has several passages, and several versions of a manual may have the same."""
-    terms = terms_of(query)
-    twins: dict[tuple[str, str], list[tuple[int, Passage, float]]] = {}
-    for found in ranking.ranked(file, query, terms, limit):
-        twins.setdefault((found[1].heading, found[1].body), []).append(found)
+    twins: dict[tuple[str, str], list[ranking.Found]] = {}
+    for each in found:
+        twins.setdefault((each.passage.heading, each.passage.body), []).append(each)
     seen = set()
     for alike in twins.values():
-        row, passage, _ = min(alike, key=lambda found: found[1].demerit)
+        passage, _, marked = min(alike, key=lambda each: each.passage.demerit)
         if passage.url not in seen:
             seen.add(passage.url)
             headings = json.loads(passage.headings)
-            marked = file.marked_body(ranking.any_of(terms), row, _START, _END) or passage.body
-            yield Hit(passage.url, headings[0], headings, *_snippet(marked, headings[-1]), alike[0][2])
+            yield Hit(passage.url, headings[0], headings, *_snippet(marked(_START, _END), headings[-1]), alike[0].score)
 
 
 def _snippet(marked: str, heading: str) -> tuple[str, list[tuple[int, int]]]:

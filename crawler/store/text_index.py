@@ -20,7 +20,12 @@ from crawler.store.folder import CrawlFolder, Record
 from crawler.version import __version__
 
 NAME = "index.db"
-_EDITION = f"{__version__} 3"  # raise the number when the same files would give other texts or rows
+_EDITION = f"{__version__} 4"  # raise the number when the same files would give other texts or rows
+_PASSAGES = """fts5 (
+    names, heading, context, body, url UNINDEXED, headings UNINDEXED, demerit UNINDEXED,
+    tokenize = "porter unicode61 remove_diacritics 2 categories 'L* N* M* Co'")"""
+_ADD_PASSAGE = """INSERT INTO passages (rowid, names, heading, context, body, url, headings, demerit)
+    VALUES (?, ?, ?, ?, ?, ?, ?, ?)"""
 _SCHEMA = f"""
     PRAGMA page_size = 8192;
     BEGIN IMMEDIATE;
@@ -29,11 +34,8 @@ _SCHEMA = f"""
     -- Small results that take reading several files, such as a site's template, by a digest of those files.
     CREATE TABLE IF NOT EXISTS memos (key BLOB PRIMARY KEY, memo BLOB);
     -- The texts that a search covers, each with its run of rows in `passages`.
-    CREATE TABLE IF NOT EXISTS searched (id INTEGER PRIMARY KEY, url TEXT, first INTEGER, last INTEGER);
-    CREATE INDEX IF NOT EXISTS by_url ON searched (url);
-    CREATE VIRTUAL TABLE IF NOT EXISTS passages USING fts5 (
-        names, heading, context, body, url UNINDEXED, headings UNINDEXED, demerit UNINDEXED,
-        tokenize = "porter unicode61 remove_diacritics 2 categories 'L* N* M* Co'");
+    CREATE TABLE IF NOT EXISTS searched (id INTEGER PRIMARY KEY, first INTEGER, last INTEGER);
+    CREATE VIRTUAL TABLE IF NOT EXISTS passages USING {_PASSAGES};
     INSERT OR IGNORE INTO meta VALUES ('edition', '{_EDITION}');
     COMMIT;
 """
@@ -228,22 +230,18 @@ class IndexFile:
             map(Stored._make, self._run("SELECT key, url, problem, ties, text FROM texts WHERE id = ?", id)), None
         )
 
-    def searched_text(self, url: str) -> bytes | None:
-        return self._value("SELECT text FROM searched JOIN texts USING (id) WHERE searched.url = ?", url) or None
-
     def add_passages(self, texts: list[tuple[bytes, list[Passage]]]) -> None:
         """Each list after the key of its text. Another command may have added or removed that meanwhile."""
         with self.transaction():
             last = self._value("SELECT rowid FROM passages ORDER BY rowid DESC LIMIT 1") or 0
             added = []
             for key, passages in texts:
-                wanted = "SELECT id, url FROM texts WHERE key = ? AND id NOT IN (SELECT id FROM searched)"
-                for id, url in self._run(wanted, key):
-                    self._run("INSERT INTO searched VALUES (?, ?, ?, ?)", id, url, last + 1, last + len(passages))
+                wanted = "SELECT id FROM texts WHERE key = ? AND id NOT IN (SELECT id FROM searched)"
+                for (id,) in self._run(wanted, key):
+                    self._run("INSERT INTO searched VALUES (?, ?, ?)", id, last + 1, last + len(passages))
                     added += [(row, *passage) for row, passage in enumerate(passages, last + 1)]
                     last += len(passages)
-            columns = ", ".join(Passage._fields)
-            self._run(f"INSERT INTO passages (rowid, {columns}) VALUES (?, ?, ?, ?, ?, ?, ?, ?)", many=added)
+            self._run(_ADD_PASSAGE, many=added)
 
     def count(self, query: str, most: int) -> int:
         """How many passages match an FTS5 query, up to `most`."""
@@ -254,15 +252,29 @@ class IndexFile:
         scored = "SELECT rowid, -bm25(passages, ?, ?, ?, ?) AS score FROM passages(?) LIMIT ?"
         return self._run(f"SELECT * FROM ({scored}) ORDER BY score DESC LIMIT ?", *weights, query, among, most)
 
-    def matching(self, query: str, rows: Iterable[int]) -> list[int]:
-        """Those of `rows` that match."""
-        among = ", ".join(map(str, rows))
-        return [row for (row,) in self._run(f"SELECT rowid FROM passages(?) WHERE rowid IN ({among})", query)]
+    def passages(self, rows: Iterable[int]) -> dict[int, Passage]:
+        found = self._run(f"SELECT rowid, * FROM passages WHERE rowid IN ({', '.join(map(str, rows))})")
+        return {row: Passage(*columns) for row, *columns in found}
 
-    def passage(self, row: int) -> Passage:
-        return Passage(*self._run("SELECT * FROM passages WHERE rowid = ?", row)[0])
+
+class Shortlist:
+    """A few passages in a search table of their own, in memory.
+
+    In the whole index, asking whether one row matches may read on through all the rows after it.
+    """
+
+    def __init__(self, passages: dict[int, Passage]) -> None:
+        self._connection = sqlite3.connect(":memory:")
+        self._connection.execute(f"CREATE VIRTUAL TABLE passages USING {_PASSAGES}")
+        self._connection.executemany(_ADD_PASSAGE, [(row, *passages[row]) for row in sorted(passages)])
+
+    def close(self) -> None:
+        self._connection.close()
+
+    def matching(self, query: str) -> list[int]:
+        return [row for (row,) in self._connection.execute("SELECT rowid FROM passages(?)", (query,))]
 
     def marked_body(self, query: str, row: int, start: str, end: str) -> str | None:
         """With each match between `start` and `end`. None if the passage does not match."""
         marked = "SELECT highlight(passages, 3, ?, ?) FROM passages(?) WHERE rowid = ?"
-        return self._value(marked, start, end, query, row)  # type: ignore[no-any-return]
+        return next((body for (body,) in self._connection.execute(marked, (start, end, query, row))), None)

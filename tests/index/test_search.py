@@ -108,3 +108,10 @@ def test_hits_follow_a_refresh_and_its_undoing(serve, out):
     assert (found(folder, "valley ridge"), found(folder, "estuary")) == ([], ["/a"])
     folder.undo()
     assert (sorted(found(folder, "valley ridge")), found(folder, "estuary")) == (["/a", "/b"], [])
+
+
+def test_many_versions_of_one_section_do_not_crowd_out_the_others(serve, out):
+    routes = {f"/v{number}": article("Ferry", "<p>The ferry.") for number in range(100)}
+    routes["/other"] = article("Boats", "<p>There are many boats, and one of them is the ferry.")
+    folder = crawler.run(serve({"/": links(*routes), **routes}).url, output=out, accept_changes=True, views=True)
+    assert found(folder, "ferry", 2) == ["/v0", "/other"]

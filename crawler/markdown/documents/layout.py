@@ -19,6 +19,7 @@ _NEW_PARAGRAPH = 1.15  # times the usual distance between lines
 _NUMBERING = re.compile(r"(?:\w+ )?(?:[\dA-Z]|[IVXLC]+)[\d.]*[:)]? ").match  # "2.1 ", "Appendix A "
 _BULLET = re.compile(r"[•◦▪‣●■–*\uf0a7\uf0b7-] +").match
 _NUMBERED = re.compile(r"\d{1,3}[.)] ").match
+_LEADER = re.compile(r"(?:\. ?){6,}+")  # the dots that lead to a page number
 _ROMAN_NUMERAL = re.compile(r"\b[ivxl]+$|^[ivxl]+\b")
 
 
@@ -149,7 +150,7 @@ def _groups(lines: list[Line], spacing: float) -> Iterator[list[Line]]:
 
 def _begins_anew(line: Line, last: Line, right: float, spacing: float) -> bool:
     step, size = last.last_y - line.y, max(line.size, last.size)
-    if line.level != last.level:
+    if line.level != last.level or _LEADER.search(last.text):
         return True
     if line.level:
         return step > 3 * size or bool(re.match(r"\d+\.\d", line.text))
@@ -161,7 +162,7 @@ def _begins_anew(line: Line, last: Line, right: float, spacing: float) -> bool:
         return True
     first_word = (line.right - line.left) * (len(line.text.partition(" ")[0]) + 2) / len(line.text or " ")
     had_room = last.right + min(first_word, 10 * size) < right - size
-    return had_room or (line.is_code != last.is_code and line.text[:1].isupper() + last.text.endswith(":") > 0)
+    return had_room or (line.is_code != last.is_code and (line.text[:1].isupper() or last.text.endswith(":")))
 
 
 def _paragraph(lines: list[Line]) -> Paragraph:
@@ -170,7 +171,7 @@ def _paragraph(lines: list[Line]) -> Paragraph:
         indents = (round((line.left - left) / (0.55 * line.size or 1)) for line in lines)
         code = "\n".join(" " * min(indent, 40) + line.text for indent, line in zip(indents, lines, strict=True))
         return Paragraph(code, is_code=True)
-    text = " ".join(line.text for line in lines)
+    text = _LEADER.sub(" … ", " ".join(line.text for line in lines))
     if lines[0].level and len(text) <= _LONGEST_HEADING:
         return Paragraph(text, lines[0].level)
     bullet = _BULLET(text)
