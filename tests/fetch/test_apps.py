@@ -54,7 +54,7 @@ def test_routes_in_the_fragment_are_pages(serve, crawl, tmp_path, mark):
 
     mirror.export(Source(folder), str(tmp_path / "mirror"))
     with open_tab() as tab:
-        tab.goto((tmp_path / "mirror" / "index.html").as_uri(), wait_until="commit")
+        tab.goto(next(tmp_path.glob("mirror/*/index.html")).as_uri())
         tab.click("text=Guide")
         tab.wait_for_url("**/guide.html#more")
         tab.click("text=Home")
