@@ -70,6 +70,10 @@ TABS = {
         f"<div>{ROLES}<div role=tabpanel>apt</div></div>",
         "$$('b').forEach((each, n) => each.onclick = () => $('[role=tabpanel]').textContent = codes[n])",
     ),
+    "/unnamed": (
+        "<div><div id=r><div class=on>Linux</div><div>Windows</div><div>macOS</div></div><div id=p>apt</div></div>",
+        "$$('#r div').forEach((each, n) => each.onclick = () => $('#p').textContent = codes[n])",
+    ),
     "/filled": (
         f"<div>{ROLES}<p role=tabpanel>apt</p><p role=tabpanel hidden></p><p role=tabpanel hidden></p></div>",
         "$$('b').forEach((each, n) => each.onclick = () => $$('[role=tabpanel]').forEach((panel, m) =>"
@@ -79,7 +83,10 @@ TABS = {
 
 
 def test_each_panel_is_under_the_tab_that_opens_it(serve, crawl, tmp_path):
-    pages = {path: article(f"{markup}<p>{path}</p>", LABELS + script) for path, (markup, script) in TABS.items()}
+    pages = {
+        path: article(f"<p>{path} is to be read.</p>{markup}<p>{path}</p>", LABELS + script)
+        for path, (markup, script) in TABS.items()
+    }
     _, folder = rendered(serve, crawl, pages)
     expected = dict.fromkeys(pages, "Linux apt Windows winget macOS brew") | {
         "/classes": "macOS brew Linux apt Windows winget"
@@ -97,6 +104,10 @@ def test_what_is_not_shown_is_left_out_unless_a_click_would_show_it(serve, crawl
         "/later": article(f"<p>Top</p>{f'<p class=x>{LATER}</p>' * 9}"),
         "/twice": article("<div class=x><pre>code</pre></div><div><pre>code</pre></div>"),
         "/folded": article("<div style='cursor: pointer'>Dogs</div><div class=x>Yes</div>"),
+        "/sort": article(
+            "<div><div><button class=on>Up</button><button>Down</button></div><div id=p><p>Ant<p>Bee</div></div>",
+            "$$('button').forEach((each, n) => each.onclick = () => p.innerHTML = n ? '<p>Bee<p>Ant' : '<p>Ant<p>Bee')",
+        ),
         "/filter": article(
             "<div><div><button>All</button><button>Hats</button></div><p>Cap</p><p id=b>Boot</p></div>",
             "$$('button').forEach((each, n) => each.onclick = () => b.hidden = n)",
@@ -108,6 +119,7 @@ def test_what_is_not_shown_is_left_out_unless_a_click_would_show_it(serve, crawl
         "/later": (" ".join(["Top", *[LATER] * 9]), "Top"),
         "/twice": ("code", "code"),
         "/folded": ("Dogs Yes", "Dogs Yes"),
+        "/sort": ("Ant Bee", "UpDown Ant Bee"),
         "/filter": ("Cap Boot", "AllHats Cap Boot"),
     }
 

@@ -152,9 +152,9 @@
     finished = false;
     // The buttons first: those of a pager may be pressed as tabs too, and would have nothing left to add.
     const found = await offers.tryOut(buttons, answered, destinations);
-    await tabSets.tryOut(sets, twins, answered);
+    const hasTabs = await tabSets.tryOut(sets, twins, answered);
     stop();
-    return {offers: found, html: sets.length ? record.markupOf(twins) : ""};
+    return {offers: found, html: hasTabs ? record.markupOf(twins) : ""};
   }
 
   // After `finish`, so that the copy does not show the box opened. Says whether there is one.

@@ -3,11 +3,15 @@ const tabSets = (() => {
   const {BUTTONS, FURNITURE, LONGEST_LABEL, REACH, isShown, isUsable, press} = pressing;
   const MOST_TABS = 120; // that are pressed on one page
 
+  const hasPointer = (element) => getComputedStyle(element).cursor === "pointer";
+  const takesClicks = (element) => !element.closest("a, button, pre") && !element.querySelector(`${BUTTONS}, a, label`)
+    && (record.clickable.has(element) || element.onclick || (hasPointer(element) && !hasPointer(element.parentElement)));
+
   function mayBeTab(element) {
     if (element.role === "tab") return !element.matches("a[href]:not([href^='#'], [href^='javascript:'])");
     if (element.closest("[role=tab]") || element.matches("[aria-expanded], [aria-haspopup]")) return false;
     if (element.localName === "label") return element.control?.type === "radio";
-    if (element.localName === "li") return record.clickable.has(element) || Boolean(element.onclick);
+    if (!element.matches(`${BUTTONS}, a[href^='#']`)) return takesClicks(element);
     // An anchor to a heading leads there, and opens nothing.
     const target = element.hash && document.getElementById(element.hash.slice(1));
     return !element.hash || (Boolean(target) && !target.matches("h1, h2, h3, h4, h5, h6, a, span"));
@@ -16,11 +20,11 @@ const tabSets = (() => {
   // The elements that may be tabs, by the row that they stand in.
   function rows() {
     const found = new Map();
-    for (const tab of document.querySelectorAll(`${BUTTONS}, [role=tab], label, a[href^='#'], li`)) {
+    for (const tab of document.querySelectorAll(`${BUTTONS}, [role=tab], label, a[href^='#'], li, div, span`)) {
       const parent = tab.parentElement;
       if (!mayBeTab(tab) || tab.closest(FURNITURE) || parent.closest("label")) continue;
       const label = textOf(tab);
-      if (!label || label.length > LONGEST_LABEL || !isUsable(tab)) continue;
+      if (!/\p{L}/u.test(label) || label.length > LONGEST_LABEL || !isUsable(tab)) continue;
       const row = tab.closest("[role=tablist]") ?? (parent.childElementCount === 1 ? parent.parentElement : parent);
       if (!found.has(row)) found.set(row, []);
       found.get(row).push(tab);
@@ -31,6 +35,10 @@ const tabSets = (() => {
   const hasHiddenText = (element, depth = REACH) => childrenOf(element).some((child) =>
     !child.matches("script, style, noscript, pre") && child.textContent.trim()
       && (!isShown(child) || (depth > 1 && hasHiddenText(child, depth - 1))));
+
+  // One tab of a set looks chosen, and the rest look alike.
+  const LOOKS = ["class", "style", "aria-selected", "aria-pressed", "aria-current", "data-state", "data-active"];
+  const hasChosenOne = (tabs) => new Set(tabs.map((tab) => LOOKS.map((name) => tab.getAttribute(name)).join())).size === 2;
 
   // Where to look for the panels: in the smallest element around the row that has other text.
   function scopeOf(row, tabs) {
@@ -71,9 +79,11 @@ const tabSets = (() => {
   async function openEach({scope, tabs}, answered) {
     const opened = new Map();
     const queue = [...tabs];
+    const path = location.pathname;
     let before = view(scope, tabs);
     for (const tab of queue) {
       const asked = await press(tab, answered);
+      if (location.pathname !== path) return new Map(); // they are links to other pages
       const shown = view(scope, tabs);
       const panel = panelBetween(before, shown);
       before = shown;
@@ -96,15 +106,27 @@ const tabSets = (() => {
     if (panel.hasAttribute("data-crawler-shown") || panel.hidden) panel.setAttribute("data-crawler-shown", "folded");
   }
 
+  function wordsOf(element) {
+    const words = new Set();
+    for (const texts = document.createTreeWalker(element, NodeFilter.SHOW_TEXT); texts.nextNode();) {
+      for (const word of texts.currentNode.data.match(/\S+/g) ?? []) words.add(word);
+    }
+    return words;
+  }
+
   // Pairs the tabs with their panels in the copy. A panel that only a press makes is added beside the others.
   function write({tabs: all, shownAtFirst}, opened, twins) {
     const tabs = all.filter((tab) => opened.has(tab));
     const hasOthers = (tab, test) => tabs.some((other) => other !== tab && test(opened.get(other)));
     const isInCopy = (panel) => Boolean(twins.get(panel)?.textContent.trim());
-    // Buttons that sort or filter change what is shown too, but no block belongs to one of them alone.
+    // Buttons that sort or filter change what is shown too, but what one of them shows is not its alone.
     const hasOwnPanel = (tab) => {
-      const {panel} = opened.get(tab);
-      return isInCopy(panel) && !hasOthers(tab, (other) => other.shown.has(panel));
+      const {panel, copy} = opened.get(tab);
+      const isReused = hasOthers(tab, (other) => other.panel === panel);
+      if (isInCopy(panel) && !isReused && panel.isConnected) return !hasOthers(tab, (other) => other.shown.has(panel));
+      if (!copy || copy.matches("pre, :has(pre)")) return Boolean(copy);
+      const words = [...wordsOf(copy)];
+      return !hasOthers(tab, (other) => other.copy && words.every(Set.prototype.has, wordsOf(other.copy)));
     };
     if (tabs.length < 2 || (tabs[0].role !== "tab" && !tabs.every(hasOwnPanel))) return;
 
@@ -143,15 +165,17 @@ const tabSets = (() => {
     for (const [row, tabs] of rows()) {
       if (tabs.length > left || namesItsPanels(tabs)) continue;
       const scope = scopeOf(row, tabs);
-      if (tabs[0].role !== "tab" && !hasHiddenText(scope)) continue;
+      if (tabs[0].role !== "tab" && !hasChosenOne(tabs) && !hasHiddenText(scope)) continue;
       left -= tabs.length;
       sets.push({scope, tabs, shownAtFirst: [...view(scope, tabs).keys()]});
     }
     return sets;
   }
 
+  // Says whether the copy has gained anything.
   async function tryOut(sets, twins, answered) {
     for (const set of sets) write(set, await openEach(set, answered), twins);
+    return pairs > 0;
   }
 
   return {find, tryOut};
