@@ -11,6 +11,7 @@ from crawler.markdown.kinds import TEXT_KINDS, check_size, kind_of
 from crawler.markdown.text import Selectors
 from crawler.read import Unreadable
 from crawler.store.folder import CrawlFolder, Record
+from crawler.store.privacy import had_login
 from crawler.store.text_index import Stored
 
 if TYPE_CHECKING:
@@ -51,6 +52,7 @@ def has_text(record: Record) -> bool:
 
 def convert(folder: CrawlFolder, recipe: Recipe) -> Stored | DamagedFile:
     from crawler.markdown.reading import text_of
+    from crawler.read.marks import without_secrets
 
     record, kind = recipe.record, document_kind(recipe.record)
     digest = record.digest or b""
@@ -59,6 +61,8 @@ def convert(folder: CrawlFolder, recipe: Recipe) -> Stored | DamagedFile:
             check_size(record.size or 0, kind)
         body, content_type = folder.html(record)
         digest = hashlib.sha1(body).digest()  # not the record's, if a refresh has just replaced the file
+        if record.is_html and had_login(folder):
+            body = without_secrets(record.url, body)
         text, ties = text_of(record.url, body, content_type, kind, recipe.selectors, _decoded(recipe.template))
     except Unreadable as error:
         return Stored(recipe.key(digest), record.url, str(error), b"", b"")

@@ -2,6 +2,10 @@
 
 import re
 import unicodedata
+from functools import lru_cache
+
+_WORD = re.compile(r"[^\W\d_]+")
+_CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
 
 
 def fold(text: str) -> str:
@@ -10,6 +14,11 @@ def fold(text: str) -> str:
         return text.lower()
     plain = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFD", text.casefold()))
     return unicodedata.normalize("NFC", plain).replace("ł", "l").replace("ı", "i")
+
+
+@lru_cache(maxsize=4096)
+def words_of(text: str) -> tuple[str, ...]:
+    return tuple(_WORD.findall(fold(_CAMEL_HUMP.sub(" ", text[:200]))))
 
 
 def _words(text: str) -> frozenset[str]:
@@ -67,6 +76,15 @@ FORMS = _words("""
     modifica nuovo crea bewerken wijzigen nieuw edytuj nowy править редактировать изменить создать
     编辑 編輯 新建 編集 新規作成 편집 수정
 """)
+
+ANY_CHANGE = CHANGES | MAY_CHANGE
+ANY_VERB = ANY_CHANGE | FORMS
+
+# English has few words of these kinds, so they show that the word before them is a verb, whichever it is.
+AFTER_A_VERB = _words("as this these it all me my us now up down off out back again")
+AFTER_A_VERB_OR_NOUN = _words("to from the a an for on in with")
+# A label that starts with one of these leads somewhere, or asks a question.
+LEADS = _words("go back see return continue jump skip learn about contact how what why who when where")
 
 # A page that offers one of these of itself, and a form too, has a toolbar.
 HISTORIES = _words("history revisions versions")

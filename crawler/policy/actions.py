@@ -14,8 +14,9 @@ from urllib.parse import unquote, unquote_plus
 
 from crawler.model import Sign
 from crawler.policy import action_words as words
-from crawler.policy.action_words import fold
-from crawler.policy.tokens import tokens_in, without_tokens
+from crawler.policy.action_words import ANY_CHANGE, ANY_VERB, fold, words_of
+from crawler.policy.commands import DATED, ID, starts_as_command
+from crawler.policy.tokens import Secrets, tokens_in, without_tokens
 from crawler.urls import matches, origin_of, route_as_path
 
 
@@ -27,22 +28,19 @@ class Anchor(NamedTuple):
     page: str  # the URL that it stands on
 
 
-_ID = r"\d+|[0-9a-f]{8}(?:-?[0-9a-f]{4}){3}-?[0-9a-f]{12}|\+?(?=[a-f]*\d)[0-9a-f]{16,}"
-_is_id = re.compile(_ID, re.I).fullmatch
-_DATED = re.compile(r"/(?:19|20)\d\d/[01]?\d(?:/[0-3]?\d)?(?=/)")  # a blog's folders, and no ids
+_is_id = re.compile(ID, re.I).fullmatch
 _SCRIPT = re.compile(r"php\d?|as[hmp]x?|jspx?|do|action|cgi|cfm|pl")
-_WORD = re.compile(r"[^\W\d_]+")
 _SIGILS = ("+", "_", "@", "!")  # by which applications tell their commands from the names of pages
-_CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
 _METHOD_ATTRIBUTE = re.compile(r"data-(?:turbo-|ajax-|request-)?method")
 _SCRIPTED_METHOD = re.compile(r"(?:data-)?hx-(?:post|put|patch|delete)")
 _CONFIRMS = re.compile(r"confirm\w{0,60}+\s*+\(", re.I)
 _DANGER_CLASS = re.compile(r"danger|destructive|delete|remove|trash", re.I)
+_BUTTON = re.compile(r"btn|button", re.I)
 _LONGEST_LABEL = 60
 _KIN = 3  # narrow patterns that are shown as one wide one
 _MOST_WORDS = 4  # of a command such as "mark all as read"; a longer name is a title
 
-_ENDS_NEAR_ID = re.compile(rf"/(?:{_ID})(?:(?:/[^/]*+){{0,3}}?/[^/.]*+(?:\.(?:{_SCRIPT.pattern}))?)?$", re.I)
+_ENDS_NEAR_ID = re.compile(rf"/(?:{ID})(?:(?:/[^/]*+){{0,3}}?/[^/.]*+(?:\.(?:{_SCRIPT.pattern}))?)?$", re.I)
 _may_log_out = re.compile(r"out|off|melden|loggen|connexion|sesion|loguj").search  # re.I would take ten times as long
 
 
@@ -77,41 +75,35 @@ class _Address(NamedTuple):
 
 def _take_apart(url: str) -> _Address:
     path, _, query = route_as_path(url)[url.index("/", 8) :].partition("?")
-    segments = [unquote(each.partition(";")[0]) for each in _DATED.sub("/date", path).split("/") if each] or [""]
+    segments = [unquote(each.partition(";")[0]) for each in DATED.sub("/date", path).split("/") if each] or [""]
     stem, dot, ending = segments[-1].rpartition(".")
     if dot and stem and ending[:1].isalpha() and len(ending) <= 6:
         segments[-1] = stem
     else:
         ending = ""
     pairs = (pair.partition("=") for pair in re.split("[&;]", query) if pair)
-    parameters = [("".join(_words_of(unquote_plus(name))), unquote_plus(value)) for name, _, value in pairs]
+    parameters = [("".join(words_of(unquote_plus(name))), unquote_plus(value)) for name, _, value in pairs]
     return _Address(segments, ending.lower(), parameters, any(map(_is_id, segments)))
 
 
-@lru_cache(maxsize=4096)
-def _words_of(text: str) -> tuple[str, ...]:
-    return tuple(_WORD.findall(fold(_CAMEL_HUMP.sub(" ", text[:200]))))
-
-
 def _is_one_of(text: str, verbs: frozenset[str]) -> bool:
-    found = _words_of(text)
+    found = words_of(text)
     return len(found) <= _MOST_WORDS and "".join(found) in verbs
 
 
 def _holds_one_of(text: str, verbs: frozenset[str]) -> bool:
     """Also a verb with its object, in either order: delete_user, postDelete."""
-    found = _words_of(text)
+    found = words_of(text)
     return _is_one_of(text, verbs) or (len(found) == 2 and not verbs.isdisjoint(found))
 
 
-_ANY_CHANGE = words.CHANGES | words.MAY_CHANGE
-_ANY_VERB = _ANY_CHANGE | words.FORMS
 _RUN_TOGETHER = tuple(word for word in words.CHANGES if len(word) > 4)  # as in trashcomment
 
 
 class Actions:
     def __init__(self, release: Sequence[str], *, signed_in: bool) -> None:
         self.signed_in = signed_in
+        self.secrets = Secrets()
         self._release = release
 
     def is_released(self, url: str) -> bool:
@@ -173,6 +165,8 @@ class Actions:
             return sign
         if self.signed_in and _is_tool_of_page(url, anchor):
             return Sign.LABEL
+        if self.signed_in and _reads_as_command(url, anchor):
+            return Sign.DOUBT
         if any("confirm" in name for name in attributes) or _CONFIRMS.search(attributes.get("onclick") or ""):
             return Sign.CONFIRMATION
         if self.signed_in and _DANGER_CLASS.search(attributes.get("class") or "") and has_argument(url):
@@ -193,7 +187,7 @@ class Actions:
 
 @lru_cache(maxsize=4096)
 def _label_says(label: str, signed_in: bool) -> Sign | None:
-    found = _words_of(label.partition("(")[0].lower())  # as in "Sign out (kim)"
+    found = words_of(label.partition("(")[0].lower())  # as in "Sign out (kim)"
     whole = "".join(found)
     if signed_in and (whole in words.LOGOUT or whole in words.LEAVE):
         return Sign.LOGOUT
@@ -202,15 +196,27 @@ def _label_says(label: str, signed_in: bool) -> Sign | None:
     if whole in words.CHANGES or (found[0] in words.CHANGES and words.OBJECTS.issuperset(found[1:])):
         return Sign.LABEL
     is_short_command = len(found) <= 3 and not words.CHANGES.isdisjoint((found[0], found[-1]))
-    is_other_verb = found[0] in _ANY_VERB and words.OBJECTS.issuperset(found[1:])
+    is_other_verb = found[0] in ANY_VERB and words.OBJECTS.issuperset(found[1:])
     return Sign.DOUBT if signed_in and (is_short_command or is_other_verb) else None
+
+
+def _reads_as_command(url: str, anchor: Anchor) -> bool:
+    """Whatever its verb. /issues/7 is a thing's own address, and its label is that thing's title."""
+    look = f"{anchor.attributes.get('class')} {anchor.attributes.get('role')}"
+    if not starts_as_command(anchor.label.strip()[:_LONGEST_LABEL], is_button=bool(_BUTTON.search(look))):
+        return False
+    address = _take_apart(url)
+    is_own_address = not address.arguments and _is_id(address.segments[-1])
+    if address.is_file or is_own_address or url == anchor.page:
+        return False
+    return bool(address.has_id or address.arguments) and not _is_page_called(anchor.label, address)
 
 
 def _is_tool_of_page(url: str, anchor: Anchor) -> bool:
     """A link that says "Add bookmark" needs no id to act on, if its URL repeats the page's name or it says nofollow."""
     label = anchor.label.strip()[:_LONGEST_LABEL]
-    found = _words_of(label.lower())
-    if not (0 < len(found) <= _MOST_WORDS and found[0] in _ANY_VERB) or origin_of(url) != origin_of(anchor.page):
+    found = words_of(label.lower())
+    if not (0 < len(found) <= _MOST_WORDS and found[0] in ANY_VERB) or origin_of(url) != origin_of(anchor.page):
         return False
     address = _take_apart(url)
     page = _take_apart(anchor.page).segments
@@ -221,10 +227,10 @@ def _is_tool_of_page(url: str, anchor: Anchor) -> bool:
 
 def _is_page_called(label: str, address: _Address) -> bool:
     """Whether the label is the title of the page: the URL repeats it, or is nothing but a page's number."""
-    title = "".join(_words_of(label.lower()))
+    title = "".join(words_of(label.lower()))
     names = [value for name, value in address.parameters if name in words.NAMING]
-    if any("".join(_words_of(each.lower())).endswith(title) for each in (address.segments[-1], *names)):
-        return not (address.has_id and _is_one_of(address.segments[-1], _ANY_VERB))
+    if any("".join(words_of(each.lower())).endswith(title) for each in (address.segments[-1], *names)):
+        return not (address.has_id and _is_one_of(address.segments[-1], ANY_VERB))
     is_front_page = address.segments in ([""], ["index"])
     return is_front_page and len(address.arguments) == len(names) == 1
 
@@ -236,7 +242,7 @@ def _query_names_change(address: _Address) -> bool:
 
 def _is_change(name: str, value: str, *, has_number: bool) -> bool:
     if name in words.VERB_SLOTS:
-        return _holds_one_of(value, _ANY_CHANGE) or fold(value).startswith(_RUN_TOGETHER)
+        return _holds_one_of(value, ANY_CHANGE) or fold(value).startswith(_RUN_TOGETHER)
     if name in words.LOOSE_SLOTS:
         return _holds_one_of(value, words.CHANGES)
     if name.removesuffix("id") in words.CHANGES:
@@ -266,27 +272,27 @@ def _path_names_change(address: _Address) -> bool:
 
 def _is_like_command(address: _Address) -> bool:
     for name, value in address.parameters:
-        is_reading = not value or not words.READS.isdisjoint(_words_of(value)) or value.lower().startswith("view")
+        is_reading = not value or not words.READS.isdisjoint(words_of(value)) or value.lower().startswith("view")
         if name in words.VERB_SLOTS and (not is_reading or _holds_one_of(value, words.FORMS)):
             return True
-        if name in _ANY_VERB or (name not in words.NAMING and _is_one_of(value, _ANY_VERB)):
+        if name in ANY_VERB or (name not in words.NAMING and _is_one_of(value, ANY_VERB)):
             return True
-        if name in words.LOOSE_SLOTS and _holds_one_of(value, _ANY_VERB):
+        if name in words.LOOSE_SLOTS and _holds_one_of(value, ANY_VERB):
             return True
     if address.is_file:
         return False
     *folders, last = address.segments
-    if any(segment.startswith(_SIGILS) and _holds_one_of(segment, _ANY_VERB) for segment in address.segments):
+    if any(segment.startswith(_SIGILS) and _holds_one_of(segment, ANY_VERB) for segment in address.segments):
         return True
     if address.has_id or address.arguments:
-        return any(_holds_one_of(segment, _ANY_VERB) for segment in address.segments)
+        return any(_holds_one_of(segment, ANY_VERB) for segment in address.segments)
     if not words.READING_SECTIONS.isdisjoint(map(str.lower, folders)):
         return False
     if address.is_script:
-        return _holds_one_of(last, _ANY_VERB)
+        return _holds_one_of(last, ANY_VERB)
     # A name at the top of a site, or straight after its script, is a page's: /edit/, /index.php/Delete.
     is_title = not folders or "." in folders[-1] or folders[-1] == "date"
-    ends_in_verb = not is_title and any(_is_one_of(segment, _ANY_VERB) for segment in (last, folders[-1]))
+    ends_in_verb = not is_title and any(_is_one_of(segment, ANY_VERB) for segment in (last, folders[-1]))
     return ends_in_verb or any(_is_one_of(folder, words.CHANGES) for folder in folders)  # /delete/Team/Kim
 
 
@@ -298,14 +304,14 @@ def toolbar_commands(urls: Iterable[str]) -> set[str]:
     tools: dict[str, dict[str, str]] = defaultdict(dict)  # by document: each link's word
     for url in urls:
         document, tool = url.split("?", 1) if "?" in url else url.removesuffix("/").rsplit("/", 1)
-        tools[document.removesuffix("/")][url] = "".join(_words_of(unquote(tool.rpartition("=")[2])))
+        tools[document.removesuffix("/")][url] = "".join(words_of(unquote(tool.rpartition("=")[2])))
     toolbars = (each for each in tools.values() if not words.HISTORIES.isdisjoint(each.values()))
     return {
         url
         for toolbar in toolbars
         if "edit" in toolbar.values()
         for url, word in toolbar.items()
-        if word in _ANY_VERB and "?" not in url and url.rstrip("/").endswith(word)  # "Delete" is a page's title
+        if word in ANY_VERB and "?" not in url and url.rstrip("/").endswith(word)  # "Delete" is a page's title
     }
 
 
@@ -322,7 +328,7 @@ def pattern_of(url: str) -> str:
     address, question_mark, query = url.partition("?")
     origin = origin_of(url)
     segments = address[len(origin) :].split("/")
-    is_verb = [_holds_one_of(unquote(segment).partition(".")[0], _ANY_VERB) for segment in segments]
+    is_verb = [_holds_one_of(unquote(segment).partition(".")[0], ANY_VERB) for segment in segments]
     for place, segment in enumerate(segments):
         is_object = place > 1 and is_verb[place + 1 : place + 2] == [True] and not any(map(_is_id, segments))
         if _is_id(segment) or (is_object and segment != "cart"):
@@ -350,7 +356,9 @@ def _widened(pattern: str) -> str:
     address, question_mark, query = pattern.partition("?")
     origin = origin_of(pattern)
     segments = address[len(origin) + 1 :].split("/")
-    kept = (each if not each or _holds_one_of(unquote(each).partition(".")[0], _ANY_VERB) else "*" for each in segments)
+    if "*" in segments[:-1]:  # what stands under an id tells it from its kin, whether that is a known verb or not
+        return pattern
+    kept = (each if not each or _holds_one_of(unquote(each).partition(".")[0], ANY_VERB) else "*" for each in segments)
     path = re.sub(r"\*(?:/\*)+", "*", "/".join(kept))
     # With no verb and no query to tell them by, a star would take in the whole site.
     return f"{origin}/{path}{question_mark}{query}" if query or path.strip("*/") else pattern
@@ -358,5 +366,5 @@ def _widened(pattern: str) -> str:
 
 def _is_verb_value(name: str, value: str) -> bool:
     name = name.lower()
-    is_verb = name not in words.NAMING and _is_one_of(value, _ANY_VERB)
+    is_verb = name not in words.NAMING and _is_one_of(value, ANY_VERB)
     return is_verb or name in words.VERB_SLOTS or _is_one_of(unquote(value).rpartition(":")[2], words.LOGOUT)

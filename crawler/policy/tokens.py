@@ -1,11 +1,11 @@
 """Tokens in a URL's query: which of them authorise something, and the URL without their values.
 
 A token that guards against forged requests always marks an action. Any other may only sign a file, and is then
-part of that file's address.
+part of that file's address. But a value that recurs across URLs signs none of them: it is a key, and a secret.
 """
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from functools import lru_cache
 from urllib.parse import unquote
 
@@ -28,8 +28,9 @@ _IDENTIFYING = re.compile(
     r"|page|cursor|after|before|sess|^utm_|^x-(?:amz|goog)-|signature|policy",
     re.I,
 )
-_PAGE_ENDING = r"php\d?|[sx]?html?|as[hmp]x?|jspx?|do|action|cgi|cfm|pl|py"
+_PAGE_ENDING = r"php\d?|[sx]?html?|as[hmp]x?|jspx?|do|action|cgi|cfm|pl|py|atom|rss|xml|json|ics"
 _FILE = re.compile(rf"\.(?!(?:{_PAGE_ENDING})$)(?:[a-z][a-z0-9]{{1,4}}|7z)$", re.I)
+_VALUES_REMEMBERED = 10_000
 _DOWNLOADS = re.compile(r"/(?:downloads?|attachments?|files?|media)\b", re.I)
 
 
@@ -80,6 +81,27 @@ def without_tokens(url: str, *, clicked: bool = True, wary: bool = False, known:
 def lacks_token(url: str) -> bool:
     """Whether a value was left out of it, so that it cannot be requested as it stands."""
     return HIDDEN in url and any(match[2] == HIDDEN for match in _PARAMETER.finditer(url))
+
+
+class Secrets:
+    """The long random values that a member's links have carried to more than one address."""
+
+    def __init__(self) -> None:
+        self._first_at: dict[str, str] = {}
+        self._recurring: set[str] = set()
+
+    def among(self, urls: Iterable[str]) -> set[str]:
+        if len(self._first_at) > _VALUES_REMEMBERED:
+            self._first_at.clear()
+        values = set()
+        for url in urls:
+            for name, value in _PARAMETER.findall(url, url.find("?")) if "?" in url else ():
+                if len(value) >= 16 and _is_random(name, value):
+                    values.add(value)
+                    address = url.partition("?")[0]
+                    if self._first_at.setdefault(value, address) != address:
+                        self._recurring.add(value)
+        return values & self._recurring
 
 
 def _is_granting(name: str, value: str) -> bool:

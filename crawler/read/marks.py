@@ -1,5 +1,6 @@
 """The links whose token, text or attributes show them to be actions."""
 
+import html
 import re
 from collections.abc import Iterable, Iterator, Mapping
 
@@ -7,16 +8,18 @@ from selectolax.lexbor import LexborNode
 
 from crawler.model import Links, Met, Sign, marked
 from crawler.policy.actions import Actions, Anchor, binds, has_argument, toolbar_commands
-from crawler.policy.tokens import has_token, is_token_name
+from crawler.policy.commands import under_an_id, words_under_ids
+from crawler.policy.tokens import HIDDEN, Secrets, has_token, is_token_name, tokens_in
 from crawler.read.html import Document
 from crawler.read.menus import options_that_lead
 from crawler.read.routes import Routes
-from crawler.urls import resolver
+from crawler.urls import origin_of, resolve_all, resolver
 
 # A pattern that is one word is searched faster than by `in`, and far faster than one that has three.
 _MARKS_IN_MARKUP = [re.compile(mark).search for mark in (b"onfirm", b"-method=", b"hx-")]
 _FEW = 10  # links, which are quicker to look at than the markup is to search
 _SHORTEST_TOKEN = 8
+_HREFS_WITH_QUERY = re.compile(rb"""href=["']([^"'?<>\s]*+\?[^"'<>\s]++)""").findall
 
 
 def sort_links(urls: list[str], way: Met, actions: Actions, page: Document | None = None) -> Links:
@@ -34,7 +37,7 @@ def sort_links(urls: list[str], way: Met, actions: Actions, page: Document | Non
 def marked_as_kept(urls: list[str], actions: Actions, page: Document | None) -> dict[str, tuple[Met, str]]:
     """For each marked link, its mark, and its URL as that may be stored."""
     found = marked_links(urls, actions, page)
-    known = _own_tokens(page, actions) if found else set()
+    known = _secrets(urls, page, actions) if found else set()
     return {url: (met, actions.to_keep(url, known=known)) for url, met in found.items()}
 
 
@@ -45,12 +48,20 @@ def marked_links(urls: list[str], actions: Actions, page: Document | None) -> di
         return {}
     signs = _marks(page, suspects, actions) if page else {}
     if page and actions.signed_in:
-        signs = dict.fromkeys(toolbar_commands(suspects), Sign.DOUBT) | signs
-    known = _own_tokens(page, actions)
+        signs = dict.fromkeys(toolbar_commands(suspects) | _under_ids(page, suspects), Sign.DOUBT) | signs
+    known = _secrets(suspects, page, actions)
     for url in suspects:
         if "=" in url and has_token(url, wary=actions.signed_in, known=known):
             signs[url] = Sign.TOKEN
     return {url: marked(sign) for url, sign in signs.items()}
+
+
+def _under_ids(page: Document, urls: list[str]) -> set[str]:
+    labels: dict[str, list[str]] = {url: [] for url in urls if origin_of(url) == origin_of(page.url)}
+    if wanted := set(filter(under_an_id, labels)):
+        for url, node in anchors_to(page, wanted):
+            labels[url].append(label_of_anchor(node))
+    return words_under_ids(labels, page.url)
 
 
 def _marks(page: Document, suspects: list[str], actions: Actions) -> dict[str, Sign]:
@@ -59,8 +70,8 @@ def _marks(page: Document, suspects: list[str], actions: Actions) -> dict[str, S
     wanted = set(suspects if by_attributes else filter(has_argument, suspects)) - {page.url}
     found: dict[str, Sign] = {}
     plain: set[str] = set()
-    for url, node in _anchors_to(page, wanted, is_any=actions.signed_in) if wanted else ():
-        label = label_of(node.text(), _link_and_icon(node))
+    for url, node in anchors_to(page, wanted, is_any=actions.signed_in) if wanted else ():
+        label = label_of_anchor(node)
         is_worth_judging = by_attributes or actions.may_name_change(label)
         if not (sign := is_worth_judging and actions.of_anchor(url, Anchor(label, node.attributes, page.url))):
             plain.add(url)
@@ -69,7 +80,7 @@ def _marks(page: Document, suspects: list[str], actions: Actions) -> dict[str, S
     return {url: sign for url, sign in found.items() if url not in plain or binds(sign, url)}
 
 
-def _anchors_to(page: Document, urls: set[str], *, is_any: bool) -> Iterator[tuple[str, LexborNode]]:
+def anchors_to(page: Document, urls: set[str], *, is_any: bool = True) -> Iterator[tuple[str, LexborNode]]:
     """Unless `urls` may be any, none is a static page, which rules most anchors out before they are resolved."""
     has_routes = any("#" in url for url in urls)
     resolve = Routes(page).resolve if has_routes else resolver(page.base, page.encoding)
@@ -95,16 +106,35 @@ def label_of(text: str, elements: Iterable[Mapping[str, str | None]]) -> str:
     return next(filter(None, labels), "")
 
 
+def label_of_anchor(node: LexborNode) -> str:
+    return label_of(node.text(), _link_and_icon(node))
+
+
 def _link_and_icon(node: LexborNode) -> Iterator[Mapping[str, str | None]]:
     yield node.attributes
     if image := node.css_first("img"):
         yield image.attributes
 
 
-def _own_tokens(page: Document | None, actions: Actions) -> set[str]:
-    """The values that the page's forms and <meta> elements call tokens. A link may carry one under any name."""
-    if page is None or not actions.signed_in:
+def _secrets(urls: list[str], page: Document | None, actions: Actions) -> set[str]:
+    if not actions.signed_in:
         return set()
+    return actions.secrets.among(urls) | (_own_tokens(page) if page else set())
+
+
+def without_secrets(url: str, markup: bytes) -> bytes:
+    """A member's page, less each token that its links to its own site carry, wherever in the page that stands."""
+    hrefs = (html.unescape(href.decode("latin-1")) for href in _HREFS_WITH_QUERY(markup))
+    links = [link for link in resolve_all(url, hrefs) if origin_of(link) == origin_of(url)]
+    known = Secrets().among(links)
+    values = {match[2] for link in links for match in tokens_in(link, clicked=True, wary=True, known=known)}
+    if not (long := [re.escape(value.encode()) for value in sorted(values) if len(value) >= _SHORTEST_TOKEN]):
+        return markup
+    return re.sub(b"|".join(long), HIDDEN.encode(), markup)
+
+
+def _own_tokens(page: Document) -> set[str]:
+    """The values that the page's forms and <meta> elements call tokens. A link may carry one under any name."""
     fields = (node.attributes for tag in ("meta", "input") for node in page.elements.get(tag, ()))
     values = (each.get("value") or each.get("content") for each in fields if is_token_name(each.get("name") or ""))
     return {value for value in values if value and len(value) >= _SHORTEST_TOKEN}

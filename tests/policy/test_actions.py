@@ -170,6 +170,48 @@ def test_with_a_login_the_tools_of_a_page_are_left_alone_in_any_section(serve, c
     assert {path.removeprefix("/wiki/Tides") for path in site.paths} == {"/", "", *read}
 
 
+UNKNOWN_COMMANDS = [
+    '<a href="/addresses/2/default_for_shipping/">Set as default shipping address</a>',
+    '<a href="/orders/7/refund">Refund</a>',
+    '<a href="/orders/7/refund"></a>',
+    '<a href="/posts/7/make-sticky">Make sticky</a> <a href="/posts/8/make-sticky">Make sticky</a>',
+    '<a href="/posts/7/sticky/on">Sticky</a>',
+    '<a href="/tilaus/7/hyvita">Hyvitä</a>',
+    '<a href="/x.php?n=7">Promote this member</a>',
+    '<a href="/x.php?n=7" class="btn">Escalate to support</a>',
+]
+ONLY_READING = [
+    '<a href="/orders/7/items">Items</a>',
+    '<a href="/orders/7/history">Earlier</a>',
+    '<a href="/t/7/spring-tides">Spring tides</a>',
+    '<a href="/news/123/storm">Harbour shut by storm</a>',
+    '<a href="/docs/15/intro">Start</a>',
+    '<a href="/2015/03/refund/">Refund</a>',
+    '<a href="/boards/1/topics/5">Wake me up</a>',
+    '<a href="/topic.php?t=7">Welcome to the forum</a>',
+    '<a href="/issues?status=7" class="btn">View all issues</a>',
+]
+
+
+@pytest.mark.parametrize("markup", UNKNOWN_COMMANDS + ONLY_READING)
+def test_with_a_login_a_command_is_known_by_its_shape_or_its_grammar(serve, crawl, markup):
+    site = serve({"/": page(markup)}, fallback=page())
+    folder = crawl(site.url, **MEMBER)
+    assert len(site.paths) == 1 + (markup in ONLY_READING)
+    assert folder.action_patterns().total() == (markup.count("<a") if markup in UNKNOWN_COMMANDS else 0)
+
+
+def test_with_a_login_a_key_that_recurs_is_neither_sent_nor_shown(serve, cli, out):
+    targets = [f"/{name}?key={SECRET}" for name in ("news.atom", "a.pdf", "b.csv")]
+    signed = f"/c.pdf?key={SECRET[::-1]}"
+    anchors = "".join(f'<a href="{target}">{story(target)}</a>' for target in (*targets, signed))
+    site = serve({"/": page(f"<main><p>{story(1)} {anchors}</main>")}, fallback=file("x", "application/octet-stream"))
+    said = cli("crawl", site.url, "-o", out, "-v", "--header", "X-Key: made-up").stderr
+    table, markdown = (cli("export", out, "--format", kind, "-o", "-").stdout for kind in ("jsonl", "markdown"))
+    assert site.paths == ["/", signed] and "news.atom?key=REDACTED" in markdown
+    assert SECRET not in said + table + markdown + str(list(out.rglob("*")))
+
+
 def test_a_page_that_the_sitemap_lists_is_beyond_doubt(serve, crawl):
     listed = ["/Team/Restart", "/posts/7/delete"]
     site = serve({"/": links(*listed, "/Team/Reset")}, fallback=page())
