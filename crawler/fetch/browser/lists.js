@@ -51,7 +51,7 @@ const lists = (() => {
     const stayed = before.filter((key) => rows.has(key));
     if (stayed.length === before.length || stayed.length === now.length) return false;
     if ([...stock.rows.values()].some((row) => pressed.some((button) => row.contains(button)))) return false;
-    if (stayed.filter((key) => before.indexOf(key) !== now.indexOf(key)).length > 1) return true;
+    if (before.filter((key, place) => rows.has(key) && now[place] !== key).length > 1) return true;
     const unfolded = before.filter((key, place) => now[place]?.includes(key));
     if (2 * Math.max(stayed.length, unfolded.length) > before.length) return false;
     if (pressed.length) return true;
