@@ -6,6 +6,7 @@ unless it is the route of a rendered app: see read/routes.py.
 
 import hashlib
 import re
+import zlib
 from collections.abc import Callable, Iterable
 from functools import lru_cache
 from urllib.parse import quote, unquote
@@ -40,6 +41,8 @@ _PLAIN_HREF = re.compile(
 _NO_DOCUMENT = ("data:", "javascript:", "mailto:", "tel:")
 _LINKS_OF_A_FOLDER = 4000
 _CLOCK_SLACK = 600  # seconds; a number further from now is taken for an id or a date
+_FAMILIES = 4096  # further shapes share a number, so that counting them takes bounded memory
+_NO_DIGITS = str.maketrans("", "", "0123456789")
 _ASCII = "".join(map(chr, range(128)))
 
 
@@ -219,6 +222,14 @@ def path_of(url: str) -> str:
 def route_as_path(url: str) -> str:
     """`/app/#/guide` as `/app/guide`, for whatever goes by the words of a path."""
     return folder_of(url) + url.partition("#")[2].lstrip("!/") if "#" in url else url
+
+
+def family_of(url: str) -> int:
+    """A number for the URLs of one shape: the same first segment, number of segments and names in the query."""
+    segments = path_of(route_as_path(url)).removesuffix("/index.html").strip("/").split("/")
+    names = sorted({pair.partition("=")[0] for pair in url.partition("?")[2].split("&")})
+    section = segments[0].translate(_NO_DIGITS) if len(segments) > 1 else bool(segments[0])
+    return zlib.crc32(repr((section, len(segments), names)).encode()) % _FAMILIES
 
 
 def without_time(url: str, now: float) -> str:

@@ -2,64 +2,47 @@
 
 import contextlib
 import hashlib
-import zlib
-from bisect import insort
-from collections import defaultdict
-from functools import cached_property
 
 import msgspec
 
 from crawler.errors import DamagedFile
-from crawler.limits import MB
+from crawler.index.samples import Sampled, Samples
 from crawler.read import Unreadable, reading
-from crawler.store.folder import CrawlFolder, Record
+from crawler.store.folder import CrawlFolder
 from crawler.store.text_index import IndexFile, shown_digest
-from crawler.urls import site_of
-
-_SAMPLE = 30  # pages of each site
-_LARGEST_SAMPLED = 2 * MB
 
 
 class Templates(dict[str, bytes]):
     """By site, encoded. Equal templates have equal bytes, so a text's key can hold them."""
 
     def __init__(self, folder: CrawlFolder, file: IndexFile) -> None:
-        self._folder, self._file = folder, file
-
-    @cached_property
-    def _samples(self) -> dict[str, list[tuple[int, int]]]:
-        """Chosen by URL alone, and from the whole crawl, so that a page comes out the same in any export."""
-        samples: dict[str, list[tuple[int, int]]] = defaultdict(list)
-        for record in self._folder.select("page"):
-            if record.is_content and (record.size or 0) <= _LARGEST_SAMPLED:
-                sample = samples[site_of(record.url)]
-                insort(sample, (zlib.crc32(record.url.split("/", 3)[3].encode()), record.id))
-                del sample[_SAMPLE:]
-        return samples
+        self._folder, self._file, self._samples = folder, file, Samples(folder)
 
     def __missing__(self, site: str) -> bytes:
-        records = list(filter(None, (self._folder.by_id(id) for _, id in self._samples[site])))
-        key = hashlib.sha1(b"".join(shown_digest(self._folder, record) for record in records)).digest()
-        if (template := self._file.memo(key) if len(records) > 1 else b"") is None:
-            template, is_whole = _learn(self._folder, records)
+        sample = self._samples.of(site)
+        pages = [(each.is_random, each.record.url, shown_digest(self._folder, each.record)) for each in sample]
+        key = hashlib.sha1(msgspec.msgpack.encode(pages)).digest()
+        if (template := self._file.memo(key) if len(sample) > 1 else b"") is None:
+            template, is_whole = _learn(self._folder, sample)
             if is_whole:
                 self._file.add_memo(key, template)
         self[site] = template
         return template
 
 
-def _learn(folder: CrawlFolder, records: list[Record]) -> tuple[bytes, bool]:
+def _learn(folder: CrawlFolder, sample: list[Sampled]) -> tuple[bytes, bool]:
     """The template, and whether every file of the sample was sound."""
     from crawler.markdown.parsing import parse
-    from crawler.read.content import main_content, template
+    from crawler.read.content import declared_content, siblings, template
 
     pages, is_whole = [], True
-    for record in records if len(records) >= template.FEWEST_PAGES else ():
+    for family, is_random, record in sample if len(sample) >= siblings.FEWEST_PAGES else ():
         try:
             with contextlib.suppress(Unreadable), reading():
-                if content := main_content(parse(record.url, *folder.html(record))):
-                    pages.append(template.marks_of(content))
+                page = parse(record.url, *folder.html(record))
+                if (declared := declared_content(page)) and page.tree.body:
+                    pages.append((family, is_random, template.traits_of(page, page.tree.body, declared)))
         except DamagedFile:
             is_whole = False
     learned = template.learn(pages)
-    return msgspec.msgpack.encode([sorted(learned.marks), sorted(learned.places)]) if learned.marks else b"", is_whole
+    return msgspec.msgpack.encode([sorted(part) for part in learned]) if learned.frame else b"", is_whole

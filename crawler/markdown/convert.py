@@ -31,6 +31,7 @@ from crawler.read.content.elements import (
     may_be_unread,
     notice_kind,
 )
+from crawler.read.content.template import Template
 from crawler.read.html import Document
 
 Closer = Callable[[], None]
@@ -55,20 +56,20 @@ _SPANS: dict[str, inline.Wrap] = {
 
 
 class Converted(NamedTuple):
-    heading: str  # the page's own, as plain text; empty if it has none
+    title: str  # the page's own, as plain text; empty if its <title> must do
     blocks: list[Block]
     links: list[str]  # where the content leads, in order
 
 
-def convert(page: Document, content: Content | None) -> Converted:
+def convert(page: Document, content: Content | None, template: Template) -> Converted:
     if content is None:
         return Converted("", [], [])
     top_headings = title.headings_in(content, "h1")
-    heading = title.own_heading(page, content, top_headings)
+    heading, name = title.choose(page, content, top_headings, template)
     others = [node for node in top_headings if not (heading and node.mem_id == heading.mem_id)]
     writer = _Writer(page, content, heading, demotion=any(node.text(strip=True) for node in others))
     found = blocks.without_leftovers(writer.write())
-    return Converted(title.text_of(heading) if heading else "", found, writer.links.followed())
+    return Converted(name, found, writer.links.followed())
 
 
 def _skip() -> None:

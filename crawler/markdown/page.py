@@ -10,7 +10,7 @@ from crawler.markdown.convert import convert
 from crawler.markdown.languages import is_mislabelled
 from crawler.markdown.sections import assemble
 from crawler.markdown.text import NO_SELECTORS, Selectors, Text, Ties
-from crawler.read.content import Content, main_content, selected, template
+from crawler.read.content import main_content, selected, template
 from crawler.read.html import Document
 from crawler.read.routes import Routes
 from crawler.urls import resolve_all, url_key
@@ -34,8 +34,8 @@ def read(
 
 def _read(page: Document, site_template: template.Template, selector: str | None) -> tuple[Text, Ties]:
     chosen = selected.content(page, selector) if selector else None
-    content = chosen or _own_choice(page, site_template)
-    heading, blocks, own_links = convert(page, content)
+    content = chosen or main_content(page, site_template)
+    heading, blocks, own_links = convert(page, content, site_template)
     title, language = heading or page.title or page.url, _language(page)
     markdown, sections = assemble(blocks)
     said = f"{heading}\n{markdown.replace(f'{page.url}#', '#')}" if markdown else title
@@ -52,11 +52,6 @@ def _read(page: Document, site_template: template.Template, selector: str | None
     )
     quotes_links = content is not None and "](" in content.root.text_lexbor()
     return Text(page.url, title, markdown, sections, _description(page), language, quotes_links=quotes_links), ties
-
-
-def _own_choice(page: Document, site_template: template.Template) -> Content | None:
-    content = main_content(page)
-    return content and template.without(site_template, content)
 
 
 def _language(page: Document) -> str:

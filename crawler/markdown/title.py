@@ -4,6 +4,7 @@ from selectolax.lexbor import LexborNode
 
 from crawler.read.content import Content
 from crawler.read.content.elements import is_unread
+from crawler.read.content.template import Template, own_title, shares_title
 from crawler.read.content.text import blocks_of
 from crawler.read.html import Document
 
@@ -36,8 +37,33 @@ def is_shown(node: LexborNode | None, content: Content) -> bool:
     return False
 
 
-def own_heading(page: Document, content: Content, top_headings: list[LexborNode]) -> LexborNode | None:
-    """`top_headings` are the content's <h1>s. None if the <title> is the better name."""
+def choose(
+    page: Document, content: Content, top_headings: list[LexborNode], template: Template
+) -> tuple[LexborNode | None, str]:
+    """The heading that the title replaces, if one does, and the title. That is empty if the <title> must do.
+
+    `top_headings` are the content's <h1>s. A name that the page shares with its siblings is the last choice.
+    """
+    heading = _own_heading(page, content, top_headings)
+    text = text_of(heading) if heading is not None else ""
+    if not template.frame:
+        return heading, text
+    named = own_title(template, page.title)
+    is_own = bool(text) and text not in template.titles
+    if heading is not None and is_own and heading.tag == "h1" and named.find(text) <= 0:
+        return heading, text
+    # A record often has its number in a lower heading, and the <title> goes on with its subject.
+    others = [(node, text_of(node)) for node in headings_in(content, "h1, h2, h3") if is_short(node)]
+    others = [(node, said) for node, said in others if said and said not in template.titles]
+    if (opening := next((node for node, said in others[:2] if named.startswith(said)), None)) is not None:
+        return opening, named
+    if named and not is_own:
+        return None, named
+    return others[0] if others and not is_own and shares_title(template, page.title) else (heading, text)
+
+
+def _own_heading(page: Document, content: Content, top_headings: list[LexborNode]) -> LexborNode | None:
+    """As far as the page alone shows. None if the <title> is the better name."""
     title = page.title.casefold()
     first = content.root.css_first("h1, h2, h3")
     if first is not None and not is_shown(first, content):

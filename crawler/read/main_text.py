@@ -1,4 +1,4 @@
-"""A page's main content as plain text, for telling whether two pages, or two versions of one, say the same."""
+"""A page's main content as plain text, for telling what a page says, and whether two pages say the same."""
 
 from crawler.read.ages import level_ages
 from crawler.read.content import main_content
@@ -8,7 +8,7 @@ from crawler.read.html import Document
 
 def main_blocks(page: Document) -> list[str]:
     """One run of text for each paragraph, cell, heading, list item and code block. Only code keeps its spacing."""
-    content = main_content(page, with_comments=True)
+    content = main_content(page)
     return blocks_of(*content) if content else []
 
 

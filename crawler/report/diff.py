@@ -1,5 +1,6 @@
 """What changed, as text: by the last refresh, or between two crawls."""
 
+import contextlib
 from collections.abc import Callable, Iterator
 from functools import partial
 
@@ -7,13 +8,16 @@ from msgspec import Struct
 
 from crawler import limits
 from crawler.index.converting import document_kind
+from crawler.index.edits import Edits
+from crawler.index.texts import Texts
 from crawler.markdown.kinds import TEXT_KINDS
 from crawler.markdown.reading import text_of
+from crawler.markdown.text import Text
 from crawler.model import HTML_TYPES, Reason, State
 from crawler.read import Unreadable, reading
+from crawler.read.changes import shown_in
 from crawler.read.decoding import decode_plain
-from crawler.read.html import Document
-from crawler.read.main_text import title_and_blocks
+from crawler.read.edits import Versions
 from crawler.report.line_diff import unified
 from crawler.store.folder import CrawlFolder, Record
 from crawler.urls import origin_of, site_of
@@ -31,37 +35,55 @@ class Difference(Struct):
 
 
 def since_refresh(folder: CrawlFolder) -> Iterator[Difference]:
-    for record in folder.changes():
-        if record.change == "moved":
-            yield Difference(record.url, "moved", record.location)
-            continue
-        is_readable = _is_readable(record)
-        earlier = partial(folder.earlier_html if record.change == "changed" else folder.html, record)
-        before = _lines(record, earlier) if is_readable and record.change != "new" else []
-        after = _lines(record, partial(folder.html, record)) if is_readable and record.change != "gone" else []
-        yield Difference(record.url, record.change or "", diff=unified(before, after))
+    edits = Edits.of_refresh(folder)
+    with Texts(folder) as texts:
+        for record in folder.changes():
+            if record.change == "moved":
+                yield Difference(record.url, "moved", record.location)
+                continue
+            if record.change != "changed":
+                lines = _text_of(texts, record)
+                before, after = ([], lines) if record.change == "new" else (lines, [])
+            elif own := _own_lines(edits, record):
+                before, after = own
+            else:
+                before, after = _lines(record, partial(folder.earlier_html, record)), _text_of(texts, record)
+            yield Difference(record.url, record.change or "", diff=unified(before, after))
 
 
 def between(one: CrawlFolder, other: CrawlFolder) -> Iterator[Difference]:
     """How `other` differs from `one`. The sites of their first entries count as one site."""
     here, there = (origin_of(folder.home_url()) for folder in (one, other))
-    for old in filter(_is_compared, one.records()):
+    alike = partial(at_one_origin, here=here, there=there)
+
+    def versions_of(old: Record) -> Versions | None:
         new = other.find(_moved(old.url, here, there))
-        if _is_unknown(new):
-            continue
-        if new and new.redirects:
-            yield Difference(old.url, "moved", new.location)
-        elif not (new and new.has_copy):
-            yield Difference(old.url, "gone", diff=unified(_text_of(one, old), []))
-        elif old.digest != new.digest or old.rendered or new.rendered:
-            before = [at_one_origin(line, here, there) for line in _text_of(one, old)]
-            after = [at_one_origin(line, here, there) for line in _text_of(other, new)]
-            if before != after or not old.is_html:
-                yield Difference(old.url, "changed", diff=unified(before, after))
-    for new in filter(_is_compared, other.records()):
-        old_one = one.find(_moved(new.url, there, here))
-        if not (old_one and old_one.has_copy) and not _is_unknown(old_one):
-            yield Difference(new.url, "new", diff=unified([], _text_of(other, new)))
+        if not (new and new.is_html):
+            return None
+        before, after = shown_in(old.url, *one.html(old)), shown_in(new.url, *other.html(new))
+        return Versions(before.reworded(alike), after.reworded(alike))
+
+    edits = Edits(one, versions_of)
+    with Texts(one) as old_texts, Texts(other) as new_texts:
+        for old in filter(_is_compared, one.records()):
+            new = other.find(_moved(old.url, here, there))
+            if _is_unknown(new):
+                continue
+            if new and new.redirects:
+                yield Difference(old.url, "moved", new.location)
+            elif not (new and new.has_copy):
+                yield Difference(old.url, "gone", diff=unified(_text_of(old_texts, old), []))
+            elif old.digest != new.digest or old.rendered or new.rendered:
+                before, after = _own_lines(edits, old) or (
+                    list(map(alike, _text_of(old_texts, old))),
+                    list(map(alike, _text_of(new_texts, new))),
+                )
+                if before != after or not old.is_html:
+                    yield Difference(old.url, "changed", diff=unified(before, after))
+        for new in filter(_is_compared, other.records()):
+            old_one = one.find(_moved(new.url, there, here))
+            if not (old_one and old_one.has_copy) and not _is_unknown(old_one):
+                yield Difference(new.url, "new", diff=unified([], _text_of(new_texts, new)))
 
 
 def _moved(url: str, origin: str, other_origin: str) -> str:
@@ -98,18 +120,40 @@ def _is_readable(record: Record) -> bool:
     )
 
 
-def _text_of(folder: CrawlFolder, record: Record) -> list[str]:
-    return _lines(record, partial(folder.html, record)) if _is_readable(record) else []
+def _own_lines(edits: Edits, record: Record) -> tuple[list[str], list[str]] | None:
+    """None unless both versions are pages that can be read."""
+    try:
+        return edits.own_lines(record) if record.is_html else None
+    except Unreadable:
+        return None
+
+
+def _text_of(texts: Texts, record: Record) -> list[str]:
+    """Of the copy that the folder has. A document is slow to read, so its text comes from the index."""
+    if _is_converted(record):
+        with contextlib.suppress(Unreadable):
+            return _lines_of(texts.text(record))
+    return _lines(record, partial(texts.folder.html, record))
+
+
+def _is_converted(record: Record) -> bool:
+    return document_kind(record) not in ("", *TEXT_KINDS)
+
+
+def _lines_of(text: Text) -> list[str]:
+    return list(filter(None, text.titled().splitlines()))
 
 
 def _lines(record: Record, read: Body) -> list[str]:
+    if not _is_readable(record):
+        return []
     body, content_type = read()
     try:
         with reading():
             if record.content_type in HTML_TYPES:
-                return "\n".join(title_and_blocks(Document.from_bytes(record.url, body, content_type))).splitlines()
-            if (kind := document_kind(record)) and kind not in TEXT_KINDS:
-                return list(filter(None, text_of(record.url, body, content_type, kind)[0].titled().splitlines()))
+                return shown_in(record.url, body, content_type).lines()
+            if _is_converted(record):
+                return _lines_of(text_of(record.url, body, content_type, document_kind(record))[0])
             return decode_plain(body, content_type)[1].splitlines()
     except Unreadable as error:
         return [f"(cannot be read: {error})"]

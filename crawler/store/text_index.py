@@ -20,7 +20,7 @@ from crawler.store.folder import CrawlFolder, Record
 from crawler.version import __version__
 
 NAME = "index.db"
-_EDITION = f"{__version__} 4"  # raise the number when the same files would give other texts or rows
+_EDITION = f"{__version__} 5"  # raise the number when the same files would give other texts or rows
 _PASSAGES = """fts5 (
     names, heading, context, body, url UNINDEXED, headings UNINDEXED, demerit UNINDEXED,
     tokenize = "porter unicode61 remove_diacritics 2 categories 'L* N* M* Co'")"""

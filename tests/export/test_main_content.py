@@ -6,11 +6,10 @@ from importlib.resources import files
 
 import pytest
 
-from crawler.read.content import forest, main_content, template
+from crawler.read.content import declared_content, forest, main_content, template
 from crawler.read.content.evidence import PARTS
 from crawler.read.content.text import blocks_of
 from crawler.read.html import Document
-from crawler.read.main_text import main_blocks
 
 WORDS = "the harbour tide rises when a boat leaves its quay and every pilot waits for calm water near that old light"
 
@@ -76,12 +75,6 @@ def test_furniture_inside_main_is_left_out_and_all_within_the_text_stays():
     assert chosen(article([prose(9, 1)], extra=extra)) == ["Tides", *map(prose, range(6)), "Ok", "A link", "ls"]
 
 
-def test_a_new_comment_changes_the_main_text_and_a_clock_does_not():
-    before = main_blocks(document(article(["First"])))
-    assert main_blocks(document(article(["First"], clock="13:01"))) == before
-    assert main_blocks(document(article(["First", "Second"]))) == [*before, "Second"]
-
-
 def test_every_post_of_a_thread_is_content():
     post = '<div class="post"><a href="/u"><img src="u.png"></a><div class="message-body">{}</div></div>'
     posts = [prose(n, 2) for n in range(6)]
@@ -105,8 +98,11 @@ def test_the_forest_agrees_with_a_plain_walk_of_its_trees():
 
 def among(pages):
     """The text of the first page, less the template of them all."""
-    contents = [main_content(document(markup)) for markup in pages]
-    return blocks_of(*template.without(template.learn(map(template.marks_of, contents)), contents[0]))
+    documents = [document(markup) for markup in pages]
+    learned = template.learn(
+        (0, True, template.traits_of(each, each.tree.body, declared_content(each))) for each in documents
+    )
+    return blocks_of(*main_content(document(pages[0]), learned))
 
 
 def test_what_a_site_repeats_around_its_text_is_template():

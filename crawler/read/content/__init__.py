@@ -1,38 +1,39 @@
 """The one definition of a page's main content.
 
-The page's tree is first made what a browser would show (`late_parts`, `shown`, `depth`). Nothing else changes it.
-A plain document is taken at its word (`landmarks`). Any other page is cut into boxes (`outline`), each box is measured
-(`evidence`) and judged (`forest`), and the verdicts are made to agree (`choice`). `template` then takes out what the
-other pages of the site show to be no part of this one.
+The page's tree is first made what a browser would show (`late_parts`, `shown`, `depth`), and says where its content is
+(`landmarks`). If the folder has the page's siblings, all of that is content, the values of its fields too (`forms`),
+less what they repeat (`template`).
+
+A page that stands alone is taken at its word if it is a plain document. Any other is cut into boxes (`outline`), each
+box is measured (`evidence`) and judged (`forest`), and the verdicts are made to agree (`choice`).
 """
 
-from typing import NamedTuple
-
-from selectolax.lexbor import LexborNode
-
 from crawler.read import shown
-from crawler.read.content import choice, depth, forest, landmarks, late_parts
+from crawler.read.content import choice, depth, forest, landmarks, late_parts, template
+from crawler.read.content.elements import Content
 from crawler.read.content.evidence import Evidence
 from crawler.read.content.outline import Outline
+from crawler.read.content.template import NO_TEMPLATE, Template
 from crawler.read.html import Document
 
-
-class Content(NamedTuple):
-    """All that is under `root`, less the nodes whose `mem_id` is in `omitted`, and those that nobody reads."""
-
-    root: LexborNode
-    omitted: set[int]
+__all__ = ["Content", "declared_content", "main_content"]
 
 
-def main_content(page: Document, *, with_comments: bool = False) -> Content | None:
-    """None for a page with no body, such as a frameset. The posts of a thread are content, and not comments."""
+def declared_content(page: Document) -> Content | None:
+    """None for a page with no body, such as a frameset."""
     if (body := page.tree.body) is None:
         return None
     late_parts.place(page, body)
     shown.open_shadow_roots(page)
     depth.flatten(page)
-    main = landmarks.marked_main(body)
-    declared = Content(main, set()) if main else Content(body, landmarks.furniture(body, page.title))
+    return landmarks.declared(page, body)
+
+
+def main_content(page: Document, site_template: Template = NO_TEMPLATE) -> Content | None:
+    if (declared := declared_content(page)) is None or (body := page.tree.body) is None:
+        return None
+    if template.fits(site_template, body):
+        return template.own_content(site_template, page, body, declared)
     if landmarks.is_plain(page, *declared):
         return declared
     outline = Outline(body)
@@ -44,6 +45,4 @@ def main_content(page: Document, *, with_comments: bool = False) -> Content | No
         return declared
     if evidence.title.own_heading == evidence.title.own_length > evidence.title.own_linked:
         kept.add(evidence.title)
-    if with_comments:
-        kept |= choice.comments(outline.boxes)
     return Content(body, choice.omitted_nodes(outline.boxes, kept))

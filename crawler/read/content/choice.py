@@ -5,15 +5,12 @@ from collections.abc import Iterable
 from selectolax.lexbor import LexborNode
 
 from crawler.read.content.outline import Box
-from crawler.read.content.vocabulary import name_groups
 
 # Where the threshold stands, as a share of the one that would balance the words lost against the words wrongly kept.
 # Losing content is worse than keeping a menu, and all the more in a manual.
 _LENIENCE, _LENIENCE_WITH_CODE = 0.9, 0.5
 _SWITCH = 2.0  # what it costs, in characters, to treat a box otherwise than the one around it
 _OUTSIDE = 0.1  # of the prose that is kept
-_COMMENTS = name_groups("comments")
-_NO_COMMENT = name_groups("related sidebar widget footer form menu meta button")
 
 
 def choose(boxes: list[Box], likelihoods: dict[Box, float], has_code: bool) -> set[Box]:
@@ -64,24 +61,6 @@ def scraps_outside(boxes: list[Box], kept: set[Box], root: LexborNode, furniture
     outside = kept - inside
     is_wrong = sum(box.own_prose for box in outside) > _OUTSIDE * sum(box.own_prose for box in kept)
     return set() if is_wrong else outside
-
-
-def comments(boxes: list[Box]) -> set[Box]:
-    """What readers wrote under a page, less the dates and the forms, which change by themselves."""
-    found: set[Box] = set()
-    barred: set[Box] = set()
-    for box in boxes:
-        describes_the_page = box.prose * 2 > boxes[0].prose and not box.names & _COMMENTS
-        if box.parent in barred or (box.names & _NO_COMMENT and not describes_the_page and not _is_comment(box)):
-            barred.add(box)
-        elif box.names & _COMMENTS or box.parent in found:
-            found.add(box)
-    return found
-
-
-def _is_comment(box: Box) -> bool:
-    """Themes put all kinds of words on a comment, but it is still an item of a list."""
-    return box.tag in ("li", "article") and box.kind.endswith(" comment")
 
 
 def omitted_nodes(boxes: list[Box], kept: set[Box]) -> set[int]:

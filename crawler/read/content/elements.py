@@ -6,6 +6,7 @@ Class names count only by the ordinary words in them, so that no rule depends on
 import re
 from enum import Enum, auto
 from functools import lru_cache
+from typing import NamedTuple
 
 from selectolax.lexbor import LexborNode
 
@@ -48,6 +49,13 @@ _LONGEST_PLEA = 300
 _LONGEST_ROW = 1500  # characters; more is a column of a page
 
 
+class Content(NamedTuple):
+    """All that is under `root`, less the nodes whose `mem_id` is in `omitted`, and those that nobody reads."""
+
+    root: LexborNode
+    omitted: set[int]
+
+
 class _Named(Enum):
     OFF_SCREEN = auto()
     LINE_NUMBERS = auto()
@@ -71,6 +79,12 @@ _NOTICE_WORDS = frozenset(("admonition", "callout", "alert", "notice", "aside", 
 def words_of(name: str) -> list[str]:
     """`mainContent side_bar-2` gives main, content, side and bar."""
     return " ".join(_WORD.findall(name)).lower().split()
+
+
+def name_of(node: LexborNode) -> str:
+    """What an element is called on each page that has it: its tag, its id and its first class, less any numbers."""
+    first_class = (node.attrs.get("class") or "").strip().partition(" ")[0]
+    return " ".join([node.tag or "", *words_of(f"{node.id or ''} {first_class}")])
 
 
 def is_unread(node: LexborNode, tag: str, attributes: Attributes) -> bool:

@@ -4,7 +4,7 @@ from functools import cache
 
 from selectolax.lexbor import LexborNode
 
-from crawler.read.content.elements import notice_kind
+from crawler.read.content.elements import Content, notice_kind
 from crawler.read.html import Document
 
 _FURNITURE_NAMES = [
@@ -17,8 +17,15 @@ _FURNITURE = ",".join(
         ":is(div, ul, a):is({})".format(",".join(sign + name for name in _FURNITURE_NAMES for sign in "#.")),
     ]
 )
+_FOOTERS = "footer, div#footer, div.footer, div.site-footer, div#ft"
+_SIDEBARS = "aside, [role=complementary], div#sidebar, div.sidebar"
 # What a designer adds, and a plain document does without.
 _DESIGN = "form, footer, iframe, svg, input, article, a > img, aside:not(.footnote, .footnote-list)"
+
+
+def declared(page: Document, body: LexborNode) -> Content:
+    main = marked_main(body)
+    return Content(main, set()) if main else Content(body, furniture(body, page.title))
 
 
 def marked_main(body: LexborNode) -> LexborNode | None:
@@ -41,6 +48,27 @@ def furniture(body: LexborNode, title: str) -> set[int]:
         and not notice_kind(node.attributes)
         and not (node.css_first("p, pre, article") and _prose_length(node) > most())
     }
+
+
+def surroundings(body: LexborNode, content: Content) -> list[LexborNode]:
+    """The outermost elements that are no part of the declared content."""
+    if (node := content.root).mem_id == body.mem_id:
+        found = {each.mem_id: each for each in body.css(_FURNITURE) if each.mem_id in content.omitted}
+        return [each for each in found.values() if not _is_within(each.parent, content.omitted)]
+    around = []
+    while (parent := node.parent) is not None and node.mem_id != body.mem_id:
+        around += [each for each in parent.iter() if each.is_element_node and each.mem_id != node.mem_id]
+        node = parent
+    return around
+
+
+def sidebars(body: LexborNode, content: Content) -> list[LexborNode]:
+    return [node for outer in surroundings(body, content) for node in outer.css(_SIDEBARS)]
+
+
+def footers(body: LexborNode, content: Content) -> set[int]:
+    """The `mem_id`s of the page's own, and not those of an article or a comment."""
+    return {node.mem_id for outer in surroundings(body, content) for node in outer.css(_FOOTERS)}
 
 
 def is_plain(page: Document, root: LexborNode, omitted: set[int]) -> bool:

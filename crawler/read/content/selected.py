@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-from crawler.read.content import Content, depth
-from crawler.read.content.elements import WRAPPERS
+from crawler.read.content import depth
+from crawler.read.content.elements import WRAPPERS, Content
 from crawler.read.html import Document
 
 
@@ -29,6 +29,11 @@ def content(page: Document, selector: str) -> Content | None:
         return None
     if len(matches) == 1 and (only := next(iter(matches.values()))).tag in WRAPPERS:
         return Content(only, set())
+    return only_these(body, list(matches.values()))
+
+
+def only_these(body: LexborNode, nodes: list[LexborNode]) -> Content:
+    matches = {node.mem_id: node for node in nodes}
     outermost = [node for node in matches.values() if not any(each.mem_id in matches for each in _ancestors(node))]
     around = {each.mem_id: each for node in outermost for each in _ancestors(node)}
     children = (child.mem_id for node in around.values() for child in node.iter(include_text=True))

@@ -1,44 +1,180 @@
-"""What a site repeats around the text of its pages, learned from a sample of them.
+"""What a site repeats around the text of its pages, learned from a sample of them. All else is a page's own.
 
 A block is template if most pages have the same text in the same place, before or after what is their own. What stands
-amid a page's own text stays, however often it is repeated, and so do code, tables of data and warnings.
+amid a page's own text stays, however often it is repeated, and so do code, tables of data and warnings. What only one
+family of pages repeats is template if it can be no fact: a form, a heading or a row of links.
 """
 
 import hashlib
 import re
-from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
-from typing import NamedTuple
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Set
+from typing import NamedTuple, TypeVar
 
 from selectolax.lexbor import LexborNode
 
-from crawler.read.content import Content
-from crawler.read.content.elements import HEADINGS, NEVER_READ, TEXT, WRAPPERS, is_layout, is_unread, notice_kind
+from crawler.read.content import forms, landmarks, selected, siblings
+from crawler.read.content.elements import (
+    HEADINGS,
+    NEVER_READ,
+    TEXT,
+    WRAPPERS,
+    Content,
+    is_layout,
+    is_unread,
+    name_of,
+    notice_kind,
+)
+from crawler.read.content.siblings import FEWEST_PAGES, Sibling
 from crawler.read.content.text import blocks_of
+from crawler.read.content.trimmings import USUAL, is_mostly_links, trimmings
+from crawler.read.html import Document
 
-FEWEST_PAGES = 4  # fewer may well agree by chance
-_SHARE = 2 / 3  # of the sample; leaves room for pages with another layout
 _EDGE = 12  # how many of an element's first and last children may be template
 _DEEPEST = 16
-_LONGEST = 20_000  # characters, white space and all
+_LONGEST = 20_000  # characters
 _LABEL = 40  # characters; a shorter text is no prose, and may name what follows it
 _WARNING = re.compile(r"\W*(warning|caution|danger|important|note|deprecated)\b", re.I).match
 _OPENED = WRAPPERS - {"section", "figure", "details"} | {"tbody", "tr", "td", "font"}
+_SEPARATOR = re.compile(r"( [-|:/·•–—«»]{1,2} )")  # of the parts of a <title>
+_WHOLE = "<title>"  # before a whole one, to tell it from a part
+_MOST_HEADINGS = 3
 
 Place = tuple[str, ...]  # the tags from the body down
+T = TypeVar("T")
 
 
 class Mark(NamedTuple):
     place: Place
+    name: str
     digest: bytes
+    may_be_fact: bool
 
 
 class Template(NamedTuple):
     marks: frozenset[Mark] = frozenset()
     places: frozenset[Place] = frozenset()  # those that lead to a mark
+    frame: frozenset[str] = frozenset()  # the names of the outermost elements, by which a page shows that it fits
+    trimmings: frozenset[str] = frozenset()  # the names of those that are usual
+    sidebars: frozenset[str] = frozenset()  # the names of those that tell of their own page
+    titles: frozenset[str] = frozenset()  # the headings, and the parts of a <title>, that name no single page
 
 
-def marks_of(content: Content) -> frozenset[Mark]:
+NO_TEMPLATE = Template()
+
+
+class Traits(NamedTuple):
+    """What one page adds to the template."""
+
+    digest: bytes  # of all its text
+    is_plain: bool
+    marks: set[Mark]
+    frame: set[str]
+    trimmings: set[str]
+    sidebars: set[tuple[str, str]]  # the name and the text of each that is no menu
+    titles: set[str]
+
+
+def traits_of(page: Document, body: LexborNode, declared: Content) -> Traits:
+    is_plain = landmarks.is_plain(page, *declared)
+    content = declared if is_plain else _with_values(page, declared)
+    sidebars = (node for node in landmarks.sidebars(body, declared) if not is_mostly_links(node))
+    headings = (" ".join(blocks_of(node, set())) for node in content.root.css("h1, h2, h3")[:_MOST_HEADINGS])
+    return Traits(
+        hashlib.sha1(content.root.text().encode()).digest(),
+        is_plain,
+        _marks_of(content),
+        _frame_of(body),
+        set(() if is_plain else trimmings(page, content)),
+        {(name_of(node), "\n".join(_unlinked_text(node))) for node in sidebars},
+        {*_SEPARATOR.split(page.title)[::2], *headings, _WHOLE + page.title},
+    )
+
+
+def learn(pages: Iterable[tuple[int, bool, Traits]]) -> Template:
+    """Each page comes with its family, and whether it was chosen at random."""
+    distinct = {traits.digest: (family, is_random, traits) for family, is_random, traits in reversed(list(pages))}
+
+    def sample(part: Callable[[Traits], Set[T]]) -> list[Sibling[T]]:
+        return [Sibling(family, is_random, part(traits)) for family, is_random, traits in distinct.values()]
+
+    frames = Counter(name for *_, traits in distinct.values() for name in traits.frame)
+    in_documents = {mark for *_, traits in distinct.values() if traits.is_plain for mark in traits.marks}
+    marks, titles = _common_marks(sample(lambda each: each.marks), in_documents), sample(lambda each: each.titles)
+    return Template(
+        frozenset(marks),
+        frozenset(mark.place[:end] for mark in marks for end in range(len(mark.place) + 1)),
+        frozenset(name for name, count in frames.items() if count >= FEWEST_PAGES),
+        frozenset(siblings.in_one_family(sample(lambda each: each.trimmings), USUAL)),
+        frozenset(_varying(sample(lambda each: each.sidebars))),
+        frozenset(siblings.on_most_pages(titles) | siblings.in_one_family(titles, 1)),
+    )
+
+
+def _common_marks(sample: list[Sibling[Mark]], in_documents: set[Mark]) -> set[Mark]:
+    """What most records have, and no other kind of page, is a value of theirs. Only plain documents have none."""
+    unanimous, spread = siblings.in_one_family(sample, 1), siblings.count_families(sample)
+    of_documents = unanimous & in_documents
+    of_the_site = {mark for mark in siblings.on_most_pages(sample) if spread[mark] > 1 or mark in of_documents}
+    return of_the_site | {mark for mark in unanimous if not mark.may_be_fact}
+
+
+def _varying(sample: list[Sibling[tuple[str, str]]]) -> Iterator[str]:
+    """The names of the sidebars whose text differs within a family."""
+    for family in siblings.families(sample):
+        texts = defaultdict(list)
+        for name, text in (sidebar for page in family for sidebar in page):
+            texts[name].append(text)
+        yield from (name for name, found in texts.items() if len(found) >= FEWEST_PAGES and len(set(found)) > 1)
+
+
+def fits(template: Template, body: LexborNode) -> bool:
+    """Whether the page is laid out as its site's other pages are. If not, it stands alone."""
+    return bool(template.frame) and 2 * len((frame := _frame_of(body)) & template.frame) >= max(1, len(frame))
+
+
+def own_content(template: Template, page: Document, body: LexborNode, declared: Content) -> Content:
+    content = declared
+    if not landmarks.is_plain(page, *declared):
+        content = _with_values(page, declared)
+        trimmed = trimmings(page, content) if template.trimmings else {}
+        content.omitted.update(node.mem_id for name in template.trimmings & trimmed.keys() for node in trimmed[name])
+    content = _without_marks(template, content)
+    if not template.sidebars:
+        return content
+    sidebars = [node for node in landmarks.sidebars(body, declared) if name_of(node) in template.sidebars]
+    if not (sidebars := [node for node in sidebars if not is_mostly_links(node)]):
+        return content
+    omitted = content.omitted - {node.mem_id for node in sidebars}
+    return Content(body, omitted | selected.only_these(body, [content.root, *sidebars]).omitted)
+
+
+def own_title(template: Template, title: str) -> str:
+    """A <title> without the names of the site and the section at its ends. Empty if it has nothing else."""
+    pieces = _SEPARATOR.split(title)
+    own = [at for at in range(0, len(pieces), 2) if pieces[at] not in template.titles]
+    return "".join(pieces[own[0] : own[-1] + 1]) if own else ""
+
+
+def shares_title(template: Template, title: str) -> bool:
+    """Whether other pages have the very same <title>."""
+    return _WHOLE + title in template.titles
+
+
+def _with_values(page: Document, declared: Content) -> Content:
+    forms.write_values(page, declared.root)
+    return Content(declared.root, declared.omitted | forms.closed_dialogs(declared.root))
+
+
+def _frame_of(body: LexborNode) -> set[str]:
+    return {name_of(node) for node in body.iter() if node.is_element_node and node.tag not in NEVER_READ}
+
+
+def _unlinked_text(node: LexborNode) -> list[str]:
+    return blocks_of(node, {each.mem_id for each in node.css("a[href], h1, h2, h3, h4")})
+
+
+def _marks_of(content: Content) -> set[Mark]:
     """The blocks of a page that could be template."""
     marks = set()
     pending = [(content.root, _place_of(content.root))]
@@ -46,30 +182,26 @@ def marks_of(content: Content) -> frozenset[Mark]:
         node, place = pending.pop()
         children = _children(node, content)
         for child in _edges(children):
-            if mark := _mark(child, place, content):
+            if mark := _mark(child, place):
                 marks.add(mark)
             if len(place) < _DEEPEST and _can_be_opened(child):
                 pending.append((child, (*place, child.tag or "")))
-    return frozenset(marks)
+    return marks
 
 
-def learn(pages: Iterable[frozenset[Mark]]) -> Template:
-    distinct = set(pages) - {frozenset()}  # copies of one page prove nothing
-    counts = Counter(mark for page in distinct for mark in page)
-    marks = frozenset(mark for mark, count in counts.items() if count >= max(FEWEST_PAGES, _SHARE * len(distinct)))
-    return Template(marks, frozenset(mark.place[:end] for mark in marks for end in range(len(mark.place) + 1)))
-
-
-def without(template: Template, content: Content) -> Content:
+def _without_marks(template: Template, content: Content) -> Content:
     """A page that has nothing else keeps its template."""
     repeated: set[int] = set()
+    named = {(mark.place, mark.name) for mark in template.marks}  # reading every block would take long
     pending = [(content.root, _place_of(content.root))] if template.marks else []
     while pending:
         node, place = pending.pop()
         if place not in template.places:
             continue
         children = _children(node, content)
-        marked = {child.mem_id for child in _edges(children) if _mark(child, place, content) in template.marks}
+        likely = (child for child in _edges(children) if child.tag != TEXT and (place, name_of(child)) in named)
+        matching = (child for child in likely if _mark(child, place) in template.marks)
+        marked = {child.mem_id for child in matching if not _always_stays(child, content)}
         for child, is_template in _outside_own_text(children, marked.__contains__):
             if is_template:
                 repeated.add(child.mem_id)
@@ -156,18 +288,26 @@ def _can_be_opened(node: LexborNode) -> bool:
     return (tag in _OPENED or "-" in tag[1:]) and not notice_kind(node.attributes)
 
 
-def _mark(node: LexborNode, place: Place, content: Content) -> Mark | None:
+def _mark(node: LexborNode, place: Place) -> Mark | None:
     """Only whole blocks have one: the words of a sentence are not template."""
     tag = node.tag or ""
     if not (tag in HEADINGS or tag in ("p", "ul", "ol", "address", "section") or _can_be_opened(node)):
         return None
-    if len(node.text()) > _LONGEST or node.css_first("pre, th, math, blockquote") is not None:
+    if not (text := node.text(strip=True)) or len(text) > _LONGEST:
         return None
-    blocks = blocks_of(node, content.omitted)
-    if (
-        not blocks
-        or any(map(_WARNING, blocks))
+    return Mark(place, name_of(node), hashlib.sha1(text.encode()).digest(), _may_be_fact(node))
+
+
+def _always_stays(node: LexborNode, content: Content) -> bool:
+    """Whether it holds code, a table of data, a quotation or a warning."""
+    return (
+        node.css_first("pre, th, math, blockquote") is not None
+        or any(map(_WARNING, blocks_of(node, content.omitted)))
         or any(notice_kind(each.attributes) for each in node.css("[class], [role]"))
-    ):
-        return None
-    return Mark(place, hashlib.sha1("\n".join([tag, *blocks]).encode()).digest())
+    )
+
+
+def _may_be_fact(node: LexborNode) -> bool:
+    if node.tag in HEADINGS or node.css_first("form") is not None:
+        return False
+    return len(node.css("a[href]")) < 2 or not is_mostly_links(node)
