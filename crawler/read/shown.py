@@ -48,7 +48,7 @@ def streamed_parts(page: Document) -> Iterator[tuple[LexborNode, LexborNode]]:
 def put_in_place(place: LexborNode, part: LexborNode) -> None:
     if _is_within(place, part):
         return
-    for node in list(_stand_in_after(place)):
+    for node in list(_stand_in_around(place)):
         node.remove(recursive=False)
     for node in list(part.iter(include_text=True)):
         place.insert_before(node, move=True)
@@ -61,10 +61,12 @@ def _is_within(node: LexborNode | None, outer: LexborNode) -> bool:
     return node is not None
 
 
-def _stand_in_after(place: LexborNode) -> Iterator[LexborNode]:
-    """What is shown until the part comes. It stands between the comments `$?` and `/$`, which may be nested."""
+def _stand_in_around(place: LexborNode) -> Iterator[LexborNode]:
+    """What is shown until the part comes. It comes with the comments `$?` and `/$` around it, which may be nested."""
     depth = int(place.prev is not None and place.prev.comment_content == "$?")
     node = place.next
+    if depth and place.prev is not None:
+        yield place.prev  # or a place that the part begins with would seem to have a stand-in, and lose what follows
     while depth and node is not None:
         if (comment := node.comment_content) is not None:
             depth += comment.startswith("$") - (comment == "/$")

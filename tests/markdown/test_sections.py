@@ -117,3 +117,10 @@ PAGE = "<main><p>Main.</p><p class=ad>Buy.</p></main><aside class=x><p>One.</p><
 )
 def test_selectors_overrule_the_choice_of_content(selectors, markdown):
     assert read(PAGE, **selectors).markdown == markdown
+
+
+def test_a_streamed_part_that_begins_with_a_place_loses_nothing():
+    markup = """<main><!--$?--><template id="B:0"></template><p>Loading</p><!--/$--><p>three</p></main>
+        <div hidden id="S:0"><template id="P:1"></template><p>two</p></div><script>$RC("B:0","S:0")</script>
+        <div hidden id="S:1"><p>one</p></div><script>$RS("S:1","P:1")</script>"""
+    assert read(markup).markdown.split() == ["one", "two", "three"]
