@@ -131,6 +131,7 @@ def test_a_folder_remembers_its_selectors_and_one_call_may_overrule_them(site, o
     notes = folder.export(tmp_path / "all.md", content="#inner").notes
     assert "Nine" not in (tmp_path / "all.md").read_text() and f"chose: 1, such as {site.url}" in notes[1]
     assert folder.search("nine")
+    assert not crawler.resume(out, content="#inner").search("nine")
     with pytest.raises(crawler.ConfigError, match="CSS selector"):
         folder.read("/guide", content="p[")
 
