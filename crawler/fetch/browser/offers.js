@@ -4,6 +4,7 @@ const offers = (() => {
   const {BUTTONS, FURNITURE, LONGEST_LABEL, REACH, isShown, isUsable, press} = pressing;
   const MOST_LISTS = 8; // whose buttons are pressed on one page
   const NEAREST = 3; // blocks under a list, which may first say how long it is
+  const ANOTHER_PART = "pre, h1, h2, h3, h4, h5, h6";
   // A button that says one of these is believed, wherever it stands.
   const LOADS_MORE = new RegExp(
     "^(load (\\d+ )?(more|older)( \\w+)?|(show|view|see) (\\d+ )?(more|older) "
@@ -28,7 +29,7 @@ const offers = (() => {
       }
     }
     for (const block of following) {
-      if (textOf(block).length > 2 * LONGEST_LABEL) break;
+      if (textOf(block).length > 2 * LONGEST_LABEL || block.matches(`${ANOTHER_PART}, :has(${ANOTHER_PART})`)) break;
       if (buttonsIn(block).length) return buttonsIn(block);
     }
     return [];
