@@ -22,8 +22,13 @@ from crawler.read.html import Document
 from crawler.urls import plain_url, resolver
 
 _LONGEST_LIST = 10  # links; a part beside the content that has more, and little else, is a menu
-# A signature, a time or a key in a query, which is new on each visit or is a secret.
-_PASSING_VALUE = re.compile(r"(?<==)(?:\d{10}(?:\d{3})?|\d{8}T\d{6}Z|(?=[^&\d=]*+\d)[\w%+-]{16,}+={0,2})(?=&|$)")
+# A signature, a key or a time in a query is a secret, or is new on each visit.
+PAIR = re.compile(r"(?<=[?&])([\w.%\[\]-]{1,60}+)=([^&\s>]++)")
+_LEFT_OUT = "…"
+_TIME = re.compile(r"\d{10,14}|\d{8}T\d{6}Z").fullmatch
+_DIGIT_BEFORE_LETTER = re.compile(r"\d[A-Za-z]").findall
+_ESCAPE = re.compile(r"%[0-9A-Fa-f]{2}")
+_SHORTEST_KEY = 16  # characters
 
 
 class Shown(NamedTuple):
@@ -64,11 +69,12 @@ def _shown(page: Document) -> Shown:
     if (declared := declared_content(page)) is None or (body := page.tree.body) is None:
         return Shown(page.title)
     trimmed = {} if landmarks.is_plain(page, *declared) else trimmings(page, declared)
-    parts = list(_parts_beside(body, declared))
+    footers = landmarks.footers(body, declared)
+    parts = list(_parts_beside(body, declared, footers))
     level_ages(page)
     forms.write_values(page, body, all_boxes=True)
     _write_addresses(page, body)
-    closed = forms.closed_dialogs(body) | landmarks.footers(body, declared)
+    closed = forms.closed_dialogs(body) | footers
     omitted = closed | declared.omitted | {node.mem_id for nodes in trimmed.values() for node in nodes}
     beside: dict[str, list[str]] = defaultdict(list)
     for name, node in parts:
@@ -94,12 +100,21 @@ def _write_addresses(page: Document, body: LexborNode) -> None:
         href = (link.attrs.get("href") or "").strip()
         address = href if href.lower().startswith(("mailto:", "tel:")) else href[:1] != "#" and resolve(href)
         if href and address:
-            link.insert_child(f" <{_PASSING_VALUE.sub('…', without_tokens(plain_url(address)))}>")
+            link.insert_child(f" <{without_values(without_tokens(plain_url(address)), _is_passing)}>")
 
 
-def _parts_beside(body: LexborNode, declared: Content) -> Iterator[tuple[str, LexborNode]]:
+def without_values(text: str, is_left_out: Callable[[str, str], bool]) -> str:
+    """`is_left_out` is given the name and the value of each pair in a query."""
+    return PAIR.sub(lambda pair: f"{pair[1]}={_LEFT_OUT}" if is_left_out(*pair.groups()) else pair[0], text)
+
+
+def _is_passing(_name: str, value: str) -> bool:
+    value = _ESCAPE.sub("", value)
+    return bool(_TIME(value)) or (len(value) >= _SHORTEST_KEY and len(_DIGIT_BEFORE_LETTER(value)) > 1)
+
+
+def _parts_beside(body: LexborNode, declared: Content, footers: set[int]) -> Iterator[tuple[str, LexborNode]]:
     """Each box of a sidebar is a part, so that one which changes all the time does not hide the others."""
-    footers = landmarks.footers(body, declared)
     for outer in landmarks.surroundings(body, declared):
         if outer.mem_id in footers or not _is_read(outer):
             continue

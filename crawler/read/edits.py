@@ -1,16 +1,18 @@
 """Which edits to a page are its own, and which are edits to its site's template.
 
 An edit is the template's if most of the site has it, on most kinds of page, as with a new site title or a banner.
-So is a sidebar that changes on most of a page's siblings. The same new status on every issue is neither.
+So is a sidebar, or a value in the queries of links, that changes on most of a page's siblings. The same new status on
+every issue is neither.
 """
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 from itertools import takewhile
 from typing import NamedTuple
 
-from crawler.read.changes import Shown
+from crawler.read.changes import PAIR, Shown, without_values
 from crawler.read.content import siblings
 from crawler.read.content.siblings import FEWEST_PAGES, MOST, Sibling
 from crawler.read.content.trimmings import USUAL
@@ -30,6 +32,7 @@ class TemplateEdits(NamedTuple):
     edits: set[Edit]
     beside: set[str] | None  # the names of parts; None for all, if the site has too few pages to tell
     trimmings: set[str]
+    renewed: set[str]  # the names in links' queries that get new values on each visit
 
 
 def learn(pages: Sequence[tuple[int, bool, Versions]]) -> TemplateEdits:
@@ -37,16 +40,21 @@ def learn(pages: Sequence[tuple[int, bool, Versions]]) -> TemplateEdits:
     edits = [Sibling(family, is_random, set(_edits(*each))) for family, is_random, each in pages]
     beside = [Sibling(family, is_random, set(_changed_beside(*each))) for family, is_random, each in pages]
     trimmed = [Sibling(family, is_random, {*old.trimmings, *new.trimmings}) for family, is_random, (old, new) in pages]
+    renewed = [Sibling(family, is_random, _renewed(*each)) for family, is_random, each in pages]
     spread, half = siblings.count_families(edits), len(siblings.families(edits)) / 2
     return TemplateEdits(
         {edit for edit in siblings.on_most_pages(edits) if spread[edit] > half},
         siblings.on_most_pages(beside) | siblings.in_one_family(beside, MOST) if len(pages) >= FEWEST_PAGES else None,
         siblings.in_one_family(trimmed, USUAL),
+        siblings.on_most_pages(renewed) | siblings.in_one_family(renewed, MOST),
     )
 
 
 def own_lines(template: TemplateEdits, before: Shown, after: Shown) -> tuple[list[str], list[str]]:
     """The lines of both versions, which differ only by the page's own edits."""
+    if template.renewed:
+        level = partial(without_values, is_left_out=lambda name, _: name in template.renewed)
+        before, after = before.reworded(level), after.reworded(level)
     old = [after.title if _title_edit(before, after) in template.edits else before.title]
     new = [after.title]
     old += _without(template, "removed", before, after)
@@ -95,3 +103,16 @@ def _count_alike(one: Iterable[str], other: Iterable[str]) -> int:
 
 def _changed_beside(before: Shown, after: Shown) -> Iterator[str]:
     return (name for name in before.beside | after.beside if before.beside.get(name) != after.beside.get(name))
+
+
+def _renewed(before: Shown, after: Shown) -> set[str]:
+    """The names in queries of which no value is left."""
+    old, new = _values_by_name(before), _values_by_name(after)
+    return {name for name in old.keys() & new.keys() if old[name].isdisjoint(new[name])}
+
+
+def _values_by_name(page: Shown) -> dict[str, set[str]]:
+    values = defaultdict(set)
+    for name, value in PAIR.findall("\n".join(page.content)):
+        values[name].add(value)
+    return values

@@ -231,10 +231,14 @@ def _can_be_revealed(node: LexborNode, tag: str, attributes: Attributes) -> bool
     """Whether a hidden element is a tab or a folded section, which a click would show."""
     if (tag not in BLOCKS and "-" not in tag) or tag == "main":
         return False
-    named = words_of(f"{attributes.get('class')} {attributes.get('role')}")
-    if "id" in attributes or not {"tab", "tabs", "tabpanel", "panel", "accordion", "answer"}.isdisjoint(named):
+    if "id" in attributes or is_named_as_panel(attributes):
         return True
     return attributes.get("hidden") == "until-found" or node.css_first("pre, p") is not None
+
+
+def is_named_as_panel(attributes: Attributes) -> bool:
+    named = words_of(f"{attributes.get('class')} {attributes.get('role')}")
+    return not {"tab", "tabs", "tabpanel", "panel", "accordion", "answer"}.isdisjoint(named)
 
 
 def is_layout(table: LexborNode) -> bool:

@@ -3,7 +3,7 @@
 from selectolax.lexbor import LexborNode
 
 from crawler.policy.tokens import is_secret_header
-from crawler.read.content.elements import is_hidden
+from crawler.read.content.elements import is_hidden, is_named_as_panel
 from crawler.read.html import Document
 
 _WRITTEN = "data-crawler-written"  # on a field whose value stands after it already
@@ -35,9 +35,13 @@ def write_values(page: Document, root: LexborNode, *, all_boxes: bool = False) -
 
 
 def closed_dialogs(root: LexborNode) -> set[int]:
-    """The `mem_id` of each hidden element that holds a form. It waits for a click, and is there to change the page."""
-    hidden = root.css("[hidden], [style*=none]")
-    return {node.mem_id for node in hidden if is_hidden(node.attributes) and node.css_first("form") is not None}
+    """The `mem_id` of each hidden element that is mostly a form, and no tab. It is there to change the page."""
+    hidden = (node for node in root.css("[hidden], [style*=none]") if is_hidden(node.attributes))
+    return {node.mem_id for node in hidden if _is_mostly_form(node) and not is_named_as_panel(node.attributes)}
+
+
+def _is_mostly_form(node: LexborNode) -> bool:
+    return 2 * sum(len(form.text(strip=True)) for form in node.css("form")) > len(node.text(strip=True))
 
 
 def _value_of(field: LexborNode) -> str:

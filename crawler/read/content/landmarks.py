@@ -18,7 +18,7 @@ _FURNITURE = ",".join(
     ]
 )
 _FOOTERS = "footer, div#footer, div.footer, div.site-footer, div#ft"
-_SIDEBARS = "aside, [role=complementary], div#sidebar, div.sidebar"
+_MOST_FOOTERS = 3
 # What a designer adds, and a plain document does without.
 _DESIGN = "form, footer, iframe, svg, input, article, a > img, aside:not(.footnote, .footnote-list)"
 
@@ -62,13 +62,19 @@ def surroundings(body: LexborNode, content: Content) -> list[LexborNode]:
     return around
 
 
-def sidebars(body: LexborNode, content: Content) -> list[LexborNode]:
-    return [node for outer in surroundings(body, content) for node in outer.css(_SIDEBARS)]
-
-
 def footers(body: LexborNode, content: Content) -> set[int]:
-    """The `mem_id`s of the page's own, and not those of an article or a comment."""
-    return {node.mem_id for outer in surroundings(body, content) for node in outer.css(_FOOTERS)}
+    """The `mem_id`s of the whole page's. That of a comment or a card is part of something small."""
+    found = [nodes for outer in surroundings(body, content) if (nodes := outer.css(_FOOTERS))]
+    if content.root.mem_id == body.mem_id:
+        found = [nodes for nodes in found[-_MOST_FOOTERS:] if _ends_the_page(nodes[0], body)]
+    return {node.mem_id for nodes in found for node in nodes}
+
+
+def _ends_the_page(node: LexborNode, body: LexborNode) -> bool:
+    own, whole = _length(node), _length(body) - sum(map(_length, body.css("script, style")))
+    while (parent := node.parent) is not None and _length(node) <= own:
+        node = parent
+    return 2 * _length(node) > whole
 
 
 def is_plain(page: Document, root: LexborNode, omitted: set[int]) -> bool:

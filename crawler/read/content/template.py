@@ -7,13 +7,13 @@ family of pages repeats is template if it can be no fact: a form, a heading or a
 
 import hashlib
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Set
 from typing import NamedTuple, TypeVar
 
 from selectolax.lexbor import LexborNode
 
-from crawler.read.content import forms, landmarks, selected, siblings
+from crawler.read.content import forms, landmarks, margins, selected, siblings
 from crawler.read.content.elements import (
     HEADINGS,
     NEVER_READ,
@@ -56,7 +56,7 @@ class Template(NamedTuple):
     places: frozenset[Place] = frozenset()  # those that lead to a mark
     frame: frozenset[str] = frozenset()  # the names of the outermost elements, by which a page shows that it fits
     trimmings: frozenset[str] = frozenset()  # the names of those that are usual
-    sidebars: frozenset[str] = frozenset()  # the names of those that tell of their own page
+    margins: frozenset[str] = frozenset()  # the names of those that tell of their own page
     titles: frozenset[str] = frozenset()  # the headings, and the parts of a <title>, that name no single page
 
 
@@ -71,14 +71,13 @@ class Traits(NamedTuple):
     marks: set[Mark]
     frame: set[str]
     trimmings: set[str]
-    sidebars: set[tuple[str, str]]  # the name and the text of each that is no menu
+    margins: set[tuple[str, str]]  # their names and texts
     titles: set[str]
 
 
 def traits_of(page: Document, body: LexborNode, declared: Content) -> Traits:
     is_plain = landmarks.is_plain(page, *declared)
     content = declared if is_plain else _with_values(page, declared)
-    sidebars = (node for node in landmarks.sidebars(body, declared) if not is_mostly_links(node))
     headings = (" ".join(blocks_of(node, set())) for node in content.root.css("h1, h2, h3")[:_MOST_HEADINGS])
     return Traits(
         hashlib.sha1(content.root.text().encode()).digest(),
@@ -86,7 +85,7 @@ def traits_of(page: Document, body: LexborNode, declared: Content) -> Traits:
         _marks_of(content),
         _frame_of(body),
         set(() if is_plain else trimmings(page, content)),
-        {(name_of(node), "\n".join(_unlinked_text(node))) for node in sidebars},
+        {(name, margins.text_of(nodes)) for name, nodes in margins.margins(body, declared).items()},
         {*_SEPARATOR.split(page.title)[::2], *headings, _WHOLE + page.title},
     )
 
@@ -106,7 +105,7 @@ def learn(pages: Iterable[tuple[int, bool, Traits]]) -> Template:
         frozenset(mark.place[:end] for mark in marks for end in range(len(mark.place) + 1)),
         frozenset(name for name, count in frames.items() if count >= FEWEST_PAGES),
         frozenset(siblings.in_one_family(sample(lambda each: each.trimmings), USUAL)),
-        frozenset(_varying(sample(lambda each: each.sidebars))),
+        frozenset(_varying(sample(lambda each: each.margins))),
         frozenset(siblings.on_most_pages(titles) | siblings.in_one_family(titles, 1)),
     )
 
@@ -120,12 +119,10 @@ def _common_marks(sample: list[Sibling[Mark]], in_documents: set[Mark]) -> set[M
 
 
 def _varying(sample: list[Sibling[tuple[str, str]]]) -> Iterator[str]:
-    """The names of the sidebars whose text differs within a family."""
+    """The names of the margins whose text differs within a family."""
     for family in siblings.families(sample):
-        texts = defaultdict(list)
-        for name, text in (sidebar for page in family for sidebar in page):
-            texts[name].append(text)
-        yield from (name for name, found in texts.items() if len(found) >= FEWEST_PAGES and len(set(found)) > 1)
+        versions = Counter(name for name, _ in set().union(*family))
+        yield from (name for name, count in versions.items() if count > 1 and len(family) >= FEWEST_PAGES)
 
 
 def fits(template: Template, body: LexborNode) -> bool:
@@ -140,13 +137,11 @@ def own_content(template: Template, page: Document, body: LexborNode, declared: 
         trimmed = trimmings(page, content) if template.trimmings else {}
         content.omitted.update(node.mem_id for name in template.trimmings & trimmed.keys() for node in trimmed[name])
     content = _without_marks(template, content)
-    if not template.sidebars:
+    found = margins.margins(body, declared) if template.margins else {}
+    if not (own := [node for name in template.margins & found.keys() for node in found[name]]):
         return content
-    sidebars = [node for node in landmarks.sidebars(body, declared) if name_of(node) in template.sidebars]
-    if not (sidebars := [node for node in sidebars if not is_mostly_links(node)]):
-        return content
-    omitted = content.omitted - {node.mem_id for node in sidebars}
-    return Content(body, omitted | selected.only_these(body, [content.root, *sidebars]).omitted)
+    omitted = content.omitted - {node.mem_id for node in own}
+    return Content(body, omitted | selected.only_these(body, [content.root, *own]).omitted)
 
 
 def own_title(template: Template, title: str) -> str:
@@ -168,10 +163,6 @@ def _with_values(page: Document, declared: Content) -> Content:
 
 def _frame_of(body: LexborNode) -> set[str]:
     return {name_of(node) for node in body.iter() if node.is_element_node and node.tag not in NEVER_READ}
-
-
-def _unlinked_text(node: LexborNode) -> list[str]:
-    return blocks_of(node, {each.mem_id for each in node.css("a[href], h1, h2, h3, h4")})
 
 
 def _marks_of(content: Content) -> set[Mark]:
