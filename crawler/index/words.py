@@ -96,9 +96,12 @@ def _names(titles: list[str], part: Part) -> Iterator[str]:
 
 
 def _pieces(body: str) -> Iterator[str]:
-    """Of about the same length, cut at the end of a line."""
-    start, length = 0, len(body) // (len(body) // _PASSAGE + 1)
-    while (end := body.find("\n", start + length)) > 0 and len(body) - end > length // 4:
+    """Of about the same length, cut at the end of a line if one is near."""
+    start, length = 0, len(body) // (len(body) // _PASSAGE + 1) + 1
+    while len(body) - start > length * 5 // 4:
+        least = start + length
+        ends = (body.find(gap, least, least + length // 4) for gap in "\n ")
+        end = next((end for end in ends if end > 0), least)
         yield body[start:end]
-        start = end + 1
+        start = end
     yield body[start:]

@@ -5,7 +5,7 @@ import sys
 import pytest
 from documents import docx, line, locked_pdf, pdf
 
-from crawler import limits
+from crawler import CrawlerError, limits
 from crawler.markdown.documents import convert
 from crawler.markdown.kinds import MARKDOWN, OFFICE, PDF, PLAIN, kind_of
 from crawler.markdown.reading import text_of
@@ -119,3 +119,9 @@ def test_a_reader_that_crashes_or_hangs_costs_only_its_document(monkeypatch, pro
 )
 def test_which_files_are_documents(media_type, name, kind):
     assert kind_of(media_type, name) == kind
+
+
+def test_a_library_that_is_missing_is_not_held_against_the_document(monkeypatch):
+    monkeypatch.setattr(convert, "READER", [sys.executable, "-c", "import no_such_library"])
+    with pytest.raises(CrawlerError, match="no_such_library"):
+        read(pdf(BOOK), PDF)

@@ -3,6 +3,7 @@
 import hashlib
 import os
 import re
+import signal
 import subprocess
 import sys
 from html import escape
@@ -13,6 +14,7 @@ import msgspec
 
 from crawler import limits
 from crawler.controls import CONTROL
+from crawler.errors import CrawlerError
 from crawler.markdown import blocks, code, inline, page
 from crawler.markdown.blocks import Block, Heading, Kind
 from crawler.markdown.documents import Contents, Paragraph
@@ -24,6 +26,7 @@ from crawler.read.decoding import decode_plain
 from crawler.read.html import Document
 from crawler.urls import path_of
 
+_NOT_INSTALLED = "ImportError", "ModuleNotFoundError"
 _LONGEST_TITLE = 300  # characters
 READER = [sys.executable, "-P", "-m", "crawler.markdown.documents"]  # -P: no module of the working folder is run
 
@@ -53,6 +56,9 @@ def _contents(kind: str, body: bytes) -> Contents:
         raise OverLimit(f"reading it took more than {limits.DOCUMENT_SECONDS} seconds") from None
     if done.returncode:
         last_words = _clean(done.stderr.decode(errors="replace")).strip().rpartition("\n")[2][:200]
+        # What is no fault of the document's must not be remembered as one.
+        if -done.returncode in (signal.SIGINT, signal.SIGTERM) or last_words.startswith(_NOT_INSTALLED):
+            raise CrawlerError(f"cannot read documents: {last_words or 'their reader was stopped'}")
         raise Unreadable("its reader crashed, or ran out of memory" + (f" ({last_words})" if last_words else ""))
     contents = msgspec.msgpack.decode(done.stdout, type=Contents)
     if contents.problem:
