@@ -34,5 +34,7 @@ RESUME_BYTES = 64 * KB  # a download that is cut off is kept from this size, and
 FETCHED_CERTIFICATES = 4  # for one origin
 WAIT_SECONDS = 15 * 60  # the longest Retry-After or Crawl-delay that is waited out
 OUTAGE_SECONDS = 60
+NOTICE_BYTES = 200 * KB  # a longer page has the fingerprint of no other, unless every byte is the same
+HELD_BYTES = 4 * MB  # a longer answer is believed at once
 GROWING_ROUNDS = 100  # of scrolling and clicking on one rendered page...
 GROWING_SECONDS = 120  # ...and the time after which no more are begun

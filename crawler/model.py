@@ -68,7 +68,10 @@ class Reason(StrEnum):
     TIMED_OUT = "timed out"
     DROPPED = "connection dropped"
 
-    DOUBTED = "the site was wrong"  # it gave one answer for many URLs, whatever the status
+    PROVISIONAL = "its answer awaits a second look"
+    ANSWER_LOST = "its answer was lost"  # and the site may have acted on it, so it is not sent again
+    UNSTEADY = "a different answer each time"
+    DOUBTED = "the site was wrong"  # it gave a notice in place of its pages, whatever the status
     CUT_OFF = "body cut off"
     BAD_RESPONSE = "malformed response"
     OVER_LIMIT = "over a limit"
@@ -129,6 +132,11 @@ class Met(Struct, frozen=True, array_like=True, gc=False):
         return self == way or self | way == self
 
     @property
+    def is_any(self) -> bool:
+        """False for a row that is forgotten."""
+        return self != _UNMET
+
+    @property
     def followed(self) -> bool:
         """A person could go there, and so may we."""
         return self.link or self.entry or self.listed
@@ -144,6 +152,7 @@ class Met(Struct, frozen=True, array_like=True, gc=False):
         return self.link or self.entry or self.listed or self.frame or self.nofollow or bool(self.marks)
 
 
+_UNMET: Final = Met()
 ENTRY: Final = Met(entry=True)
 LINK: Final = Met(link=True)
 ASSET: Final = Met(asset=True)
@@ -187,19 +196,14 @@ class Call(Struct, frozen=True, omit_defaults=True):
     once: bool = False  # it is never sent again, whatever the answer
 
 
-class Look(Struct, frozen=True, gc=False):
-    """Enough of a body to tell that another is the same, or about the same."""
-
-    title: str
-    size: int
-    digest: bytes
-
-
 class Copy(Struct, frozen=True, gc=False):
     """What the frontier knows of a URL's saved body."""
 
     conditions: dict[str, str]  # the headers that ask whether it has changed; none if it must be fetched whole
-    look: Look
+    content_type: str
+    size: int
+    digest: bytes
+    fingerprint: int | None  # None for a copy that an earlier release saved
     counts: bool = True  # toward max_pages; not while it is only the cache of a run from the start
 
 
@@ -217,23 +221,19 @@ class Target(Struct, frozen=True, gc=False):
     last_status: int = 0  # of an earlier answer, if it has had one
     last_location: str = ""
     referrer: str = ""  # the URL of the document that led to it
+    withheld: int = 0  # from the Referer header: see Withheld
 
     @property
     def is_counted(self) -> bool:
         """Toward max_pages, if it is a page."""
         return self.copy is not None and self.copy.counts
 
-    @property
-    def vouches(self) -> bool:
-        """Whether a good answer shows that the site is well. One that has gone wrong may redirect all to a notice."""
-        return not self.hops or self.met.entry
-
 
 class Purpose(Enum):
     CONTENT = 1
     STATUS = 2  # only whether it answers is wanted
     ROBOTS = 3
-    PROBE = 4  # a URL that worked before: does it still?
+    CHECK = 4  # a probe, or the second request for a provisional answer; no cache may answer it
 
 
 class BrowserContext(Struct, frozen=True, array_like=True):
@@ -341,6 +341,7 @@ class Visit(Struct, frozen=True, array_like=True, gc=False):
     facts: PageFacts | None = None  # None unless a body was read
     rendered: bytes = b""  # the page after its scripts ran, in UTF-8
     harvest: Harvest | None = None
+    fingerprint: int = 0  # see read/fingerprints.py
 
 
 class Decision(Struct, frozen=True, gc=False):
@@ -376,7 +377,7 @@ class Cause(StrEnum):
     OUT_OF_TIME = "out of time"
     ENTRY = "entry"  # no entry URL could be had
     DOWN = "down"
-    WRONG = "wrong"  # its answers were doubted for longer than an outage is waited out
+    WRONG = "wrong"  # it gave a notice in place of its pages for longer than an outage is waited out
     BANNED = "banned"
     UNAUTHORISED = "unauthorised"  # 401
     LONG_WAIT = "long wait"
@@ -387,3 +388,5 @@ class Cause(StrEnum):
 class Stop(Struct, frozen=True):
     cause: Cause
     text: str
+    url: str | None = None  # whose answer was the cause
+    status: int | None = None

@@ -6,11 +6,12 @@ import sys
 
 import impatient
 import pytest
+from simulator.machine import Simulation
 from sites import Site
 
 from crawler.config import check
-from crawler.policy import retry
 from crawler.runs.build import Mode, open_crawl
+from crawler.runs.machine import Machine
 from crawler.runs.plan import make_plan
 from crawler.store.folder import CrawlFolder
 
@@ -25,12 +26,22 @@ def _no_outside_proxy(monkeypatch):
 
 
 @pytest.fixture
-def serve():
+def simulation(request):
+    """For a test that is marked `simulated`, unless it runs the real command."""
+    if not request.node.get_closest_marker("simulated") or "cli" in request.fixturenames:
+        yield None
+        return
+    yield (simulation := Simulation())
+    simulation.close()
+
+
+@pytest.fixture
+def serve(simulation):
     """Start a `sites.Site`; it is closed after the test."""
     started = []
 
     def start(routes, **options):
-        started.append(Site(routes, **options))
+        started.append((simulation.serve if simulation else Site)(routes, **options))
         return started[-1]
 
     yield start
@@ -44,17 +55,20 @@ def out(tmp_path):
 
 
 @pytest.fixture
-def crawl(out, monkeypatch):
-    """Crawl into `out` in this process, with short waits between retries, and give the folder opened."""
-    backoff = retry.backoff
-    monkeypatch.setattr(retry, "backoff", lambda attempts: backoff(attempts) / 50)
+def crawl(out, simulation):
+    """Crawl into `out` in this process, without waiting for retries and pauses, and give the folder opened."""
     opened = []
 
     def run(*urls, mode=Mode.CRAWL, **settings):
-        given = check({"output": out} | ({"urls": urls} if urls else {}) | settings, "the test")
-        with open_crawl(make_plan(given, existing=mode is not Mode.CRAWL), mode) as running:
-            asyncio.run(asyncio.wait_for(running.run(), 120))
-        opened.append(CrawlFolder(given["output"]))
+        settings = {"output": out} | settings
+        if simulation:
+            simulation.crawl(*urls, mode=mode, **settings)
+        else:
+            given = check(({"urls": urls} if urls else {}) | settings, "the test")
+            plan, machine = make_plan(given, existing=mode is not Mode.CRAWL), Machine(impatient.ImpatientClock())
+            with open_crawl(plan, mode, machine=machine) as running:
+                asyncio.run(asyncio.wait_for(running.run(), 120))
+        opened.append(CrawlFolder(settings["output"]))
         return opened[-1]
 
     yield run

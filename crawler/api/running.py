@@ -117,6 +117,8 @@ class Run:
         stop = self.folder.stop
         if stop is None or self.is_out_of_time:
             return None
+        if stop.url:
+            return CrawlerError(stop.text, url=stop.url, status=stop.status)
         lacking = [each for each in self.folder.entries() if each.state not in (State.SAVED, State.EMPTY)]
         if culprit := lacking[0] if lacking else next(self.folder.in_state(State.FAILED), None):
             return CrawlerError(stop.text, url=culprit.url, status=culprit.status or None)

@@ -1,10 +1,20 @@
 """Getting one response. Library exceptions stop here: a failure is a Response with a problem."""
 
 from collections.abc import Awaitable, Callable
+from typing import Protocol
 
 from crawler.model import Reason, Request, Response
 
 Fetch = Callable[[Request], Awaitable[Response]]
+
+
+class Client(Protocol):
+    async def fetch(self, request: Request) -> Response: ...
+
+    async def fetch_small(self, request: Request) -> Response:
+        """For robots.txt: it follows redirects."""
+
+    async def close(self) -> None: ...
 
 
 class Problem(Exception):

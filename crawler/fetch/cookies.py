@@ -1,6 +1,5 @@
 """The crawl's cookies. They live with the frontier, and travel to a visit and back as plain text."""
 
-import time
 from collections import defaultdict
 from collections.abc import Iterable
 from functools import lru_cache
@@ -8,6 +7,7 @@ from ipaddress import ip_address
 from pathlib import Path
 from typing import Any
 
+from crawler.clock import Clock
 from crawler.fetch.cookie import Cookie, parse_set_cookie
 from crawler.fetch.cookie_file import read_cookie_file, write_cookie_file
 from crawler.fetch.credentials import Credentials
@@ -42,8 +42,8 @@ class _Jar:
                 break
             excess -= _length(cookies.pop(key))
 
-    def for_host(self, host: str) -> list[Cookie]:
-        labels, now = host.split("."), time.time()
+    def for_host(self, host: str, now: float) -> list[Cookie]:
+        labels = host.split(".")
         shelves = (self.by_domain.get(".".join(labels[start:]), {}) for start in reversed(range(len(labels))))
         return [each for shelf in shelves for each in shelf.values() if each.is_live(now) and each.is_for_host(host)]
 
@@ -59,8 +59,9 @@ def _is_loopback(host: str) -> bool:
 
 
 class Cookies:
-    def __init__(self, credentials: Credentials, path: Path) -> None:
+    def __init__(self, credentials: Credentials, path: Path, clock: Clock) -> None:
         self._credentials = credentials
+        self._clock = clock
         self._path = path
         self._jar = _Jar()
         self._untrusted_jars: dict[str, _Jar] = defaultdict(_Jar)  # by origin
@@ -87,7 +88,7 @@ class Cookies:
 
     def _add(self, cookies: list[Cookie]) -> None:
         for cookie in cookies:
-            self._jar.add(cookie, time.time())
+            self._jar.add(cookie, self._clock.date())
             self._any = True
 
     def _jar_for(self, url: str) -> _Jar:
@@ -98,7 +99,7 @@ class Cookies:
             return ""
         path, host = path_of(url), host_of(url)
         is_secure = url.startswith("https:") or _is_loopback(host)
-        found = self._jar_for(url).for_host(host)
+        found = self._jar_for(url).for_host(host, self._clock.date())
         found = [each for each in found if each.is_for_path(path) and (is_secure or not each.secure)]
         return "; ".join(each.pair for each in sorted(found, key=lambda each: -len(each.path)))
 
@@ -114,11 +115,11 @@ class Cookies:
                 "httpOnly": cookie.http_only,
                 "expires": cookie.expires or -1,
             }
-            for cookie in self._jar_for(url).for_host(host_of(url))
+            for cookie in self._jar_for(url).for_host(host_of(url), self._clock.date())
         ]
 
     def learn(self, set_cookies: Iterable[tuple[str, str]]) -> None:
-        now = time.time()
+        now = self._clock.date()
         for url, header in set_cookies:
             if cookie := parse_set_cookie(url, header, now):
                 jar = self._jar_for(url)
@@ -128,9 +129,9 @@ class Cookies:
 
     def save_if_due(self) -> None:
         """With every commit, unless there are so many cookies that this would slow the crawl."""
-        if (began := time.monotonic()) >= self._next_save:
+        if (began := self._clock.now()) >= self._next_save:
             self.save()
-            self._next_save = began + 20 * (time.monotonic() - began)
+            self._next_save = began + 20 * (self._clock.now() - began)
 
     def save(self) -> None:
         if self._changed:

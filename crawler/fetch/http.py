@@ -94,6 +94,8 @@ class Http:
             headers |= earlier.range_headers()
         if request.call:
             headers |= request.call.headers
+        if request.purpose is Purpose.CHECK:
+            headers["Cache-Control"] = "no-cache"
         if request.cookie:
             headers["Cookie"] = f"{headers['Cookie']}; {request.cookie}" if "Cookie" in headers else request.cookie
         return headers
@@ -105,8 +107,7 @@ class Http:
         if call:
             options["data"] = call.body or None
         # A retry gets a new connection, in case it was a stale one that failed.
-        is_fresh = (request.is_retry and not request.reuses_connection) or request.purpose is Purpose.PROBE
-        session = self._sessions.for_url(url, fresh=is_fresh)
+        session = self._sessions.for_url(url, fresh=request.is_retry and not request.reuses_connection)
         password = self._credentials.passwords.get(site_of(url)) if trusted else None
         while True:
             if authenticate := password and self._challenged.get(origin):
@@ -153,7 +154,7 @@ class Http:
             with contextlib.suppress(Problem, TimeoutError):  # the status is the answer
                 async with asyncio.timeout(2):
                     return await self._bodies.read_start(answer, head, limits.ERROR_BODY_BYTES)
-        elif request.purpose in (Purpose.CONTENT, Purpose.PROBE):
+        elif request.purpose in (Purpose.CONTENT, Purpose.CHECK):
             return await self._bodies.read(request, answer, head)
         elif request.purpose is Purpose.ROBOTS:
             async with asyncio.timeout(self._silence):

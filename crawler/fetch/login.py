@@ -19,7 +19,7 @@ from crawler.read.html import Document
 from crawler.urls import origin_of, resolve
 
 
-class Login:
+class LoginForm:
     def __init__(self, fetch: Fetch, cookies: Cookies, url: str, entries: list[str]) -> None:
         self._fetch = fetch
         self._cookies = cookies

@@ -1,28 +1,31 @@
-"""`lease` hands out the next request that may go, `take_back` decides on its answer, and `commit` applies that.
+"""`lease` hands out the next request that may go, `receive` classifies its answer, and `commit` applies the decision.
 
 Politeness is decided here, where work is handed out, so no worker ever sleeps while it holds a URL.
 """
 
-import time
 from collections import deque
 from collections.abc import Callable
+from random import Random
 from typing import NamedTuple
 
-from crawler import limits
+from msgspec.structs import replace
+
+from crawler.clock import Clock
 from crawler.fetch.body import discard
-from crawler.frontier.doubts import Doubts
+from crawler.fetch.cookies import Cookies
+from crawler.frontier.copies import Copies, ReadCopy
+from crawler.frontier.entries import Entries
 from crawler.frontier.graph import Graph
 from crawler.frontier.hosts import Hosts
-from crawler.frontier.logins import LoginWatch
+from crawler.frontier.probes import Probes
 from crawler.frontier.redirects import Redirects
-from crawler.frontier.refusals import unmasked
-from crawler.frontier.schedule import Host, Schedule, Ticket
+from crawler.frontier.retractions import Retractions
+from crawler.frontier.schedule import Host, Schedule, Then, Ticket
+from crawler.frontier.second_look import SecondLook
 from crawler.frontier.views import ReadSaved, Views
 from crawler.model import (
     ASSET,
-    ENTRY,
-    GUESS,
-    SITEMAP,
+    LINK,
     UNLINKED,
     BrowserContext,
     Cause,
@@ -36,21 +39,24 @@ from crawler.model import (
     Stop,
     Target,
     Visit,
+    is_page,
 )
 from crawler.policy import retry
 from crawler.policy.admission import Admission
+from crawler.policy.classify import Answer, Kind, as_refusal, classify, is_refusal, is_refusal_of_robots
 from crawler.policy.decide import PAST_MAX_PAGES, UNCHANGED, Case, decide
 from crawler.policy.host import Health, HostState
-from crawler.policy.logins import LoginPages
+from crawler.policy.logins import URLS_OF_A_WALL, Login
 from crawler.policy.robots import Robots, RobotsCache, token_of
-from crawler.policy.scope import Place
 from crawler.policy.throttle import Throttle
+from crawler.read.rate_limits import says_to_wait
+from crawler.store.provisional import Entry, Provisional
 from crawler.store.rows import Rows
-from crawler.urls import folder_of, origin_of, resolve_all
+from crawler.urls import origin_of, site_of
 
 _SKIPS_AT_ONCE = 500  # then the event loop gets a turn
-_MOST_ENTRY_FOLDERS = 20  # a longer list of entries names pages, and not the folders of sites
-_LOST_IN_FLIGHT = Visit(Response(problem=Reason.INTERNAL, detail="its worker died, and the site may have acted on it"))
+_LOST_IN_FLIGHT = Visit(Response(problem=Reason.ANSWER_LOST, detail="its worker died, and the site may have acted"))
+_UNSTEADY = Visit(Response(problem=Reason.UNSTEADY))
 
 
 class Lease(NamedTuple):
@@ -63,11 +69,13 @@ class Frontier:
         self,
         rows: Rows,
         admission: Admission,
-        login_pages: LoginPages,
+        login: Login,
+        cookies: Cookies,
         *,
-        cookies_for: Callable[[str], str],
-        browser_cookies_for: Callable[[str], list[dict[str, object]]],
+        clock: Clock,
+        dice: Random,
         withdraw: Callable[[int], bool],
+        read_copy: ReadCopy,
         read_saved: ReadSaved,
         notify: Callable[[str], None],
         purpose: Purpose = Purpose.CONTENT,
@@ -75,81 +83,87 @@ class Frontier:
     ) -> None:
         self._settings = settings = admission.settings
         self.depth = 0
-        self.settled: deque[Settled] = deque()  # each is to be committed
+        self.halt: Stop | None = None  # why nothing more may be fetched
         self.on_refusal: Callable[[int, Decision], None] = lambda id, refusal: None  # of a row, at its turn
-        self.schedule = Schedule(rows, settings.concurrency, self._new_host)
-        self.graph = Graph(rows, admission, self.schedule, withdraw, self._known_robots)
-        self._robots = RobotsCache(token_of(settings.agent_for_robots))
-        self.hosts = Hosts(rows, self.schedule, self._robots, doubts_robots=not settings.accept_changes)
-        self.logins = LoginWatch(login_pages, admission, rows, self.graph, self.hosts)
-        self._redirects = redirects(rows, self.graph)
-        self._views = Views(rows, self.graph, admission, read_saved)
-        self._doubts = None
-        if purpose is Purpose.CONTENT and not settings.accept_changes:
-            self._doubts = Doubts(rows, self.schedule, self.graph, self.hosts, admission, self._believe)
         self._rows = rows
         self._admission = admission
         self._budget = admission.budget
-        self._cookies_for = cookies_for
-        self._browser_cookies_for = browser_cookies_for
-        self._notify = notify
+        self._login = login
+        self._cookies = cookies
+        self._clock = clock
+        self._dice = dice
         self._purpose = purpose
         self._renders = settings.render != "never"
-        self._disk_failure: Stop | None = None
-        self._awaiting_room: set[Host] = set()  # for one more page under max_pages
-        self._sitemap_folders: dict[str, set[str]] = {}  # in which one has been looked for, by origin
+        self._settled: deque[Settled] = deque()
+        self._awaiting_room: dict[Host, None] = {}  # for one more page under max_pages
+        self._robots = RobotsCache(token_of(settings.agent_for_robots))
+        self._provisional = provisional = Provisional(rows.database)
+        self._copies = copies = Copies(rows, provisional, read_copy)
+        self.schedule = schedule = Schedule(rows, settings.concurrency, self._new_host)
+        self.graph = graph = Graph(rows, admission, schedule, self._known_robots)
+        self.hosts = Hosts(rows, schedule, self._robots, clock, doubts_robots=not settings.accept_changes)
+        self.retractions = Retractions(rows, provisional, graph, schedule, self._budget, withdraw)
+        probes = Probes(rows, provisional, copies, login, self._may_check)
+        self.second_look = SecondLook(
+            *(rows, provisional, schedule, self.hosts, copies, probes, self.retractions),
+            signed_in=login.signed_in,
+            accepts_changes=settings.accept_changes,
+        )
+        self._redirects = redirects(rows, graph)
+        self._entries = Entries(rows, graph, admission, self._robots, notify)
+        self._views = Views(rows, graph, admission, read_saved)
 
     def _new_host(self, name: str) -> HostState:
         settings = self._settings
         throttle = Throttle(settings.concurrency, settings.delay)
         if settings.ray and settings.delay:  # two requests sent a delay apart may reach another machine together
             throttle.keep_apart(settings.delay)
-        return HostState(name, throttle, settings.retries, lambda: _url_of(self._rows.a_saved_page(name)))
+
+        def can_probe() -> bool:
+            return self.second_look.page_to_probe(self.schedule.host(name)) is not None
+
+        return HostState(name, throttle, settings.retries, self._dice, can_probe)
 
     def _known_robots(self, url: str) -> Robots | None:
-        robots = self._robots.get(origin_of(url), time.monotonic())
+        robots = self._robots.get(origin_of(url), self._clock.now())
         return robots if isinstance(robots, Robots) and not self._settings.ignore_robots else None
-
-    @property
-    def halt(self) -> Stop | None:
-        """Why nothing more may be fetched."""
-        return self._disk_failure or self.logins.lapse
 
     # Handing out
 
     def lease(self, now: float) -> Lease | None:
         while not self.halt and (host := self.schedule.next_host(now)):
-            if host.urgent is None and host.state.health is Health.DOWN:
+            if host.state.health is Health.DOWN and not (host.urgent or host.wants_probe):
                 self.schedule.put_last_first(host)
             for _ in range(_SKIPS_AT_ONCE):
-                ticket = host.urgent or self._next_ticket(host, now)
+                is_checking = host.wants_probe or host.second_requests
+                ticket = host.urgent or (self._next_check(host, now) if is_checking else self._next_row(host, now))
                 if isinstance(ticket, Ticket):
                     self.schedule.started(ticket, now)
                     return Lease(self._request_for(ticket, now), ticket)
-                if ticket is None:
+                if not ticket:
                     break
             else:
                 self.schedule.touch(host)
                 return None
         return None
 
-    def _next_ticket(self, host: Host, now: float) -> Ticket | Decision | None:
-        """The host's next ticket; or the refusal that it has just been given; or None if it has none for now."""
+    def _next_row(self, host: Host, now: float) -> Ticket | bool:
+        """The host's next ticket; or else whether to look again, as after a refusal."""
         ticket = self.schedule.peek(host)
         if ticket is None:
             if host.parked:
                 self.schedule.touch(host)
-            return None
+            return False
         target = ticket.target
         if target.depth == UNLINKED and host.linked_in_flight:
-            return None  # links that are about to be found come first
+            return False  # links that are about to be found come first
         # Rows are queued again by many ways, and under other settings, so the rules have the last word here.
         refusal = self._admission.refusal(target)
         is_counted = self._budget.applies_to(target)
         if not refusal:
             if is_counted and not self._budget.has_room(target.id):
-                self._awaiting_room.add(host)
-                return None
+                self._awaiting_room[host] = None
+                return False
             robots = None
             if not self._settings.ignore_robots:
                 origin = origin_of(target.url)
@@ -158,239 +172,275 @@ class Frontier:
             refusal = self._admission.refusal_by_robots(target, robots) or self._views.refusal(target)
         self.schedule.take(ticket)
         if refusal:
-            self._rows.set_state(target.id, refusal)
-            self.graph.release(target.id)
+            self._rows.refuse(target.id, refusal)
+            self.release(target.id)
             self.on_refusal(target.id, refusal)
-            return refusal
+            return True
         if is_counted:
             self._budget.reserve(target.id)
         if target.depth < UNLINKED:
             self.depth = int(target.depth)
+        if target.call or target.met.named or self._settings.release:  # no other request can be an action
+            self._note_if_action(ticket)
         return ticket
 
-    def _request_for(self, ticket: Ticket, now: float) -> Request:
+    def _note_if_action(self, ticket: Ticket) -> None:
         target = ticket.target
-        url, purpose = target.url, self._purpose if target.id else ticket.purpose
-        conditions = target.copy.conditions if target.copy else {}
+        ticket.is_action = not retry.is_idempotent(target.call) or self._admission.is_wanted_action(target)
+        if not retry.is_idempotent(target.call):
+            self._rows.note_sent(target.id)
+
+    def _next_check(self, host: Host, now: float) -> Ticket | bool:
+        """As `_next_row`, for a probe or a second request."""
+        if host.wants_probe and host.uncommitted:
+            return False
+        target = self.second_look.page_to_probe(host) if host.wants_probe else host.second_requests[0].target
+        if target and not self._settings.ignore_robots and self._robots.get(origin_of(target.url), now) is None:
+            return self.hosts.ask_for_robots(host, origin_of(target.url))
+        if host.wants_probe:
+            host.urgent = self.second_look.begin_probe(host, target, now)
+            return host.urgent or True
+        ticket = host.second_requests.popleft()
+        if self.second_look.is_wanted(ticket) and self._may_check(ticket.target):
+            return ticket
+        self.second_look.answered_again(ticket, None, now)
+        return True
+
+    def _may_check(self, target: Target) -> bool:
+        """A row that a run from the start has yet to meet must show by its URL alone that it is no action."""
+        admission = self._admission
+        if not target.met.is_any:
+            target = replace(target, met=LINK)
+        refusal = admission.refusal(target)
+        if (refusal and refusal.rule is not Reason.MAX_PAGES) or not admission.may_be_asked_twice(target):
+            return False
+        robots = None if self._settings.ignore_robots else self._robots.get(origin_of(target.url), self._clock.now())
+        return not admission.refusal_by_robots(target, robots)
+
+    def _request_for(self, ticket: Ticket, now: float) -> Request:
+        target, host, is_row = ticket.target, ticket.host, ticket.purpose is Purpose.CONTENT
+        url = target.url
+        conditions = target.copy.conditions if target.copy and (is_row or ticket.is_probe) else {}
         browser = None
         if self._renders:
             robots = self._robots.get(origin_of(url), now)
             text = robots.text if isinstance(robots, Robots) else ""
-            browser = BrowserContext(ticket.host.state.throttle.gap(), text, self._browser_cookies_for(url))
+            browser = BrowserContext(host.state.throttle.gap(), text, self._cookies.for_browser(url))
             if target.met != ASSET:  # it may need rendering, so "not modified" will not do
                 conditions = {}
         return Request(
             url,
-            purpose,
-            target.id,
+            self._purpose if is_row else ticket.purpose,
+            target.id if is_row else 0,
             target.depth,
-            target.met,
+            target.met if is_row or target.met.is_any or not target.id else LINK,
             target.call,
             conditions,
-            self._cookies_for(url),
-            is_retry=ticket.tries.failed_at > 0,
-            reuses_connection=ticket.host.state.throttle.is_capped,  # a server that counts them would refuse a new one
-            wants_text=self._views.wants_text(target) if ticket.purpose is Purpose.CONTENT else False,
+            self._cookies.header_for(url),
+            is_retry=ticket.tries.failed_at > 0 or (ticket.is_probe and host.state.health is Health.DOWN),
+            reuses_connection=host.state.throttle.is_capped,  # a server that counts them would refuse a new one
+            wants_text=self._views.wants_text(target) if is_row else False,
             browser=browser,
             referrer="" if target.met.entry else target.referrer,
-            withheld=self._rows.withheld(target.id) if target.id and target.referrer else 0,
+            withheld=target.withheld,
         )
 
-    def find_more(self, now: float) -> bool:
+    def find_more(self, *, is_the_end: bool = True) -> bool:
         """With nothing left to do: is there anything that was put off until now?"""
         if self._rows.database.get("scope_moved"):
             self._rows.database.set("scope_moved", False)
             deque(self.graph.review(settings_changed=False), maxlen=0)
-        deque(self.graph.revive_pages(), maxlen=0)
-        if self._doubts:
-            self._doubts.settle_all(now)
-        if not self.settled and not any(host.has_work for host in self.schedule.hosts.values()):
-            self._views.sample()
-            self.logins.check_at_the_end()
-        return bool(self.settled) or self.schedule.wake_at() is not None
+        steps: list[Callable[[], object]] = [
+            lambda: deque(self.graph.revive_pages(), maxlen=0),
+            lambda: self.second_look.begin(held_only=True),  # views are judged only by answers that are believed
+            self._views.sample,
+        ]
+        if is_the_end:
+            steps += [lambda: self.second_look.begin(held_only=False), self._tidy]
+        for step in steps:
+            step()
+            if self.has_settled or self.schedule.wake_at() is not None:
+                return True
+        return False
 
-    # Taking back
+    def _tidy(self) -> None:
+        if not self.hosts.stops:  # else the true answers have yet to come
+            self.retractions.tidy()
+            deque(self.graph.revive_pages(), maxlen=0)
 
-    def take_back(self, ticket: Ticket, visit: Visit, now: float) -> None:
-        """A URL's last answer joins `settled`, at once or when it is no longer in doubt."""
+    # Answers
+
+    def receive(self, ticket: Ticket, visit: Visit, now: float) -> None:
+        """A URL's last answer is settled at once, or after a second look."""
         self.schedule.finished(ticket)
-        if not self._must_not_repeat(ticket.target, visit.response):
-            visit = unmasked(ticket, visit, self.graph)
-        elif visit.response.problem == Reason.WORKER_LOST:
-            visit = _LOST_IN_FLIGHT
-        response, settled_before = visit.response, len(self.settled)
-        if not self._deal_with(ticket, visit, now):
+        response = visit.response
+        if response.problem is Reason.DISK:
+            self.halt = Stop(Cause.ERROR, f"{Reason.DISK}: {response.detail}")
+        elif ticket.purpose is Purpose.CONTENT:
+            self._receive_row(ticket, visit, now)
+        elif response.problem is Reason.WORKER_LOST:
+            self.schedule.put_again(ticket)
+        else:
+            self._receive_errand(ticket, visit, now)
+        if not ticket.is_answered:
             discard(response.body)
-        if len(self.settled) == settled_before:
-            self._give_back_room(ticket.target)
-            self._settle_doubts_if_idle(ticket.host, now)
         # A Crawl-delay counts from the answer's headers: the request may have left late.
         is_only_request = response.status and not self._renders
         ticket.host.state.throttle.ended(now - (response.elapsed - response.latency if is_only_request else 0))
 
-    def _must_not_repeat(self, target: Target, response: Response) -> bool:
-        """Whether the request changes the site, and the site may have acted on it; or its spider says so."""
-        if target.call and target.call.once:
-            return True
-        if not retry.is_idempotent(target.call):
-            return retry.may_have_acted(response)
-        if not (target.met.named or self._settings.release):  # no other action is ever requested
-            return False
-        return 200 <= response.status < 300 and self._admission.is_wanted_action(target)
+    def _answer(self, ticket: Ticket, visit: Visit) -> Answer:
+        target, response, call = ticket.target, visit.response, ticket.target.call
+        is_last_try = bool(call and call.once)
+        if ticket.is_action:
+            is_last_try |= 200 <= response.status < 300 if retry.is_idempotent(call) else retry.may_have_acted(response)
+        # A link that only leads a member back to its own page may have done something.
+        leads_back = self._login.signed_in and response.location == target.referrer != ""
+        may_be_asked_twice = self._purpose is Purpose.CONTENT and self._admission.may_be_asked_twice(target)
+        is_behind_login = self._purpose is Purpose.CONTENT and self._login.is_demanded(target, visit)
+        asks_to_wait = says_to_wait(response.headers)
+        return Answer(target, visit, is_last_try, may_be_asked_twice and not leads_back, asks_to_wait, is_behind_login)
 
-    def _deal_with(self, ticket: Ticket, visit: Visit, now: float) -> bool:
-        """True if the answer is kept."""
-        response = visit.response
-        if response.problem == Reason.DISK:
-            self._disk_failure = Stop(Cause.ERROR, f"{Reason.DISK}: {response.detail}")
-        elif response.problem == Reason.WORKER_LOST:  # says nothing about the URL or its host
-            if ticket.purpose is Purpose.CONTENT:
-                self.schedule.put(ticket, first=True)
-            else:
-                self.schedule.put_urgent(ticket)
-        elif response.advanced:  # a download that is getting somewhere uses up no retry
-            ticket.tries = ticket.tries._replace(failed_at=now)
+    def _receive_row(self, ticket: Ticket, visit: Visit, now: float) -> None:
+        target, response, host = ticket.target, visit.response, ticket.host
+        answer, findings = self._answer(ticket, visit), self.second_look.findings_of(host)
+        kind = classify(answer, findings, self._copies)
+        if kind is Kind.UNANSWERED:
+            if response.advanced:  # a download that is getting somewhere uses up no retry
+                ticket.tries = ticket.tries._replace(failed_at=now)
             self.schedule.put(ticket, first=True)
-        elif ticket.purpose is Purpose.ROBOTS:
-            is_entry_origin = origin_of(ticket.target.url) in self._admission.scope.origins
-            self.hosts.robots_answered(ticket, response, now, is_entry_origin=is_entry_origin)
-        elif ticket.purpose is Purpose.PROBE:
-            self._probed(ticket, visit, now)
-        else:
-            return self._answered(ticket, visit, now)
-        return False
-
-    def _probed(self, ticket: Ticket, visit: Visit, now: float) -> None:
-        doubts, response = self._doubts, visit.response
-        is_for_a_doubt = doubts and doubts.is_awaiting(ticket)
-        if doubts:
-            doubts.probed(ticket, visit, now)
-        failure = doubts and doubts.as_failure(ticket, visit)
-        # To a visitor with no login, a 403 may be a limiter's, which relents.
-        is_shut_out = response.status == 401 or (response.status == 403 and self._admission.actions.signed_in)
-        if is_for_a_doubt and not failure and not retry.may_pass(response):
+            self._give_back_room(target)
             return
-        self.logins.probed(ticket, visit)
-        self.hosts.probed(ticket, failure if failure and not is_shut_out else response, now)
-
-    def _answered(self, ticket: Ticket, visit: Visit, now: float) -> bool:
-        if self._doubts and (failure := self._doubts.as_failure(ticket, visit)):
-            visit = Visit(failure)
-        response = visit.response
-        if may_pass := retry.may_pass(response, ticket.target.call):
-            if self.hosts.will_retry(ticket, response, now, is_last=self._must_not_repeat(ticket.target, response)):
-                return False
+        if kind is Kind.FAILURE or kind is Kind.REFUSAL:
+            if kind is Kind.REFUSAL:
+                discard(response.body)
+                visit = Visit(as_refusal(visit))
+            if self.hosts.will_retry(ticket, visit.response, now, is_last=answer.is_last_try):
+                if ticket.is_action:
+                    self._rows.note_unsent(target.id)
+                self._give_back_room(target)
+                return
+            kind = Kind.FINAL
         elif response.status:
-            self.hosts.answered(ticket, visit, now)
-        if self._purpose is Purpose.CONTENT and self.logins.is_behind_login(ticket, visit):
-            if self.logins.ends_session(ticket, visit):
-                return False
-            self._believe(ticket, visit, behind_login=True)
-        elif ticket.host.stop and response.status in (401, 403):  # it stays queued with the rest of its host
-            return False
-        elif self._doubts and not may_pass:
-            self._doubts.consider(ticket, visit, now)
+            if findings.always_asks_to_wait is None and visit.facts and is_page(target.met, response.content_type):
+                findings.always_asks_to_wait = "retry-after" in response.headers
+            self.hosts.answered(
+                ticket, response, now, heeds_waits=answer.asks_to_wait and not findings.always_asks_to_wait
+            )
+        elif response.problem is Reason.WORKER_LOST:
+            visit = _LOST_IN_FLIGHT
+        if kind is Kind.UNSTEADY:
+            discard(response.body)
+            kind, visit = Kind.FINAL, _UNSTEADY
+        links = visit.facts.urls(LINK) if kind is Kind.HELD and visit.facts else ()
+        leads_on = bool(links) and any(self.graph.unknown(links, target.depth + 1))
+        self.second_look.observe(ticket, visit, kind, self._clock.date(), leads_on=leads_on)
+        if kind is Kind.HELD:
+            self.release(target.id)  # it keeps its place under max_pages
         else:
-            self._believe(ticket, visit)
-        return True
+            self._settle(ticket, visit, behind_login=answer.is_behind_login)
 
-    def _believe(self, ticket: Ticket, visit: Visit, *, behind_login: bool = False) -> None:
+    def _receive_errand(self, ticket: Ticket, visit: Visit, now: float) -> None:
+        """For robots.txt, a probe or a second request."""
+        response, host = visit.response, ticket.host
+        answer, findings = self._answer(ticket, visit), self.second_look.findings_of(host)
+        if ticket.purpose is Purpose.ROBOTS:
+            is_entry_origin = origin_of(ticket.target.url) in self._admission.scope.origins
+            response = as_refusal(visit) if is_refusal_of_robots(answer) else response
+            self.hosts.robots_answered(ticket, response, now, is_entry_origin=is_entry_origin)
+        elif ticket.is_probe:
+            self.second_look.probed(ticket, visit, now, is_refusal=is_refusal(answer, findings))
+        elif retry.may_pass(response) or is_refusal(answer, findings):
+            failure = response if retry.may_pass(response) else as_refusal(visit)
+            if not self.hosts.will_retry(ticket, failure, now):
+                self.second_look.answered_again(ticket, None, now)
+        else:
+            self.hosts.answered(ticket, response, now)
+            self.second_look.answered_again(ticket, visit, now)
+
+    def _settle(self, ticket: Ticket, visit: Visit, *, behind_login: bool) -> None:
         target, response = ticket.target, visit.response
         futile_loop = bool(response.location) and self._redirects.is_futile(target, response)
         decision = decide(Case(target, visit, behind_login, self._budget.has_room(target.id), futile_loop))
         settled = Settled(target, visit, decision)
-        if decision.new_copy and settled.is_page:
-            self.logins.got_page(ticket.host)
-            if not target.is_counted and not target.met.frame:
-                self._budget.reserve(target.id)
-        self.settled.append(settled)
+        if decision.new_copy and settled.is_page and not target.is_counted and not target.met.frame:
+            self._budget.reserve(target.id)
+        self.schedule.answered(ticket)
+        self._settled.append(settled)
 
-    def _settle_doubts_if_idle(self, host: Host, now: float) -> None:
-        if self._doubts and not (host.in_flight or host.has_work or self.settled):
-            self._doubts.settle_host(host, now)
+    def _settle_held(self, entry: Entry) -> None:
+        """Only now is its answer read back, so that a large group need not fit in memory."""
+        provisional = self._provisional
+        if not provisional.stands(entry):
+            return
+        visit = provisional.answer_of(entry)
+        provisional.remove(entry)
+        self._rows.requeue(entry.id)
+        if visit is None:
+            self.graph.requeue(entry.id)
+            return
+        target = self._rows.target(entry.id)[0]
+        ticket = self.schedule.tickets[entry.id] = Ticket(target, self.schedule.host(site_of(target.url)))
+        is_wall = bool(visit.facts and visit.facts.login_form) and not self._login.is_login_page(target.url)
+        is_wall = is_wall and provisional.count_others(entry.fingerprint, 0, URLS_OF_A_WALL) == URLS_OF_A_WALL
+        self._settle(ticket, visit, behind_login=is_wall or self._login.is_demanded(target, visit))
 
     def _give_back_room(self, target: Target) -> None:
         self._budget.give_back(target.id)
         while self._awaiting_room:
-            self.schedule.touch(self._awaiting_room.pop())
+            self.schedule.touch(self._awaiting_room.popitem()[0])
 
     # Committing
 
-    def commit(self, settled: Settled, now: float) -> None:
+    @property
+    def has_settled(self) -> bool:
+        return bool(self._settled or self.second_look.believed)
+
+    def next_settled(self) -> Settled | None:
+        """Each is to be committed."""
+        while self.second_look.believed and not self._settled:
+            self._settle_held(self.second_look.believed.popleft())
+        return self._settled.popleft() if self._settled else None
+
+    def commit(self, settled: Settled) -> None:
         """Take in what it leads to, and record it. A new copy is for the caller to save, and then to release."""
-        ticket = self.schedule.held[settled.target.id]
-        self._give_back_room(ticket.target)
-        is_kept = settled.decision.state is State.SAVED and settled.is_page
-        if is_kept and not ticket.target.is_counted and not settled.target.met.frame:
+        target = self.schedule.tickets[settled.target.id].target  # as the ticket has it: it may be nearer by now
+        self._give_back_room(target)
+        if settled.decision.state is State.SAVED and settled.is_page and not (target.is_counted or target.met.frame):
             self._budget.spend()
         if settled.decision.new_copy:
-            self._take_in(ticket.target, settled)  # as the ticket has it: it may be nearer by now
+            self._take_in(target, settled.visit)
         else:
-            self._record(ticket.target, settled.visit, settled.decision)
-        self._settle_doubts_if_idle(ticket.host, now)
+            self._record(target, settled.visit, settled.decision)
 
     def _record(self, target: Target, visit: Visit, decision: Decision) -> None:
         response = visit.response
         self._views.observe_other(target, visit, decision)
         if decision.state is State.REDIRECTED:
             if target.met.entry and self._purpose is Purpose.CONTENT:
-                self._move_scope(target, response.location)
+                self._entries.move_scope(target, response.location)
             self._redirects.follow(target, response)
         elif visit.harvest and (visit.harvest.requests or decision is UNCHANGED):  # from an errback, or the copy
             self.graph.add_links(target, visit)
         if response.status == 304 and target.met.entry and not (visit.facts and visit.facts.is_sitemap):
-            self._add_sitemaps(target)
+            self._entries.add_sitemaps(target)
         # A page that found no room must count as one that has yet to answer.
-        self._rows.record(target, Visit(Response()) if decision is PAST_MAX_PAGES else visit, decision)
-        self.graph.release(target.id)
+        visit = Visit(Response()) if decision is PAST_MAX_PAGES else visit
+        self._rows.record(target, visit, decision, self._clock.date())
+        self.release(target.id)
 
-    def _take_in(self, target: Target, settled: Settled) -> None:
-        visit = settled.visit
+    def _take_in(self, target: Target, visit: Visit) -> None:
         if self._purpose is Purpose.STATUS:
             return
         if target.met.entry and visit.facts:
-            self._follow_forward(target, visit.facts.forwards_to)
+            self._entries.follow_forward(target, visit.facts.forwards_to)
         self.graph.add_links(target, visit, self._views.observe(target, visit))
         if target.met.entry and not (visit.facts and visit.facts.is_sitemap):
-            self._add_sitemaps(target)
+            self._entries.add_sitemaps(target)
 
-    def _add_sitemaps(self, entry: Target) -> None:
-        """A site that lives in a folder cannot write to its host's root, so its sitemap is in that folder."""
-        if self._settings.spider:
-            return
-        origin = origin_of(entry.url)
-        if origin not in self._sitemap_folders:
-            self.graph.add(Target(0, f"{origin}/sitemap.xml", 0, GUESS), entry.id)
-            for url in resolve_all(f"{origin}/robots.txt", self._robots.sitemaps(origin)):
-                self.graph.add(Target(0, url, UNLINKED, SITEMAP), entry.id)
-        tried = self._sitemap_folders.setdefault(origin, {f"{origin}/"})
-        if len(self._settings.urls) <= _MOST_ENTRY_FOLDERS and (folder := folder_of(entry.url)) not in tried:
-            tried.add(folder)
-            self.graph.add(Target(0, f"{folder}sitemap.xml", 0, GUESS), entry.id)
-
-    def _follow_forward(self, entry: Target, url: str) -> None:
-        """An entry page that sends its reader out of the prefix moves the crawl, as a redirect does."""
-        scope, database = self._admission.scope, self._rows.database
-        forwards = database.get("forwards", {})
-        place = scope.place_of(url) if url else Place.INSIDE
-        moves = forwards.pop(entry.url, None) == url or place is Place.OUTSIDE_PREFIX
-        if place is Place.OFF_SITE:
-            self._notify(f"{entry.url} forwards to {url.partition('?')[0]}, which is another site and is not crawled.")
-        elif moves and entry.hops < limits.REDIRECTS and not self._admission.actions.of_url(url):
-            forwards[entry.url] = url
-            self._move_scope(entry, url)
-            self.graph.add(Target(0, url, entry.depth, ENTRY, entry.hops + 1), entry.id)
-        if forwards or database.get("forwards"):
-            database.set("forwards", forwards)
-
-    def _move_scope(self, entry: Target, location: str) -> None:
-        scope = self._admission.scope
-        if not scope.holds_site(location):
-            self._notify(f"{entry.url} redirects to {location.partition('?')[0]}, so the crawl goes on there.")
-        scope.follow(entry.url, location)
-        if len(self._settings.urls) > 1 or entry.last_status:  # links there may have been skipped already
-            self._rows.database.set("scope_moved", True)
-
-
-def _url_of(target: Target | None) -> str:
-    return target.url if target else ""
+    def release(self, id: int) -> None:
+        """The row's result is in the database, so what had to wait for that is done now."""
+        then = self.schedule.release(id)
+        if then is Then.RETRACT:
+            self.retractions.retract([id])
+        elif then is Then.REQUEUE:
+            self.graph.requeue(id)

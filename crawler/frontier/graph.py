@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Iterator
 from msgspec import Struct
 from msgspec.structs import replace
 
-from crawler.frontier.schedule import Schedule
+from crawler.frontier.schedule import Schedule, Then
 from crawler.model import (
     ENTRY,
     FETCHED,
@@ -35,7 +35,6 @@ from crawler.urls import is_plain_get, request_key, site_of, url_key
 
 _CACHED = 30_000
 _WORTH_A_BATCH = 5  # URLs; fewer are as quickly looked up one by one
-_UNMET = Met()
 _REFUSED = (State.SKIPPED, State.ABSENT)
 
 
@@ -51,19 +50,13 @@ class Graph:
         rows: Rows,
         admission: Admission,
         schedule: Schedule,
-        withdraw: Callable[[int], bool],
         known_robots: Callable[[str], Robots | None],
     ) -> None:
-        """`withdraw` removes a row's copy, and says whether that had counted toward max_pages.
-
-        `known_robots` gives the rules for a URL if they are at hand, so that what they forbid need not wait its turn.
-        """
+        """`known_robots` gives a URL's rules if they are at hand, so that what they forbid need not wait its turn."""
         self._known_robots = known_robots
         self._rows = rows
         self._admission = admission
         self._schedule = schedule
-        self._withdraw = withdraw
-        self._put_off: dict[int, Callable[[int], None]] = {}  # until the row's result is in the database
         self._recent: dict[str, Known] = {}
         self._renewed: set[int] = set()
 
@@ -100,7 +93,12 @@ class Graph:
     def _withhold(self, ids: list[int], withheld: list[int]) -> None:
         """What Referrer Policy keeps from the request for each row."""
         for kind in set(withheld) - {0}:
-            self._rows.withhold([id for id, each in zip(ids, withheld, strict=True) if each == kind], kind)
+            self.withhold([id for id, each in zip(ids, withheld, strict=True) if each == kind], kind)
+
+    def withhold(self, ids: list[int], withheld: int) -> None:
+        self._rows.withhold(ids, withheld)
+        for ticket in filter(None, map(self._schedule.tickets.get, ids)):
+            ticket.target = replace(ticket.target, withheld=ticket.target.withheld | withheld)
 
     def _renew(self, ids: list[int]) -> None:
         """A page was rendered again, and its worker holds the data that it got this time."""
@@ -151,7 +149,7 @@ class Graph:
     def add(self, target: Target, referrer: int | None) -> Known:
         key = request_key(target.url, target.call)
         row = self._rows.find(key)
-        if row and (row.met != _UNMET or row.id in self._schedule.held):
+        if row and (row.met.is_any or row.id in self._schedule.tickets):
             self._improve(row, target.met, target.depth, referrer)
             return Known(row.id, min(row.depth, target.depth), row.met | target.met)
         refusal = self._admission.refusal(target)
@@ -176,7 +174,7 @@ class Graph:
             row, met, depth, referrer = pending.popleft()
             row = row if row is first else self._rows.get(row.id)  # it may have improved while it waited
             better = row._replace(met=row.met | met, depth=min(row.depth, depth))
-            if better == row or better.met == _UNMET:  # an old link must not bring back what is forgotten
+            if better == row or not better.met.is_any:  # an old link must not bring back what is forgotten
                 continue
             self._rows.improve(better, referrer)
             self._reconsider(better, is_nearer=better.depth < row.depth)
@@ -186,68 +184,26 @@ class Graph:
                     pending.append((self._rows.get(abs(step)), passed_on, better.depth + (step > 0), row.id))
 
     def _reconsider(self, row: Row, *, is_nearer: bool) -> None:
-        if ticket := self._schedule.held.get(row.id):
+        if ticket := self._schedule.tickets.get(row.id):
             ticket.target = replace(ticket.target, met=row.met, depth=row.depth)
             if is_nearer and row.id in ticket.host.waiting:
                 self._schedule.put(ticket)
         elif row.state == State.QUEUED:
-            if is_nearer:
+            if is_nearer and not row.is_held:
                 self._offer(row.id)
         elif row.state in _REFUSED and is_revivable(row.rule):
             self._judge_again(row)
 
     # Asking again
 
-    def release(self, id: int) -> None:
-        """The row's result is in the database."""
-        self._schedule.held.pop(id, None)
-        if self._put_off and (step := self._put_off.pop(id, None)):
-            step(id)
-
     def requeue(self, id: int) -> None:
         """Fetch it again, as its row now stands; if it is on its way already, once that is over."""
-        if id in self._schedule.held:
-            self._put_off.setdefault(id, self.requeue)
+        if ticket := self._schedule.tickets.get(id):
+            ticket.then = ticket.then or Then.REQUEUE
         else:
             self._rows.requeue(id)
-            if self._rows.get(id).met != _UNMET:
+            if self._rows.get(id).met.is_any:
                 self._offer(id)
-
-    def take_back(self, id: int) -> None:
-        """Its result was false. It is asked for again, and what only it led to is forgotten."""
-        if id in self._schedule.held:
-            self._put_off[id] = self.take_back
-            return
-        leads = [self._rows.get(abs(step)) for step in self._rows.leads(id)]
-        self._unsave(id)
-        self._rows.unanswer(id)
-        self._offer(id)
-        self._drop_unless_led_to([row.id for row in leads if not (row.met.entry or row.met.listed or row.met.sitemap)])
-
-    def take_back_unfollowed_redirects(self) -> None:
-        """Those whose end has yet to answer. Nothing may have been handed out yet."""
-        rows = self._rows
-        hops: set[int] = set()
-        chains = (rows.chain(row.id) for row in rows.redirects())
-        for source, *onward in [each for each in chains if rows.get(each[-1]).state == State.QUEUED]:
-            if onward and self._admission.may_be_asked_twice(rows.target(source)[0]):
-                rows.set_redirect(source, None)
-                rows.requeue(source)
-                hops.update(id for id in onward if rows.target(id)[0].hops)
-        for id in hops - rows.led_to(hops):
-            self.forget(id)
-
-    def _drop_unless_led_to(self, ids: list[int]) -> None:
-        for id in set(ids) - self._rows.led_to(ids):
-            if self._schedule.recall(id):
-                self._unsave(id)
-            else:  # its answer is on the way, and is dropped in turn, unless the run ends first
-                self._put_off[id] = lambda id: self._drop_unless_led_to([id])
-            self.forget(id)
-
-    def _unsave(self, id: int) -> None:
-        if self._withdraw(id):
-            self._admission.budget.refund()
 
     def _offer(self, id: int) -> None:
         target, attempts = self._rows.target(id)
@@ -255,6 +211,9 @@ class Graph:
 
     def forget(self, id: int) -> None:
         self._rows.forget(id)
+        self._recent.clear()
+
+    def depths_have_risen(self) -> None:
         self._recent.clear()
 
     def forget_all(self) -> None:
@@ -278,13 +237,13 @@ class Graph:
             yield
             row = self._rows.get(id)
             if row.state == State.QUEUED:
-                refusal = None if id in self._schedule.held else admission.refusal(self._rows.target(id)[0])
+                refusal = None if id in self._schedule.tickets else admission.refusal(self._rows.target(id)[0])
                 if refusal:
-                    self._rows.set_state(id, refusal)
+                    self._rows.refuse(id, refusal)
             elif row.state in (State.SET_ASIDE, State.FAILED):
                 refusal = admission.refusal(Target(row.id, row.url, row.depth, row.met))
                 if refusal and refusal.rule is not Reason.MAX_PAGES:  # it is not wanted now, and so not missing
-                    self._rows.set_state(id, refusal)
+                    self._rows.refuse(id, refusal)
                 elif row.state == State.SET_ASIDE and admission.is_released(row.url):
                     self._judge_again(row)
             elif row.rule == Reason.ACTION and lacks_token(row.url):
@@ -319,7 +278,7 @@ class Graph:
         if refusal is None:
             self.requeue(row.id)
         elif (refusal.state, refusal.rule) != (row.state, row.rule):
-            self._rows.set_state(row.id, refusal)
+            self._rows.refuse(row.id, refusal)
         return refusal is None
 
 

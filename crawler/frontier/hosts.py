@@ -1,55 +1,71 @@
 """Between the schedule and each host's state: answers become events, and the actions that come back are done."""
 
-import time
-
+from crawler import limits
+from crawler.clock import Clock
 from crawler.frontier.schedule import Host, Schedule, Ticket
-from crawler.model import LINK, Cause, Purpose, Response, Stop, Target, Visit, is_page
+from crawler.model import Cause, Purpose, Response, Stop, Target
 from crawler.policy import host as events
 from crawler.policy import retry
-from crawler.policy.host import Action, Event, Leave, Park, Probe, Retry, Unpark
+from crawler.policy.host import Action, Event, Health, Leave, Park, Probe, Retry, Unpark
 from crawler.policy.robots import Robots, RobotsCache, has_failed
-from crawler.read.rate_limits import retry_after, wait_asked
+from crawler.read.rate_limits import wait_asked
+from crawler.store import probe_pages, requeue
 from crawler.store.rows import Rows
-from crawler.urls import origin_of
+from crawler.urls import origin_of, site_of
 
 
 class Hosts:
-    def __init__(self, rows: Rows, schedule: Schedule, robots: RobotsCache, *, doubts_robots: bool) -> None:
+    def __init__(self, rows: Rows, schedule: Schedule, robots: RobotsCache, clock: Clock, *, doubts_robots: bool):
         self._doubts_robots = doubts_robots
         self._rows = rows
         self._schedule = schedule
         self._robots = robots
+        self._clock = clock
+        self._asking_for_probes: set[Host] = set()
+        self._without_robots: dict[Host, set[str]] = {}  # the origins whose robots.txt had no rules
+        self._doubted: set[Host] = set()  # as the site may have been wrong just then
 
     @property
     def stops(self) -> list[Stop]:
         """Why each host that was left was left."""
         return [host.stop for host in self._schedule.hosts.values() if host.stop]
 
-    def answered(self, ticket: Ticket, visit: Visit, now: float) -> None:
-        target, response = ticket.target, visit.response
-        is_good = response.status in (200, 304) and not response.problem
-        is_get = not target.call or (target.call.method == "GET" and not target.call.once)
-        as_before = response.status == 304 and target.met.followed and not target.met.embedded
-        is_good_page = is_good and is_get and (as_before or is_page(target.met, response.content_type))
-        can_be_probe = is_good_page and target.vouches and not (visit.facts and visit.facts.login_form)
-        is_heeded = response.location and not ticket.host.limiter.always_asks
-        wait = retry_after(response.headers, time.time()) if is_heeded else None
-        self._tell(ticket, events.Answered(target.url, ticket.started_at, response, can_be_probe, wait), now)
+    def answered(self, ticket: Ticket, response: Response, now: float, *, heeds_waits: bool = False) -> None:
+        """A redirect may ask for a wait before it is followed. A short wait for a spent quota is kept too."""
+        wait = self._wait_asked(response) if heeds_waits else None
+        if wait and not (response.location if "retry-after" in response.headers else wait <= limits.OUTAGE_SECONDS):
+            wait = None
+        self._tell(ticket, events.Answered(ticket.target.url, ticket.started_at, response, wait), now)
 
     def will_retry(self, ticket: Ticket, response: Response, now: float, *, is_last: bool = False) -> bool:
         """For a failure that may pass: arrange another try, unless the URL has had its last. The host hears of it."""
-        wait = wait_asked(response.headers, time.time())
-        event = events.Failed(ticket.target.url, ticket.started_at, response, wait, ticket.tries, ticket.host.backlog())
+        wait, backlog = self._wait_asked(response), ticket.host.backlog()
+        event = events.Failed(ticket.target.url, ticket.started_at, response, wait, ticket.tries, backlog)
         return self._tell(ticket, event, now, may_keep=not is_last)
 
-    def probe(self, host: Host) -> bool:
-        """False if no page of the host is known to have worked."""
-        if url := host.state.probe_url:
-            self._do(Probe(url), host)
-        return host.urgent is not None
+    def probed_right(self, ticket: Ticket, response: Response, now: float) -> None:
+        """Only a probe that the host's own state asked for says whose fault its failures are."""
+        host = ticket.host
+        if host in self._asking_for_probes or host.state.health is Health.DOWN:
+            self._asking_for_probes.discard(host)
+            self._tell(ticket, events.Probed(ticket.target.url, ticket.started_at, response, is_right=True), now)
+        else:
+            self.answered(ticket, response, now)
+        self.read_robots_again(host)
 
-    def probed(self, ticket: Ticket, response: Response, now: float) -> None:
-        self._tell(ticket, events.Probed(ticket.started_at, response, wait_asked(response.headers, time.time())), now)
+    def probed_wrong(self, ticket: Ticket, response: Response, now: float) -> None:
+        event = events.Probed(ticket.target.url, ticket.started_at, response, False, self._wait_asked(response))
+        self._tell(ticket, event, now)
+
+    def leave(self, host: Host, stop: Stop) -> None:
+        """What it forbade on the way there is queued for the next run, with the rest."""
+        if stop.cause in (Cause.BANNED, Cause.UNAUTHORISED, Cause.LOGIN_LAPSED):
+            requeue.forbidden(self._rows, host.state.name)
+        host.state.health = Health.LEFT
+        self._schedule.leave(host, stop)
+
+    def _wait_asked(self, response: Response) -> float | None:
+        return wait_asked(response.headers, self._clock.date())
 
     # robots.txt
 
@@ -58,31 +74,44 @@ class Hosts:
         return host.urgent
 
     def robots_answered(self, ticket: Ticket, response: Response, now: float, *, is_entry_origin: bool) -> None:
-        url, host = ticket.target.url, ticket.host
-        if has_failed(response):
-            wait = wait_asked(response.headers, time.time())
-            if self._tell(ticket, events.RobotsFailed(ticket.started_at, response, wait, ticket.tries), now):
-                return
-        robots = self._robots.answered(origin_of(url), response, now)
-        if isinstance(robots, Robots) and self._shuts_out_a_saved_site(host, origin_of(url), robots):
-            self._schedule.leave(host, Stop(Cause.WRONG, f"{url} now forbids the site that it allowed before"))
+        url, host, origin = ticket.target.url, ticket.host, origin_of(ticket.target.url)
+        failure = events.RobotsFailed(url, ticket.started_at, response, self._wait_asked(response), ticket.tries)
+        if has_failed(response) and self._tell(ticket, failure, now):
             return
-        if isinstance(robots, Robots):
-            self._rows.save_robots(origin_of(url), robots.text)
-            self._tell(ticket, events.RobotsRead(url, response.status, robots.delay), now)
+        robots = self._robots.answered(origin, response, now)
+        if not isinstance(robots, Robots):
+            # An entry that was never reached simply fails. A crawl that is under way keeps its queue.
+            is_under_way = any(each.target.copy or not each.target.met.entry for each in host.waiting.values())
+            if is_entry_origin and (is_under_way or host.wants_probe or host.second_requests):
+                self.leave(host, Stop(Cause.DOWN, f"{url}: {retry.trouble_of(response)}", url, response.status or None))
             return
-        # An entry that was never reached simply fails. A crawl that is under way keeps its queue.
-        is_under_way = any(each.target.copy or not each.target.met.entry for each in host.waiting.values())
-        if is_entry_origin and is_under_way:
-            self._schedule.leave(host, Stop(Cause.DOWN, f"{url}: {retry.trouble_of(response)}"))
+        before = self._rows.robots_text(origin) if self._doubts_robots else None
+        if before not in (None, robots.text) and self._shuts_out_saved_pages(origin, robots):
+            self.leave(host, Stop(Cause.WRONG, f"{url} now forbids the site that it allowed before", url))
+            return
+        if not robots.has_rules and origin not in (origins := self._without_robots.setdefault(host, set())):
+            origins.add(origin)
+            if before and (earlier := self._robots.parse(before)).has_rules:  # they hold until a probe is right
+                robots = self._robots.learn(origin, earlier.text, now)
+                self.doubt_robots(host)
+                self._schedule.want_probe(host)
+        self._rows.save_robots(origin, robots.text)
+        self._tell(ticket, events.RobotsRead(url, robots.delay), now)
 
-    def _shuts_out_a_saved_site(self, host: Host, origin: str, robots: Robots) -> bool:
+    def _shuts_out_saved_pages(self, origin: str, robots: Robots) -> bool:
         """A staging site's robots.txt is often deployed by mistake. It is obeyed, but the queue is kept."""
-        before = self._rows.robots_text(origin)
-        if not self._doubts_robots or before in (None, robots.text):
-            return False
-        page = self._rows.a_saved_page(host.state.name)
-        return page is not None and origin_of(page.url) == origin and not robots.allows(page.url)
+        pages = [page.url for page in probe_pages.any_three(self._rows, site_of(f"{origin}/"))]
+        return bool(pages) and not any(origin_of(url) != origin or robots.allows(url) for url in pages)
+
+    def doubt_robots(self, host: Host) -> None:
+        self._doubted.add(host)
+
+    def read_robots_again(self, host: Host) -> None:
+        """If the site seemed to have none at a time when it may have been wrong."""
+        if host in self._doubted:
+            self._doubted.remove(host)
+            for origin in self._without_robots.get(host, ()):
+                self._robots.forget(origin)
 
     # Actions
 
@@ -104,16 +133,16 @@ class Hosts:
         elif ticket.purpose is Purpose.ROBOTS:  # the whole host waits for it
             self._schedule.put_urgent(ticket)
         else:
-            self._rows.set_attempts(ticket.target.id, action.tries.spent)
+            if ticket.purpose is Purpose.CONTENT:
+                self._rows.set_attempts(ticket.target.id, action.tries.spent)
             self._schedule.retry(ticket, action.at)
 
     def _do(self, action: Action, host: Host) -> None:
         match action:
             case Unpark():
                 self._schedule.unpark(host)
-            case Probe(url):
-                self._schedule.put_urgent(Ticket(Target(0, url, met=LINK), host, purpose=Purpose.PROBE))
+            case Probe():
+                self._asking_for_probes.add(host)
+                self._schedule.want_probe(host)
             case Leave(stop):
-                if stop.cause in (Cause.BANNED, Cause.UNAUTHORISED):
-                    self._rows.requeue_forbidden(host.state.name)
-                self._schedule.leave(host, stop)
+                self.leave(host, stop)

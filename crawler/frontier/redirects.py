@@ -30,8 +30,8 @@ class Redirects:
             call = _call_after(source, response)
             hop = Target(0, response.location, source.depth, source.met, source.hops + 1, source.stale_pages, call)
             id = self._graph.add(replace(hop, referrer=source.referrer), source.id).id
-        if withheld := self._rows.withheld(source.id) | referrers.of_headers(response.headers):
-            self._rows.withhold([id], withheld)
+        if withheld := source.withheld | referrers.of_headers(response.headers):
+            self._graph.withhold([id], withheld)
         self._rows.set_redirect(source.id, id)
 
     def _loop(self, source: Target, response: Response) -> list[Row]:

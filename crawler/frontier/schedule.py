@@ -6,13 +6,13 @@ collect every worker), or sleeping until a time, or neither: out of work, or wai
 
 import heapq
 import itertools
-from collections import OrderedDict
+from collections import OrderedDict, deque
 from collections.abc import Callable
 from dataclasses import dataclass
+from enum import Enum, auto
 
 from crawler.model import UNLINKED, Depth, Purpose, Stop, Target
 from crawler.policy.host import Backlog, Health, HostState, Tries
-from crawler.policy.limiters import LimiterWatch
 from crawler.store.rows import Rows
 
 _WINDOW = 512  # tickets of one host in memory; the rest of its queue is in the database
@@ -20,6 +20,13 @@ _ALL_WINDOWS = 20_000
 _FIRST = -1  # sorts before any depth
 
 Rank = tuple[Depth, int]  # a row's depth and id
+
+
+class Then(Enum):
+    """What is to become of a row, once the answer that is on its way is in the database."""
+
+    REQUEUE = auto()
+    RETRACT = auto()
 
 
 @dataclass(slots=True, eq=False)
@@ -32,6 +39,10 @@ class Ticket:
     purpose: Purpose = Purpose.CONTENT
     started_at: float = 0
     was_linked: bool = True  # when it was started; its depth may be lowered since
+    is_probe: bool = False
+    is_action: bool = False  # it changes the site
+    is_answered: bool = False  # it is settled, and not yet committed
+    then: Then | None = None
 
 
 class Host:
@@ -39,14 +50,14 @@ class Host:
 
     def __init__(self, state: HostState) -> None:
         self.state = state
-        self.limiter = LimiterWatch()
         self.in_flight = 0
         self.linked_in_flight = 0
         self.guesses_in_flight: set[Ticket] = set()
-        self.alone_in_a_row = 0  # tickets that were all the work there was
+        self.uncommitted = 0  # tickets that are answered
         self.urgent: Ticket | None = None  # robots.txt or a probe: nothing else goes out until it is answered
         self.urgent_is_out = False
-        self.urgent_next: list[Ticket] = []
+        self.wants_probe = False  # it goes out once the answers so far are committed, and nothing goes before it
+        self.second_requests: deque[Ticket] = deque()
         self.parked: list[Ticket] = []  # failed during an outage
         self.stop: Stop | None = None  # why it was left
         self.waiting: dict[int, Ticket] = {}
@@ -57,7 +68,11 @@ class Host:
 
     @property
     def has_work(self) -> bool:
-        return bool(self.waiting or self.unloaded or self.parked or self.urgent) and not self.stop
+        return bool(self.waiting or self.unloaded or self.parked or self._has_errands) and not self.stop
+
+    @property
+    def _has_errands(self) -> bool:
+        return bool(self.urgent or self.wants_probe or self.second_requests)
 
     @property
     def has_room(self) -> bool:
@@ -70,13 +85,12 @@ class Host:
         return self.in_flight > len(self.guesses_in_flight)
 
     def backlog(self) -> Backlog:
-        has_more = bool(self.waiting or self.unloaded or self.urgent)
-        return Backlog(self.is_busy, has_more, len(self.parked), self.alone_in_a_row >= 2)
+        return Backlog(self.is_busy, bool(self.waiting or self.unloaded or self._has_errands), len(self.parked))
 
 
 class Schedule:
     def __init__(self, rows: Rows, concurrency: int, new_state: Callable[[str], HostState]) -> None:
-        self.held: dict[int, Ticket] = {}  # by the id of the row
+        self.tickets: dict[int, Ticket] = {}  # by the id of the row
         self.hosts: dict[str, Host] = {}
         self.in_flight = 0
         self.under_way: dict[Ticket, None] = {}  # those in flight, oldest first
@@ -105,7 +119,7 @@ class Schedule:
 
     def clear(self) -> None:
         """Drop the tickets that wait."""
-        for id in list(self.held):
+        for id in list(self.tickets):
             self.recall(id)
 
     def touch(self, host: Host) -> None:
@@ -128,27 +142,38 @@ class Schedule:
 
     def put(self, ticket: Ticket, *, first: bool = False) -> None:
         host, target = ticket.host, ticket.target
-        self.held[target.id] = host.waiting[target.id] = ticket
-        heapq.heappush(host.order, (_FIRST if first else target.depth, target.id))
+        if ticket.purpose is Purpose.CHECK:
+            host.second_requests.append(ticket)
+        else:
+            self.tickets[target.id] = host.waiting[target.id] = ticket
+            heapq.heappush(host.order, (_FIRST if first else target.depth, target.id))
         self._touched[host] = None
 
     def put_urgent(self, ticket: Ticket) -> None:
-        host = ticket.host
-        if host.urgent is None:
-            host.urgent = ticket
-        elif all(each.target.url != ticket.target.url for each in (host.urgent, *host.urgent_next)):
-            host.urgent_next.append(ticket)
-        self.touch(host)
+        ticket.host.urgent = ticket
+        self.touch(ticket.host)
+
+    def put_again(self, ticket: Ticket) -> None:
+        """For one that is no row's."""
+        if ticket.purpose is Purpose.ROBOTS or ticket.is_probe:
+            self.put_urgent(ticket)
+        else:
+            self.put(ticket)
+
+    def want_probe(self, host: Host) -> None:
+        if not (host.urgent and host.urgent.is_probe):
+            host.wants_probe = True
+            self.touch(host)
 
     def retry(self, ticket: Ticket, when: float) -> None:
         heapq.heappush(self._retries, (when, next(self._serial), ticket))
 
     def recall(self, id: int) -> bool:
         """Drop its ticket. False if that is too late."""
-        ticket = self.held.get(id)
+        ticket = self.tickets.get(id)
         if ticket and ticket.host.waiting.pop(id, None):
-            del self.held[id]
-        return id not in self.held
+            del self.tickets[id]
+        return id not in self.tickets
 
     def unpark(self, host: Host) -> None:
         while host.parked:
@@ -184,13 +209,13 @@ class Schedule:
         found = self._rows.queued(host.state.name, start, self._window)
         host.unloaded = (found[-1][0].depth, found[-1][0].id + 1) if len(found) == self._window else None
         for target, attempts in found:
-            if target.id not in self.held:
+            if target.id not in self.tickets:
                 self.put(_ticket(target, host, attempts))
 
     def put_last_first(self, host: Host) -> None:
         """In an outage, try the far end of the queue: if only one section is broken, that will show it."""
         for target, attempts in self._rows.queued_last(host.state.name, len(host.parked) + 50):
-            if target.id in host.waiting or target.id not in self.held:
+            if target.id in host.waiting or target.id not in self.tickets:
                 self.put(host.waiting.get(target.id) or _ticket(target, host, attempts), first=True)
                 return
         if host.parked:
@@ -203,9 +228,6 @@ class Schedule:
             host.urgent_is_out = True
         elif ticket.target.met.guess:
             host.guesses_in_flight.add(ticket)
-            host.alone_in_a_row = 0  # the page before it has led to more than one URL
-        elif not ticket.tries.failed_at:
-            host.alone_in_a_row = 0 if host.is_busy or host.has_work else host.alone_in_a_row + 1
         self.under_way[ticket] = None
         self.in_flight += 1
         host.in_flight += 1
@@ -216,13 +238,26 @@ class Schedule:
     def finished(self, ticket: Ticket) -> None:
         host = ticket.host
         if ticket is host.urgent:
-            host.urgent, host.urgent_is_out = host.urgent_next.pop(0) if host.urgent_next else None, False
+            host.urgent, host.urgent_is_out = None, False
         del self.under_way[ticket]
         self.in_flight -= 1
         host.in_flight -= 1
         host.linked_in_flight -= ticket.was_linked
         host.guesses_in_flight.discard(ticket)
         self._touched[host] = None
+
+    def answered(self, ticket: Ticket) -> None:
+        ticket.is_answered = True
+        ticket.host.uncommitted += 1
+
+    def release(self, id: int) -> Then | None:
+        """Its result is in the database."""
+        ticket = self.tickets.pop(id)
+        host = ticket.host
+        host.uncommitted -= ticket.is_answered
+        if host.wants_probe:
+            self._touched[host] = None
+        return ticket.then
 
     # Taking turns
 

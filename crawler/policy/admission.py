@@ -201,9 +201,9 @@ class Admission:
         return None
 
     def may_be_asked_twice(self, target: Target) -> bool:
-        """A guess is expected to fail. An action that the user asked for must not be done again for a check."""
+        """An action that the user asked for must not be done again for a check."""
         call = target.call
-        if target.met.guess or target.met.marks or (call and (call.once or not is_plain_get(call))):
+        if target.met.marks or (call and (call.once or call.repeat or not is_plain_get(call))):
             return False
         return not self.is_wanted_action(target)
 

@@ -2,14 +2,15 @@
 
 Several different URLs failing with no good answer between them is an outage. While it lasts, one request at a time
 goes out and failures use up no retries. Where doubt remains whether the host is in trouble or only some of its
-pages are, a probe decides: a URL that worked before. A limiter that stays shut is waited out in the same way, but
-what the throttle has learnt from it is kept. A host that is left keeps its URLs queued for another run.
+pages are, a probe decides: a page that is known to be good. A limiter that stays shut is waited out in the same way,
+but what the throttle has learnt from it is kept. A host that is left keeps its URLs queued for another run.
 """
 
 import math
 from collections import deque
 from collections.abc import Callable
 from enum import Enum, auto
+from random import Random
 from typing import Any, NamedTuple
 
 from crawler import limits
@@ -19,7 +20,7 @@ from crawler.policy.throttle import Throttle
 from crawler.urls import origin_of
 
 _FAILURES = 5
-_RELAPSES = 3  # a limiter may well catch one URL again, since a retry goes first
+_OWN_FAILURES = 3  # a limiter may well catch one URL again, since a retry goes first
 _FEW = 20  # failing URLs; with no others left, they may just be broken pages
 _NOTHING_LISTENS = (Reason.REFUSED, Reason.DNS, Reason.UNREACHABLE, Reason.PROXY)
 _PAGE_BUG_SECONDS = 15
@@ -37,7 +38,7 @@ class Tries(NamedTuple):
 
     spent: int = 0  # retries
     failed_at: float = 0
-    relapses: int = 0  # failures that came after another URL had worked since its last
+    lone_failures: int = 0  # that came after another URL had worked since its last
     alone: bool = False  # it fails on its own account, and says nothing about its host
 
 
@@ -47,7 +48,6 @@ class Backlog(NamedTuple):
     is_busy: bool = False  # other requests are in flight
     has_more: bool = False  # others are waiting
     parked: int = 0  # that failed in this outage
-    is_chain: bool = False  # each of its last few URLs was all the work that there was
 
 
 # Events
@@ -59,8 +59,7 @@ class Answered(NamedTuple):
     url: str
     started: float
     response: Response
-    can_be_probe: bool
-    wait: float | None = None  # that a redirect asks for, before it is followed
+    wait: float | None = None  # before the next request
 
 
 class Failed(NamedTuple):
@@ -75,18 +74,20 @@ class Failed(NamedTuple):
 
 
 class Probed(NamedTuple):
+    url: str
     started: float
     response: Response
+    is_right: bool
     wait: float | None = None
 
 
 class RobotsRead(NamedTuple):
     url: str
-    status: int
     delay: float
 
 
 class RobotsFailed(NamedTuple):
+    url: str
     started: float
     response: Response
     wait: float | None
@@ -112,9 +113,7 @@ class Unpark(NamedTuple):
 
 
 class Probe(NamedTuple):
-    """Send nothing else until it is answered."""
-
-    url: str
+    """Send nothing else until one is right."""
 
 
 class Leave(NamedTuple):
@@ -126,15 +125,16 @@ Action = Retry | Park | Unpark | Probe | Leave
 
 
 class HostState:
-    def __init__(self, name: str, throttle: Throttle, retries: int, saved_page: Callable[[], str] = str) -> None:
-        """`saved_page` gives the URL of a page that an earlier run saved, or nothing."""
+    def __init__(
+        self, name: str, throttle: Throttle, retries: int, dice: Random, can_probe: Callable[[], bool]
+    ) -> None:
         self.name = name
         self.throttle = throttle
         self.health = Health.WELL
-        self.good_url = ""
         self._retries = retries
-        self._saved_page = saved_page
-        self._robots_url = ""  # a probe that costs the site nothing, and fetches no page twice
+        self._dice = dice
+        self._can_probe = can_probe
+        self._worked_url = ""  # the latest that got a proper answer
         self._answers = 0
         self._worked_at = 0.0  # when the latest request that got a proper answer was sent
         self._failing: set[str] = set()  # since the last proper answer came
@@ -152,10 +152,6 @@ class HostState:
         """A failed URL that gets neither Retry nor Park has had its last try."""
         handler = _TABLE[self.health].get(type(event))
         return handler(self, event, now) if handler else []
-
-    @property
-    def probe_url(self) -> str:
-        return self.good_url or self._saved_page()
 
     @property
     def probe_gap(self) -> float:
@@ -183,8 +179,7 @@ class HostState:
         if self._unrefuted:
             self._unrefuted = {url: at for url, at in self._unrefuted.items() if at > event.started}
         self.throttle.answered(event.started, now, event.response.latency)
-        if event.can_be_probe:
-            self.good_url = event.url
+        self._worked_url = event.url
         if event.wait:
             why = f"answered {retry.status_line(event.response.status)}"
             if event.wait > limits.WAIT_SECONDS:
@@ -228,8 +223,8 @@ class HostState:
             return []
         tries = tries._replace(spent=tries.spent + 1)
         may_be_host = tries.spent == self._retries and not tries.alone and status not in (202, 206)
-        probe = self._probe_if_alone(event.response, event.backlog) if may_be_host else []
-        return [*probe, Retry(tries, now + (event.wait or retry.backoff(tries.spent)))]
+        probe = self._probe_if_alone(event.backlog) if may_be_host else []
+        return [*probe, Retry(tries, now + (event.wait or retry.backoff(tries.spent, self._dice)))]
 
     def _looks_down(self, event: Failed, tries: Tries) -> bool:
         problem = event.response.problem
@@ -238,10 +233,10 @@ class HostState:
         if tries.spent >= self._retries and self._may_be_down:
             return True
         if problem in _NOTHING_LISTENS:  # not if it is the www or https twin, which may never have existed
-            return self.good_url.startswith(origin_of(event.url) + "/")
+            return self._worked_url.startswith(origin_of(event.url) + "/")
         # A URL is not given up for what is most likely its host's doing, while a probe could tell.
         is_hosts_doing = self._is_limited or self._is_overloaded or problem == Reason.DOUBTED
-        return is_hosts_doing and tries.spent >= self._retries and bool(self.probe_url)
+        return is_hosts_doing and tries.spent >= self._retries and self._can_probe()
 
     def _failed_while_down(self, event: Failed, now: float) -> list[Action]:
         if self._is_crowded_out(event, now):
@@ -260,10 +255,10 @@ class HostState:
         """A page that fails again, while others have worked in between, says nothing about its host."""
         self._last_failure = event.response
         tries = event.tries
-        relapses = tries.relapses + (0 < tries.failed_at < self._worked_at)
+        lone_failures = tries.lone_failures + (0 < tries.failed_at < self._worked_at)
         may_be_chance = self._is_limited or event.response.status == 503
-        alone = relapses >= _RELAPSES and not self._failing if may_be_chance else relapses > 0
-        return Tries(tries.spent, now, relapses, alone or event.url in self._blamed)
+        alone = lone_failures >= _OWN_FAILURES and not self._failing if may_be_chance else lone_failures > 0
+        return Tries(tries.spent, now, lone_failures, alone or event.url in self._blamed)
 
     def _obey(self, event: Failed | RobotsFailed | Probed, now: float, *, alone: bool = False) -> list[Action]:
         """Slow down as a failure asks."""
@@ -331,26 +326,23 @@ class HostState:
     # Probes
 
     def _probe(self) -> list[Action]:
-        return [Probe(url)] if (url := self.probe_url) else []
+        return [Probe()] if self._can_probe() else []
 
-    def _probe_if_alone(self, response: Response, backlog: Backlog) -> list[Action]:
+    def _probe_if_alone(self, backlog: Backlog) -> list[Action]:
         """With no other URL to ask for, nothing would show whether the host is well."""
-        if not self.good_url or backlog.is_busy or backlog.has_more or backlog.parked:
+        if not self._worked_url or backlog.is_busy or backlog.has_more or backlog.parked:
             return []
-        if self._may_be_down:  # the retries will tell; a proxy may serve robots.txt while all behind it is down
-            return []
-        if backlog.is_chain:  # a chain of pages all hangs on this one
-            return self._probe()
-        return [Probe(self._robots_url)] if self._robots_url and response.status != 500 else []
+        return [] if self._may_be_down else [Probe()]  # if so, the retries will tell
 
     def _probed(self, event: Probed, now: float) -> list[Action]:
         response = event.response
-        if response.status in (401, 403) and response.problem != Reason.DOUBTED:
+        if response.status in (401, 403) and not (event.is_right or response.problem):
             return self._leave(
                 Cause.UNAUTHORISED if response.status == 401 else Cause.BANNED,
                 f"now answers {retry.status_line(response.status)} {_BAN}",
+                event,
             )
-        if response.problem == Reason.TLS or retry.may_pass(response):
+        if not event.is_right:
             if self.health is Health.WELL:
                 self._go_down(now)
             self._tries_while_down += 1
@@ -370,8 +362,6 @@ class HostState:
     # robots.txt
 
     def _robots_read(self, event: RobotsRead, now: float) -> list[Action]:
-        if 0 < event.status < 500 and event.status not in (401, 403):
-            self._robots_url = event.url
         if event.delay > limits.WAIT_SECONDS:
             return self._leave_for_wait("asks in its robots.txt for a Crawl-delay", event.delay)
         if event.delay > 0:
@@ -385,7 +375,7 @@ class HostState:
         left = self._obey(event, now)
         # An address at which nothing listens is most likely mistyped, and its owner is watching.
         haste = 4 if event.response.problem in (Reason.DNS, Reason.REFUSED) else 1
-        at = now + retry.backoff(tries.spent) / haste
+        at = now + retry.backoff(tries.spent, self._dice) / haste
         self.throttle.pause(at, f"robots.txt: {retry.trouble_of(event.response)}")
         return [*left, Retry(tries, at)]
 
@@ -395,9 +385,10 @@ class HostState:
         longest = f"the longest that is waited is {limits.WAIT_SECONDS} s"
         return self._leave(Cause.LONG_WAIT, f"{what} of {seconds:,.0f} s; {longest}")
 
-    def _leave(self, cause: Cause, what: str) -> list[Action]:
+    def _leave(self, cause: Cause, what: str, event: Probed | None = None) -> list[Action]:
         self.health = Health.LEFT
-        return [Leave(Stop(cause, f"{self.name} {what}"))]
+        url, status = event.url if event else None, (event.response if event else self._last_failure).status
+        return [Leave(Stop(cause, f"{self.name} {what}", url, status or None))]
 
 
 _ANY_TIME: dict[type, Callable[[HostState, Any, float], list[Action]]] = {

@@ -3,11 +3,10 @@
 import re
 from urllib.parse import parse_qsl
 
-from crawler.model import HTML_TYPES, LINK, PageFacts, Target, Visit
+from crawler.model import GUESS, HTML_TYPES, LINK, PageFacts, Target, Visit
 from crawler.urls import origin_of, path_of, resolve, site_of
 
-_IN_A_ROW = 3
-_REMEMBERED = 10_000
+URLS_OF_A_WALL = 4  # that show one page with a login form; a page with a login box may have a few names
 _NO_FACTS = PageFacts()
 _LOGIN_PATH = re.compile(
     r"[/_:.-](?:user)?(?:log|sign)[-_]?(?:in|on)(?:(?:/index)?\.\w+)?/?$|/(?:sso|authorize|sessions?/new|auth)/?$", re.I
@@ -38,75 +37,34 @@ def is_login_landing(url: str, visit: Visit) -> bool:
     return looks_like_login(url) or (bool(facts.login_form) and (bare or "=http" in url))
 
 
-class LoginPages:
-    def __init__(self, *, signed_in: bool, form_url: str = "", form: str = "") -> None:
+class Login:
+    """Who the crawl is to the site."""
+
+    def __init__(self, entries: list[str], *, signed_in: bool, form_url: str = "", form: str = "") -> None:
         """`form_url` and `form` are the page and the signature of the form that we logged in with, if any."""
         self.signed_in = signed_in
-        self.patience = 1 if form_url else _IN_A_ROW  # hits that mean the session is over
-        self.forms_are_rare = False  # some page had no login form, so the site does not show one everywhere
         self._form = form
-        self._pages = {_address(form_url)} if form_url and not form_url.endswith(origin_of(form_url) + "/") else set()
-        self._shown: dict[int, dict[str, int]] = {}  # by fingerprint: the row that showed it, by path
-        self._in_a_row = 0  # pages with a login form, since the last without one
-        self._run_began = 0.0  # when the latest request among them was sent
-        self.suspects: set[int] = set()  # rows that were let through with what may have been the login page
-
-    def note_login_page(self, url: str) -> None:
-        self._pages.add(_address(url))
+        self._page = _address(form_url) if form_url and not form_url.endswith(origin_of(form_url) + "/") else ""
+        self._was_asked_for = any(map(looks_like_login, entries))
 
     def is_login_page(self, url: str) -> bool:
-        return _address(url) in self._pages or looks_like_login(url)
+        return _address(url) == self._page or looks_like_login(url)
 
-    def demands_login(self, target: Target, visit: Visit, started_at: float) -> bool:
+    def is_demanded(self, target: Target, visit: Visit) -> bool:
         """Whether this answer is a login page, or leads to one, in place of what was asked for."""
-        response, facts = visit.response, visit.facts or _NO_FACTS
-        if not (response.location or facts.login_form or response.status == 401):
-            if response.status == 200 and response.content_type in HTML_TYPES:
-                self._saw_page_without_form(started_at)
+        response, form = visit.response, (visit.facts or _NO_FACTS).login_form
+        has_landed = target.hops and response.content_type in HTML_TYPES and not response.location
+        if has_landed and target.met.entry and not self._was_asked_for and is_login_landing(target.url, visit):
+            return True
+        if not self.signed_in or not (response.location or form or response.status == 401) or target.met == GUESS:
             return False
         if self.is_login_page(target.url):
-            return self.signed_in and target.hops > 0 and bool(facts.login_form)
+            return bool(target.hops and form)
         if response.location:
-            return self.signed_in and self.is_login_page(response.location)
-        if self._form and (response.status == 401 or facts.login_form == self._form):
+            return self.is_login_page(response.location)
+        if self._form and (response.status == 401 or form == self._form):
             return True
-        if not facts.login_form or len(self._shown) > _REMEMBERED:
-            return False
-        return self._is_unexpected_form(target, started_at) or self._is_repeated_form(target, facts)
-
-    def _saw_page_without_form(self, started_at: float) -> None:
-        self.forms_are_rare = True
-        if started_at > self._run_began:  # else it is a late answer from before the run of forms
-            self._in_a_row = 0
-
-    def _is_unexpected_form(self, target: Target, started_at: float) -> bool:
-        if not (self.signed_in and self.forms_are_rare):
-            return False
-        if target.hops:  # a login page, whatever it is called
-            self.note_login_page(target.url)
-            return True
-        self._in_a_row += 1
-        self._run_began = max(self._run_began, started_at)
-        return self.is_everywhere
-
-    def _is_repeated_form(self, target: Target, facts: PageFacts) -> bool:
-        """Many sites put a login form on every page, and have a few names for one page.
-
-        Only the very same text at still more paths stands in for the pages.
-        """
-        paths = self._shown.setdefault(hash((facts.login_form, facts.title, *(facts.blocks or ()))), {})
-        if len(paths) < (1 if self.signed_in else 3):
-            paths[path_of(target.url)] = target.id
-        if path_of(target.url) not in paths:
-            self.suspects.update(paths.values())
-            return True
-        if self.signed_in and self.forms_are_rare:
-            self.suspects.add(target.id)
-        return False
-
-    @property
-    def is_everywhere(self) -> bool:
-        return self._in_a_row >= _IN_A_ROW
+        return bool(has_landed and form) and is_login_landing(target.url, visit)
 
 
 def _address(url: str) -> str:

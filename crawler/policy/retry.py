@@ -1,7 +1,7 @@
 """Which answers are worth asking for again, and when."""
 
-import random
 from http import HTTPStatus
+from random import Random
 
 from crawler.model import NO_SERVER, Call, Reason, Response
 from crawler.urls import range_of
@@ -66,6 +66,6 @@ def may_pass(response: Response, call: Call | None = None) -> bool:
     return response.status >= 500 or response.status in (408, 429)
 
 
-def backoff(attempts: int) -> float:
+def backoff(attempts: int, dice: Random) -> float:
     """Seconds before the next try. The jitter keeps URLs that failed together from returning together."""
-    return min(2.0 ** (attempts - 1), 60) * random.uniform(0.75, 1.25)
+    return min(2.0 ** (attempts - 1), 60) * dice.uniform(0.75, 1.25)

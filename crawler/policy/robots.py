@@ -1,5 +1,6 @@
 """What robots.txt allows (RFC 9309), and one such file for each origin. Protego does the matching."""
 
+import math
 import re
 import string
 from collections.abc import Iterator
@@ -105,6 +106,10 @@ class Robots:
         rules = [rule for rank in self._ranks if rank.allows == allow for rule in rank.rules]
         return _Rank(rules) if rules else None
 
+    @property
+    def has_rules(self) -> bool:
+        return self._all_that_forbid is not None or self.delay > 0
+
     def _forbidding_rank(self, url: str) -> _Rank | None:
         first = next((rank for rank in self._ranks if rank.matches(url)), None)
         return None if first is None or first.allows else first
@@ -149,10 +154,18 @@ class RobotsCache:
         text = response.body.data.decode("utf-8-sig", "replace") if 200 <= response.status < 300 else ""
         return self.learn(origin, text, now)
 
+    def parse(self, text: str) -> Robots:
+        return Robots(text, self._token) if text else self._no_rules
+
+    def forget(self, origin: str) -> None:
+        """It is fetched again before the next request, and holds on if that fails."""
+        if origin in self._entries:
+            self._entries[origin] = (self._entries[origin][0], -math.inf)
+
     def learn(self, origin: str, text: str, now: float) -> Robots:
         known = self.get(origin, now)
         if not isinstance(known, Robots) or known.text != text:
-            known = Robots(text, self._token) if text else self._no_rules
+            known = self.parse(text)
             self._entries[origin] = (known, now + limits.ROBOTS_SECONDS)
         return known
 

@@ -79,10 +79,3 @@ def text_blocks(document: Document, url: str) -> dict[int, int]:
     if len(figures) >= 2:
         blocks[str(figures).encode()] = False
     return {zlib.crc32(block): len(block) * is_prose for block, is_prose in blocks.items()}
-
-
-def wording(document: Document) -> int:
-    """Equal for two notices that differ only in an id, a time, or an echo of the URL."""
-    echoes = set(_WORD.findall(unquote_plus(document.url).lower()))
-    words = _WORD.findall(" ".join(visible_runs(document)).lower())
-    return hash(tuple(word for word in words if word.isalpha() and word not in echoes))

@@ -9,14 +9,12 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-import aiohttp
 import msgspec
 
 from crawler.errors import ConfigError, CrawlerError
 from crawler.fetch import network, tls
 from crawler.fetch.cookie_file import read_cookie_file
 from crawler.fetch.cookies import Cookies
-from crawler.fetch.http import Http
 from crawler.fetch.partial import row_of
 from crawler.frontier.frontier import Frontier
 from crawler.frontier.redirects import LeftToTheSpider, Redirects
@@ -25,23 +23,22 @@ from crawler.policy.actions import Actions
 from crawler.policy.addresses import AddressGuard
 from crawler.policy.admission import Admission
 from crawler.policy.budget import PageBudget
-from crawler.policy.logins import LoginPages
+from crawler.policy.logins import Login
 from crawler.policy.scope import Scope
 from crawler.runs.engine import Engine, Listener
+from crawler.runs.machine import Machine
 from crawler.runs.new_items import NewItems
 from crawler.runs.plan import Plan, came_to_nothing
 from crawler.runs.reopen import Mode, Reopening
-from crawler.runs.saved_text import read_saved
+from crawler.runs.saved_text import read_copy, read_saved
 from crawler.store import database, lock, privacy
-from crawler.store.files import Files
 from crawler.store.folder import CrawlFolder, Record
-from crawler.store.history import withdraw_copy
 from crawler.store.items import write_items_file
 from crawler.store.recovery import Recovery
 from crawler.store.rows import Rows
 from crawler.store.saver import Saver
 from crawler.tuning import most_requests
-from crawler.workers import open_pool
+from crawler.urls import site_of
 from crawler.workers.deaths import DEATHS_FILE
 from crawler.workers.visit import VisitSetup
 
@@ -51,9 +48,11 @@ _OUT_OF_TIME = Stop(Cause.OUT_OF_TIME, "max_time is up")
 
 
 @contextlib.contextmanager
-def open_crawl(plan: Plan, mode: Mode, notify: Callable[[str], None] = lambda text: None) -> Iterator["Crawl"]:
+def open_crawl(
+    plan: Plan, mode: Mode, notify: Callable[[str], None] = lambda text: None, machine: Machine | None = None
+) -> Iterator["Crawl"]:
     """Claim the folder, creating it if it is new."""
-    settings = plan.settings
+    settings, machine = plan.settings, machine or Machine()
     # Whatever the user must correct is found before the folder is touched.
     tls.tls_context(settings)
     network.Proxies(settings.proxy)
@@ -64,7 +63,7 @@ def open_crawl(plan: Plan, mode: Mode, notify: Callable[[str], None] = lambda te
     imported = read_cookie_file(settings.cookies) if settings.cookies else None
     with contextlib.ExitStack() as stack:
         folder = plan.folder or Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="crawler-")))
-        cookies = Cookies(plan.credentials, folder / "cookies.txt")
+        cookies = Cookies(plan.credentials, folder / "cookies.txt", machine.clock)
         if imported is not None and not cookies.load(imported):
             raise ConfigError(f"{settings.cookies} holds no live cookie for {settings.urls[0]}")
         stack.enter_context(lock.claim(folder))
@@ -73,8 +72,8 @@ def open_crawl(plan: Plan, mode: Mode, notify: Callable[[str], None] = lambda te
         if not lock.has_crawl(folder) or (plan.afresh and came_to_nothing(folder)):
             database.create(folder, {"settings": plan.kept, "needs": plan.needs, "salt": os.urandom(16).hex()})
         cookies.save()
-        connection = stack.enter_context(contextlib.closing(database.Database(folder)))
-        crawl = Crawl(plan, mode, connection, cookies, notify)
+        connection = stack.enter_context(contextlib.closing(machine.disk.database(folder)))
+        crawl = Crawl(plan, mode, connection, cookies, notify, machine)
         with privacy.guarding(crawl.folder, signed_in=plan.signed_in, has_spider=bool(settings.spider)):
             yield crawl
 
@@ -87,6 +86,7 @@ class Crawl:
         connection: database.Database,
         cookies: Cookies,
         notify: Callable[[str], None],
+        machine: Machine,
     ) -> None:
         self.plan = plan
         self.folder = CrawlFolder(connection.folder, connection)
@@ -96,7 +96,8 @@ class Crawl:
         self._mode = mode
         self._database = connection
         self._rows = Rows(connection)
-        self._files = Files(connection.folder)
+        self._files = machine.disk.files(connection.folder)
+        self._machine = machine
         self._cookies = cookies
         self._notify = notify
 
@@ -121,23 +122,26 @@ class Crawl:
 
     async def _run(self, listener: Listener | None) -> None:
         self._fit_concurrency()
-        plan, settings = self.plan, self.plan.settings
+        plan, settings, machine = self.plan, self.plan.settings, self._machine
         for_visits = replace(settings, spider=None) if plan.is_scrapy else settings  # all of its code runs here
         guard, deaths_file = await self._guard(), os.path.join(self._files.root, DEATHS_FILE)
         setup = VisitSetup(for_visits, plan.credentials, guard, self._files.incoming, plan.signed_in, deaths_file)
-        recovery = Recovery(self._database, self._files)
+        recovery = Recovery(self._database, self._files, machine.disk)
         recovery.remove_uncommitted()
-        login_pages = await self._log_in(setup)
+        login = await self._log_in(setup)
         self._mark_old_links()
         reopening = Reopening(plan, self.folder, self._rows, recovery)
-        self.frontier = frontier = self._new_frontier(reopening.retry_entries(), login_pages)
+        saver = Saver(self._rows, self._files if plan.folder else None, machine.disk, machine.clock)
+        self.frontier = frontier = self._new_frontier(reopening.retry_entries(), login, saver)
         reopening.begin(self._mode, frontier.graph, self._notify)
         if reopening.starts_over and settings.spider and not plan.signed_in:
             self._cookies.clear()  # a spider that logs in expects to meet the form
             self._cookies.save()
         frontier.schedule.load()
-        self.refreshing = reopening.refreshing
-        saver = Saver(self._rows, self._files if plan.folder else None, refreshing=self.refreshing)
+        frontier.retractions.resume()
+        if reopening.was_cut_short and not plan.is_scrapy:  # which goes through all its answers again
+            frontier.second_look.resume(list(dict.fromkeys(map(site_of, settings.urls))), settings.concurrency)
+        self.refreshing = saver.refreshing = reopening.refreshing
 
         async def repair() -> None:
             await reopening.finish(frontier.graph, engine.wake)
@@ -145,8 +149,10 @@ class Crawl:
 
         async with contextlib.AsyncExitStack() as stack:
             # Fetching is a small part of a Scrapy project's work, and not worth a second process.
-            pool = await stack.enter_async_context(open_pool(setup, may_add_process=not plan.is_scrapy))
-            engine = Engine(frontier, pool.visit, saver, self._cookies, settings.concurrency, listener=listener)
+            pool = await stack.enter_async_context(machine.network.workers(setup, may_add_process=not plan.is_scrapy))
+            engine = Engine(
+                frontier, pool.visit, saver, self._cookies, machine.clock, settings.concurrency, listener=listener
+            )
             alongside, project = [repair], None
             if plan.is_scrapy:
                 from crawler.runs.scrapy_run import ScrapyRun
@@ -183,16 +189,18 @@ class Crawl:
             mark_old_links(self.folder, Actions(self.plan.settings.release, signed_in=self.plan.signed_in))
             self._database.set("links_unmarked", False)
 
-    def _new_frontier(self, landings: dict[str, str], login_pages: LoginPages) -> Frontier:
+    def _new_frontier(self, landings: dict[str, str], login: Login, saver: Saver) -> Frontier:
         plan, settings = self.plan, self.plan.settings
         budget = PageBudget(settings.max_pages, self._rows.pages_counted() if settings.max_pages else 0)
         return Frontier(
             self._rows,
             Admission(settings, Scope(settings, landings, plan.domains), signed_in=plan.signed_in, budget=budget),
-            login_pages,
-            cookies_for=self._cookies.header_for,
-            browser_cookies_for=self._cookies.for_browser,
-            withdraw=partial(withdraw_copy, self._database, self._files),
+            login,
+            self._cookies,
+            clock=self._machine.clock,
+            dice=self._machine.dice,
+            withdraw=saver.withdraw,
+            read_copy=partial(read_copy, self.folder),
             read_saved=partial(read_saved, self.folder),
             notify=self._notify,
             purpose=Purpose.STATUS if plan.probing else Purpose.CONTENT,
@@ -214,31 +222,29 @@ class Crawl:
         urls = self.plan.settings.urls
         private = self._database.get("private_entries")
         if private is None or not self._rows.count(State.SAVED):
-            proxies = network.Proxies(self.plan.settings.proxy)
-            private = await network.private_hosts(urls, proxies, aiohttp.ThreadedResolver())
+            private = await self._machine.network.private_hosts(self.plan.settings)
             self._database.set("private_entries", private)
         services = self.plan.settings.spider.named_origins() if self.plan.is_scrapy else ()
         return AddressGuard.for_entries(urls, private, services)
 
-    async def _log_in(self, setup: VisitSetup) -> LoginPages:
+    async def _log_in(self, setup: VisitSetup) -> Login:
         settings = setup.settings
         if not settings.login:
-            return LoginPages(signed_in=setup.signed_in)
-        from crawler.fetch.login import Login
+            return Login(settings.urls, signed_in=setup.signed_in)
+        from crawler.fetch.login import LoginForm
 
         if not settings.cookies:
             self._cookies.clear()  # a live session would be sent past the form
         url = settings.login["url"]
-        http = Http(settings, setup.credentials, network.Sessions(settings, setup.guard), setup.spool_folder)
+        http = self._machine.network.client(setup)
         async with contextlib.AsyncExitStack() as stack:
             stack.push_async_callback(http.close)
-            form = await Login(http.fetch, self._cookies, url, settings.urls).submit(settings.login["fields"])
-        return LoginPages(signed_in=True, form_url=url, form=form)
+            form = await LoginForm(http.fetch, self._cookies, url, settings.urls).submit(settings.login["fields"])
+        return Login(settings.urls, signed_in=True, form_url=url, form=form)
 
     def _record_ending(self, frontier: Frontier, lack: Stop | None) -> None:
         stop = frontier.halt or _together(frontier.hosts.stops)
         stop = stop or (_OUT_OF_TIME if self._out_of_time else lack)
-        frontier.logins.wind_up(ran_to_the_end=not stop)
         has_queue = bool(self._rows.count(State.QUEUED))
         if self.plan.scrapes and not (stop or has_queue):
             stop = self._settle_items()
@@ -262,7 +268,7 @@ class Crawl:
 
 
 def _together(stops: list[Stop]) -> Stop | None:
-    return Stop(stops[0].cause, "; ".join(stop.text for stop in stops[:5])) if stops else None
+    return msgspec.structs.replace(stops[0], text="; ".join(stop.text for stop in stops[:5])) if stops else None
 
 
 def _lack_of_entries(entries: list[Record]) -> Stop | None:
@@ -272,4 +278,4 @@ def _lack_of_entries(entries: list[Record]) -> Stop | None:
     text = f"could not get {entry.url}: {entry.reason or 'redirect loop'}" + (
         f" ({entry.detail})" if entry.detail else ""
     )
-    return Stop(Cause.UNAUTHORISED if entry.status == 401 else Cause.ENTRY, text)
+    return Stop(Cause.UNAUTHORISED if entry.status == 401 else Cause.ENTRY, text, entry.url, entry.status)

@@ -1,11 +1,11 @@
 """The loop: each worker commits what is settled, or leases a request and visits it, or rests."""
 
 import asyncio
-import time
 from collections import deque
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
+from crawler.clock import Clock
 from crawler.fetch.body import discard
 from crawler.fetch.cookies import Cookies
 from crawler.frontier.frontier import Frontier, Lease
@@ -21,6 +21,7 @@ class Engine:
     visit: Callable[[Request], Awaitable[Visit]]
     saver: Saver
     cookies: Cookies
+    clock: Clock
     concurrency: int
     after_decision: Callable[[Settled], Awaitable[Settled]] | None = None  # a spider's errbacks and pipelines
     listener: Listener | None = None  # a worker waits for it, so a slow one slows the crawl
@@ -63,9 +64,9 @@ class Engine:
         frontier = self.frontier
         try:
             while True:
-                if frontier.settled:
-                    await self._commit(frontier.settled.popleft())
-                elif lease := frontier.lease(time.monotonic()):
+                if settled := frontier.next_settled():
+                    await self._commit(settled)
+                elif lease := frontier.lease(self.clock.now()):
                     self.wake()  # there may be more; if so, that worker wakes the next
                     await self._visit(lease)
                 else:
@@ -78,12 +79,13 @@ class Engine:
         visit = await self.visit(lease.request)
         if visit.response.cookies:
             self.cookies.learn(visit.response.cookies)
-        self.frontier.take_back(lease.ticket, visit, time.monotonic())
+        self.frontier.receive(lease.ticket, visit, self.clock.now())
+        self.saver.commit_soon()
 
     async def _commit(self, settled: Settled) -> None:
         if self.after_decision:
             settled = await self.after_decision(settled)
-        self.frontier.commit(settled, time.monotonic())
+        self.frontier.commit(settled)
         if self.listener:
             await self.listener(settled)
         if settled.decision.new_copy:
@@ -98,10 +100,12 @@ class Engine:
         all_idle = len(self._idle) + 1 == self.concurrency and not self._awaited
         if self.frontier.halt:
             self.stop()
+        elif self.frontier.has_settled:
+            return
         elif wake_at is not None:
             self._wake_at(wake_at)
         elif all_idle:
-            if self.frontier.find_more(time.monotonic()):
+            if self.frontier.find_more():
                 return
             self.stop()
         self._idle.append(turn := asyncio.get_running_loop().create_future())
@@ -118,17 +122,17 @@ class Engine:
                 return
             self._timer.cancel()
         self._timer_at = when
-        self._timer = asyncio.get_running_loop().call_later(max(0.001, when - time.monotonic()), self._ring)
+        self._timer = self.clock.call_later(max(0.001, when - self.clock.now()), self._ring)
 
     def _ring(self) -> None:
         self._timer = None
         self.wake()
 
-    def _saved(self, id: int) -> None:
-        self.frontier.graph.release(id)
-        self._awaited -= 1
-        if not self._awaited:
-            self.wake()
+    def _saved(self, ids: list[int]) -> None:
+        for id in ids:
+            self.frontier.release(id)
+        self._awaited -= len(ids)
+        self.wake()
 
     def _stop_if_failed(self, task: asyncio.Task[None]) -> None:
         if not task.cancelled() and task.exception():

@@ -6,7 +6,6 @@ spider waits for it, so a row that nobody waits for is never sent.
 
 import asyncio
 import contextlib
-import time
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -38,7 +37,7 @@ from crawler.store.answers import AnswerLog
 from crawler.store.folder import CrawlFolder
 from crawler.urls import origin_of, request_key, site_of
 
-_LOOK_SECONDS = 0.2
+_LOOK_SECONDS = 0.1
 _MOST_ENTRIES = 100  # that the folder lists as such
 _UNWANTED = Response(problem=Reason.INTERNAL, detail="nobody waits for it")
 _NOT_ASKED = Decision(State.ABSENT)
@@ -79,6 +78,11 @@ class LiveAnswers(SavedAnswers):
         if not question.source and len(self._entries) < _MOST_ENTRIES:
             self._entries.append(request_key(question.url, call))
             self._folder.database.set("entries", self._entries)
+        if question.call.method == "GET":
+            self._headers[origin_of(question.url)] = question.call.headers
+        if record and record.rule == Reason.ANSWER_LOST:
+            self._has_gaps = True
+            raise Unanswered
         visit = None
         if record and record.call == call:
             with contextlib.suppress(DamagedFile):  # fetching it finds that too, and mends it
@@ -102,13 +106,11 @@ class LiveAnswers(SavedAnswers):
 
     async def _fetch(self, id: int, question: Question) -> Visit:
         schedule = self._frontier.schedule
-        if id not in schedule.held and (row := self._rows.get(id)).state != State.QUEUED:
+        if id not in schedule.tickets and (row := self._rows.get(id)).state != State.QUEUED:
             raise Refused(row.rule)
         if schedule.host(site_of(question.url)).stop:
             self._has_gaps = True
             raise Unanswered
-        if question.call.method == "GET":
-            self._headers[origin_of(question.url)] = question.call.headers
         self._waits[id] = wait = _Wait(question, asyncio.get_running_loop().create_future())
         self._wake()
         try:
@@ -133,7 +135,7 @@ class LiveAnswers(SavedAnswers):
             request = replace(request, call=wait.question.call, referrer="")
         elif request.id:
             return Visit(_UNWANTED)
-        elif request.purpose is Purpose.PROBE:
+        elif request.purpose is Purpose.CHECK:
             request = replace(request, call=Call(headers=self._headers.get(origin_of(request.url), {})))
         visit = await self._visit(request)
         if not (visit.response.cookies or request.id in self._cookies):
@@ -186,14 +188,14 @@ class LiveAnswers(SavedAnswers):
                 if schedule.host(site_of(wait.question.url)).stop:
                     self._has_gaps = True
                     self._end_wait(id, Unanswered())
-            if not (schedule.in_flight or frontier.settled) and schedule.wake_at() is None:
-                frontier.find_more(time.monotonic())
+            if not (schedule.in_flight or frontier.has_settled) and schedule.wake_at() is None:
+                frontier.find_more(is_the_end=False)
             self._wake()
 
     def finish(self) -> Stop | None:
         """Once every page is saved. Gives what keeps the run from counting as finished."""
         for id, mistake in self._mistakes.items():
-            self._rows.set_state(id, Decision(State.FAILED, Reason.USER_CODE, mistake))
+            self._rows.blame(id, mistake)
         return self._lack()
 
     def _lack(self) -> Stop | None:

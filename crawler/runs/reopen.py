@@ -10,8 +10,10 @@ from crawler.model import ALSO, Cause, State, Target
 from crawler.policy.admission import SELECTING_SETTINGS
 from crawler.policy.logins import looks_like_login
 from crawler.runs.plan import Plan
+from crawler.store import requeue
 from crawler.store.files import Files
 from crawler.store.folder import CrawlFolder
+from crawler.store.provisional import Provisional
 from crawler.store.recovery import Recovery
 from crawler.store.rows import Rows
 from crawler.urls import resolve_all
@@ -35,6 +37,7 @@ class Reopening:
     def __init__(self, plan: Plan, folder: CrawlFolder, rows: Rows, recovery: Recovery) -> None:
         self.refreshing = False
         self.starts_over = False
+        self.was_cut_short = False  # the last run, which this one goes on from
         self._plan = plan
         self._folder = folder
         self._recovery = recovery
@@ -73,12 +76,15 @@ class Reopening:
         self._repairs = mode is Mode.REPAIR
         reviewed = self._review_some(_ROWS_BEFORE_STARTING)
         finished = meta.get("finished") and reviewed and rows.count(State.QUEUED) == self._entries_retried
-        for id in meta.get("unproven", []):
-            graph.take_back(id)
+        self.was_cut_short = meta.get("entries") is not None and not meta.get("finished")
+        if self.was_cut_short:
+            Provisional(meta).drop_unrecorded()
+            rows.fail_the_sent()
+            requeue.wrong_guesses(rows)  # the site may have been wrong just then
         self._apply_changed_settings()
-        self._apply_new_login(graph)
+        self._apply_new_login()
         if mode is Mode.RETRY_FAILED:
-            rows.requeue_failed()
+            requeue.failed(rows)
         is_open = not meta.get("finished") or (mode is not Mode.REFRESH and self._folder.has_earlier_items)
         # Trying a refresh's failed URLs again is a part of that refresh.
         self.refreshing = bool(meta.get("refreshing")) and (is_open or mode is Mode.RETRY_FAILED)
@@ -89,8 +95,6 @@ class Reopening:
         graph.add_entries(plan.entries)
         for url in resolve_all(plan.settings.urls[0], plan.settings.also):
             graph.add(Target(0, url, 0, ALSO), None)
-        if not meta.get("also_marked"):
-            rows.mark_old_also()
         for name, value in {
             "settings": plan.kept,
             "needs": plan.needs,
@@ -100,9 +104,6 @@ class Reopening:
             "finished": False,
             "stop": None,
             "items_doubted": False,
-            "unproven": [],
-            "login_suspects": [],
-            "also_marked": True,
         }.items():
             meta.set(name, value)
         meta.commit()
@@ -136,21 +137,17 @@ class Reopening:
         settings, meta, rows = self._plan.settings, self._meta, self._rows
         before = meta.get("settings")
         if settings.render not in ("never", before.get("render")):
-            rows.requeue_unrendered(shells_only=settings.render == "auto")
+            requeue.unrendered(rows, shells_only=settings.render == "auto")
         if settings.click and settings.click != before.get("click"):
-            rows.requeue_pages(rendered_only=False)
+            requeue.pages(rows, rendered_only=False)
         elif settings.render != "never" and settings.external_assets and not before.get("external_assets"):
-            rows.requeue_pages(rendered_only=True)  # they were rendered without other hosts' scripts
+            requeue.pages(rows, rendered_only=True)  # they were rendered without other hosts' scripts
 
-    def _apply_new_login(self, graph: Graph) -> None:
-        """The last run may have ended just as its session did, before it could know the login page for one."""
+    def _apply_new_login(self) -> None:
         settings, meta, rows = self._plan.settings, self._meta, self._rows
-        for id in meta.get("login_suspects", []):
-            rows.distrust_copy(id)
         identity = self._plan.identity(bytes.fromhex(meta.get("salt")))
         if meta.get("identity", identity) != identity or settings.cookies:
-            rows.requeue_forbidden()
-            graph.take_back_unfollowed_redirects()
+            requeue.forbidden(rows)
             for row in rows.redirects():
                 if looks_like_login(row.location or row.url):
                     rows.requeue(row.id)
@@ -174,10 +171,10 @@ class Reopening:
         for id in self._recovery.missing():
             self._rows.distrust_copy(id)
         self._rows.history.begin_refresh(Files(self._folder.path))
-        self.refreshing = True
+        self.refreshing, self.was_cut_short = True, False
         if self._plan.scrapes:  # a run from the start, with the folder as its cache
             graph.forget_all()
             self._rows.history.begin_items_anew()
             self.starts_over = True
         else:
-            self._rows.requeue_for_refresh()
+            requeue.for_refresh(self._rows)

@@ -1,9 +1,17 @@
-"""Reading a page back from the folder, for comparing a possible view with the page that it may be a view of."""
+"""Reading a page back from the folder, to compare an answer with."""
 
 from crawler.errors import FolderError
 from crawler.model import PageFacts
 from crawler.read import Unreadable, reading, visible_text
 from crawler.store.folder import CrawlFolder
+
+
+def read_copy(folder: CrawlFolder, id: int) -> bytes | None:
+    record = folder.by_id(id)
+    try:
+        return folder.html(record)[0] if record and record.file else None
+    except FolderError:
+        return None
 
 
 def read_saved(folder: CrawlFolder, url: str, read_as: str) -> tuple[bytes, PageFacts] | None:

@@ -55,7 +55,7 @@ async def scraping(
             if not decision.new_copy:
                 request = Request(target.url, id=target.id, depth=target.depth, met=target.met, call=target.call)
                 if decision is UNCHANGED and target.copy:
-                    visit = await scrape_copy(request, visit, target.copy.look.size)
+                    visit = await scrape_copy(request, visit, target.copy.size)
                 else:
                     visit = await scraper.scrape_last_answer(request, replace(visit, harvest=None))
             if pipelines:

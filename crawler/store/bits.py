@@ -27,9 +27,6 @@ _MARKS = {
     Sign.CONFIRMATION: 1 << 16,
     Sign.DOUBT: 1 << 17,
 }
-# Three bits hold `Withheld`, which is no way of meeting a URL. A query that compares roles leaves them out.
-WITHHELD_SHIFT = 28
-WITHHELD = 7 << WITHHELD_SHIFT
 
 
 @lru_cache(maxsize=1024)

@@ -17,7 +17,7 @@ from crawler.store import disks
 
 NAME = "crawl.db"
 DRAFT = "crawl.db.new"
-FORMAT = 2
+FORMAT = 3
 _LEAST_SQLITE = (3, 35)  # for ON CONFLICT with no target, and RETURNING
 _TABLES = Path(__file__).with_name("schema.sql")
 _DERIVED = Path(__file__).with_name("derived.sql")
@@ -88,6 +88,14 @@ class Database:
 
     def commit(self) -> None:
         self.connection.commit()
+
+    def flush(self) -> None:
+        """Commit, and wait until a power cut can no longer undo that."""
+        self.commit()
+        self.execute("PRAGMA synchronous = FULL")
+        self.set("flushes", self.get("flushes", 0) + 1)  # SQLite syncs its log only for a commit that changes it
+        self.commit()
+        self.execute("PRAGMA synchronous = NORMAL")
 
     def close(self) -> None:
         self._closing.close()

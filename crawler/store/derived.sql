@@ -5,6 +5,13 @@ CREATE INDEX unsaved ON urls (state, rule) WHERE state != 'queued' AND state != 
 CREATE INDEX left_out ON urls (detail) WHERE rule = 'view' OR rule = 'looks like a trap';
 CREATE INDEX sampled ON urls (view_of) WHERE view_of IS NOT NULL;
 CREATE INDEX due ON patterns (due) WHERE due = 1;
+CREATE INDEX fingerprints ON urls (fingerprint) WHERE fingerprint IS NOT NULL;
+CREATE INDEX provisional_groups ON provisional (site, fingerprint);
+
+CREATE TRIGGER no_longer_provisional AFTER UPDATE OF state ON urls
+WHEN old.state = 'queued' AND old.rule != '' OR new.state IN ('queued', 'skipped', 'absent') BEGIN
+    DELETE FROM provisional WHERE id = new.id;
+END;
 
 -- Like `links`, but a row that redirects leads only there. It still does while a refresh has it queued again.
 CREATE VIEW leads AS

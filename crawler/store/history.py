@@ -10,11 +10,12 @@ shown in their place until it has ended well.
 import shutil
 from collections import Counter
 
-from crawler.model import GUESS, Decision, Response, State
+from crawler.model import GUESS, Decision, Reason, Response, State
 from crawler.policy.decide import by_status
 from crawler.store.bits import from_bits
 from crawler.store.database import Database
 from crawler.store.files import PAGES, RENDERED, Files
+from crawler.store.moves import ABSENT, QUEUED, Move, move
 from crawler.store.names import fold
 
 PREVIOUS = "previous"
@@ -22,6 +23,8 @@ _COPY = (
     "file, status, headers, content_type, size, digest, rendered_digest, title, page, frame, shell, noindex, "
     "saved_at, gone"
 )
+_GONE = Decision(State.GONE, Reason.STATUS, summary="404 Not Found")
+_MOVED = Decision(State.REDIRECTED, Reason.STATUS)
 
 
 def tree_of(refresh: int, tree: str = PAGES) -> str:
@@ -93,6 +96,14 @@ class History:
                 (self.refresh, id),
             )
 
+    def is_new(self, id: int) -> bool:
+        """Whether the row had no copy before the latest refresh, or the first crawl, began."""
+        query = "SELECT 1 FROM earlier WHERE refresh = ? AND id = ? AND file IS NULL"
+        return self.is_newly_met(id) or bool(self._database.value(query, self.refresh, id))
+
+    def is_newly_met(self, id: int) -> bool:
+        return id > int(self._database.get("last_id_before_refresh", 0))
+
     def note_return(self, id: int) -> bool:
         """A URL that redirected has stopped doing so. True if it had moved, and this is not the end of a bounce."""
         bounce = "UPDATE urls SET change = NULL WHERE id = ? AND change = 'moved'"
@@ -112,7 +123,9 @@ class History:
         for id, change, status, name, was_rendered, links in self._execute(query, (refresh,)).fetchall():
             undone[change] += 1
             if name is None:
-                withdraw_copy(self._database, files, id)
+                if name := drop_copy(self._database, id)[0]:
+                    files.remove(name)
+                    self._execute("DELETE FROM names WHERE folded = ?", (fold(name),))
                 self._restore_without_copy(id, status)
                 continue
             for tree in (PAGES, RENDERED):
@@ -136,45 +149,33 @@ class History:
         self._execute("DELETE FROM copies WHERE id = ?", (id,))
         copy = f"INSERT INTO copies (id, {_COPY}) SELECT id, {_COPY} FROM earlier WHERE refresh = ? AND id = ?"
         self._execute(copy, (refresh, id))
-        self._execute(
-            """UPDATE urls SET (state, status, rule, reason) = (
-                   SELECT iif(gone, 'gone', 'saved'), iif(gone, 404, status), iif(gone, 'its status', ''),
-                          iif(gone, '404 Not Found', '') FROM copies WHERE id = ?1
-               ), detail = '', location = NULL WHERE id = ?1""",
-            (id,),
-        )
+        gone, status = self._execute("SELECT gone, status FROM copies WHERE id = ?", (id,)).fetchone()
+        to, status = (_GONE, 404) if gone else (Decision(State.SAVED), status)
+        move(self._database, Move.RESTORE, to, id, status=status, location=None, fingerprint=None)
         self._execute("REPLACE INTO links (source, targets) VALUES (?, ?)", (id, links or b"[]"))
 
     def _restore_redirect(self, id: int) -> None:
         """A copy that was not gone, and yet counted as new, belongs to a URL that had moved."""
-        self._execute(
-            """UPDATE urls SET state = 'redirected', rule = 'its status', status = 301,
-                   location = (SELECT url FROM urls AS there WHERE there.id = urls.target)
-               WHERE id = ? AND state = 'saved' AND target IS NOT NULL""",
-            (id,),
-        )
+        query = "SELECT url FROM urls WHERE id = (SELECT target FROM urls WHERE id = ? AND state = ?)"
+        if location := self._database.value(query, id, State.SAVED):
+            move(self._database, Move.RESTORE, _MOVED, id, status=301, location=location)
 
     def _restore_without_copy(self, id: int, status: int | None) -> None:
         """`status` is as `note` left it. A broken link is one again, and what was still to be had is queued."""
         is_guess = from_bits(self._database.value("SELECT roles FROM urls WHERE id = ?", id)) == GUESS
         if status in (None, 200) or is_guess:
             # It is out of sight, but keeps how it was met, so that the next refresh asks for it again.
-            self._execute("UPDATE urls SET state = 'absent', rule = '', reason = '' WHERE id = ?", (id,))
+            move(self._database, Move.RESTORE, ABSENT, id, fingerprint=None)
             return
         before = by_status(Response(status or 0))
         if before.state is not State.ERROR or (status or 0) < 400:
-            before, status = Decision(State.QUEUED), None
-        query = "UPDATE urls SET state = ?, rule = ?, reason = ?, detail = '', status = ? WHERE id = ?"
-        self._execute(query, (before.state, before.rule, before.reason, status, id))
+            before, status = QUEUED, None
+        move(self._database, Move.RESTORE, before, id, status=status, fingerprint=None)
 
 
-def withdraw_copy(database: Database, files: Files, id: int) -> bool:
-    """As if the URL had never been saved. True if it had counted toward max_pages."""
+def drop_copy(database: Database, id: int) -> tuple[str, bool]:
+    """As if the URL had never been saved, but for its file. Gives that, and whether it counted toward max_pages."""
     found = database.execute("DELETE FROM copies WHERE id = ? RETURNING file, page AND NOT frame", (id,)).fetchall()
-    for name, _ in found:
-        if name:
-            files.remove(name)
-            database.execute("DELETE FROM names WHERE folded = ?", (fold(name),))
     database.execute("DELETE FROM items WHERE page = ?", (id,))
     database.execute("DELETE FROM links WHERE source = ?", (id,))
-    return any(counted for _, counted in found)
+    return (found[0][0], bool(found[0][1])) if found else ("", False)

@@ -101,4 +101,36 @@ def _name_the_stop(connection: sqlite3.Connection) -> None:
         connection.execute("INSERT INTO meta VALUES ('stop', ?)", (json.dumps({"cause": cause, "text": text}),))
 
 
-FROM_FORMAT: dict[int, Callable[[sqlite3.Connection], None]] = {1: _from_1}
+def _from_2(connection: sqlite3.Connection) -> None:
+    for change in (
+        "urls ADD COLUMN fingerprint INTEGER",
+        "urls ADD COLUMN withheld INTEGER NOT NULL DEFAULT 0",
+        "copies ADD COLUMN fingerprint INTEGER",
+    ):
+        connection.execute(f"ALTER TABLE {change}")
+    _mark_also(connection)
+    _queue_the_doubted(connection)
+
+
+def _mark_also(connection: sqlite3.Connection) -> None:
+    """What `also` named was stored as an asset that no page led to, like where that redirected."""
+    connection.execute(
+        """WITH RECURSIVE named (id) AS (
+               SELECT id FROM urls WHERE roles & 4 AND referrer IS NULL
+               UNION SELECT target FROM urls JOIN named USING (id) WHERE location IS NOT NULL)
+           UPDATE urls SET roles = roles | 1 << 24 WHERE id IN named AND roles & 4"""
+    )
+
+
+def _queue_the_doubted(connection: sqlite3.Connection) -> None:
+    """A run that was cut short left two lists of the rows whose answers it had yet to believe."""
+    lists = "FROM meta, json_each(meta.value) AS each WHERE name IN ('unproven', 'login_suspects')"
+    those = f"id IN (SELECT each.value {lists})"
+    connection.execute(f"UPDATE copies SET damaged = 1 WHERE {those}")
+    connection.execute(
+        f"UPDATE urls SET state = 'queued', rule = '', reason = '', status = NULL, location = NULL WHERE {those}"
+    )
+    connection.execute("DELETE FROM meta WHERE name IN ('unproven', 'login_suspects')")
+
+
+FROM_FORMAT: dict[int, Callable[[sqlite3.Connection], None]] = {1: _from_1, 2: _from_2}

@@ -4,18 +4,12 @@ The folder's file system is synced now and then, and `synced` notes how far thro
 A new run checks every file written since against its digest.
 """
 
-import contextlib
 import os
-import threading
-from collections.abc import AsyncIterator
-from functools import partial
-from pathlib import Path
+from collections.abc import AsyncIterator, Callable
 from typing import Any
 
-import aiofiles.os
-
-from crawler.store import disks
 from crawler.store.database import Database
+from crawler.store.disk import Disk
 from crawler.store.files import RENDERED, Files
 from crawler.store.rows import Rows
 
@@ -24,11 +18,11 @@ _ALWAYS_CHECKED = 2000  # the latest files: disks have been known to report a sy
 
 
 class Syncer:
-    def __init__(self, database: Database) -> None:
-        self._sync = partial(_sync_file_system, database.folder)
+    def __init__(self, database: Database, disk: Disk) -> None:
         self.enabled = False  # not until the last run's files have been checked
         self._database = database
-        self._thread: threading.Thread | None = None
+        self._disk = disk
+        self._is_done: Callable[[], bool] | None = None  # for the sync that is under way
         self._covers = 0
         self._next_at: float | None = None
 
@@ -37,35 +31,18 @@ class Syncer:
         if not self.enabled or not hasattr(os, "sync"):
             return
         self._next_at = self._next_at or now + _SYNC_SECONDS
-        if self._thread and not self._thread.is_alive():
+        if self._is_done and self._is_done():
             self._database.set("synced", self._covers)
-            self._thread = None
-        if not self._thread and now >= self._next_at:
+            self._is_done = None
+        if not self._is_done and now >= self._next_at:
             self._covers, self._next_at = seq, now + _SYNC_SECONDS
-            self._thread = threading.Thread(target=self._sync, daemon=True)  # a slow sync must not delay a stop
-            self._thread.start()
-
-
-def _sync_file_system(folder: Path) -> None:
-    """Only ours, where the system can: someone else's slow mount would stall a sync of them all."""
-    import ctypes
-
-    syncfs = getattr(ctypes.CDLL(None), "syncfs", None)
-    with contextlib.suppress(FileNotFoundError):  # a temporary crawl has ended
-        descriptor = os.open(folder, os.O_RDONLY)
-        try:
-            if syncfs:
-                syncfs(descriptor)
-            else:
-                os.sync()
-                disks.flush(descriptor)  # which on macOS empties the drive's whole cache
-        finally:
-            os.close(descriptor)
+            self._is_done = self._disk.begin_sync(self._database.folder)
 
 
 class Recovery:
-    def __init__(self, database: Database, files: Files) -> None:
+    def __init__(self, database: Database, files: Files, disk: Disk) -> None:
         self._database = database
+        self._disk = disk
         self._files = files
         self._last = database.value("SELECT max(seq) FROM names") or 0
         self._first = min(database.get("synced", 0), self._last - _ALWAYS_CHECKED)
@@ -106,7 +83,7 @@ class Recovery:
                    AND (NOT damaged OR (SELECT state FROM urls WHERE urls.id = owner) IN ('saved', ?))""",
                 (start, min(start + 500, self._last), "failed" if everywhere else "saved"),
             ).fetchall()
-            for id in await aiofiles.os.wrap(self._mismatches)(copies):
+            for id in await self._disk.in_thread(self._mismatches, copies):
                 yield id
 
     def _mismatches(self, copies: list[Any]) -> list[int]:

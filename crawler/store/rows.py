@@ -1,31 +1,29 @@
 """The frontier's view of the `urls` table."""
 
-import time
 from collections.abc import Collection, Iterable, Iterator
 from typing import Any, NamedTuple
 
 import msgspec
 
 from crawler.model import (
-    ALSO,
-    ASSET,
-    FETCHED,
+    GUESS,
     HTML_TYPES,
+    SITEMAP,
     UNLINKED,
     Call,
     Copy,
     Decision,
     Depth,
-    Look,
     Met,
     Reason,
     State,
     Target,
     Visit,
 )
-from crawler.store.bits import WITHHELD, WITHHELD_SHIFT, from_bits, to_bits
+from crawler.store.bits import from_bits, to_bits
 from crawler.store.database import Database
 from crawler.store.history import History
+from crawler.store.moves import ABSENT, QUEUED, Move, move
 
 _encode = msgspec.json.Encoder().encode
 _decode_call = msgspec.json.Decoder(Call).decode
@@ -33,19 +31,20 @@ _decode_ids = msgspec.json.Decoder(list[int]).decode
 _decode_headers = msgspec.json.Decoder(dict[str, str]).decode
 
 UNSAVED = "state != 'queued' AND state != 'saved'"  # a query must say just this to use the `unsaved` index
-_ROW = "SELECT id, url, depth, roles, state, rule, location FROM urls"
+_ROW = "SELECT id, url, depth, roles, state, rule, location, referrer, hops FROM urls"
 _TARGET = """SELECT (SELECT url FROM urls AS source WHERE source.id = urls.referrer),
-                    id, url, depth, roles, hops, stale_pages, call, urls.status, location, attempts,
+                    id, url, depth, roles, hops, stale_pages, call, urls.status, location, withheld, attempts,
                     headers, damaged OR rendered_digest IS NOT NULL, fetched_at IS NOT NULL,
-                    title, size, digest
+                    content_type, size, digest, copies.fingerprint
              FROM urls LEFT JOIN copies USING (id)"""
-_ADD = "INSERT INTO urls (key, url, site, roles, depth, referrer, hops, stale_pages, call, state, rule, reason, detail)"
-_SHARED = ", ".join("?" * 11)
-_REQUEUE = "UPDATE urls SET state = 'queued', rule = '', reason = '', detail = '', attempts = 0"
-_STILL_WANTED = "state IN ('queued', 'failed')"
-_WAYS = f"roles & ~{WITHHELD}"
+_DUE = f"state = 'queued' AND rule NOT IN ('{Reason.PROVISIONAL}', '{Reason.ANSWER_LOST}')"
+_ADD = """INSERT INTO urls (key, url, site, roles, depth, referrer, hops, stale_pages, call, withheld,
+                            state, rule, reason, detail)"""
+_SHARED = ", ".join("?" * 12)
+_STILL_WANTED = f"state IN ('queued', 'failed') AND rule != '{Reason.ANSWER_LOST}'"
 _CONDITIONS = {"etag": "If-None-Match", "last-modified": "If-Modified-Since"}
-_QUEUED = ("queued", "", "", "")
+_SENT = Decision(State.QUEUED, Reason.ANSWER_LOST)
+_LOST = Decision(State.FAILED, Reason.ANSWER_LOST, "the site may have acted on it")
 
 Queued = tuple[Target, int]  # with the retries that it has used up
 
@@ -58,37 +57,43 @@ class Row(NamedTuple):
     state: str
     rule: str
     location: str | None
+    referrer: int | None
+    hops: int
+
+    @property
+    def is_held(self) -> bool:
+        return self.rule == Reason.PROVISIONAL
 
 
 def _row(found: tuple[Any, ...]) -> Row:
-    id, url, depth, roles, state, rule, location = found
-    return Row(id, url, depth, from_bits(roles), state, rule, location)
+    return Row(found[0], found[1], found[2], from_bits(found[3]), *found[4:])
 
 
 def _queued(found: tuple[Any, ...]) -> Queued:
-    referrer, id, url, depth, roles, hops, stale_pages, call, status, location, attempts = found[:11]
-    headers, fetch_whole, counts, *look = found[11:]
+    referrer, id, url, depth, roles, hops, stale_pages, call, status, location, withheld, attempts = found[:12]
     call = _decode_call(call) if call else None
     copy = None
-    if headers is not None:
+    if (headers := found[12]) is not None:
+        fetch_whole, counts, content_type, size, digest, fingerprint = found[13:]
         # A page made by scripts can change behind a 304, and a condition on a POST means something else.
         saved = {} if fetch_whole or (call and call.method != "GET") else _decode_headers(headers)
-        copy = Copy({ask: saved[had] for had, ask in _CONDITIONS.items() if had in saved}, Look(*look), bool(counts))
-    return Target(
-        id, url, depth, from_bits(roles), hops, stale_pages, call, copy, status or 0, location or "", referrer or ""
-    ), attempts
+        conditions = {ask: saved[had] for had, ask in _CONDITIONS.items() if had in saved}
+        copy = Copy(conditions, content_type, size, digest, fingerprint, bool(counts))
+    earlier = (status or 0, location or "", referrer or "", withheld)
+    return Target(id, url, depth, from_bits(roles), hops, stale_pages, call, copy, *earlier), attempts
 
 
-def _columns(decision: Decision) -> tuple[str, str, str, str]:
-    return decision.state, decision.rule, decision.reason, decision.detail
-
-
-def _standing(target: Target, referrer: int | None, refusal: Decision | None) -> tuple[Any, ...]:
-    return (
-        *(to_bits(target.met), target.depth, referrer, target.hops, target.stale_pages),
-        target.call and _encode(target.call),
-        *(_columns(refusal) if refusal else _QUEUED),
-    )
+def _way_in(target: Target, referrer: int | None) -> dict[str, Any]:
+    """How it was met, in the order of `_ADD`."""
+    return {
+        "roles": to_bits(target.met),
+        "depth": target.depth,
+        "referrer": referrer,
+        "hops": target.hops,
+        "stale_pages": target.stale_pages,
+        "call": target.call and _encode(target.call),
+        "withheld": target.withheld,
+    }
 
 
 class Rows:
@@ -128,7 +133,8 @@ class Rows:
         self, urls: dict[str, str], site: str, like: Target, referrer: int | None, refusal: Decision | None
     ) -> range:
         """Rows that differ only in their keys and URLs, and their ids. One statement for all takes half the time."""
-        shared = (site, *_standing(like, referrer, refusal))
+        to = refusal or QUEUED
+        shared = (site, *_way_in(like, referrer).values(), to.state, to.rule, to.reason, to.detail)
         if len(urls) == 1:  # SQLite would make a temporary table even for one
             cursor = self._execute(f"{_ADD} VALUES (?, ?, {_SHARED})", (*next(iter(urls.items())), *shared))
         else:
@@ -139,38 +145,30 @@ class Rows:
 
     def meet_again(self, id: int, target: Target, referrer: int | None, refusal: Decision | None) -> None:
         """Like `add`, for a row that was forgotten. Its copy stays as a cache, and a trap does not start afresh."""
-        self._execute(
-            """UPDATE urls SET url = ?, roles = ?, depth = ?, referrer = ?, hops = ?,
-                               stale_pages = max(stale_pages, ?), call = ?,
-                               state = ?, rule = ?, reason = ?, detail = ?, attempts = 0, fetched_at = NULL
-               WHERE id = ?""",
-            (target.url, *_standing(target, referrer, refusal), id),
-        )
+        stale_pages = self.database.value("SELECT max(stale_pages, ?) FROM urls WHERE id = ?", target.stale_pages, id)
+        columns = _way_in(target, referrer) | {"stale_pages": stale_pages}
+        move(self.database, Move.QUEUE, QUEUED, id, url=target.url, attempts=0, fetched_at=None, **columns)
+        if refusal:
+            self.refuse(id, refusal)
 
     def improve(self, row: Row, referrer: int | None) -> None:
         """Store how it has now been met, and its depth."""
         self._execute(
-            f"""UPDATE urls SET roles = ?1 | (roles & {WITHHELD}), referrer = iif(?2 < depth, ?3, referrer), depth = ?2
-                WHERE id = ?4""",
+            "UPDATE urls SET roles = ?1, referrer = iif(?2 < depth, ?3, referrer), depth = ?2 WHERE id = ?4",
             (to_bits(row.met), row.depth, referrer, row.id),
         )
         if row.met.shown and row.state == State.SAVED:
             query = "UPDATE copies SET page = 1, frame = ? WHERE id = ? AND NOT page AND content_type IN (?, ?)"
             self._execute(query, (row.met.frame, row.id, *HTML_TYPES))
 
-    def withheld(self, id: int) -> int:
-        """From the Referer of its request."""
-        return (int(self.database.value("SELECT roles FROM urls WHERE id = ?", id)) & WITHHELD) >> WITHHELD_SHIFT
+    def set_way(self, id: int, depth: Depth, referrer: int | None) -> None:
+        self._execute("UPDATE urls SET depth = ?, referrer = ? WHERE id = ?", (depth, referrer, id))
 
     def withhold(self, ids: list[int], withheld: int) -> None:
         """On top of what is withheld already, since any document that leads to a row may become its referrer."""
-        query = """UPDATE urls SET roles = roles | ?1
-                   WHERE id IN (SELECT value FROM json_each(?2)) AND roles != 0 AND roles & ?1 != ?1"""
-        self._execute(query, (withheld << WITHHELD_SHIFT, _encode(ids).decode()))
-
-    def set_state(self, id: int, decision: Decision) -> None:
-        query = "UPDATE urls SET state = ?, rule = ?, reason = ?, detail = ? WHERE id = ?"
-        self._execute(query, (*_columns(decision), id))
+        query = """UPDATE urls SET withheld = withheld | ?1
+                   WHERE id IN (SELECT value FROM json_each(?2)) AND withheld & ?1 != ?1"""
+        self._execute(query, (withheld, _encode(ids).decode()))
 
     def set_attempts(self, id: int, attempts: int) -> None:
         self._execute("UPDATE urls SET attempts = ? WHERE id = ?", (attempts, id))
@@ -183,21 +181,65 @@ class Rows:
         kept = {name: value for name, value in headers.items() if name not in _CONDITIONS}
         self._execute("UPDATE copies SET headers = ? WHERE id = ?", (_encode(kept), id))
 
-    def record(self, target: Target, visit: Visit, decision: Decision) -> None:
+    # Moves
+
+    def refuse(self, id: int, refusal: Decision) -> None:
+        move(self.database, Move.REFUSE, refusal, id)
+
+    def blame(self, id: int, mistake: str) -> None:
+        move(self.database, Move.BLAME, Decision(State.FAILED, Reason.USER_CODE, mistake), id)
+
+    def requeue(self, id: int, **columns: Any) -> None:
+        """Unless it is forgotten."""
+        move(self.database, Move.QUEUE, QUEUED, "id = ? AND roles != 0", id, attempts=0, **columns)
+
+    def note_sent(self, id: int) -> None:
+        """For a request that changes the site. It is on the disk before the request leaves."""
+        move(self.database, Move.WAIT, _SENT, id)
+        self.database.commit()
+
+    def note_unsent(self, id: int) -> None:
+        """The site turned it away."""
+        move(self.database, Move.WAIT, QUEUED, id)
+
+    def fail_the_sent(self) -> None:
+        """Those that the last run sent, and did not live to record."""
+        move(self.database, Move.ANSWER, _LOST, "state = 'queued' AND rule = ?", Reason.ANSWER_LOST)
+
+    def distrust_copy(self, id: int) -> None:
+        """The file is not what was served. It stays where it is until a better one comes."""
+        self._execute("UPDATE copies SET damaged = 1 WHERE id = ?", (id,))
+        self.requeue(id)
+
+    def unanswer(self, id: int) -> None:
+        """As if it had never been asked for."""
+        self.requeue(id, **dict.fromkeys(("status", "location", "change", "view_of", "fingerprint")))
+        self._execute("DELETE FROM earlier WHERE refresh = ? AND id = ?", (self.history.refresh, id))
+
+    def forget(self, id: int) -> None:
+        """As if it had not been met, until it is met again."""
+        move(self.database, Move.FORGET, ABSENT, id, roles=0, fingerprint=None)
+
+    def forget_all(self) -> None:
+        """Only a good copy stays in sight, until `retire_unmet`. How each URL was met is gone."""
+        has_copy = "location IS NULL AND id IN (SELECT id FROM copies WHERE NOT gone)"
+        is_met = "(roles != 0 OR state != 'absent')"
+        for to, those in ((Decision(State.SAVED), has_copy), (ABSENT, f"NOT ({has_copy})")):
+            move(self.database, Move.FORGET, to, f"{is_met} AND {those}", roles=0, fingerprint=None)
+        self._execute("DELETE FROM provisional")
+
+    def retire_unmet(self) -> None:
+        """A run from the start has ended well, so a copy that it did not come to is no longer a part of the site."""
+        for id in self.ids_where("roles = 0 AND id IN (SELECT id FROM copies WHERE id = urls.id AND NOT gone)"):
+            self.history.note(id, "gone")
+            self._execute("UPDATE copies SET gone = 1 WHERE id = ?", (id,))
+            move(self.database, Move.RETIRE, Decision(State.GONE, Reason.UNLISTED), "id = ?", id)
+
+    def record(self, target: Target, visit: Visit, decision: Decision, date: float) -> None:
         """An answer that brings no new copy."""
         response, id = visit.response, target.id
-        self._execute(
-            """UPDATE urls SET state = ?, rule = ?, reason = ?, detail = ?,
-                               status = ?, location = ?, elapsed = ?, fetched_at = ? WHERE id = ?""",
-            (
-                *_columns(decision),
-                response.status or None,
-                response.location or None,
-                response.elapsed,
-                time.time(),
-                id,
-            ),
-        )
+        answer = {"status": response.status or None, "location": response.location or None}
+        move(self.database, Move.ANSWER, decision, id, elapsed=response.elapsed, fetched_at=date, **answer)
         if visit.harvest:
             self.set_items(id, visit.harvest.items)
         elif target.copy and not target.call and decision.state in (State.GONE, State.REDIRECTED):
@@ -217,6 +259,8 @@ class Rows:
         elif decision.state == State.REDIRECTED and not target.last_location:
             self.history.note(id, "moved")
 
+    # Items and robots.txt
+
     def set_items(self, page: int, items: Iterable[bytes]) -> None:
         self._execute("DELETE FROM items WHERE page = ?", (page,))
         rows = [(page, position, item.decode()) for position, item in enumerate(items)]
@@ -231,25 +275,6 @@ class Rows:
 
     def add_item(self, page: int, position: int, item: bytes) -> None:
         self._execute("INSERT INTO items VALUES (?, ?, ?)", (page, position, item.decode()))
-
-    def forget(self, id: int) -> None:
-        """As if it had not been met, until it is met again."""
-        self._execute("UPDATE urls SET state = 'absent', rule = '', reason = '', roles = 0 WHERE id = ?", (id,))
-
-    def forget_all(self) -> None:
-        """Only a good copy stays in sight, until `retire_unmet`. How each URL was met is gone."""
-        has_copy = "location IS NULL AND id IN (SELECT id FROM copies WHERE NOT gone)"
-        self._execute(
-            f"UPDATE urls SET state = iif({has_copy}, 'saved', 'absent'), rule = '', reason = '', roles = 0 "
-            "WHERE roles != 0 OR state != 'absent'"
-        )
-
-    def retire_unmet(self) -> None:
-        """A run from the start has ended well, so a copy that it did not come to is no longer a part of the site."""
-        for id in self.ids_where("roles = 0 AND id IN (SELECT id FROM copies WHERE id = urls.id AND NOT gone)"):
-            self.history.note(id, "gone")
-            self._execute("UPDATE copies SET gone = 1 WHERE id = ?", (id,))
-            self.set_state(id, Decision(State.GONE, Reason.UNLISTED))
 
     def robots_text(self, origin: str) -> str | None:
         text: str | None = self.database.value("SELECT text FROM robots WHERE origin = ?", origin)
@@ -293,8 +318,8 @@ class Rows:
     def _leading_to(self, ids: Collection[int]) -> Iterator[tuple[int, set[int]]]:
         """It reads every row."""
         wanted = {*ids, *(-id for id in ids)}
-        for source, targets in self._execute("SELECT source, targets FROM leads") if ids else ():
-            if targets and (steps := wanted.intersection(_decode_ids(targets))):
+        for source, _, leads in self.all_leads() if ids else ():
+            if steps := wanted.intersection(leads):
                 yield source, steps
 
     # The queue
@@ -306,14 +331,14 @@ class Rows:
 
     def queued(self, site: str, start: tuple[Depth, int], count: int) -> list[Queued]:
         """In order of (depth, id), from `start`. In two steps, as SQLite would scan a depth to find an id."""
-        query = f"{_TARGET} WHERE state = 'queued' AND site = ? AND "
+        query = f"{_TARGET} WHERE {_DUE} AND site = ? AND "
         rows = self._execute(query + "depth = ? AND id >= ? ORDER BY id LIMIT ?", (site, *start, count)).fetchall()
         if len(rows) < count:
             rows += self._execute(query + "depth > ? ORDER BY depth, id LIMIT ?", (site, start[0], count - len(rows)))
         return [_queued(row) for row in rows]
 
     def queued_last(self, site: str, count: int) -> list[Queued]:
-        query = f"{_TARGET} WHERE state = 'queued' AND site = ? ORDER BY depth DESC, id DESC LIMIT ?"
+        query = f"{_TARGET} WHERE {_DUE} AND site = ? ORDER BY depth DESC, id DESC LIMIT ?"
         return [_queued(row) for row in self._execute(query, (site, count))]
 
     # Many rows
@@ -331,11 +356,11 @@ class Rows:
         had_body = " AND EXISTS (SELECT 1 FROM copies WHERE id = urls.id)" * with_copy
         return map(self.get, self.ids_where(f"state = 'redirected'{had_body}"))
 
+    def sitemaps(self) -> Iterator[int]:
+        return self.ids_where("state = 'saved' AND roles & ?", to_bits(SITEMAP | GUESS))
+
     def ids_still_wanted(self) -> Iterator[int]:
         return self.ids_where(_STILL_WANTED)
-
-    def ids_failed_for(self, rule: Reason) -> Iterator[int]:
-        return self.ids_where(f"{UNSAVED} AND state = 'failed' AND rule = ?", rule)
 
     def ids_to_review(self, *states: State) -> Iterator[int]:
         marks = ", ".join("?" * len(states))
@@ -348,23 +373,13 @@ class Rows:
                 f"{UNSAVED} AND state = 'skipped' AND rule = ? AND {depths}", Reason.MAX_PAGES, UNLINKED
             )
 
-    def a_saved_page(self, site: str) -> Target | None:
-        """The first that was saved, which is most often the site's home page."""
-        is_current = "NOT gone AND NOT damaged AND location IS NULL AND state IN ('saved', 'queued')"
-        query = f"{_TARGET} WHERE page AND {is_current} AND site = ? AND call IS NULL LIMIT 1"
-        found = self._execute(query, (site,)).fetchone()
-        return _queued(found)[0] if found else None
+    def targets_where(self, condition: str, *parameters: Any) -> list[Target]:
+        return [_queued(row)[0] for row in self._execute(f"{_TARGET} WHERE {condition}", parameters)]
 
-    def unmet_pages(self, site: str, count: int) -> list[Target]:
-        """The first few that `retire_unmet` would find."""
-        query = f"{_TARGET} WHERE roles = 0 AND state = 'saved' AND page AND NOT damaged AND site = ? LIMIT ?"
-        return [_queued(row)[0] for row in self._execute(query, (site, count))]
-
-    def last_saved(self, count: int) -> list[Target]:
-        """About the latest, as rows are asked for in order."""
-        latest = "SELECT id FROM copies ORDER BY id DESC LIMIT ?"
-        query = f"{_TARGET} WHERE id IN ({latest}) AND state = 'saved' AND change IS NULL AND NOT damaged"
-        return [_queued(row)[0] for row in self._execute(query, (count,))]
+    def all_leads(self) -> Iterator[tuple[int, Depth, list[int]]]:
+        """Each row that leads anywhere, with its depth and its `leads`."""
+        query = "SELECT source, depth, targets FROM leads JOIN urls ON id = source WHERE targets IS NOT NULL AND roles"
+        return ((source, depth, _decode_ids(targets)) for source, depth, targets in self._execute(query))
 
     def pages_counted(self) -> int:
         """Toward max_pages."""
@@ -375,60 +390,6 @@ class Rows:
     def count(self, state: State, rule: Reason | None = None) -> int:
         query = "SELECT total(count) FROM tally WHERE state = ? AND rule = coalesce(?, rule)"
         return int(self.database.value(query, state, rule))
-
-    # Asking again
-
-    def requeue(self, id: int) -> None:
-        self._execute(f"{_REQUEUE} WHERE id = ? AND roles != 0", (id,))
-
-    def requeue_failed(self) -> None:
-        self._execute(f"{_REQUEUE}, hops = 0 WHERE {UNSAVED} AND state = 'failed'")
-
-    def requeue_forbidden(self, site: str | None = None) -> None:
-        self._execute(
-            f"""{_REQUEUE} WHERE {UNSAVED} AND site = coalesce(?, site)
-                AND ((state = 'error' AND status IN (401, 403)) OR (state = 'failed' AND rule = ?))""",
-            (site, Reason.LOGIN_REQUIRED),
-        )
-
-    def requeue_for_refresh(self) -> None:
-        """But for assets that no page names any more and that have a query: a site may make up new ones for ever.
-
-        Nor the data of scripts, which is queued when its page has fetched it again.
-        """
-        versioned = list(self.ids_where(f"state = 'saved' AND {_WAYS} = ? AND instr(url, '?')", to_bits(ASSET)))
-        self._execute(
-            f"""{_REQUEUE}, hops = 0 WHERE {_WAYS} NOT IN (0, ?) AND state != 'queued' AND state != 'set aside'
-                AND (state != 'skipped' OR rule = ? OR id IN (SELECT id FROM copies))
-                AND id NOT IN (SELECT value FROM json_each(?))""",
-            (to_bits(FETCHED), Reason.ROBOTS, _encode(list(set(versioned) - self.led_to(versioned))).decode()),
-        )
-
-    def requeue_unrendered(self, *, shells_only: bool) -> None:
-        unrendered = "SELECT id FROM copies WHERE rendered_digest IS NULL AND (shell OR (page AND NOT ?))"
-        self._execute(f"{_REQUEUE} WHERE state = 'saved' AND roles AND id IN ({unrendered})", (shells_only,))
-
-    def requeue_pages(self, *, rendered_only: bool) -> None:
-        pages = "SELECT id FROM copies WHERE rendered_digest IS NOT NULL OR (page AND NOT ?)"
-        self._execute(f"{_REQUEUE} WHERE state = 'saved' AND id IN ({pages})", (rendered_only,))
-
-    def mark_old_also(self) -> None:
-        """Release 0.2.0 stored what `also` named as an asset that no page led to, like where that redirected."""
-        query = """WITH RECURSIVE named (id) AS (
-                       SELECT id FROM urls WHERE roles & ?1 AND referrer IS NULL
-                       UNION SELECT target FROM urls JOIN named USING (id) WHERE location IS NOT NULL)
-                   UPDATE urls SET roles = roles | ?2 WHERE id IN named AND roles & ?1"""
-        self._execute(query, (to_bits(ASSET), to_bits(ALSO)))
-
-    def distrust_copy(self, id: int) -> None:
-        """The file is not what was served. It stays where it is until a better one comes."""
-        self._execute("UPDATE copies SET damaged = 1 WHERE id = ?", (id,))
-        self.requeue(id)
-
-    def unanswer(self, id: int) -> None:
-        """As if it had never been asked for."""
-        self._execute(f"{_REQUEUE}, status = NULL, location = NULL, change = NULL WHERE id = ?", (id,))
-        self._execute("DELETE FROM earlier WHERE refresh = ? AND id = ?", (self.history.refresh, id))
 
     def set_marks(self, id: int, met: Met, url: str) -> None:
         """For a row from before actions were known: how it was really met, and its URL as it may be kept."""

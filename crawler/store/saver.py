@@ -5,32 +5,35 @@
 3. Commit the results and their items.
 
 A crash before step 3 leaves those rows queued, and `recovery` finds their files by the names of step 1.
+Before a file is replaced or removed, what the database says of that is flushed, since a power cut could undo a commit.
 """
 
 import asyncio
-import contextlib
 import hashlib
-import time
 from collections import deque
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-import aiofiles.os
 import msgspec
 from msgspec.structs import replace
 
+from crawler.clock import Clock
 from crawler.model import HTML_TYPES, RENDERED_TYPE, PageFacts, Response, Settled
 from crawler.policy.tokens import without_tokens
 from crawler.read import Unreadable, reading
 from crawler.read.html import Document
+from crawler.store.disk import Disk
 from crawler.store.files import PAGES, RENDERED, Files, is_about_the_name
-from crawler.store.history import tree_of
-from crawler.store.names import Names
+from crawler.store.history import drop_copy, tree_of
+from crawler.store.moves import Move, move
+from crawler.store.names import Names, fold
 from crawler.store.recovery import Syncer
 from crawler.store.rows import Rows
 
+UNSAVED_ANSWERS = "unsaved"  # in the meta table
 _INTERVAL = 0.05
+_IDLE_SECONDS = 1  # between commits while no answer comes
 _MOST_BLOCKING = 0.005  # seconds of writing on the event loop, for each batch
 _BATCH_BYTES = 4_000_000
 _MOST_BYTES = 12_000_000
@@ -54,18 +57,23 @@ class _Pending:
 
 
 class Saver:
-    def __init__(self, rows: Rows, files: Files | None, *, refreshing: bool) -> None:
+    def __init__(self, rows: Rows, files: Files | None, disk: Disk, clock: Clock) -> None:
         """With no `files`, results are recorded and bodies dropped."""
         self.before_commit: Callable[[], None] = lambda: None
-        self.on_saved: Callable[[int], None] = lambda id: None
+        self.on_saved: Callable[[list[int]], None] = lambda ids: None
+        self.refreshing = False
         self._rows = rows
         self._database = rows.database
         self._files = files
-        self._refreshing = refreshing
+        self._disk = disk
+        self._clock = clock
         self._names = Names(self._database)
-        self.syncer = Syncer(self._database)
+        self.syncer = Syncer(self._database, disk)
         self._pending: list[_Pending] = []
         self._bytes = 0
+        self._unsaved: list[int] = []
+        self._withdrawn: list[str] = []  # the names of files that are to go
+        self._has_news = asyncio.Event()
         self._due = asyncio.Event()
         self._room = asyncio.Event()
         self._closing = False
@@ -78,8 +86,20 @@ class Saver:
         weight = len(visit.response.body.data) + len(visit.rendered) + _OVERHEAD_BYTES
         self._pending.append(_Pending(settled, target.id, visit.response, visit.rendered, weight))
         self._bytes += weight
+        self._has_news.set()
         if self._bytes > _BATCH_BYTES:
             self._due.set()
+
+    def commit_soon(self) -> None:
+        self._has_news.set()
+
+    def withdraw(self, id: int) -> bool:
+        """Take the row's copy away. True if it had counted toward max_pages."""
+        name, has_counted = drop_copy(self._database, id)
+        if name:
+            self._names.renew(id, name)  # so that `recovery` finds the file, if we do not get to remove it
+            self._withdrawn.append(name)
+        return has_counted
 
     async def wait_for_room(self) -> None:
         while self._bytes > _MOST_BYTES:
@@ -89,6 +109,7 @@ class Saver:
     def close(self) -> None:
         """Make `run` end, once all that was added is saved."""
         self._closing = True
+        self._has_news.set()
         self._due.set()
 
     def abandon(self) -> None:
@@ -97,18 +118,25 @@ class Saver:
 
     async def run(self) -> None:
         while True:
-            with contextlib.suppress(TimeoutError):
-                async with asyncio.timeout(_INTERVAL):
-                    await self._due.wait()
+            await self._wait(self._has_news, _IDLE_SECONDS)
+            await self._wait(self._due, _INTERVAL)
+            self._has_news.clear()
             self._due.clear()
             last = self._closing
             await self._save_batch()
             if last:
                 return
 
+    async def _wait(self, event: asyncio.Event, seconds: float) -> None:
+        timer = asyncio.get_running_loop().call_later(seconds, event.set)
+        await event.wait()
+        timer.cancel()
+
     async def _save_batch(self) -> None:
         if self._abandoned:
             return
+        if self._withdrawn and self._files:
+            self._remove_withdrawn(self._files)
         batch, self._pending = self._pending, []
         for each in batch:
             self._name(each)
@@ -117,47 +145,64 @@ class Saver:
         if self._abandoned:
             return
         self.before_commit()
-        self._database.commit()
+        self._commit(batch, flush=any(not each.on_disk for each in replacements))
         if not batch:
             return
         if self._files:
             await self._write(self._files, batch)
-            self.syncer.written(self._names.latest, time.monotonic())
+            self.syncer.written(self._names.latest, self._clock.now())
         if self._abandoned:
             return
         self._record(batch)
-        self._database.commit()
+        self._commit([])
         for each in batch:
             if each.response.body.spool and (each.on_disk or not self._files):  # so nothing has moved it
                 Path(each.response.body.spool).unlink(missing_ok=True)
             self._bytes -= each.weight
-            self.on_saved(each.id)
+        self.on_saved([each.id for each in batch])
         self._room.set()
+
+    def _commit(self, batch: list[_Pending], *, flush: bool = False) -> None:
+        """The links of the answers that wait are in this commit, so the folder notes whose they are."""
+        unsaved = [each.id for each in (*batch, *self._pending)]
+        if unsaved != self._unsaved:
+            self._database.set(UNSAVED_ANSWERS, unsaved)
+            self._unsaved = unsaved
+        if flush:
+            self._database.flush()
+        else:
+            self._database.commit()
+
+    def _remove_withdrawn(self, files: Files) -> None:
+        self._commit([], flush=True)
+        while self._withdrawn:
+            files.remove(name := self._withdrawn.pop())
+            self._database.execute("DELETE FROM names WHERE folded = ?", (fold(name),))
 
     async def _write(self, files: Files, batch: list[_Pending]) -> None:
         """New files are written here for as long as the disk is quick: a thread would fight for the GIL over each."""
         waiting, refused = deque(batch), []
-        until = time.monotonic() + _MOST_BLOCKING
-        while waiting and waiting[0].old_digest is None and time.monotonic() < until:
+        until = self._clock.now() + _MOST_BLOCKING
+        while waiting and waiting[0].old_digest is None and self._clock.now() < until:
             refused += _write_all(files, [waiting.popleft()])
         if waiting:
-            refused += await aiofiles.os.wrap(_write_all)(files, waiting)  # one thread hop for them all
+            refused += await self._disk.in_thread(_write_all, files, waiting)  # one thread hop for them all
         if refused and not self._abandoned:
             for each in refused:
                 each.name, each.on_disk, each.kept_for = self._names.shorten(each.id, each.name), False, 0
-            self._database.commit()
+            self._commit(batch)
             for each in refused:
-                await aiofiles.os.wrap(_write_one)(files, each)
+                await self._disk.in_thread(_write_one, files, each)
 
     async def _prepare(self, replacements: list[_Pending]) -> None:
         """Note what has changed while the old copies are still there to compare with."""
         assert self._files
-        await aiofiles.os.wrap(_compare_all)(self._files, replacements)
+        await self._disk.in_thread(_compare_all, self._files, replacements)
         for each in replacements:
             self._database.execute(
                 "UPDATE copies SET next_digest = ? WHERE id = ?", (each.response.body.digest, each.id)
             )
-            if each.change and self._refreshing:
+            if each.change and self.refreshing:
                 self._rows.history.note(each.id, each.change)
                 each.kept_for = self._rows.history.refresh
 
@@ -175,8 +220,8 @@ class Saver:
             each.name = self._names.claim(target.id, url, each.response.content_type, disposition)
 
     def _record(self, batch: list[_Pending]) -> None:
-        now = time.time()
-        copies, results, replaced = [], [], []
+        now = self._clock.date()
+        copies, replaced = [], []
         for each in batch:
             target, visit, decision = each.settled
             response, facts, is_page = visit.response, visit.facts or PageFacts(), each.settled.is_page
@@ -189,29 +234,24 @@ class Saver:
                     *(target.id, each.name, response.status, _encode(response.headers), response.content_type),
                     *(response.body.size, response.body.digest, rendered, facts.title),
                     *(is_page, is_page and target.met.frame, facts.shell and not rendered, facts.noindex, now),
+                    visit.fingerprint,
                 )
-            )
-            results.append(
-                (decision.rule, decision.reason, decision.detail, response.status, response.elapsed, now, target.id)
             )
             if each.old_digest is not None:
                 replaced.append((target.id,))
-            elif self._refreshing:
+            elif self.refreshing:
                 self._rows.history.note(target.id, "new")
             if visit.harvest or (each.old_digest is not None and not target.call):
                 self._rows.set_items(target.id, visit.harvest.items if visit.harvest else ())
+            answer = {"status": response.status, "location": None, "elapsed": response.elapsed, "fetched_at": now}
+            move(self._database, Move.ANSWER, decision, target.id, **answer)
         run = self._database.connection.executemany
         run("DELETE FROM copies WHERE id = ?", replaced)
         run(
             """INSERT INTO copies (id, file, status, headers, content_type, size, digest, rendered_digest, title,
-                                  page, frame, shell, noindex, saved_at)
-               VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)""",
+                                  page, frame, shell, noindex, saved_at, fingerprint)
+               VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)""",
             copies,
-        )
-        run(
-            """UPDATE urls SET state = 'saved', rule = ?, reason = ?, detail = ?, location = NULL,
-               status = ?, elapsed = ?, fetched_at = ? WHERE id = ?""",
-            results,
         )
 
 

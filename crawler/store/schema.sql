@@ -2,7 +2,7 @@
 
 CREATE TABLE meta (name TEXT PRIMARY KEY, value TEXT NOT NULL);
 
--- Both the queue and the seen set. A row stays 'queued' until its result is committed.
+-- Both the queue and the seen set. A row stays 'queued' until its result is committed. moves.py has its moves.
 CREATE TABLE urls (
     id INTEGER PRIMARY KEY,
     key TEXT NOT NULL UNIQUE,
@@ -25,7 +25,18 @@ CREATE TABLE urls (
     change TEXT,
     rule TEXT NOT NULL DEFAULT '',  -- that decided the state; `reason` is the same in words
     target INTEGER,  -- the row that `location` names
-    view_of TEXT  -- its pattern, if its answer was that of a view
+    view_of TEXT,  -- its pattern, if its answer was that of a view
+    fingerprint INTEGER,  -- of its latest answer
+    withheld INTEGER NOT NULL DEFAULT 0  -- from the Referer of its request: see Withheld in model.py
+);
+
+-- The rows that await a second look. One with an `answer` is still queued: the answer is held here, as MessagePack.
+CREATE TABLE provisional (
+    seq INTEGER PRIMARY KEY AUTOINCREMENT,
+    id INTEGER NOT NULL UNIQUE,
+    site TEXT NOT NULL,
+    fingerprint INTEGER NOT NULL,
+    answer BLOB
 );
 
 -- The ids that a saved body leads to, as a JSON array; negative where the step is no click.
@@ -50,7 +61,8 @@ CREATE TABLE copies (
     gone INTEGER NOT NULL DEFAULT 0,
     next_digest BLOB,  -- of a replacement that may or may not have reached the disk
     frame INTEGER NOT NULL DEFAULT 0,
-    noindex INTEGER NOT NULL DEFAULT 0
+    noindex INTEGER NOT NULL DEFAULT 0,
+    fingerprint INTEGER
 );
 
 -- A URL as it was before a refresh changed it: its row of `copies` if it had one, and its links.

@@ -20,7 +20,6 @@ from msgspec.structs import replace
 from crawler.config import Settings
 from crawler.fetch.body import spooled
 from crawler.model import Request, Visit
-from crawler.policy.doubt import LONGEST_NOTICE
 from crawler.tuning import usable_cores
 from crawler.workers import child, deaths
 from crawler.workers.calls import NEWS, Answer, Calls, answer
@@ -30,6 +29,7 @@ from crawler.workers.visit import Visitor, VisitSetup
 
 _LOOK_SECONDS = 0.03
 _BUSY = 0.5  # of a core
+_LONGEST_SENT = 200_000  # bytes of a body
 _LAST_OUTPUT_BYTES = 16_000  # enough for a traceback
 
 _Started = tuple[child.Child, IO[bytes]]  # with the file that takes what it prints
@@ -181,7 +181,7 @@ async def serve(connection: socket.socket) -> None:
 
 def _lightened(given: Answer, spool_folder: str) -> Answer:
     """A long body is written here, and the first process only renames it. The channel would copy it four times."""
-    if not isinstance(given, Visit) or not given.facts or len(given.response.body.data) <= LONGEST_NOTICE:
+    if not isinstance(given, Visit) or not given.facts or len(given.response.body.data) <= _LONGEST_SENT:
         return given
     return replace(given, response=replace(given.response, body=spooled(given.response.body, spool_folder)))
 

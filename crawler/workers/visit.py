@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
+from crawler import limits
 from crawler.config import Settings
 from crawler.extras import require
-from crawler.fetch import Fetch
+from crawler.fetch import Client, Fetch
 from crawler.fetch.body import content_of
 from crawler.fetch.credentials import Credentials
 from crawler.fetch.http import Http
@@ -19,7 +20,7 @@ from crawler.policy.actions import Actions
 from crawler.policy.addresses import AddressGuard
 from crawler.policy.retry import has_body_to_save
 from crawler.policy.robots import token_of
-from crawler.read import OverLimit, Unreadable, reading, registry
+from crawler.read import OverLimit, Unreadable, fingerprints, reading, registry
 from crawler.read.html import Document
 from crawler.read.registry import Habits, Served
 from crawler.read.shell import may_match
@@ -42,6 +43,9 @@ class VisitSetup:
     signed_in: bool
     deaths_file: str = ""  # for the processes on this machine
 
+    def client(self) -> Client:
+        return Http(self.settings, self.credentials, Sessions(self.settings, self.guard), self.spool_folder)
+
     @property
     def habits(self) -> Habits:
         settings = self.settings
@@ -54,10 +58,10 @@ class VisitSetup:
 
 
 class Visitor:
-    def __init__(self, setup: VisitSetup, deaths: Deaths | None = None) -> None:
+    def __init__(self, setup: VisitSetup, deaths: Deaths | None = None, client: Client | None = None) -> None:
         self._deaths = deaths or Deaths()
         self._settings = settings = setup.settings
-        self._http = Http(settings, setup.credentials, Sessions(settings, setup.guard), setup.spool_folder)
+        self._http = client or setup.client()
         self._fetch: Fetch = self._http.fetch
         self._scrape: Scrape | None = None
         self._renderer = self._open_renderer(setup) if settings.render != "never" else None
@@ -86,7 +90,8 @@ class Visitor:
             return Visit(await self._http.fetch(request))
         response = await self._fetch(request)
         if response.problem or not has_body_to_save(response.status, request.call):
-            return Visit(self._without_tokens(request, response))
+            response = self._without_tokens(request, response)
+            return Visit(response, fingerprint=0 if response.problem else fingerprints.of_answer(request.url, response))
         try:
             visit = self._read(request, response)
             if self._renderer and visit.facts and self._is_to_render(request, visit.response, visit.facts):
@@ -94,6 +99,8 @@ class Visitor:
         except Unreadable as error:  # which must cost this one page alone
             problem = Reason.OVER_LIMIT if isinstance(error, OverLimit) else Reason.INTERNAL
             return Visit(replace(response, problem=problem, detail=str(error)))
+        if visit.facts:
+            visit = replace(visit, fingerprint=_fingerprint_of(request, visit, visit.facts.title))
         if self._scrape and visit.facts and request.purpose is Purpose.CONTENT:
             return await self._scrape(request, visit)
         return visit
@@ -148,3 +155,10 @@ class Visitor:
             facts = registry.read_page(rendering.page, served, self._habits, [*before, *rendering.links])
         facts = replace(facts, shortfall=rendering.shortfall)
         return Visit(response, facts, rendering.page.text.encode() or b"\n")
+
+
+def _fingerprint_of(request: Request, visit: Visit, title: str) -> int:
+    """A spider's pages are records, and may differ in their figures alone."""
+    response = visit.response
+    body = visit.rendered or (content_of(response.body) if response.body.size <= limits.NOTICE_BYTES else b"")
+    return fingerprints.of_body(request.url, response, body, title, figures_count=request.call is not None)

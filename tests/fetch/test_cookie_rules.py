@@ -5,6 +5,7 @@ from http.cookiejar import MozillaCookieJar
 import pytest
 from sites import links, page
 
+from crawler.clock import Clock
 from crawler.fetch.cookie import Cookie
 from crawler.fetch.cookies import Cookies
 from crawler.fetch.credentials import Credentials
@@ -14,7 +15,7 @@ SHOP = "https://www.shop.co.uk/cart/view"
 
 
 def jar(folder, url=SHOP):
-    return Cookies(Credentials([url], {}, {}), folder / "cookies.txt")
+    return Cookies(Credentials([url], {}, {}), folder / "cookies.txt", Clock())
 
 
 @pytest.mark.parametrize(

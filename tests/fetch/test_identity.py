@@ -1,20 +1,19 @@
 """User-Agent, headers, cookies, passwords and form logins."""
 
 import base64
+import contextlib
 import hashlib
-import subprocess
-import sys
 from urllib.parse import parse_qsl
 from urllib.request import parse_http_list, parse_keqv_list
 
 import pytest
-from sites import error, in_turn, links, page, redirect, wait_until
+from simulator.machine import KILL, Died
+from sites import error, in_turn, links, page, redirect
 
 from crawler import Request, Spider
 from crawler.errors import ConfigError, LoginError
 from crawler.model import Cause, Reason, State
 from crawler.runs.build import Mode
-from crawler.store.folder import CrawlFolder
 
 FORM = """<form action="/search"><input name="q"></form>
 <form method="post" action="/session"><input type="hidden" name="csrf" value="a&amp;b">
@@ -60,11 +59,6 @@ def jar(tmp_path):
 
 def login_pages_kept(folder):
     return [each.url for each in folder.records() if each.has_copy and b"csrf" in folder.body(each)]
-
-
-def answered(path):
-    with CrawlFolder(path) as folder:
-        return sum(record.status in (200, 302) for record in folder.records())
 
 
 def test_the_user_agent_is_ours_unless_set(serve, crawl, tmp_path):
@@ -334,18 +328,13 @@ def test_a_members_own_page_with_a_password_form_is_no_lapse(serve, crawl, jar):
     assert (status.state, status.pages) == ("complete", 13)
 
 
+@pytest.mark.simulated
 @pytest.mark.parametrize(("wall", "lasts"), [("redirect", 12), ("form in place", 11)])
-def test_a_run_that_is_killed_just_as_its_login_lapses_keeps_no_login_page(serve, crawl, jar, out, wall, lasts):
+@pytest.mark.parametrize("step", range(30, 60, 3))
+def test_a_run_that_is_killed_as_its_login_lapses_keeps_no_login_page(serve, crawl, jar, wall, lasts, step):
     club = Club(serve, WALLS[wall], lasts=lasts)
-    show = club.site.fallback
-    club.site.fallback = lambda seen: page(delay=60) if len(club.site.paths) > lasts + 1 else show(seen)
-    words = ["crawl", club.site.url, "-o", out, "--cookies", jar(), "--concurrency", "1"]
-    with subprocess.Popen([sys.executable, "-m", "crawler", *words]) as process:
-        try:
-            assert wait_until(lambda: len(club.site.paths) > lasts + 1 and answered(out) == lasts + 1)
-        finally:
-            process.kill()
-    club.site.fallback = show
+    with contextlib.suppress(Died):
+        crawl(club.site.url, cookies=jar(), concurrency=1, mishap=KILL, at=step)
     assert_that_a_new_login_finishes(club, crawl, cookies=jar())
 
 

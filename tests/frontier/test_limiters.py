@@ -1,23 +1,16 @@
 """Limiters that refuse with 200 or 403, and servers that take only a few requests at a time."""
 
-import threading
-import time
-
 import pytest
-from sites import Answer, error, file, in_turn, links, page, redirect, story
+from limiters import at_a_time
+from sites import Answer, error, file, links, only_once, page, redirect, story
 
-from crawler import limits
 from crawler.model import State
-from crawler.policy import throttle
 from crawler.read.rate_limits import wait_asked
 from crawler.runs.build import Mode
 
 SIGNS = [{"Retry-After": "0"}, {"X-RateLimit-Remaining": "0"}, {"RateLimit": '"default";r=0;t=0'}]
 
-
-@pytest.fixture(autouse=True)
-def _short_pauses(monkeypatch):
-    monkeypatch.setattr(throttle, "_PAUSE", 0.02)
+pytestmark = pytest.mark.simulated
 
 
 def documents(count, **options):
@@ -37,7 +30,7 @@ def saved_refusals(out):
 @pytest.mark.parametrize("status", [200, 403])
 def test_a_refusal_in_disguise_is_asked_for_again(serve, crawl, out, status, headers):
     pages = documents(4)
-    site = serve(pages | {path: in_turn(slow_down(status, headers), pages[path]) for path in ("/", "/doc/2")})
+    site = serve(pages | {path: only_once(slow_down(status, headers), pages[path]) for path in ("/", "/doc/2")})
     result = crawl(site.url).status()
     assert (result.state, result.pages, result.counts[State.ERROR]) == ("complete", 5, 0)
     assert not saved_refusals(out)
@@ -45,7 +38,7 @@ def test_a_refusal_in_disguise_is_asked_for_again(serve, crawl, out, status, hea
 
 @pytest.mark.parametrize("status", [200, 403])
 def test_a_refusal_in_place_of_robots_txt_does_not_allow_everything(serve, crawl, status):
-    robots = in_turn(slow_down(status), file("User-agent: *\nDisallow: /doc/1"))
+    robots = only_once(slow_down(status), file("User-agent: *\nDisallow: /doc/1"))
     site = serve(documents(2) | {"/robots.txt": robots})
     crawl(site.url)
     assert site.paths == ["/", "/doc/0"]
@@ -53,15 +46,14 @@ def test_a_refusal_in_place_of_robots_txt_does_not_allow_everything(serve, crawl
 
 @pytest.mark.parametrize("mode", [Mode.CRAWL, Mode.REFRESH])
 @pytest.mark.parametrize(("status", "said"), [(200, "asks for a wait"), (403, "banned")])
-def test_a_limiter_that_never_relents_stops_the_crawl_resumably(serve, crawl, out, monkeypatch, status, said, mode):
-    monkeypatch.setattr(limits, "OUTAGE_SECONDS", 0.5)
+def test_a_limiter_that_never_relents_stops_the_crawl_resumably(serve, crawl, out, status, said, mode):
     pages = documents(12)
     site = serve(dict(pages))
     if mode is Mode.REFRESH:
         crawl(site.url)
         site.routes = {path: slow_down(status) for path in pages}
     else:
-        site.routes = {path: slow_down(status) for path in pages} | {"/": in_turn(pages["/"], slow_down(status))}
+        site.routes = {path: slow_down(status) for path in pages} | {"/": only_once(pages["/"], slow_down(status))}
     result = (crawl(site.url) if mode is Mode.CRAWL else crawl(mode=mode)).status()
     assert result.state == "stopped" and said in result.stopped_because
     assert not saved_refusals(out)
@@ -98,7 +90,7 @@ def test_short_pages_under_a_quota_of_one_are_saved(serve, crawl):
 
 def test_a_long_refusal_with_a_spent_quota_is_known_when_it_comes_again(serve, crawl, out):
     pages, refusal = documents(4), page(f"Slow down. {story(1) * 3}", headers=SIGNS[1])
-    site = serve(pages | {path: in_turn(refusal, pages[path]) for path in ("/doc/1", "/doc/2")})
+    site = serve(pages | {path: only_once(refusal, pages[path]) for path in ("/doc/1", "/doc/2")})
     result = crawl(site.url).status()
     assert (result.state, result.pages, saved_refusals(out)) == ("complete", 5, [])
 
@@ -148,16 +140,8 @@ def test_the_wait_that_headers_ask_for(headers, wait):
 
 @pytest.mark.parametrize("refusal", [Answer(raw=lambda socket: None), error(503)], ids=["hang up", "503"])
 def test_a_server_that_takes_two_at_a_time_is_soon_asked_for_no_more(serve, crawl, refusal):
-    pages, places, refused = documents(200), threading.Semaphore(2), []
-
-    def answer(seen):
-        if not places.acquire(blocking=False):
-            refused.append(seen)
-            return refusal
-        time.sleep(0.02)
-        places.release()
-        return pages[seen.path]
-
-    result = crawl(serve({}, fallback=answer).url).status()
+    pages, has_room, refused = documents(200, delay=0.1), at_a_time(2, 0.1), []
+    site = serve({}, fallback=lambda seen: pages[seen.path] if has_room(seen.at) else refused.append(seen) or refusal)
+    result = crawl(site.url).status()
     assert (result.state, result.pages) == ("complete", 201)
-    assert 0 < len(refused) < 200  # on a loaded machine the server is erratic; test_throttle.py has the close bound
+    assert 0 < len(refused) < 50

@@ -1,24 +1,20 @@
 """Outages, bans, Retry-After and slow hosts."""
 
-import threading
+import itertools
 import time
 from email.utils import formatdate
 
 import pytest
-from sites import Answer, error, file, in_turn, links, page
+from limiters import host_state
+from sites import Answer, error, file, in_turn, links, only_once, page
 
-from crawler import limits
 from crawler.model import Reason, Response, State
-from crawler.policy import host, retry, throttle
+from crawler.policy import host, throttle
 from crawler.runs.build import Mode
 
 HANG_UP = Answer(raw=lambda socket: None)
 
-
-@pytest.fixture(autouse=True)
-def _short_patience(monkeypatch):
-    monkeypatch.setattr(limits, "OUTAGE_SECONDS", 1)
-    monkeypatch.setattr(host.HostState, "probe_gap", 0.02)
+pytestmark = pytest.mark.simulated
 
 
 def wide(count=30):
@@ -37,18 +33,17 @@ class Trouble:
     def __init__(self, serve, pages, answer, *, after=6, lasting=10**6):
         self.lasting = lasting
         self._pages, self._answer, self._after = pages, answer, after
+        self._count = itertools.count(1)
         self.site = serve({}, fallback=self._respond)
 
     def _respond(self, seen):
-        troubled = self._after < len(self.site.paths) <= self._after + self.lasting
+        troubled = self._after < next(self._count) <= self._after + self.lasting
         return self._answer if troubled else self._pages[seen.path]
 
 
 @pytest.mark.parametrize("answer", [error(500), error(502), error(503), HANG_UP], ids=["500", "502", "503", "hang up"])
 @pytest.mark.parametrize("shape", [wide, chain])
-def test_an_outage_uses_up_no_retries(serve, crawl, monkeypatch, shape, answer):
-    monkeypatch.setattr(limits, "OUTAGE_SECONDS", 60)
-    monkeypatch.setattr(retry, "backoff", lambda attempts: 1)  # as in earnest: the first answers are in by then
+def test_an_outage_uses_up_no_retries(serve, crawl, shape, answer):
     pages = shape(12)
     status = crawl(Trouble(serve, pages, answer, after=5, lasting=12).site.url, retries=1).status()
     assert (status.state, status.pages) == ("complete", len(pages))
@@ -63,14 +58,14 @@ def test_a_slow_sitemap_does_not_hide_an_outage_from_a_chain_of_pages(serve, cra
 @pytest.mark.parametrize("late", [{1, 4, 7}, {3, 7}])
 def test_good_answers_from_before_an_outage_do_not_hide_it(late):
     """They arrive after the errors whose numbers are in `late`."""
-    state = host.HostState("site.test", throttle.Throttle(16, 0), retries=1)
-    state.on(host.RobotsRead("http://site.test/robots.txt", 404, 0), 0)
+    state = host_state(throttle.Throttle(16, 0), retries=1)
+    state.on(host.RobotsRead("http://site.test/robots.txt", 0), 0)
     retries = {}
     for number in range(10):
         url, backlog = f"http://site.test/{number}", host.Backlog(is_busy=number < 9)
         (retries[url],) = state.on(host.Failed(url, 1, Response(502), None, host.Tries(), backlog), 2)
         if number in late:
-            state.on(host.Answered("http://site.test/", 1, Response(200), can_be_probe=True), 2)
+            state.on(host.Answered("http://site.test/", 1, Response(200)), 2)
     for url, again in retries.items():
         actions = state.on(host.Failed(url, 2.1, Response(502), None, again.tries, host.Backlog()), 2.2)
         assert [type(action) for action in actions] == [host.Park]
@@ -106,14 +101,13 @@ def test_a_server_that_vanishes_is_taken_up_again(serve, crawl):
 def test_a_ban_that_spares_static_files_is_a_ban(serve, crawl):
     paths = [f"/doc/{n}" for n in range(20)]
     home = page("".join(f'<a href="{path}">a</a>' for path in paths) + '<img src="/logo.png">')
-    site = serve({"/": in_turn(home, error(403)), "/logo.png": file("png", "image/png")}, fallback=error(403))
+    site = serve({"/": only_once(home, error(403)), "/logo.png": file("png", "image/png")}, fallback=error(403))
     assert "banned" in crawl(site.url).status().stopped_because
 
 
 def test_a_late_good_answer_does_not_hide_a_ban(serve, crawl):
     """It was asked for before the ban began."""
-    site = serve({"/": in_turn(wide(7)["/"], error(403)), "/robots.txt": in_turn(error(404), error(403))})
-    site.routes["/doc/0"] = in_turn(page(delay=0.5), error(403))
+    site = serve({"/": only_once(wide(7)["/"], error(403)), "/doc/0": only_once(page(delay=0.5), error(403))})
     site.fallback = error(403)
     assert "banned" in crawl(site.url).status().stopped_because
 
@@ -129,13 +123,11 @@ def test_a_closed_section_is_no_ban(serve, crawl):
     site = serve({"/": links(*closed, "/open"), "/open": page()} | closed)
     status = crawl(site.url).status()
     assert (status.state, status.pages, status.counts[State.ERROR]) == ("complete", 2, 40)
-    assert len(site.paths) < 1.5 * len(closed)  # the more often a run proves true, the less often it is checked
+    assert len(site.checks) <= len(closed) + 5
 
 
 @pytest.mark.parametrize("answer", [error(500), error(503), HANG_UP], ids=["500", "503", "hang up"])
-def test_pages_that_always_fail_cost_only_themselves(serve, crawl, monkeypatch, answer):
-    monkeypatch.setattr(host, "_PAGE_BUG_SECONDS", 0.2)
-    monkeypatch.setattr(throttle, "_PAUSE", 0.02)  # many 503s pass for a limiter's at first
+def test_pages_that_always_fail_cost_only_themselves(serve, crawl, answer):
     broken = {f"/doc/{n}": answer for n in range(4, 11)}
     site = serve(wide() | broken)
     folder = crawl(site.url, retries=1)
@@ -157,7 +149,7 @@ def test_retry_after_holds_back_the_whole_host(serve, crawl, status, headers):
     site = serve(wide(3) | {"/doc/0": in_turn(error(status, headers=headers), page())})
     assert crawl(site.url, concurrency=1).status().pages == 4
     refused = next(index for index, seen in enumerate(site.seen) if seen.path == "/doc/0")
-    assert site.seen[refused + 1].at - site.seen[refused].at >= 0.99  # load can only lengthen it
+    assert site.seen[refused + 1].at - site.seen[refused].at >= 0.99
 
 
 def test_a_wait_past_the_limit_stops_the_crawl(serve, crawl):
@@ -176,12 +168,9 @@ def test_the_display_says_why_it_waits(serve, cli):
 
 
 def test_a_slow_host_does_not_hold_up_another(serve, crawl):
-    quick_is_done = threading.Event()
-    in_time = []
-    slow = serve({"/": wide()["/"]}, fallback=lambda seen: in_time.append(quick_is_done.wait(10)) or page())
-    quick = serve(chain() | {"/doc/11": lambda seen: quick_is_done.set() or page()})
+    slow, quick = serve({"/": wide()["/"]}, fallback=page(delay=10)), serve(chain())
     assert crawl(slow.url, quick.url, concurrency=4).status().state == "complete"
-    assert in_time and all(in_time)
+    assert quick.seen[-1].at - quick.seen[0].at < 10
 
 
 def test_one_host_giving_up_leaves_the_other_to_finish(serve, crawl):

@@ -1,12 +1,15 @@
 """A request that changes the site is never sent again once the site may have acted on it."""
 
+import contextlib
 import json
 
 import pytest
+from simulator.machine import KILL, Died
 from sites import Answer, error, file, in_turn, links, page
 
 from crawler import Spider
 from crawler.model import State
+from crawler.runs.build import Mode
 
 DONE = file('{"job": 7}', "application/json")
 
@@ -61,3 +64,21 @@ def test_an_action_that_the_user_released_is_done_once(serve, crawl, answer):
     site = serve({"/": links("/posts/7/delete"), "/posts/7/delete": answer})
     crawl(site.url, release=["/delete"])
     assert site.counts["/posts/7/delete"] == 1
+
+
+@pytest.mark.simulated
+@pytest.mark.parametrize("step", range(1, 24))
+def test_a_post_is_not_sent_again_after_a_kill(serve, crawl, step):
+    class Orders(Spider):
+        def parse(self, response):
+            yield response.follow("/order", self.placed, method="POST", body="one boat")
+
+        def placed(self, response):
+            yield response.json()
+
+    site = serve({"/": page("Shop"), "/order": DONE})
+    with contextlib.suppress(Died):
+        crawl(site.url, spider=Orders, mishap=KILL, at=step)
+    folder = crawl(site.url, spider=Orders, mode=Mode.RESUME)
+    assert site.counts["/order"] <= 1
+    assert (folder.status().missing, folder.item_count()) in (([], 1), (["1 URL failed"], 0))

@@ -1,6 +1,7 @@
 """What each kind of answer means for its URL."""
 
 import socket
+from random import Random
 
 import pytest
 from sites import Answer, error, file, in_turn, links, page, redirect
@@ -128,6 +129,6 @@ def test_a_tls_failure_is_named(serve, crawl):
 
 
 def test_back_off_doubles_with_jitter():
-    waits = [[retry.backoff(attempt) for _ in range(50)] for attempt in (1, 2, 3, 4)]
+    waits = [[retry.backoff(attempt, Random()) for _ in range(50)] for attempt in (1, 2, 3, 4)]
     assert all(max(waits[n]) < min(waits[n + 1]) and len(set(waits[n])) > 1 for n in range(3))
-    assert retry.backoff(100) < 100
+    assert retry.backoff(100, Random()) < 100

@@ -8,6 +8,7 @@ from sites import file, page, redirect
 
 from crawler.model import ASSET, Reason
 from crawler.runs.build import Mode
+from crawler.store import migrations
 from crawler.store.bits import to_bits
 
 
@@ -28,7 +29,7 @@ def test_an_action_that_an_older_release_saved_is_not_refreshed(serve, crawl, ou
     crawl(site.url, also=["/7.json", "/short", "/posts/7/delete"], release=["/posts/"])
     with contextlib.closing(sqlite3.connect(out / "crawl.db")) as database, database:
         database.execute("UPDATE urls SET roles = ?1 WHERE roles & ?1", (to_bits(ASSET),))
-        database.execute("DELETE FROM meta WHERE name = 'also_marked'")
+        migrations._mark_also(database)
     site.seen.clear()
     crawl(mode=Mode.REFRESH, release=["/nothing"])
     assert set(site.paths) == {"/", "/icons/7/delete", "/7.json", "/short"}

@@ -82,13 +82,13 @@ def test_a_forbidden_entry_stops_the_crawl_unless_robots_is_ignored(serve, crawl
     assert crawl(site.url, ignore_robots=True).status().pages == 3
 
 
+@pytest.mark.simulated
 def test_crawl_delay_spaces_requests(serve, crawl):
     site = with_robots(serve, file("User-agent: *\nCrawl-delay: 0.2"))
     crawl(site.url)
-    # Request n + 2 leaves a delay after n + 1, which waited for n's answer; load can only lengthen that.
     times = [seen.at for seen in site.seen]
     assert len(times) >= 4
-    assert all(later - earlier >= 0.19 for earlier, later in itertools.pairwise(times[::2]))
+    assert all(later - earlier >= 0.2 for earlier, later in itertools.pairwise(times))
 
 
 def test_a_crawl_delay_past_the_limit_stops_the_crawl(serve, crawl):

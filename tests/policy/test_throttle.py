@@ -4,7 +4,7 @@ import itertools
 import random
 
 import pytest
-from limiters import Bucket, FixedWindow, SlidingWindow, at_a_time, simulate
+from limiters import Bucket, FixedWindow, SlidingWindow, at_a_time, host_state, simulate
 
 from crawler import limits
 from crawler.model import Cause, Reason, Response
@@ -128,9 +128,9 @@ def test_a_host_that_never_relents_is_left(pages, refusal, cause, said, wait):
 
 def test_a_late_good_answer_does_not_blame_the_urls_that_failed_before_it():
     """It was asked for before they failed, so it does not show that the host has worked since."""
-    state, backlog = host.HostState("site", Throttle(16, 0), 3), host.Backlog(has_more=True)
+    state, backlog = host_state(Throttle(16, 0)), host.Backlog(has_more=True)
     (retry,) = state.on(host.Failed("/a", 1, Response(502), None, host.Tries(), backlog), 2)
-    state.on(host.Answered("/b", 1, Response(200), True), 3)
+    state.on(host.Answered("/b", 1, Response(200)), 3)
     (retry,) = state.on(host.Failed("/a", 4, Response(502), None, retry.tries, backlog), 5)
     assert not retry.tries.alone
 
@@ -185,6 +185,6 @@ def test_a_site_that_was_always_slow_keeps_its_concurrency():
 def test_the_display_says_who_asked_for_a_delay():
     throttle = Throttle(8, 1)
     assert throttle.note(0) == "waiting 1 s between requests"
-    state = host.HostState("site.test", throttle, retries=2)
-    state.on(host.RobotsRead("http://site.test/robots.txt", 200, 20), 0)
+    state = host_state(throttle)
+    state.on(host.RobotsRead("http://site.test/robots.txt", 20), 0)
     assert throttle.note(0) == "waiting 20 s between requests, as the Crawl-delay in its robots.txt asks"

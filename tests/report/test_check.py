@@ -11,7 +11,6 @@ from sites import Answer, error, file, links, page, redirect
 
 from crawler import Spider
 from crawler.errors import ConfigError
-from crawler.policy import host, throttle
 from crawler.report.check import check_links
 from crawler.report.findings import Options
 from crawler.report.verdicts import Health
@@ -114,10 +113,7 @@ def test_anchors_are_matched_as_a_browser_does(serve, crawl):
     assert found(folder, anchors=False) == {}
 
 
-def test_broken_is_kept_apart_from_could_not_tell(serve, crawl, monkeypatch):
-    monkeypatch.setattr(host, "_PAGE_BUG_SECONDS", 0.2)  # for which its failing pages are taken for an outage
-    monkeypatch.setattr(host.HostState, "probe_gap", 0.02)
-    monkeypatch.setattr(throttle, "_PAUSE", 0.02)
+def test_broken_is_kept_apart_from_could_not_tell(serve, crawl):
     routes = {f"/{status}": error(status) for status in (401, 403, 404, 410, 429, 500, 503)}
     routes |= {"/to-404": redirect("/404"), "/to-403": redirect("/403"), "/a": redirect("/b"), "/b": redirect("/a")}
     routes |= {"/empty": Answer(status=204), "/to-home": redirect("/"), "/big": file("x" * 9000)}

@@ -57,7 +57,8 @@ def test_a_slow_server_sees_exactly_the_configured_concurrency(serve, crawl, tmp
     together = threading.Barrier(concurrency, timeout=20)
 
     def once_all_have_come(seen):
-        together.wait()
+        if not seen.is_check:
+            together.wait()
         return page(delay=0.1)
 
     site = serve({"/": links(*(f"/{number}" for number in range(3 * concurrency)))}, fallback=once_all_have_come)
@@ -74,12 +75,12 @@ def test_robots_txt_is_fetched_once_and_first_however_many_ask(serve, crawl):
     assert crawl(ignore_robots=True).find(site.url + "private").state == "saved"
 
 
-def test_robots_txt_is_fetched_again_once_it_is_old(serve, crawl, monkeypatch):
-    monkeypatch.setattr(limits, "ROBOTS_SECONDS", 0.5)
-
+@pytest.mark.simulated
+def test_robots_txt_is_fetched_again_once_it_is_old(serve, crawl, simulation):
     def forbid_the_rest(seen):
         site.routes["/robots.txt"] = file("User-agent: *\nDisallow: /a")
-        return links("/a", delay=0.6)
+        simulation.wait(limits.ROBOTS_SECONDS)
+        return links("/a")
 
     site = serve({"/": forbid_the_rest, "/a": page()})
     assert crawl(site.url).find(site.url + "a").reason == Reason.ROBOTS

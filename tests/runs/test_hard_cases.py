@@ -4,14 +4,13 @@ import threading
 from pathlib import Path
 
 import pytest
-from sites import cached, error, file, in_turn, links, page, redirect
+from limiters import host_state
+from sites import cached, error, file, in_turn, links, only_once, page, redirect
 
 import crawler
-from crawler import limits
 from crawler.cli import run
-from crawler.model import PageFacts, Reason, Response, State, Target, Visit
-from crawler.policy.host import Backlog, Failed, Health, HostState, Tries
-from crawler.policy.logins import LoginPages
+from crawler.model import Reason, Response, State
+from crawler.policy.host import Answered, Backlog, Failed, Health, Tries
 from crawler.policy.throttle import Throttle
 from crawler.read.html import Document
 from crawler.runs.build import Mode
@@ -77,16 +76,15 @@ def test_an_entry_that_leads_only_to_a_login_form_is_not_a_complete_crawl(serve,
     assert "login required" in status.stopped_because
 
 
-def test_a_ban_is_not_missed_because_the_canary_is_throttled(serve, crawl, monkeypatch):
-    monkeypatch.setattr(limits, "OUTAGE_SECONDS", 0.3)
-    monkeypatch.setattr(HostState, "probe_gap", 0.02)
-    site = serve({"/": in_turn(links(*(f"/{n}" for n in range(6))), error(429))}, fallback=error(403))
+@pytest.mark.simulated
+def test_a_ban_is_not_missed_because_the_probe_is_throttled(serve, crawl):
+    site = serve({"/": only_once(links(*(f"/{n}" for n in range(6))), error(429))}, fallback=error(403))
     assert crawl(site.url).status().state == "stopped"
 
 
 def test_a_dead_twin_of_the_site_is_no_outage():
-    host = HostState("site.test", Throttle(8, 0), retries=3)
-    host.good_url = "http://site.test/"
+    host = host_state(Throttle(8, 0))
+    host.on(Answered("http://site.test/", 0, Response(200)), 0.5)
     refused = Response(problem=Reason.REFUSED)
     host.on(Failed("https://site.test/a", 1, refused, None, Tries(), Backlog()), 1)
     assert host.health is Health.WELL
@@ -106,19 +104,6 @@ def test_a_guessed_sitemap_is_followed_only_to_what_could_be_one(serve, crawl, t
     site = serve({"/": page(), "/sitemap.xml": redirect(target)})
     crawl(site.url)
     assert site.counts[target] == asked
-
-
-def test_a_late_good_answer_does_not_clear_a_login_page_of_suspicion():
-    wall = LoginPages(signed_in=True)
-
-    def answer(id, started_at, form=""):
-        visit = Visit(Response(200, content_type="text/html"), PageFacts(title=str(id), login_form=form))
-        return wall.demands_login(Target(id, f"http://site.test/{id}"), visit, started_at)
-
-    verdicts = [answer(1, 1), answer(3, 3, "password"), answer(2, 2), answer(4, 4, "password")]
-    assert not any(verdicts)
-    assert answer(5, 5, "password")
-    assert wall.suspects == {3, 4}
 
 
 LEGACY_DOCTYPE = '<!DOCTYPE html SYSTEM "about:legacy-compat">'

@@ -11,7 +11,6 @@ from sites import Answer, error, file, in_turn, links, page, redirect
 
 import crawler
 from crawler.model import Reason, State
-from crawler.policy.host import HostState
 from crawler.runs.build import Mode
 
 
@@ -342,8 +341,7 @@ def test_exit_and_cancellation_in_a_callback_fail_only_its_page(serve, crawl):
     assert set(failures(folder)) == {"/exit", "/cancel"} and len(items_of(folder)) == 1
 
 
-def test_an_errback_waits_for_the_last_try_even_with_no_retries(serve, crawl, monkeypatch):
-    monkeypatch.setattr(HostState, "probe_gap", 0.02)
+def test_an_errback_waits_for_the_last_try_even_with_no_retries(serve, crawl):
     paths, lost = [f"/{number}" for number in range(20)], []
 
     class Patient(crawler.Spider):

@@ -1,4 +1,6 @@
-"""Write the frozen folders with a released crawler: PYTHONPATH=tests python tests/store/freeze_folders.py CRAWLER DIR
+"""Write the frozen folders with a released crawler:
+
+    PYTHONPATH=tests/support python tests/store/freeze_folders.py CRAWLER DIR
 
 Run it once for each released format, into a new DIR. Folders that are already frozen must stay as they are.
 """
@@ -17,13 +19,12 @@ from sites import Site
 _COMMIT_SECONDS = 2  # ample for what has been fetched to be committed
 
 
-def freeze_finished(crawler, folder):
-    with contextlib.closing(Site(released.proxied(released.finished(refreshed=False)))) as proxy:
+def freeze_refreshed(crawler, folder, site, code):
+    with contextlib.closing(Site(released.proxied(site(refreshed=False)))) as proxy:
         options = {"env": released.environment(proxy), "timeout": 60}
-        # 3, as the trap is set aside.
-        assert subprocess.run([crawler, "crawl", released.ORIGIN, "-o", folder], **options).returncode == 3
-        proxy.routes = released.proxied(released.finished())
-        assert subprocess.run([crawler, "refresh", folder], **options).returncode == 3
+        assert subprocess.run([crawler, "crawl", released.ORIGIN, "-o", folder], **options).returncode == code
+        proxy.routes = released.proxied(site())
+        assert subprocess.run([crawler, "refresh", folder], **options).returncode == code
 
 
 def freeze_midway(crawler, folder, routes, held_path, stop, *flags):
@@ -37,7 +38,7 @@ def freeze_midway(crawler, folder, routes, held_path, stop, *flags):
 
     with contextlib.closing(Site(released.proxied(routes | {held_path: hold}))) as proxy:
         command = [crawler, "crawl", released.ORIGIN, "-o", folder, "--concurrency", "1", *flags]
-        with subprocess.Popen(command, env=released.environment(proxy)) as process:
+        with subprocess.Popen(command, env=released.environment(proxy), cwd=released.SPIDER.parent) as process:
             was_reached = reached.wait(60)
             time.sleep(_COMMIT_SECONDS)
             process.send_signal(stop)
@@ -46,12 +47,13 @@ def freeze_midway(crawler, folder, routes, held_path, stop, *flags):
 
 
 def main(crawler, destination):
-    into = Path(destination)
+    into = Path(destination).resolve()
     into.mkdir(exist_ok=True)
     assert not any(into.iterdir()), f"{into} is not empty"
-    freeze_finished(crawler, into / "finished")
+    freeze_refreshed(crawler, into / "finished", released.finished, 3)  # as its trap is set aside
+    freeze_refreshed(crawler, into / "edited", released.edited, 0)
     freeze_midway(crawler, into / "killed", released.killed(), "/3", signal.SIGKILL)
-    freeze_midway(crawler, into / "spider", released.spider(), "/b", signal.SIGTERM, "--spider", released.SPIDER)
+    freeze_midway(crawler, into / "spider", released.spider(), "/b", signal.SIGTERM, "--spider", released.SPIDER.name)
     freeze_midway(crawler, into / "rendered", released.rendered(), "/second", signal.SIGTERM, "--render", "always")
 
 

@@ -1,4 +1,4 @@
-"""The sites that the frozen folders in format1/ were crawled from. Their bodies must never change.
+"""The sites that the frozen folders in format1/ and format2/ were crawled from. Their bodies must never change.
 
 Each is http://site.test/, reached through a `sites.Site` that acts as the proxy, so no folder depends on a port.
 """
@@ -9,7 +9,7 @@ from pathlib import Path
 from sites import error, file, redirect
 
 ORIGIN = "http://site.test"
-FOLDERS = Path(__file__).with_name("format1")
+FOLDERS = {number: Path(__file__).with_name(f"format{number}") for number in (1, 2)}
 SPIDER = Path(__file__).with_name("released_spider.py")
 
 # Release 1 followed these as it would any link. The first three were fetched before the kill, and the rest are queued.
@@ -52,6 +52,23 @@ def finished(*, refreshed=True):
         "/unlinked": html("Unlinked", anchors("/behind-unlinked")),
         "/behind-unlinked": html("Behind unlinked"),
     } | {"/loop/" + "more/" * depth: html("Loop", anchors("more/")) for depth in range(20)}
+
+
+def edited(*, refreshed=True):
+    """The refresh found one change of each kind. Only format 2 has this folder, with its previous/."""
+    before = {
+        "/": html("Home", anchors("/hours", "/offer", "/staff")),
+        "/hours": html("Hours", "<p>We open at nine in the morning."),
+        "/offer": html("Offer", "<p>Two loaves for the price of one."),
+        "/staff": html("Staff", "<p>Four bakers work here."),
+    }
+    after = {
+        "/hours": html("Hours", "<p>We open at ten in the morning." + anchors("/holidays")),
+        "/holidays": html("Holidays", "<p>We close in August."),
+        "/offer": error(404),
+        "/staff": redirect("/", 301),
+    }
+    return before | after if refreshed else before
 
 
 def killed():

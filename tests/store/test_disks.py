@@ -13,7 +13,7 @@ from sites import links, page
 
 from crawler.errors import FolderError
 from crawler.runs.build import Mode
-from crawler.store import disks, recovery
+from crawler.store import disk, disks
 from crawler.store.files import Files
 from crawler.store.folder import CrawlFolder
 
@@ -40,7 +40,7 @@ def test_macos_flushes_a_replacement_to_the_drive(tmp_path, flushed):
 def test_macos_flushes_the_drive_after_a_sync(tmp_path, flushed, monkeypatch):
     monkeypatch.setattr("ctypes.CDLL", lambda name: object())  # no syncfs
     monkeypatch.setattr(os, "sync", lambda: flushed.append("sync"))
-    recovery._sync_file_system(tmp_path)
+    disk._sync(tmp_path)
     assert flushed == ["sync", tmp_path.stat().st_ino]
 
 

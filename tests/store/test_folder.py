@@ -8,7 +8,7 @@ import sqlite3
 import pytest
 from sites import links, page
 
-from crawler.errors import FolderError
+from crawler.errors import ConfigError, FolderError
 from crawler.runs.build import Mode, open_crawl
 from crawler.runs.plan import make_plan
 from crawler.store.folder import CrawlFolder
@@ -36,7 +36,7 @@ def site(serve, crawl):
 def refused(crawl, out):
     def check(message, *urls, **settings):
         before = snapshot(out.parent)
-        with pytest.raises(FolderError, match=message):
+        with pytest.raises((FolderError, ConfigError), match=message):
             crawl(*urls, **settings)
         assert snapshot(out.parent) == before
 
@@ -62,7 +62,7 @@ def test_someone_elses_files(serve, refused, out, name):
     (out / name).write_text("mine")
     refused("other files", serve({}).url)
     refused("not a crawl folder", mode=Mode.RESUME)
-    refused("is a file", serve({}).url, output=out / name)
+    refused("is a file|looks like a file", serve({}).url, output=out / name)
 
 
 def test_a_different_crawl(site, refused):

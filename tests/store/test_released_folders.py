@@ -33,10 +33,15 @@ TAGS = ["new", "é"]
 ITEMS = [{"url": f"{ORIGIN}/"}, {"url": f"{ORIGIN}/a", "number": 0, "tags": TAGS}]
 
 
+@pytest.fixture(params=released.FOLDERS, ids="format {}".format)
+def format(request):
+    return request.param
+
+
 @pytest.fixture
-def thaw(out):
+def thaw(out, format):
     """Copy a frozen folder to `out`. Even SQLite's reading could change the original."""
-    return lambda name: shutil.copytree(released.FOLDERS / name, out)
+    return lambda name: shutil.copytree(released.FOLDERS[format] / name, out)
 
 
 @pytest.fixture
@@ -70,26 +75,29 @@ def contents(folder):
 
 
 @pytest.mark.parametrize("name", PAGES)
-def test_it_opens_whole(name, thaw, cli, rows):
+def test_it_opens_whole(name, format, thaw, cli, rows):
     folder, routes = thaw(name), getattr(released, name)()
+    due, pages = COUNTS[name], PAGES[name]
+    if (format, name) == (2, "killed"):  # that release left the actions alone
+        due, pages = {"saved": 3, "queued": 2, "skipped": 6}, pages[:3]
     counts = json.loads(cli("status", folder, "--json").stdout)["counts"]
-    assert {state: count for state, count in counts.items() if count} == COUNTS[name]
+    assert {state: count for state, count in counts.items() if count} == due
     saved = {path: (folder / row["file"]).read_bytes() for path, row in rows().items() if row["state"] == "saved"}
-    assert len(saved) == COUNTS[name]["saved"]
+    assert len(saved) == due["saved"]
     assert saved.items() <= {(without_tokens(path), getattr(each, "body", None)) for path, each in routes.items()}
-    assert sorted(bodies(folder)) == sorted(map(without_tokens, PAGES[name]))
+    assert sorted(bodies(folder)) == sorted(map(without_tokens, pages))
     assert list(crawler.open_folder(folder).items()) == (ITEMS if name == "spider" else [])
 
 
 @pytest.mark.parametrize("name", PAGES)
-def test_reading_changes_no_byte(name, thaw, cli):
+def test_reading_changes_no_byte(name, format, thaw, cli):
     folder = thaw(name)
     cli("status", folder)
     cli("why", folder, f"{ORIGIN}/")
     cli("export", folder, "--format", "mirror", "-o", "mirror")
     cli("export", folder, "--items", "-o", "items.json")
     assert bodies(folder)
-    before, after = contents(released.FOLDERS / name), contents(folder)
+    before, after = contents(released.FOLDERS[format] / name), contents(folder)
     assert [path for path in before | after if before.get(path) != after.get(path)] == []
 
 
@@ -164,6 +172,19 @@ def test_a_rendered_crawl_goes_on_rendering(thaw, go_on):
     assert (pages[f"{ORIGIN}/"], pages[f"{ORIGIN}/second"]) == (["/first", "/second"], ["/third"])
 
 
+def test_a_refresh_of_format_2_can_be_compared_and_undone(out, cli, go_on):
+    folder = shutil.copytree(released.FOLDERS[2] / "edited", out)
+    pages = json.loads(cli("diff", folder, "--json").stdout)["pages"]
+    changes = {page["url"].removeprefix(ORIGIN): page["change"] for page in pages}
+    assert changes == {"/hours": "changed", "/holidays": "new", "/offer": "gone", "/staff": "moved"}
+    assert "-We open at nine" in next(page["diff"] for page in pages if page["change"] == "changed")
+    refreshed = bodies(folder)
+    cli("undo", folder)
+    assert bodies(folder) == {path: answer.body for path, answer in released.edited(refreshed=False).items()}
+    go_on(released.edited(), "refresh")
+    assert bodies(folder) == refreshed
+
+
 def layout(folder):
     """Each table's columns, and all that is derived from them."""
     with contextlib.closing(sqlite3.connect(folder / "crawl.db")) as connection:
@@ -203,14 +224,14 @@ database.Database(pathlib.Path(sys.argv[1]))
 """
 
 
-def test_a_kill_in_the_middle_of_a_migration_loses_nothing(thaw, rows):
+def test_a_kill_in_the_middle_of_a_migration_loses_nothing(format, thaw, rows):
     folder = thaw("finished")
     whole, formats = rows(), []
     for steps in (12, 20, 30, 45, 55):
         assert subprocess.run([sys.executable, "-c", KILLED_AT_A_STEP, folder, str(steps)]).returncode == -9
         formats.append(database.format_of(folder))
         assert rows() == whole
-    assert formats[:4] == [1, 1, 1, 1]
+    assert formats[:4] == [format] * 4
 
 
 def test_an_old_folders_tokens_are_not_shown(thaw, rows):

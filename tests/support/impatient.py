@@ -1,8 +1,31 @@
-"""The command, with an outage's minute cut to half a second. Run it as a script."""
+"""A clock that skips most of each wait, for tests over real sockets. As a script: the command, with that clock."""
 
-from crawler import cli, limits
-from crawler.policy import host, retry
+import time
+from functools import partial
+
+from crawler import cli
+from crawler.clock import Clock
+from crawler.runs import build
+from crawler.runs.machine import Machine
+
+
+class ImpatientClock(Clock):
+    def __init__(self):
+        self._skipped = 0
+
+    def now(self):
+        return time.monotonic() + self._skipped
+
+    def call_later(self, seconds, callback):
+        due = self.now() + seconds
+
+        def ring():
+            self._skipped += max(0, due - self.now())
+            callback()
+
+        return super().call_later(seconds / 50, ring)
+
 
 if __name__ == "__main__":
-    limits.OUTAGE_SECONDS, host.HostState.probe_gap, retry.backoff = 0.5, 0.02, lambda attempts: 0.02
+    build.Machine = partial(Machine, clock=ImpatientClock())
     cli.main()

@@ -3,6 +3,7 @@
 import heapq
 import itertools
 import math
+import random
 from collections import deque
 from dataclasses import dataclass, field
 
@@ -74,9 +75,12 @@ class Result:
 
 def simulate(allows, pages, *, refusal=Response(429), wait=None, concurrency=16, latency=0.02, delay=0, retries=3):  # noqa: B008
     """`allows` and `wait`, if that is no number, are given the seconds since the start."""
-    return _Crawl(host.HostState("site", Throttle(concurrency, delay), retries), pages).run(
-        allows, refusal, wait if callable(wait) else lambda now: wait, latency
-    )
+    crawl = _Crawl(host_state(Throttle(concurrency, delay), retries), pages)
+    return crawl.run(allows, refusal, wait if callable(wait) else lambda now: wait, latency)
+
+
+def host_state(throttle, retries=3):
+    return host.HostState("site.test", throttle, retries, random, can_probe=lambda: True)
 
 
 class _Crawl:
@@ -128,10 +132,10 @@ class _Crawl:
     def _take_back(self, now, started, url, tries, response, wait):
         self.result.refusals += response is not GOOD
         if tries is None:
-            event = host.Probed(started, response, wait)
+            event = host.Probed(url, started, response, response is GOOD, wait)
         elif response is GOOD:
             self.result.saved += 1
-            event = host.Answered(url, started, response, True)
+            event = host.Answered(url, started, response)
         else:
             event = host.Failed(url, started, response, wait, tries, self._backlog())
         for action in self.state.on(event, now):
@@ -143,8 +147,8 @@ class _Crawl:
                 case host.Unpark():
                     self.waiting.extendleft(self.parked)
                     self.parked.clear()
-                case host.Probe(probe):
-                    self.probe = probe
+                case host.Probe():
+                    self.probe = "http://site/good"
                 case host.Leave(stop):
                     self.result.stop = stop
         self.state.throttle.ended(now)

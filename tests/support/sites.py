@@ -19,6 +19,7 @@ class Answer:
     headers: dict = field(default_factory=dict)  # a list repeats the header; None leaves it out
     delay: float = 0
     raw: Callable | None = None  # writes its own bytes to the socket's file, which is then closed
+    note: str = ""  # for the simulator's log
 
 
 @dataclass
@@ -30,7 +31,12 @@ class Seen:
     headers: dict  # by lower-case name
     body: bytes
     at: float
-    nth: int  # 1 for the first request for this path
+    nth: int  # 1 for the first request for this path, and for the checks that follow it
+
+    @property
+    def is_check(self):
+        """A probe, or a second request."""
+        return self.headers.get("cache-control") == "no-cache"
 
 
 def file(body, type="text/plain", *, headers=None, **options):
@@ -72,6 +78,12 @@ def in_turn(*answers):
     return lambda seen: answers[min(seen.nth, len(answers)) - 1]
 
 
+def only_once(answer, then):
+    """Unlike `in_turn`, it counts the crawler's checks too."""
+    answers = iter([answer])
+    return lambda seen: next(answers, then)
+
+
 def wait_until(condition, seconds=60):
     deadline = time.monotonic() + seconds
     while not condition() and time.monotonic() < deadline:
@@ -90,14 +102,44 @@ class _Server(ThreadingHTTPServer):
         pass  # a crawler may hang up at any moment
 
 
-class Site:
-    """`routes` maps a path to an Answer, or to a function of the Seen request. It may be changed while serving."""
+class Routes:
+    """`routes` maps a path to an Answer, or to a function of the Seen request. It may be changed while serving.
 
-    def __init__(self, routes, *, fallback=None, host="127.0.0.1", port=0, tls=None):
+    `seen`, `counts` and `paths` leave out the crawler's checks. `requests` has them too.
+    """
+
+    def __init__(self, routes, fallback, origin):
         self.routes, self.fallback = routes, fallback
-        self.seen = []
+        self.origin, self.url = origin, origin + "/"
+        self.seen, self.requests = [], []
         self.counts = Counter()
         self.most_at_once = 0
+
+    @property
+    def paths(self):
+        """What was asked for, in order, without robots.txt and sitemap.xml."""
+        return [seen.path for seen in self.seen if not _is_housekeeping(seen.path)]
+
+    @property
+    def checks(self):
+        return [seen.path for seen in self.requests if seen.is_check]
+
+    def note(self, method, path, headers, body, at):
+        seen = Seen(method, path, {name.lower(): value for name, value in headers.items()}, body, at, 0)
+        self.requests.append(seen)
+        if not seen.is_check:
+            self.counts[path] += 1
+            self.seen.append(seen)
+        seen.nth = self.counts[path] or 1
+        return seen
+
+    def answer_to(self, seen):
+        route = self.routes.get(seen.path) or (not _is_housekeeping(seen.path) and self.fallback) or error(404)
+        return route(seen) if callable(route) else route
+
+
+class Site(Routes):
+    def __init__(self, routes, *, fallback=None, host="127.0.0.1", port=0, tls=None):
         self._at_once = 0
         self._lock = threading.Lock()
         self._closed = False
@@ -105,14 +147,8 @@ class Site:
         if tls:
             self._server.socket = tls.wrap_socket(self._server.socket, server_side=True, do_handshake_on_connect=False)
         self.port = self._server.server_address[1]
-        self.origin = f"{'https' if tls else 'http'}://{host}:{self.port}"
-        self.url = self.origin + "/"
+        super().__init__(routes, fallback, f"{'https' if tls else 'http'}://{host}:{self.port}")
         threading.Thread(target=self._server.serve_forever, args=(0.02,), daemon=True).start()
-
-    @property
-    def paths(self):
-        """What was asked for, in order, without robots.txt and sitemap.xml."""
-        return [seen.path for seen in self.seen if not _is_housekeeping(seen.path)]
 
     def close(self):
         self._closed = True
@@ -122,16 +158,12 @@ class Site:
     def _answer(self, handler):
         body = handler.rfile.read(int(handler.headers.get("Content-Length") or 0))
         path = handler.requestline.split(" ")[1]
-        headers = {name.lower(): value for name, value in handler.headers.items()}
         with self._lock:
-            self.counts[path] += 1
-            seen = Seen(handler.command, path, headers, body, time.monotonic(), self.counts[path])
-            self.seen.append(seen)
+            seen = self.note(handler.command, path, handler.headers, body, time.monotonic())
             self._at_once += 1
             self.most_at_once = max(self.most_at_once, self._at_once)
         try:
-            route = self.routes.get(path) or (not _is_housekeeping(path) and self.fallback) or error(404)
-            answer = route(seen) if callable(route) else route
+            answer = self.answer_to(seen)
             time.sleep(answer.delay)
             return answer
         finally:

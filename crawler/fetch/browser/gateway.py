@@ -5,6 +5,7 @@ import re
 import time
 from collections import Counter, defaultdict
 from dataclasses import dataclass, replace
+from random import Random
 
 import msgspec
 
@@ -192,7 +193,7 @@ class Gateway:
                 return response
             attempts, request = attempts + 1, msgspec.structs.replace(request, is_retry=True)
             if not wait:
-                await asyncio.sleep(retry.backoff(attempts))
+                await asyncio.sleep(retry.backoff(attempts, Random()))
 
     def _outgoing(self, request: PageRequest, gap: float) -> Request:
         url, credentials = request.url, self._rules.credentials

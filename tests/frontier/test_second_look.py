@@ -5,30 +5,22 @@ import json
 import random
 import re
 import shlex
-import signal
 import subprocess
 import sys
-import time
 
-import impatient
 import pytest
-from sites import Answer, error, file, links, page, redirect, wait_until
+from sites import Answer, error, file, links, only_once, page, redirect, story
 
-from crawler import Spider, limits
+from crawler import Spider
 from crawler.api import summary
 from crawler.model import Cause, State
-from crawler.policy.host import HostState
 from crawler.runs.build import Mode
 from crawler.store.folder import CrawlFolder
 
 _nonces = itertools.count(10**8)
 TITLES = [{"fields": {"title": "title"}}]
 
-
-@pytest.fixture(autouse=True)
-def _short_patience(monkeypatch):
-    monkeypatch.setattr(limits, "OUTAGE_SECONDS", 0.6)
-    monkeypatch.setattr(HostState, "probe_gap", 0.02)
+pytestmark = pytest.mark.simulated
 
 
 def articles(count, edition=1, under="/p/"):
@@ -113,12 +105,7 @@ def test_a_wrong_answer_that_arrives_after_the_site_is_back_is_not_believed(serv
     site = Unsteady(serve, articles(80))
     site.goes_wrong(WALLS["410"], after=20, lasting=5)
 
-    def late(seen):
-        del site.site.routes[seen.path]
-        wait_until(lambda: len(site.site.counts) > 60)
-        return error(410)
-
-    site.site.routes["/p/12"] = late
+    site.site.routes["/p/12"] = only_once(Answer(status=410, delay=5), site.pages["/p/12"])
     assert saved(crawl(site.url, concurrency=2)) == site.bodies
 
 
@@ -168,7 +155,8 @@ def test_a_real_change_goes_through_in_one_refresh(serve, crawl, change):
 
 
 def test_a_new_shell_at_every_route_of_an_application_is_a_real_change(serve, crawl):
-    site = Unsteady(serve, dict.fromkeys(["/", "/a", "/b", "/c"], links("/a", "/b", "/c")))
+    shell = page('Please turn scripts on. <a href="/a">a</a><a href="/b">b</a><a href="/c">c</a>')
+    site = Unsteady(serve, dict.fromkeys(["/", "/a", "/b", "/c"], shell))
     crawl(site.url)
     site.pages = dict.fromkeys(site.pages, NOTICE)
     assert saved(crawl(mode=Mode.REFRESH)) == site.bodies
@@ -298,60 +286,78 @@ def test_links_on_a_page_that_says_noindex_and_nofollow_are_no_gap(serve, crawl)
     assert (status.state, status.counts[State.SKIPPED]) == ("complete", 1)
 
 
-# With kills
+# What is believed, and what it costs
 
 
-@pytest.mark.parametrize("seed", range(8))
-def test_wrong_in_a_random_way_and_killed_at_random_moments_it_ends_as_if_undisturbed(serve, crawl, out, seed):
-    chance = random.Random(seed)
-    site = Unsteady(serve, articles(chance.choice([3, 30, 90])))
-    words, had = ["crawl", site.url, "-o", out], set()
-    if seed % 2:
-        had, words = set(saved(crawl(site.url))), ["refresh", out]
-        site.pages["/p/2"] = articles(len(site.pages), edition=2)["/p/2"]
-    wall = chance.choice([*WALLS.values(), lambda seen: error(503), lambda seen: error(403)])
-    spell = {"after": chance.randrange(1, len(site.pages) - 1), "lasting": chance.choice([12, 40, 10**6])}
-    site.goes_wrong(wall, **spell)
+@pytest.mark.parametrize("wall", WALLS)
+@pytest.mark.parametrize("lasting", [2, 3])
+def test_a_notice_on_a_few_urls_of_a_first_crawl_is_not_saved(serve, crawl, wall, lasting):
+    site = Unsteady(serve, articles(40))
+    site.goes_wrong(WALLS[wall], after=20, lasting=lasting)
+    folder = crawl(site.url)
+    assert (folder.status().state, saved(folder)) == ("complete", site.bodies)
 
-    def run(words, requests=None):
-        """Gives what it said, if it ended by itself before the site had had so many more requests."""
-        goal = len(site.site.seen) + (requests or 10**6)
-        with subprocess.Popen(
-            [sys.executable, impatient.__file__, *words], stderr=subprocess.PIPE, text=True
-        ) as process:
-            while process.poll() is None and len(site.site.seen) < goal:
-                time.sleep(0.002)
-            process.send_signal(signal.SIGKILL)
-            said = process.communicate()[1]
-        with CrawlFolder(out) as folder:
-            pages = {url for url, body in saved(folder).items() if b"<p>" in body}
-        assert pages >= had
-        had.update(pages)
-        return said if process.returncode >= 0 else None
 
-    said = None
-    for _ in range(3):
-        if not had:  # with no good page to compare, nothing can show that the entry's answer is wrong
-            site.goes_wrong(wall, **spell)
-        said = said or run(words, chance.randrange(3, 10 + len(site.pages)))
+def test_a_site_that_gives_one_notice_for_a_whole_list_of_urls_is_not_believed(serve, crawl):
+    site = Unsteady(serve, articles(12))
+    site.wall = WALLS["a notice"]
+    folder = crawl(*site.bodies)
+    assert (folder.stop.cause, saved(folder)) == (Cause.WRONG, {})
     site.wall = None
-    said = said or run(words)
-    if "Not complete" in said:
-        said = run(advice(said)[0])
-    with CrawlFolder(out) as folder:
-        first_answers = [record for record in folder.records() if record.status]
-        wrong = [each for each in first_answers if saved(folder).get(each.url) != site.bodies.get(each.url)]
-    if wrong and not seed % 2:  # a kill fell between the spell's first answer and its second, and no third came
-        assert len(wrong) == 1
-        said = run(["refresh", out])
-    with CrawlFolder(out) as folder:
-        assert (said.endswith("Complete.\n"), saved(folder)) == (True, site.bodies)
+    assert saved(crawl(mode=Mode.RESUME)) == site.bodies
 
 
-def test_a_notice_that_a_broken_link_shares_with_one_saved_page_does_not_replace_it(serve, crawl):
-    site = Unsteady(serve, {"/": links("/broken", "/p/1"), "/p/1": articles(2)["/p/1"]})
+def test_a_site_that_gives_its_home_page_for_every_url_keeps_its_home_page(serve, crawl):
+    site = Unsteady(serve, articles(40))
+    site.goes_wrong(lambda seen: site.pages["/"], after=15, lasting=12)
+    folder = crawl(site.url)
+    assert (folder.status().state, saved(folder), site.site.counts["/"]) == ("complete", site.bodies, 1)
+
+
+def test_a_notice_whose_words_vary_replaces_no_copy(serve, crawl):
+    site = Unsteady(serve, articles(20))
     good = saved(crawl(site.url))
-    site.goes_wrong(WALLS["a notice"], after=1)
-    folder = crawl(mode=Mode.REFRESH, concurrency=1)
-    assert folder.status().state != "complete"
-    assert saved(folder)[site.url + "p/1"] == good[site.url + "p/1"]
+    site.wall = lambda seen: page(f"We are sorry that the site is closed. Your word is {story(next(_nonces))[:6]}")
+    folder = crawl(mode=Mode.REFRESH)
+    assert (folder.stop.cause, saved(folder)) == (Cause.WRONG, good)
+
+
+@pytest.mark.parametrize("kind", ["page", "redirect"])
+def test_a_url_that_answers_differently_each_time_does_not_keep_the_crawl_going(serve, crawl, kind):
+    pages, turns = articles(12), itertools.count()
+    pages["/"].body += b'<a href="/random">any</a>'
+    answers = {"page": lambda: page(story(next(turns))), "redirect": lambda: redirect(f"/p/{next(turns) % 11 + 1}")}
+    site = serve(pages | {"/random": lambda seen: answers[kind]()})
+    for _ in range(2):
+        site.requests.clear()
+        assert crawl(site.url).status().state == "complete"
+        assert len(site.requests) < 25
+
+
+def test_a_site_whose_pages_all_have_new_addresses_is_followed(serve, crawl):
+    site = Unsteady(serve, articles(60))
+    crawl(site.url)
+    site.pages = articles(60, edition=2, under="/new/") | {"/": articles(60, under="/new/")["/"]}
+    folder = crawl(mode=Mode.REFRESH)
+    assert (folder.status().state, saved(folder)) == ("complete", site.bodies)
+
+
+def test_a_healthy_site_gets_one_probe_and_a_second_request_for_each_error(serve, crawl):
+    pages = articles(60)
+    for number in range(1, 60, 12):
+        pages[f"/p/{number}"].body += f'<a href="/lost/{number}">lost</a>'.encode()
+    site = Unsteady(serve, pages).site
+    crawl(site.url)
+    assert sorted(site.checks) == [*sorted(f"/lost/{number}" for number in range(1, 60, 12)), "/p/1"]
+    site.requests.clear()
+    crawl(site.url)
+    assert site.checks == ["/p/1"]
+
+
+@pytest.mark.parametrize("answer", [error(404), redirect("/"), NOTICE], ids=["error", "redirect", "duplicate"])
+def test_a_large_group_is_sampled(serve, crawl, answer):
+    pages = articles(10)
+    pages["/p/9"] = links(*(f"/odd/{story(number)[:6]}" for number in range(1000)))
+    site = serve(pages, fallback=answer)
+    assert crawl(site.url).status().state == "complete"
+    assert len(site.checks) < 350

@@ -1,0 +1,57 @@
+"""Comparing an answer with what the folder holds: other rows' fingerprints, and the words of a saved page."""
+
+from collections.abc import Callable
+from functools import lru_cache
+
+from crawler import limits
+from crawler.fetch.body import content_of
+from crawler.model import Target, Visit
+from crawler.policy.classify import Answer
+from crawler.read import fingerprints
+from crawler.store import probe_pages
+from crawler.store.provisional import Provisional
+from crawler.store.rows import Rows
+from crawler.urls import site_of
+
+ReadCopy = Callable[[int], bytes | None]  # a row's saved body, rendered if it was; None if there is no such file
+Words = set[bytes]
+
+
+def words_of(url: str, visit: Visit) -> Words:
+    return fingerprints.words_of(url, visit.rendered or content_of(visit.response.body))
+
+
+class Copies:
+    def __init__(self, rows: Rows, provisional: Provisional, read_copy: ReadCopy) -> None:
+        self.read = read_copy
+        self._rows = rows
+        self._provisional = provisional
+        self._frame_of = lru_cache(maxsize=64)(self._find_frame)
+
+    def is_duplicate(self, answer: Answer) -> bool:
+        """A view often repeats the page that links to it, and no notice led the way to another URL."""
+        fingerprint, id = answer.visit.fingerprint, answer.target.id
+        provisional = self._provisional
+        return bool(provisional.count_others(fingerprint, id)) and not provisional.is_of_referrer(fingerprint, id)
+
+    def is_like_its_copy(self, target: Target, visit: Visit) -> bool:
+        assert target.copy
+        response = visit.response
+        if response.content_type != target.copy.content_type or target.copy.size > limits.HTML_BYTES:
+            return False
+        words = self.words_of_copy(target)
+        return words is None or self.keeps_most(target.url, words, words_of(target.url, visit))
+
+    def words_of_copy(self, target: Target) -> Words | None:
+        page = self.read(target.id)
+        return None if page is None else fingerprints.words_of(target.url, page)
+
+    def keeps_most(self, url: str, before: Words, after: Words) -> bool:
+        """Of the words that were the page's own. So a redesign passes, and a notice in the site's frame does not."""
+        own = before - self._frame_of(site_of(url))
+        return 2 * len(own & after) > len(own)
+
+    def _find_frame(self, site: str) -> Words:
+        """The words that all of a few of its pages have."""
+        pages = [words for page in probe_pages.any_three(self._rows, site) if (words := self.words_of_copy(page))]
+        return set.intersection(*pages) if len(pages) > 1 else set()

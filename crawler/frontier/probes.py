@@ -1,0 +1,119 @@
+"""Probes: asking for a page that is known to be good, in order to learn whether the site is giving its real pages."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator
+from enum import Enum, auto
+from itertools import chain, islice, zip_longest
+
+from crawler.frontier.copies import Copies, Words, words_of
+from crawler.model import HTML_TYPES, LINK, Target, Visit
+from crawler.policy import retry
+from crawler.policy.logins import Login, has_way_back
+from crawler.store import probe_pages
+from crawler.store.provisional import Provisional
+from crawler.store.rows import Rows
+from crawler.urls import path_of
+
+_FEWEST_WORDS = 3
+_FEW_REMOVED = 3
+_MOST_IN_TURN = 16
+
+
+class Verdict(Enum):
+    RIGHT = auto()
+    BETTER = auto()  # the saved entry page was a dead end, and this one leads on
+    FAILED = auto()  # in a way that may pass
+    WRONG = auto()
+    REFUSED = auto()  # it is wrong, and a limiter's
+    LOGIN = auto()  # it is wrong, and asks a member to log in
+
+
+class Probes:
+    def __init__(
+        self, rows: Rows, provisional: Provisional, copies: Copies, login: Login, may_ask: Callable[[Target], bool]
+    ) -> None:
+        self._rows = rows
+        self._provisional = provisional
+        self._copies = copies
+        self._login = login
+        self.may_ask = may_ask
+
+    def page(self, site: str, since: float, turn: int, passed_over: set[int]) -> Target | None:
+        """The page for a probe, after `turn` probes in a row that were not right. It was saved after `since`."""
+        usable = (page for page in self._pages(site, since) if page.id not in passed_over)
+        pages = list(islice(usable, min(turn + 1, _MOST_IN_TURN)))
+        return pages[turn % len(pages)] if pages else None
+
+    def _pages(self, site: str, since: float) -> Iterator[Target]:
+        """The home page comes last, and only if it must, since a cache often keeps it up when the rest is down."""
+        rows = self._rows
+        answered = self._usable(probe_pages.answered(rows, site, since))
+        home = answered.pop(0) if answered and not answered[0].depth else None
+        # A site's only other page may be its latest answer, and so the very one that is in question.
+        trusted = filter(self._has_words, answered if len(answered) > 1 or not home else ())
+        count = 0
+        for count, page in enumerate(chain(trusted, self._untried(site, since)), 1):  # noqa: B007
+            yield page
+        if count < 2 and home:
+            yield home
+            yield from answered[:1] if not count else ()
+        elif count < 2:
+            others = answered or self._usable(probe_pages.rewritten(rows, site, since))
+            yield from others if answered or count + len(others) > 1 else ()
+
+    def _untried(self, site: str, since: float) -> Iterator[Target]:
+        """Pages that were good before this refresh. New links go between them, for a site whose pages all moved."""
+        earlier = self._usable(probe_pages.earlier(self._rows, site, since))
+        if len(earlier) <= _FEW_REMOVED and all(
+            page.depth and self._provisional.holds_no_body(page.id) for page in earlier
+        ):
+            return  # a small site may well remove them all, while its home page stays
+        earlier.sort(key=lambda page: not page.depth)
+        unseen = filter(self.may_ask, probe_pages.unseen(self._rows, site)) if len(earlier) > 1 else ()
+        yield from filter(None, chain.from_iterable(zip_longest(earlier, unseen)))
+
+    def _usable(self, pages: list[Target]) -> list[Target]:
+        """The routes of an application may all have one page, which shows nothing about the site."""
+        marks = [page.copy and (page.copy.fingerprint or page.copy.digest) for page in pages]
+        uses = Counter(marks)
+        return [page for page, mark in zip(pages, marks, strict=True) if uses[mark] == 1 and self.may_ask(page)]
+
+    def _has_words(self, page: Target) -> bool:
+        words = self._copies.words_of_copy(page)
+        return words is None or sum(b"/" not in word for word in words) >= _FEWEST_WORDS
+
+    def judge(self, page: Target, visit: Visit, last_wrong: Words) -> Verdict:
+        """`last_wrong` are the words of the latest probe that gave another page than was expected."""
+        response, copy = visit.response, page.copy
+        if retry.may_pass(response) or (response.problem and not response.status):
+            return Verdict.FAILED
+        if response.problem or response.status == 304 or (copy and copy.fingerprint == visit.fingerprint):
+            return Verdict.RIGHT
+        if response.location:
+            return self._judge_redirect(page, visit)
+        if not visit.facts or response.content_type not in HTML_TYPES:
+            return Verdict.WRONG
+        if self._login.signed_in and visit.facts.login_form and not self._had_password_field(page):
+            return Verdict.LOGIN
+        if copy and self._copies.is_like_its_copy(page, visit):
+            return Verdict.RIGHT
+        if page.met.entry and visit.facts.urls(LINK) and not self._rows.leads(page.id):
+            return Verdict.BETTER
+        # A notice is one page for every URL. Two that have little in common are the site's, though they are new.
+        words = words_of(page.url, visit)
+        is_own = not self._provisional.count_others(visit.fingerprint, page.id)
+        has_words = min(len(words), len(last_wrong)) >= _FEWEST_WORDS
+        return Verdict.RIGHT if is_own and has_words and 2 * len(words & last_wrong) <= len(words) else Verdict.WRONG
+
+    def _judge_redirect(self, page: Target, visit: Visit) -> Verdict:
+        location = visit.response.location
+        if self._login.signed_in:
+            is_out_of_reach = not self.may_ask(Target(0, location, met=page.met))
+            if self._login.is_login_page(location) or (is_out_of_reach and has_way_back(location, page.url)):
+                return Verdict.LOGIN
+        name = path_of(page.url).rstrip("/").rpartition("/")[2]
+        has_moved = visit.response.status in (301, 308) and name in path_of(location).split("/")
+        return Verdict.RIGHT if has_moved else Verdict.WRONG
+
+    def _had_password_field(self, page: Target) -> bool:
+        return bool(page.id) and b"password" in (self._copies.read(page.id) or b"").lower()

@@ -1,0 +1,133 @@
+"""Each row's fingerprint, and the table of the rows that await a second look."""
+
+import contextlib
+from typing import NamedTuple
+
+import msgspec
+from msgspec.structs import replace
+
+from crawler.model import GUESS, Decision, Reason, State, Visit
+from crawler.store.bits import to_bits
+from crawler.store.database import Database
+from crawler.store.moves import Move, move
+
+_HELD = Decision(State.QUEUED, Reason.PROVISIONAL)
+_SHARING = f"FROM urls WHERE fingerprint = ? AND roles != {to_bits(GUESS)}"  # many sites answer a guess with a page
+
+_encode = msgspec.msgpack.Encoder().encode
+_decode = msgspec.msgpack.Decoder(Visit).decode
+
+
+class Entry(NamedTuple):
+    seq: int  # rises with each entry, and is never used again
+    id: int  # of its row
+    fingerprint: int
+    is_held: bool
+
+
+class Provisional:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._execute = database.execute
+        self._in_memory: dict[int, Visit] = {}  # those that hold a spider's own objects; a kill costs their request
+
+    # Fingerprints
+
+    def note(self, id: int, fingerprint: int | None) -> None:
+        self._execute("UPDATE urls SET fingerprint = ? WHERE id = ?", (fingerprint, id))
+
+    def count_others(self, fingerprint: int, id: int, most: int = 1) -> int:
+        """How many rows have it beside the row `id`."""
+        return len(self._execute(f"SELECT 1 {_SHARING} AND id != ? LIMIT ?", (fingerprint, id, most)).fetchall())
+
+    def is_of_referrer(self, fingerprint: int, id: int) -> bool:
+        """Whether the page that led to the row has it, if that is no entry."""
+        query = f"SELECT depth > 0 {_SHARING} AND id = (SELECT referrer FROM urls WHERE id = ?)"
+        return bool(self._database.value(query, fingerprint, id))
+
+    def rows_with(self, fingerprint: int) -> list[int]:
+        return [id for (id,) in self._execute("SELECT id FROM urls WHERE fingerprint = ?", (fingerprint,))]
+
+    # Awaiting a second look
+
+    def add(self, id: int, answer: bytes | None = None) -> None:
+        query = """REPLACE INTO provisional (id, site, fingerprint, answer)
+                   SELECT id, site, fingerprint, ? FROM urls WHERE id = ? AND fingerprint IS NOT NULL"""
+        self._execute(query, (answer, id))
+
+    def add_if_new(self, id: int) -> None:
+        if not self.has(id):
+            self.add(id)
+
+    def hold(self, id: int, visit: Visit) -> None:
+        """The answer waits here, and leaves the row's copy and links as they are. Its body must be in memory."""
+        cookies = [(url, "") for url, _ in visit.response.cookies]  # they are in the jar, and are secrets
+        visit, answer = replace(visit, response=replace(visit.response, cookies=cookies)), b""
+        if not (visit.harvest and visit.harvest.objects):
+            with contextlib.suppress(TypeError, UnicodeError):
+                answer = _encode(visit)
+        if not answer:
+            self._in_memory[id] = visit
+        move(self._database, Move.WAIT, _HELD, id)
+        self.add(id, answer)
+
+    def add_latest(self, count: int) -> None:
+        """The rows that were saved last."""
+        query = """SELECT id FROM (SELECT owner FROM names ORDER BY seq DESC LIMIT ?) JOIN urls ON id = owner
+                   WHERE state = ?"""
+        for (id,) in self._execute(query, (count, State.SAVED)).fetchall():
+            self.add_if_new(id)
+
+    def drop_unrecorded(self) -> None:
+        """Those whose result a kill kept from the folder."""
+        query = (
+            "DELETE FROM provisional WHERE answer IS NULL AND (SELECT state FROM urls WHERE id = provisional.id) = ?"
+        )
+        self._execute(query, (State.QUEUED,))
+
+    def has(self, id: int) -> bool:
+        return bool(self._database.value("SELECT 1 FROM provisional WHERE id = ?", id))
+
+    def holds_no_body(self, id: int) -> bool:
+        """Whether the row's held answer is an error or a redirect."""
+        answer = self._database.value("SELECT answer FROM provisional WHERE id = ?", id)
+        return bool(answer) and _decode(answer).facts is None
+
+    def stands(self, entry: Entry) -> bool:
+        """False if its row has moved on since."""
+        return bool(self._database.value("SELECT 1 FROM provisional WHERE seq = ?", entry.seq))
+
+    def answer_of(self, entry: Entry) -> Visit | None:
+        """For one that is held."""
+        answer = self._database.value("SELECT answer FROM provisional WHERE seq = ?", entry.seq)
+        return _decode(answer) if answer else self._in_memory.get(entry.id)
+
+    def remove(self, entry: Entry) -> None:
+        self._execute("DELETE FROM provisional WHERE seq = ?", (entry.seq,))
+        self._in_memory.pop(entry.id, None)
+
+    def put_off(self, entry: Entry) -> None:
+        """It awaits another look, as if it had just come."""
+        query = """REPLACE INTO provisional (id, site, fingerprint, answer)
+                   SELECT id, site, fingerprint, answer FROM provisional WHERE seq = ?"""
+        self._execute(query, (entry.seq,))
+
+    def clear(self) -> None:
+        self._execute("DELETE FROM provisional")
+
+    def latest(self) -> int:
+        return int(self._database.value("SELECT max(seq) FROM provisional") or 0)
+
+    def sites(self, *, holding: bool = False) -> list[str]:
+        query = "SELECT DISTINCT site FROM provisional" + " WHERE typeof(answer) = 'blob'" * holding
+        return sorted(site for (site,) in self._execute(query))
+
+    def groups(self, site: str, until: int, after: int, count: int) -> list[list[Entry]]:
+        """The entries up to the seq `until`, for each of the first `count` fingerprints above `after`."""
+        those = "FROM provisional WHERE site = ? AND seq <= ? AND fingerprint"
+        query = f"SELECT DISTINCT fingerprint {those} > ? ORDER BY fingerprint LIMIT ?"
+        members = f"SELECT seq, id, fingerprint, typeof(answer) = 'blob' {those} = ? ORDER BY seq"
+        return [
+            list(map(Entry._make, self._execute(members, (site, until, fingerprint))))
+            for (fingerprint,) in self._execute(query, (site, until, after, count)).fetchall()
+        ]

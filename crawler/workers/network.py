@@ -1,0 +1,22 @@
+"""The network, as a crawl uses it. A run is handed its network, so that a simulator can hand it made-up sites."""
+
+from contextlib import AbstractAsyncContextManager
+
+import aiohttp
+
+from crawler.config import Settings
+from crawler.fetch import Client, network
+from crawler.workers import Pool, open_pool
+from crawler.workers.visit import VisitSetup
+
+
+class Network:
+    def client(self, setup: VisitSetup) -> Client:
+        return setup.client()
+
+    def workers(self, setup: VisitSetup, *, may_add_process: bool) -> AbstractAsyncContextManager[Pool]:
+        return open_pool(setup, may_add_process=may_add_process)
+
+    async def private_hosts(self, settings: Settings) -> list[str]:
+        """Those of the entry URLs that have a private address."""
+        return await network.private_hosts(settings.urls, network.Proxies(settings.proxy), aiohttp.ThreadedResolver())

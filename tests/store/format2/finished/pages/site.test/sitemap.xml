@@ -1,0 +1,1 @@
+<urlset xmlns="http://www.sitemaps.org/schemas/sitemap/0.9"><url><loc>http://site.test/about</loc></url><url><loc>http://site.test/unlinked</loc></url></urlset>
