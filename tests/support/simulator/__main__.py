@@ -1,6 +1,7 @@
 """Try many seeds, or replay one."""
 
 import argparse
+import gc
 import hashlib
 import os
 import shutil
@@ -40,6 +41,8 @@ def replay(seed):
 
 def try_many(seeds, processes):
     began, failures = time.monotonic(), 0
+    gc.freeze()
+    gc.set_threshold(50_000)
     with Pool(processes) as pool:
         for fault in filter(None, pool.imap(fault_of, seeds, 20)):
             failures += 1

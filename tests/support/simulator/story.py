@@ -138,7 +138,7 @@ class Story:
             self._club.lasts = after
             self.simulation.say(f"== the login lapses after {after} answers")
         elif roll < 0.75:
-            name, seconds = dice.choice(list(spells.NOTICES)), dice.choice([0, 0, 0.2, 2, 2, 20, 100])
+            name, seconds = dice.choice(list(spells.NOTICES)), dice.choice([0, 0, 0, 0.2, 0.2, 2, 2, 2, 20, 100])
             self._trouble = spells.Spell(self._world, name, after, seconds)
             self.simulation.say(f"== after {after} answers there is {name}, for {seconds} s")
         elif roll < 0.85:

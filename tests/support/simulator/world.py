@@ -34,7 +34,7 @@ class World:
         self._serial = 0
         self._look = self.words(8)
         fan = dice.choice([1, 2, 3, 12])
-        for number in range(1, dice.randint(30, 60) if dice.random() < 0.02 else dice.randint(6, 10)):
+        for number in range(1, dice.randint(30, 60) if dice.random() < 0.015 else dice.randint(6, 8)):
             self._add_page(list(self.pages)[(number - 1) // fan])
         self.menu = list(self.pages)[: dice.choice([1, 1, 4])]
         for path in list(self.pages):
