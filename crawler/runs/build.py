@@ -31,6 +31,7 @@ from crawler.runs.new_items import NewItems
 from crawler.runs.plan import Plan, came_to_nothing
 from crawler.runs.reopen import Mode, Reopening
 from crawler.runs.saved_text import read_copy, read_saved
+from crawler.runs.template_edits import unlist_template_edits
 from crawler.store import database, lock, privacy
 from crawler.store.folder import CrawlFolder, Record
 from crawler.store.items import write_items_file
@@ -171,6 +172,8 @@ class Crawl:
             except asyncio.CancelledError:
                 self._write_items()
                 raise
+        if self.refreshing:
+            await unlist_template_edits(self.folder, self._rows.history, self._notify)
         self._record_ending(frontier, project.finish() if project else _lack_of_entries(self.folder.entries()))
         self._write_items()
 

@@ -104,6 +104,10 @@ class History:
     def is_newly_met(self, id: int) -> bool:
         return id > int(self._database.get("last_id_before_refresh", 0))
 
+    def unlist(self, id: int) -> None:
+        """The page has proved to differ only in its site's template. Its earlier copy stays, for `undo`."""
+        self._execute("UPDATE urls SET change = NULL WHERE id = ?", (id,))
+
     def note_return(self, id: int) -> bool:
         """A URL that redirected has stopped doing so. True if it had moved, and this is not the end of a bounce."""
         bounce = "UPDATE urls SET change = NULL WHERE id = ? AND change = 'moved'"

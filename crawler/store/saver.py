@@ -21,8 +21,6 @@ from msgspec.structs import replace
 from crawler.clock import Clock
 from crawler.model import HTML_TYPES, RENDERED_TYPE, PageFacts, Response, Settled
 from crawler.policy.tokens import without_tokens
-from crawler.read import Unreadable, reading
-from crawler.read.html import Document
 from crawler.store.disk import Disk
 from crawler.store.files import PAGES, RENDERED, Files, is_about_the_name
 from crawler.store.history import drop_copy, tree_of
@@ -290,8 +288,8 @@ def _compare_all(files: Files, replacements: list[_Pending]) -> None:
 
 
 def _has_changed(files: Files, each: _Pending, *, intact: bool) -> bool:
-    """A page whose title and main text are the same has not changed, whatever else its markup does."""
-    from crawler.read.main_text import title_and_blocks  # slow to load, and only a refresh needs it
+    """A page that shows the same has not changed, whatever else its markup does."""
+    from crawler.read.changes import text_has_changed  # slow to load, and only a refresh needs it
 
     response, body = each.response, each.response.body
     if each.rendered and files.digest(each.name, RENDERED):
@@ -301,9 +299,4 @@ def _has_changed(files: Files, each: _Pending, *, intact: bool) -> bool:
     else:
         old, new = files.read(each.name), Path(body.spool).read_bytes() if body.spool else body.data
         content_type = response.headers.get("content-type", "")
-    try:
-        with reading():
-            before, after = (Document.from_bytes(each.settled.target.url, data, content_type) for data in (old, new))
-            return title_and_blocks(before) != title_and_blocks(after)
-    except Unreadable:
-        return True
+    return text_has_changed(each.settled.target.url, old, new, content_type)

@@ -64,11 +64,12 @@ def test_lists_what_is_new_changed_and_gone(serve, crawl, cli):
         ('<link rel="stylesheet" href="/s.css?v={}"><p>text', False),
         ("<p>price: {}", True),
         ("<title>{}</title><p>text", True),
-        ('<a href="http://other.invalid/{}">text</a>', False),
+        ('<a href="http://other.invalid/{}">text</a>', True),
+        ('<a href="http://other.invalid/?_wpnonce=0a1b2c{}&utm_source={}">text</a>', False),
         ("<nav>Latest: {}</nav><main><p>text</p></main><footer>Served in {} ms</footer>", False),
     ],
 )
-def test_only_the_title_and_main_text_make_a_change(serve, crawl, refresh, markup, changed):
+def test_only_what_a_page_shows_makes_a_change(serve, crawl, refresh, markup, changed):
     site = serve({"/": lambda seen: html(markup.replace("{}", str(seen.nth)))})
     crawl(site.url)
     folder = refresh()
