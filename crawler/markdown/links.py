@@ -7,6 +7,7 @@ from urllib.parse import quote, unquote
 
 from selectolax.lexbor import LexborNode
 
+from crawler.policy.tokens import without_tokens
 from crawler.read.content.elements import Attributes
 from crawler.read.fields import srcset_spans
 from crawler.read.html import Document
@@ -29,13 +30,12 @@ class Links:
         self._resolve = resolver(page.base, page.encoding)
         self._targets: dict[str, str] = {}
 
-    def target(self, href: str) -> str:
+    def target(self, href: str, *, clicked: bool = True) -> str:
         """Absolute, and fit to stand in parentheses. Empty if it leads nowhere that a reader could follow."""
         address, _, fragment = href.partition("#")
         if (url := self._targets.get(address)) is None:
-            url = self._targets[address] = destination(
-                plain_url(self._resolve(href) or "") or _unless_active(href.strip())
-            )
+            url = plain_url(self._resolve(href) or "") or _unless_active(href.strip())
+            url = self._targets[address] = destination(without_tokens(url, clicked=clicked) if "=" in url else url)
         return f"{url}#{destination(fragment)}" if fragment and url else url
 
     def followed(self) -> list[str]:
@@ -57,7 +57,7 @@ class Links:
         )
 
     def _first(self, hrefs: list[str | None]) -> str:
-        return next((url for href in hrefs if href and (url := self.target(href))), "")
+        return next((url for href in hrefs if href and (url := self.target(href, clicked=False))), "")
 
     def by_id(self, id: str) -> LexborNode | None:
         return self._ids.get(id) or self._ids.get(unquote(id))

@@ -15,7 +15,7 @@ from crawler.policy.tokens import without_tokens
 from crawler.read import Unreadable, reading
 from crawler.read.ages import level_ages
 from crawler.read.content import Content, declared_content, forms, landmarks
-from crawler.read.content.elements import NEVER_READ, is_unread, name_of
+from crawler.read.content.elements import NEVER_READ, is_hidden, is_unread, name_of
 from crawler.read.content.text import blocks_of
 from crawler.read.content.trimmings import is_mostly_links, trimmings
 from crawler.read.html import Document
@@ -74,6 +74,7 @@ def _shown(page: Document) -> Shown:
     level_ages(page)
     forms.write_values(page, body, all_boxes=True)
     _write_addresses(page, body)
+    _write_buttons(body)
     closed = forms.closed_dialogs(body) | footers
     omitted = closed | declared.omitted | {node.mem_id for nodes in trimmed.values() for node in nodes}
     beside: dict[str, list[str]] = defaultdict(list)
@@ -101,6 +102,13 @@ def _write_addresses(page: Document, body: LexborNode) -> None:
         address = href if href.lower().startswith(("mailto:", "tel:")) else href[:1] != "#" and resolve(href)
         if href and address:
             link.insert_child(f" <{without_values(without_tokens(plain_url(address)), _is_passing)}>")
+
+
+def _write_buttons(body: LexborNode) -> None:
+    """A button is no part of the text, but its words may be a state, such as "Sold out"."""
+    for button in body.css("button:not(pre *)"):
+        if not _is_read(button) and not is_hidden(button.attributes) and (lines := _lines([button], set())):
+            button.insert_after(f" [{' '.join(lines)}] ")
 
 
 def without_values(text: str, is_left_out: Callable[[str, str], bool]) -> str:

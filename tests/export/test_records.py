@@ -105,3 +105,11 @@ def test_cards_of_siblings_are_left_out_where_they_are_usual(export):
 def test_cards_of_siblings_are_content_where_they_are_not(export):
     texts = export(lambda n: f"<h1>Issue {n}</h1><p>{story(n)}</p>{cards([4, 5] * (n == 3))}")
     assert "Card 4" in texts["/issues/3"] and "Costs 5" in texts["/issues/3"]
+
+
+def test_a_link_loses_its_token_and_a_picture_keeps_its_signature(export):
+    markup = (
+        '<a href="/remove?id=1&amp;csrf=0a1b2c">Remove</a> <img src="http://a.invalid/photo?token=3d4e5f" alt=Quay>'
+    )
+    text = export(lambda n: f"<p>{story(n)} {markup}</p>")["/issues/3"]
+    assert "/remove?id=1" in text and "0a1b2c" not in text and "token=3d4e5f" in text

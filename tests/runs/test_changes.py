@@ -59,6 +59,7 @@ def test_edits_to_the_template_are_no_change_and_do_not_hide_one(differences):
         ('<div class="meta widget">{}</div>', "-old", "+new"),
         ('<div id="comments"><p class="comment">{}</p></div>', "-old", "+new"),
         ('<div><p>Agreed.</p><div class="footer">{}</div></div>', "-old", "+new"),
+        ("<button>{}</button>", "-[old]", "+[new]"),
         ('<input value="{}">', "-old", "+new"),
         ("<select><option>other<option selected>{}</select>", "-old", "+new"),
         ('<a href="http://a.invalid/{}">Get</a>', "-Get <http://a.invalid/old>", "+Get <http://a.invalid/new>"),
