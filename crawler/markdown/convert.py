@@ -232,7 +232,14 @@ class _Writer:
 
     def _panel(self, label: str) -> Closer:
         self._add(Kind.PARAGRAPH, f"**{syntax.label(label)}**")
-        return self._end_paragraph
+        found, start = self._blocks, len(self._blocks)
+
+        def close() -> None:
+            self._end_paragraph()
+            if start < len(found) and found[start].text == label:  # some panels repeat it, for print
+                del found[start]
+
+        return close
 
     def _rule(self, node: LexborNode, tag: str, attributes: Attributes) -> Closer:
         self._end_paragraph()

@@ -97,6 +97,7 @@ def test_a_formula_is_tex_once(markup, expected):
         "<div><div role=tabpanel>first</div><div role=tabpanel hidden>second</div></div>",
         "<div><div><label for=tab-1>One</label><label for=tab-2>Two</label></div>"
         "<div><div>first</div><div>second</div></div></div>",
+        "<div><label class=tab>One</label><div><p>One<p>first</div><label class=tab>Two</label><div>second</div></div>",
         "<div><label class=tab>One</label><div>first</div><label class=tab>Two</label><div>second</div></div>",
     ],
 )
