@@ -8,7 +8,7 @@ import pytest
 from simulator.story import play
 
 import crawler
-from crawler.frontier import graph, second_look
+from crawler.frontier import graph, second_requests
 from crawler.store import saver
 
 SEEDS_IN_A_TEST = 25
@@ -42,7 +42,7 @@ def results_before_files(monkeypatch):
 
 
 def no_second_requests(monkeypatch):
-    monkeypatch.setattr(second_look.SecondLook, "_agrees", lambda *arguments: True)
+    monkeypatch.setattr(second_requests.SecondRequests, "_agrees", lambda *arguments: True)
 
 
 def shorter_paths_do_not_spread(monkeypatch):

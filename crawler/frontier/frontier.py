@@ -22,6 +22,7 @@ from crawler.frontier.redirects import Redirects
 from crawler.frontier.retractions import Retractions
 from crawler.frontier.schedule import Host, Schedule, Then, Ticket
 from crawler.frontier.second_look import SecondLook
+from crawler.frontier.second_requests import SecondRequests
 from crawler.frontier.views import ReadSaved, Views
 from crawler.model import (
     ASSET,
@@ -45,6 +46,7 @@ from crawler.policy import retry
 from crawler.policy.admission import Admission
 from crawler.policy.classify import Answer, Kind, as_refusal, classify, is_refusal, is_refusal_of_robots
 from crawler.policy.decide import PAST_MAX_PAGES, UNCHANGED, Case, decide
+from crawler.policy.findings import Findings
 from crawler.policy.host import Health, HostState
 from crawler.policy.logins import URLS_OF_A_WALL, Login
 from crawler.policy.robots import Robots, RobotsCache, token_of
@@ -104,16 +106,13 @@ class Frontier:
         self.hosts = Hosts(rows, schedule, self._robots, clock, doubts_robots=not settings.accept_changes)
         self.retractions = Retractions(rows, provisional, graph, schedule, self._budget, withdraw)
         probes = Probes(rows, provisional, copies, login, self._may_check)
-        self.second_look = SecondLook(
-            *(rows, provisional, schedule, self.hosts, copies, probes, self.retractions),
-            signed_in=login.signed_in,
-            accepts_changes=settings.accept_changes,
-        )
+        self._second_requests = requests = SecondRequests(rows, provisional, schedule, copies, self.retractions)
+        self.second_look = SecondLook(provisional, schedule, self.hosts, probes, requests, self.retractions)
         self._redirects = redirects(rows, graph)
         self._entries = Entries(rows, graph, admission, self._robots, notify)
         self._views = Views(rows, graph, admission, read_saved)
 
-    def _new_host(self, name: str) -> HostState:
+    def _new_host(self, name: str) -> Host:
         settings = self._settings
         throttle = Throttle(settings.concurrency, settings.delay)
         if settings.ray and settings.delay:  # two requests sent a delay apart may reach another machine together
@@ -122,7 +121,9 @@ class Frontier:
         def can_probe() -> bool:
             return self.second_look.page_to_probe(self.schedule.host(name)) is not None
 
-        return HostState(name, throttle, settings.retries, self._dice, can_probe)
+        return Host(
+            HostState(name, throttle, settings.retries, self._dice, can_probe), Findings(settings.accept_changes)
+        )
 
     def _known_robots(self, url: str) -> Robots | None:
         robots = self._robots.get(origin_of(url), self._clock.now())
@@ -201,9 +202,9 @@ class Frontier:
             host.urgent = self.second_look.begin_probe(host, target, now)
             return host.urgent or True
         ticket = host.second_requests.popleft()
-        if self.second_look.is_wanted(ticket) and self._may_check(ticket.target):
+        if self._second_requests.is_wanted(ticket) and self._may_check(ticket.target):
             return ticket
-        self.second_look.answered_again(ticket, None, now)
+        self._second_requests.answered(ticket, None, now)
         return True
 
     def _may_check(self, target: Target) -> bool:
@@ -302,7 +303,7 @@ class Frontier:
 
     def _receive_row(self, ticket: Ticket, visit: Visit, now: float) -> None:
         target, response, host = ticket.target, visit.response, ticket.host
-        answer, findings = self._answer(ticket, visit), self.second_look.findings_of(host)
+        answer, findings = self._answer(ticket, visit), host.findings
         kind = classify(answer, findings, self._copies)
         if kind is Kind.UNANSWERED:
             if response.advanced:  # a download that is getting somewhere uses up no retry
@@ -342,7 +343,7 @@ class Frontier:
     def _receive_errand(self, ticket: Ticket, visit: Visit, now: float) -> None:
         """For robots.txt, a probe or a second request."""
         response, host = visit.response, ticket.host
-        answer, findings = self._answer(ticket, visit), self.second_look.findings_of(host)
+        answer, findings = self._answer(ticket, visit), host.findings
         if ticket.purpose is Purpose.ROBOTS:
             is_entry_origin = origin_of(ticket.target.url) in self._admission.scope.origins
             response = as_refusal(visit) if is_refusal_of_robots(answer) else response
@@ -352,10 +353,10 @@ class Frontier:
         elif retry.may_pass(response) or is_refusal(answer, findings):
             failure = response if retry.may_pass(response) else as_refusal(visit)
             if not self.hosts.will_retry(ticket, failure, now):
-                self.second_look.answered_again(ticket, None, now)
+                self._second_requests.answered(ticket, None, now)
         else:
             self.hosts.answered(ticket, response, now)
-            self.second_look.answered_again(ticket, visit, now)
+            self._second_requests.answered(ticket, visit, now)
 
     def _settle(self, ticket: Ticket, visit: Visit, *, behind_login: bool) -> None:
         target, response = ticket.target, visit.response
@@ -393,12 +394,12 @@ class Frontier:
 
     @property
     def has_settled(self) -> bool:
-        return bool(self._settled or self.second_look.believed)
+        return bool(self._settled or self._second_requests.believed)
 
     def next_settled(self) -> Settled | None:
         """Each is to be committed."""
-        while self.second_look.believed and not self._settled:
-            self._settle_held(self.second_look.believed.popleft())
+        while self._second_requests.believed and not self._settled:
+            self._settle_held(self._second_requests.believed.popleft())
         return self._settled.popleft() if self._settled else None
 
     def commit(self, settled: Settled) -> None:

@@ -6,7 +6,7 @@ from enum import Enum, auto
 from itertools import chain, islice, zip_longest
 
 from crawler.frontier.copies import Copies, Words, words_of
-from crawler.model import HTML_TYPES, LINK, Target, Visit
+from crawler.model import HTML_TYPES, LINK, Response, Target, Visit
 from crawler.policy import retry
 from crawler.policy.logins import Login, has_way_back
 from crawler.store import probe_pages
@@ -36,7 +36,7 @@ class Probes:
         self._provisional = provisional
         self._copies = copies
         self._login = login
-        self.may_ask = may_ask
+        self._may_ask = may_ask
 
     def page(self, site: str, since: float, turn: int, passed_over: set[int]) -> Target | None:
         """The page for a probe, after `turn` probes in a row that were not right. It was saved after `since`."""
@@ -69,21 +69,21 @@ class Probes:
         ):
             return  # a small site may well remove them all, while its home page stays
         earlier.sort(key=lambda page: not page.depth)
-        unseen = filter(self.may_ask, probe_pages.unseen(self._rows, site)) if len(earlier) > 1 else ()
+        unseen = filter(self._may_ask, probe_pages.unseen(self._rows, site)) if len(earlier) > 1 else ()
         yield from filter(None, chain.from_iterable(zip_longest(earlier, unseen)))
 
     def _usable(self, pages: list[Target]) -> list[Target]:
         """The routes of an application may all have one page, which shows nothing about the site."""
         marks = [page.copy and (page.copy.fingerprint or page.copy.digest) for page in pages]
         uses = Counter(marks)
-        return [page for page, mark in zip(pages, marks, strict=True) if uses[mark] == 1 and self.may_ask(page)]
+        return [page for page, mark in zip(pages, marks, strict=True) if uses[mark] == 1 and self._may_ask(page)]
 
     def _has_words(self, page: Target) -> bool:
         words = self._copies.words_of_copy(page)
         return words is None or sum(b"/" not in word for word in words) >= _FEWEST_WORDS
 
-    def judge(self, page: Target, visit: Visit, last_wrong: Words) -> Verdict:
-        """`last_wrong` are the words of the latest probe that gave another page than was expected."""
+    def judge(self, page: Target, visit: Visit, last_wrong: Words | None) -> Verdict:
+        """After a miss, `last_wrong` are the words of the latest probe that gave another page than was expected."""
         response, copy = visit.response, page.copy
         if retry.may_pass(response) or (response.problem and not response.status):
             return Verdict.FAILED
@@ -99,21 +99,30 @@ class Probes:
             return Verdict.RIGHT
         if page.met.entry and visit.facts.urls(LINK) and not self._rows.leads(page.id):
             return Verdict.BETTER
-        # A notice is one page for every URL. Two that have little in common are the site's, though they are new.
+        if last_wrong is None or self._provisional.count_others(visit.fingerprint, page.id):
+            return Verdict.WRONG
+        # A notice is one page for every URL. One that has little in common with the last miss is the site's own.
         words = words_of(page.url, visit)
-        is_own = not self._provisional.count_others(visit.fingerprint, page.id)
-        has_words = min(len(words), len(last_wrong)) >= _FEWEST_WORDS
-        return Verdict.RIGHT if is_own and has_words and 2 * len(words & last_wrong) <= len(words) else Verdict.WRONG
+        is_other = len(words) >= _FEWEST_WORDS and not self._copies.keeps_most(page.url, words, last_wrong)
+        return Verdict.RIGHT if is_other else Verdict.WRONG
 
     def _judge_redirect(self, page: Target, visit: Visit) -> Verdict:
         location = visit.response.location
         if self._login.signed_in:
-            is_out_of_reach = not self.may_ask(Target(0, location, met=page.met))
+            is_out_of_reach = not self._may_ask(Target(0, location, met=page.met))
             if self._login.is_login_page(location) or (is_out_of_reach and has_way_back(location, page.url)):
                 return Verdict.LOGIN
         name = path_of(page.url).rstrip("/").rpartition("/")[2]
         has_moved = visit.response.status in (301, 308) and name in path_of(location).split("/")
         return Verdict.RIGHT if has_moved else Verdict.WRONG
+
+    def may_lead_to_a_login(self, location: str) -> bool:
+        """Whether it is worth asking for where a probe was redirected to."""
+        return bool(location) and self._login.signed_in and self._may_ask(Target(0, location, met=LINK))
+
+    def shuts_out(self, response: Response) -> bool:
+        """To a visitor with no login, a 403 may be a limiter's, which relents."""
+        return response.status == 401 or (response.status == 403 and self._login.signed_in)
 
     def _had_password_field(self, page: Target) -> bool:
         return bool(page.id) and b"password" in (self._copies.read(page.id) or b"").lower()

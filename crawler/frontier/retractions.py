@@ -5,7 +5,7 @@ crawl has nothing else to do, since the true answer may well lead to them too.
 """
 
 import heapq
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 
 from crawler.frontier.graph import Graph
 from crawler.frontier.schedule import Schedule, Then
@@ -35,6 +35,17 @@ class Retractions:
         self._schedule = schedule
         self._budget = budget
         self._withdraw = withdraw
+
+    def retract_all(self, fingerprint: int, *, spared: Collection[int] = ()) -> None:
+        ids = (id for id in self._provisional.rows_with(fingerprint) if id not in spared)
+        self.retract([id for id in ids if not self._is_true_entry(id, fingerprint)])
+
+    def _is_true_entry(self, id: int, fingerprint: int) -> bool:
+        """A site that has gone wrong may give its home page for every URL."""
+        if not self._rows.get(id).met.entry or self._provisional.has(id):
+            return False
+        pages = (self._rows.target(step)[0] for step in self._rows.leads(id) if step > 0)
+        return any(page.copy and page.copy.fingerprint != fingerprint for page in pages)
 
     def retract(self, ids: list[int]) -> None:
         loose: list[int] = []
@@ -95,11 +106,6 @@ class Retractions:
     def _unsave(self, id: int) -> None:
         if self._withdraw(id):
             self._budget.refund()
-
-    def wind_up(self) -> None:
-        """For a run that stops early. Where a false redirect led may have been saved since."""
-        loose = map(self._rows.get, self._rows.database.get(_LOOSE, []))
-        self.retract([row.id for row in loose if row.hops and not self._is_led_to_by_referrer(row)])
 
     def tidy(self) -> None:
         """Give each loose row, and all beyond it, its true depth; and forget those that nothing leads to."""

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 
 from crawler.model import UNLINKED, Depth, Purpose, Stop, Target
+from crawler.policy.findings import Findings
 from crawler.policy.host import Backlog, Health, HostState, Tries
 from crawler.store.rows import Rows
 
@@ -48,8 +49,9 @@ class Ticket:
 class Host:
     """One host's share of the queue."""
 
-    def __init__(self, state: HostState) -> None:
+    def __init__(self, state: HostState, findings: Findings) -> None:
         self.state = state
+        self.findings = findings
         self.in_flight = 0
         self.linked_in_flight = 0
         self.guesses_in_flight: set[Ticket] = set()
@@ -89,14 +91,14 @@ class Host:
 
 
 class Schedule:
-    def __init__(self, rows: Rows, concurrency: int, new_state: Callable[[str], HostState]) -> None:
+    def __init__(self, rows: Rows, concurrency: int, new_host: Callable[[str], Host]) -> None:
         self.tickets: dict[int, Ticket] = {}  # by the id of the row
         self.hosts: dict[str, Host] = {}
         self.in_flight = 0
         self.under_way: dict[Ticket, None] = {}  # those in flight, oldest first
         self._rows = rows
         self._concurrency = concurrency
-        self._new_state = new_state
+        self._new_host = new_host
         self._window = _WINDOW
         self._ready: dict[int, OrderedDict[Host, None]] = {}
         self._sleeping: list[tuple[float, int, Host]] = []
@@ -106,7 +108,7 @@ class Schedule:
 
     def host(self, name: str) -> Host:
         if (host := self.hosts.get(name)) is None:
-            host = self.hosts[name] = Host(self._new_state(name))
+            host = self.hosts[name] = self._new_host(name)
             self._window = max(4, min(_WINDOW, _ALL_WINDOWS // len(self.hosts)))
         return host
 

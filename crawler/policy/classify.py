@@ -1,7 +1,5 @@
 """What kind of answer came for a URL. `classify` is the only judge of that, and its order is its text."""
 
-from collections import Counter
-from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import NamedTuple, Protocol
 
@@ -10,6 +8,7 @@ from msgspec.structs import replace
 from crawler import limits
 from crawler.model import GUESS, HTML_TYPES, LINK, Reason, Response, Target, Visit
 from crawler.policy import retry
+from crawler.policy.findings import Findings
 
 _CHANGING = 2  # refuted answers, after which a URL is taken to answer differently each time
 _UNSTEADY = 3
@@ -24,17 +23,6 @@ class Kind(Enum):
     PROVISIONAL = auto()  # recorded, and given a second look
     HELD = auto()  # given a second look before it is recorded, since it would displace a good answer or be saved
     UNSTEADY = auto()  # no two looks agree, so the URL fails
-
-
-@dataclass(slots=True)
-class Findings:
-    """What this run's second looks have found out about one site."""
-
-    notices: dict[int, str] = field(default_factory=dict)  # by fingerprint: the one URL that it may be true of, or ""
-    confirmed: set[int] = field(default_factory=set)  # the fingerprints that several pages truly have
-    surprises: dict[int, int] = field(default_factory=dict)  # what second requests got instead: whose, or 0 for several
-    refuted: Counter[int] = field(default_factory=Counter)  # how often each row's answer was
-    always_asks_to_wait: bool | None = None  # by Retry-After on every page, so that it means nothing
 
 
 class Answer(NamedTuple):
@@ -78,7 +66,7 @@ def classify(answer: Answer, findings: Findings, folder: Folder) -> Kind:
         kind = Kind.HELD if has_a_good_answer or (target.call and target.call.errback) else Kind.PROVISIONAL
     elif response.body.size > limits.HELD_BYTES:
         return Kind.BELIEVED
-    elif fingerprint and (folder.is_duplicate(answer) or findings.surprises.get(fingerprint, target.id) != target.id):
+    elif fingerprint and (folder.is_duplicate(answer) or findings.was_a_surprise_for_another(fingerprint, target.id)):
         kind = Kind.PROVISIONAL if fingerprint in findings.confirmed and not has_a_good_answer else Kind.HELD
     elif times_refuted >= _CHANGING or not fingerprint:
         return Kind.BELIEVED
@@ -95,7 +83,7 @@ def is_refusal(answer: Answer, findings: Findings) -> bool:
     """Whether a 200 or a 403 is a limiter's: by a header that asks for a wait, or as a second look has shown."""
     target, visit = answer.target, answer.visit
     response = visit.response
-    if findings.notices and findings.notices.get(visit.fingerprint, target.url) != target.url:
+    if findings.is_notice(visit.fingerprint, target.url):
         return not (target.copy and target.copy.fingerprint == visit.fingerprint)
     if not answer.asks_to_wait or response.status not in retry.DISGUISES:
         return False

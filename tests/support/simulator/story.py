@@ -68,8 +68,8 @@ class Story:
 
     def play(self):
         dice = self._dice
-        will_refresh = "max_pages" not in self._settings and dice.random() < 0.5
-        shown = self._until_complete(Mode.CRAWL, is_calm=will_refresh and dice.random() < 0.8)
+        will_refresh = "max_pages" not in self._settings and dice.random() < 0.35
+        shown = self._until_complete(Mode.CRAWL, is_calm=will_refresh and dice.random() < 0.9)
         if will_refresh:
             before, good = self._truth, shown.bodies
             self._let_a_week_pass(good)
@@ -100,7 +100,7 @@ class Story:
         if not is_calm:
             self._make_trouble(first=_TRUE_PAGES_FIRST if mode is Mode.CRAWL else 0)
         for runs in range(1, _MOST_RUNS + 1):
-            mishap = dice.choice(MISHAPS) if not is_calm and runs < 3 and dice.random() < 0.35 else None
+            mishap = dice.choice(MISHAPS) if not is_calm and runs < 3 and dice.random() < 0.28 else None
             has_ended = self._run(mode, mishap, dice.randrange(3 * size))
             mishaps += not has_ended
             self._had_power_cut |= mishap == POWER_CUT and not has_ended

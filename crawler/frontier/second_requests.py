@@ -1,0 +1,203 @@
+"""Asking again for a site's provisional answers after a right probe, and believing or retracting them by group."""
+
+from collections import deque
+from dataclasses import dataclass, field
+
+from crawler.frontier.copies import Copies, words_of
+from crawler.frontier.retractions import Retractions
+from crawler.frontier.schedule import Host, Schedule, Ticket
+from crawler.model import HTML_TYPES, Purpose, State, Target, Visit
+from crawler.policy import retry, samples
+from crawler.store import probe_pages
+from crawler.store.provisional import Entry, Provisional
+from crawler.store.rows import Rows
+
+_MANY = 4  # answers alike, which a few names for one page do not explain
+_GROUPS_AT_ONCE = 1000
+
+
+@dataclass(slots=True, eq=False)
+class _Group:
+    """The provisional rows of one fingerprint; or, if `is_mixed`, those that each have one of their own."""
+
+    entries: list[Entry]
+    is_mixed: bool = False
+    agreed: list[Entry] = field(default_factory=list)
+    refuted: list[Entry] = field(default_factory=list)
+
+    @property
+    def is_large(self) -> bool:
+        return len(self.entries) >= _MANY and not self.is_mixed
+
+
+@dataclass(slots=True)
+class _Round:
+    """The second requests that follow one probe."""
+
+    until: int  # the seq of the last entry that it covers
+    had_a_probe: bool
+    after: int = 0  # the fingerprint that it has come to
+    groups: list[_Group] = field(default_factory=list)
+    asking: dict[Ticket, tuple[_Group, Entry]] = field(default_factory=dict)
+    answered_at: float = 0
+
+
+class SecondRequests:
+    def __init__(
+        self, rows: Rows, provisional: Provisional, schedule: Schedule, copies: Copies, retractions: Retractions
+    ) -> None:
+        self.believed: deque[Entry] = deque()  # held answers that are now to be recorded
+        self._rows = rows
+        self._provisional = provisional
+        self._schedule = schedule
+        self._copies = copies
+        self._retractions = retractions
+        self._rounds: dict[Host, _Round] = {}
+
+    def are_under_way(self, host: Host) -> bool:
+        return host in self._rounds
+
+    def is_wanted(self, ticket: Ticket) -> bool:
+        """False if a wrong probe has had its row retracted meanwhile."""
+        return self._provisional.stands(self._rounds[ticket.host].asking[ticket][1])
+
+    def begin(self, host: Host, until: int, *, had_a_probe: bool) -> None:
+        """For the entries up to the seq `until`."""
+        self._rounds[host] = _Round(until, had_a_probe)
+        self._ask_for_next_groups(host)
+
+    def probed_again(self, host: Host, sent_at: float) -> None:
+        """A right probe that was sent after the last second request closes them."""
+        if not (round := self._rounds[host]).asking:
+            if sent_at >= round.answered_at:
+                self._believe(host)
+            else:
+                self._schedule.want_probe(host)
+
+    # Asking
+
+    def _ask_for_next_groups(self, host: Host) -> None:
+        round = self._rounds[host]
+        found = self._provisional.groups(host.state.name, round.until, round.after, _GROUPS_AT_ONCE)
+        if not found:
+            del self._rounds[host]
+            return
+        round.after = found[-1][0].fingerprint
+        round.groups = [_Group(entries) for entries in found if len(entries) > 1]
+        round.groups.append(_Group(sorted(entries[0] for entries in found if len(entries) == 1), is_mixed=True))
+        for group in round.groups:
+            if not round.had_a_probe and self._is_all_there_is(host, group):
+                host.findings.note_notice(fingerprint := group.entries[0].fingerprint)
+                self._retractions.retract_all(fingerprint)
+                group.entries = []
+            for entry in self._sample_of(group) if group.entries else ():
+                if entry.is_held or round.had_a_probe:  # with no good page to go by, a second answer proves little
+                    ticket = Ticket(self._rows.target(entry.id)[0], host, purpose=Purpose.CHECK)
+                    round.asking[ticket] = group, entry
+                    self._schedule.put(ticket)
+        if not round.asking:
+            self._believe(host)
+
+    def _is_all_there_is(self, host: Host, group: _Group) -> bool:
+        """Whether the site has said one thing for every URL. Only an application's empty shell does that by right."""
+        visit = self._provisional.answer_of(group.entries[0]) if group.is_large else None
+        if host.findings.accepts_changes or not (visit and visit.facts) or visit.facts.shell:
+            return False
+        first = group.entries[0]
+        has_words = visit.response.content_type in HTML_TYPES and words_of(self._rows.get(first.id).url, visit)
+        return bool(has_words) and not probe_pages.has_other_than(self._rows, host.state.name, first.fingerprint)
+
+    def _sample_of(self, group: _Group) -> list[Entry]:
+        entries = group.entries
+        if group.is_mixed:
+            at_stake = {entry for entry in entries if entry.is_held and self._rows.target(entry.id)[0].copy}
+            return [*sorted(at_stake), *samples.of_errors([entry for entry in entries if entry not in at_stake])]
+        is_of_pages = retry.has_body_to_save(self._status_of(entries[0]))
+        return samples.of_duplicates(entries) if is_of_pages else samples.of_errors(entries)
+
+    def _status_of(self, entry: Entry) -> int:
+        visit = self._provisional.answer_of(entry)
+        return visit.response.status if visit else self._rows.target(entry.id)[0].last_status
+
+    # Answers
+
+    def answered(self, ticket: Ticket, visit: Visit | None, now: float) -> None:
+        """`visit` is None if the request could not be made, or failed at every try."""
+        host, round = ticket.host, self._rounds[ticket.host]
+        group, entry = round.asking.pop(ticket)
+        if not self._provisional.stands(entry):
+            pass
+        elif visit and self._agrees(ticket.target, entry, visit):
+            group.agreed.append(entry)
+        else:
+            host.findings.refuted[entry.id] += 1
+            if visit is None:
+                self._retractions.retract([entry.id])
+            else:
+                group.refuted.append(entry)
+                self._note_surprise(host, entry.id, visit)
+        if not round.asking:
+            round.answered_at = now
+            self._conclude(host, round)
+
+    def _agrees(self, target: Target, entry: Entry, visit: Visit) -> bool:
+        """A page may have been edited since its first answer."""
+        if visit.fingerprint == entry.fingerprint:
+            return True
+        if not entry.is_held:
+            return bool(visit.facts and target.copy) and self._copies.is_like_its_copy(target, visit)
+        first = self._provisional.answer_of(entry)
+        if not (first and first.facts and visit.facts) or (
+            target.copy and target.copy.fingerprint == visit.fingerprint
+        ):
+            return False
+        before, after, keeps_most = words_of(target.url, first), words_of(target.url, visit), self._copies.keeps_most
+        return keeps_most(target.url, before, after) and keeps_most(target.url, after, before)
+
+    def _note_surprise(self, host: Host, id: int, visit: Visit) -> None:
+        """It may be the second answer that is false, so any other URL that gives it is a duplicate."""
+        if not (visit.facts and visit.fingerprint):
+            return
+        host.findings.note_surprise(visit.fingerprint, id)
+        for other in self._provisional.rows_with(visit.fingerprint):
+            ticket = self._schedule.tickets.get(other)
+            if ticket.is_answered if ticket else self._rows.get(other).state != State.QUEUED:
+                self._provisional.add_if_new(other)
+
+    def _conclude(self, host: Host, round: _Round) -> None:
+        for group in round.groups:
+            if group.refuted:
+                self._retract(host, group)
+        standing = [group for group in round.groups if group.entries]
+        # A limiter may have let the probe through, and then refused again.
+        may_be_refusals = any(
+            each.is_large and self._status_of(each.entries[0]) in retry.DISGUISES for each in standing
+        )
+        if standing and (host.findings.has_been_wrong or may_be_refusals):
+            self._schedule.want_probe(host)
+        else:
+            self._believe(host)
+
+    def _retract(self, host: Host, group: _Group) -> None:
+        """Of the rest, only a lone answer that agreed is believed now. The others await another look."""
+        findings, first = host.findings, group.refuted[0]
+        if len(group.refuted) > 1 and not group.is_mixed and self._status_of(first) in retry.DISGUISES:
+            findings.note_notice(first.fingerprint)
+        for entry in group.refuted if group.is_mixed else [first]:
+            findings.has_been_wrong |= bool(self._provisional.count_others(entry.fingerprint, entry.id))
+            findings.confirmed.discard(entry.fingerprint)
+            self._retractions.retract_all(entry.fingerprint, spared={each.id for each in group.agreed})
+        believed = group.agreed if group.is_mixed else []
+        for entry in sorted(set(group.entries) - set(believed)):
+            self._provisional.put_off(entry)
+        group.entries = believed
+
+    def _believe(self, host: Host) -> None:
+        for group in self._rounds[host].groups:
+            for entry in filter(self._provisional.stands, group.entries):
+                host.findings.note_confirmed(entry.fingerprint)
+                if entry.is_held:
+                    self.believed.append(entry)
+                else:
+                    self._provisional.remove(entry)
+        self._ask_for_next_groups(host)
