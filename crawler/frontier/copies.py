@@ -40,7 +40,7 @@ class Copies:
         if response.content_type != target.copy.content_type or target.copy.size > limits.HTML_BYTES:
             return False
         words = self.words_of_copy(target)
-        return words is None or self.keeps_most(target.url, words, words_of(target.url, visit))
+        return words is not None and self.keeps_most(target.url, words, words_of(target.url, visit))
 
     def words_of_copy(self, target: Target) -> Words | None:
         page = self.read(target.id)

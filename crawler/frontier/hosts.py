@@ -89,14 +89,22 @@ class Hosts:
         if before not in (None, robots.text) and self._shuts_out_saved_pages(origin, robots):
             self.leave(host, Stop(Cause.WRONG, f"{url} now forbids the site that it allowed before", url))
             return
-        if not robots.has_rules and origin not in (origins := self._without_robots.setdefault(host, set())):
-            origins.add(origin)
-            if before and (earlier := self._robots.parse(before)).has_rules:  # they hold until a probe is right
-                robots = self._robots.learn(origin, earlier.text, now)
-                self.doubt_robots(host)
-                self._schedule.want_probe(host)
+        if not robots.has_rules:
+            robots = self._keep_vanished_rules(host, origin, before, now) or robots
         self._rows.save_robots(origin, robots.text)
         self._tell(ticket, events.RobotsRead(url, robots.delay), now)
+
+    def _keep_vanished_rules(self, host: Host, origin: str, before: str | None, now: float) -> Robots | None:
+        """They hold until a probe is right; and for the rest of the run, if the site has been wrong in it."""
+        origins = self._without_robots.setdefault(host, set())
+        is_first_time = origin not in origins
+        origins.add(origin)
+        if not (before and self._robots.parse(before).has_rules and (is_first_time or host.findings.has_been_wrong)):
+            return None
+        if is_first_time:
+            self.doubt_robots(host)
+            self._schedule.want_probe(host)
+        return self._robots.learn(origin, before, now)
 
     def _shuts_out_saved_pages(self, origin: str, robots: Robots) -> bool:
         """A staging site's robots.txt is often deployed by mistake. It is obeyed, but the queue is kept."""

@@ -68,7 +68,8 @@ class Probes:
             page.depth and self._provisional.holds_no_body(page.id) for page in earlier
         ):
             return  # a small site may well remove them all, while its home page stays
-        earlier.sort(key=lambda page: not page.depth)
+        inner = [page for page in earlier if page.depth]
+        earlier = inner if len(inner) > 1 else sorted(earlier, key=lambda page: not page.depth)
         unseen = filter(self._may_ask, probe_pages.unseen(self._rows, site)) if len(earlier) > 1 else ()
         yield from filter(None, chain.from_iterable(zip_longest(earlier, unseen)))
 
@@ -95,8 +96,10 @@ class Probes:
             return Verdict.WRONG
         if self._login.signed_in and visit.facts.login_form and not self._had_password_field(page):
             return Verdict.LOGIN
-        if copy and self._copies.is_like_its_copy(page, visit):
-            return Verdict.RIGHT
+        if copy and (
+            self._copies.is_like_its_copy(page, visit) or not (copy.fingerprint or self._copies.read(page.id))
+        ):
+            return Verdict.RIGHT  # or else only its status was ever asked for
         if page.met.entry and visit.facts.urls(LINK) and not self._rows.leads(page.id):
             return Verdict.BETTER
         if last_wrong is None or self._provisional.count_others(visit.fingerprint, page.id):
