@@ -48,7 +48,8 @@ class Probes:
         """The home page comes last, and only if it must, since a cache often keeps it up when the rest is down."""
         rows = self._rows
         answered = self._usable(probe_pages.answered(rows, site, since))
-        home = answered.pop(0) if answered and not answered[0].depth else None
+        home = next((page for page in answered if not page.depth), None)
+        answered = [page for page in answered if page is not home]
         # A site's only other page may be its latest answer, and so the very one that is in question.
         trusted = filter(self._has_words, answered if len(answered) > 1 or not home else ())
         count = 0

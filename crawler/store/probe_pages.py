@@ -2,6 +2,7 @@
 
 from crawler.model import ENTRY, GUESS, LINK, Reason, Target
 from crawler.store.bits import to_bits
+from crawler.store.names import fold
 from crawler.store.rows import Rows
 
 _ENOUGH = 40
@@ -14,9 +15,14 @@ _SPREAD = "ORDER BY id * 2654435761 % 4294967296"  # so that one deleted section
 
 
 def answered(rows: Rows, site: str, since: float) -> list[Target]:
-    """Pages with a fingerprint of their own, which this crawl or refresh has had an answer for. The first met first."""
+    """Pages with a fingerprint of their own, which this crawl or refresh has had an answer for. Oldest file first."""
     condition = f"state = 'saved' AND roles != 0 AND saved_at >= ? AND {_COPY} AND {_OWN}"
-    return sorted(_of_site(rows, site, condition, since), key=lambda target: target.id)
+    return sorted(_of_site(rows, site, condition, since), key=lambda page: _turn_of_writing(rows, page.id))
+
+
+def _turn_of_writing(rows: Rows, id: int) -> int:
+    name = rows.database.value("SELECT file FROM copies WHERE id = ?", id)
+    return int(rows.database.value("SELECT seq FROM names WHERE folded = ?", fold(name)) or id)
 
 
 def earlier(rows: Rows, site: str, since: float) -> list[Target]:
