@@ -166,6 +166,19 @@ RESUME = (
 ALWAYS = variant(CRAWLER, "--render always")
 
 
+# Each tool as it comes, but Scrapy with the settings that its manual gives for broad crawls.
+_BROAD = (
+    "-s CONCURRENT_REQUESTS=100 -s CONCURRENT_REQUESTS_PER_DOMAIN=8 -s REACTOR_THREADPOOL_MAXSIZE=20"
+    " -s SCHEDULER_PRIORITY_QUEUE=scrapy.pqueues.DownloaderAwarePriorityQueue"
+    " -s COOKIES_ENABLED=0 -s RETRY_ENABLED=0 -s DOWNLOAD_TIMEOUT=15"
+)
+MANY_SITES = (
+    Job("crawler", "{crawler} crawl -o out --urls-file {urls_file}"),
+    replace(WGET2, command="wget2 --no-hsts --no-hpkp --no-ocsp -q -r -l 0 -P out -i {urls_file}"),
+    Job("scrapy", f"{RUNSPIDER} {_BROAD} {{programs}}/scrapy_sites.py -a urls_file={{urls_file}}"),
+)
+
+
 def few(pages: int) -> int:
     return pages // 800 + 1
 
@@ -224,6 +237,12 @@ ROWS = {
         )
         for hosts in (10, 100, 1000)
     },
+    "sites": Row(
+        "2,000 sites of 20 pages, 100 ms latency, default settings",
+        Spec(40_000, latency=0.1, hosts=2000),
+        MANY_SITES,
+        limit=1500,
+    ),
     "start": Row("The wait for the first request", Spec(2), (replace(CRAWLER, shows="first request"), BARE_START)),
     "help": Row("Start-up", None, (Job("crawler --help", "{crawler} --help", None, "nothing"),)),
     "rate-limit": Row(

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from crawler.spider.response import Failure, Response
     from crawler.spider.selectors import Selector
     from crawler.store.folder import Status
+    from crawler.store.sites import SiteStatus
     from crawler.version import __version__
 
 __all__ = [
@@ -52,6 +53,7 @@ __all__ = [
     "Request",
     "Response",
     "Selector",
+    "SiteStatus",
     "Spider",
     "Status",
     "Verification",
@@ -92,6 +94,7 @@ _HOMES = {
     "spider.response": ("Failure", "Response"),
     "spider.selectors": ("Selector",),
     "store.folder": ("Status",),
+    "store.sites": ("SiteStatus",),
     "version": ("__version__",),
 }
 _FROM_SCRAPY = {

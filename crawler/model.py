@@ -40,6 +40,7 @@ class Reason(StrEnum):
     ASSETS_OFF = "assets are off"
     MAX_DEPTH = "past max_depth"
     MAX_PAGES = "past max_pages"
+    MAX_PAGES_PER_SITE = "past max_pages_per_site"
     MAX_FILE_SIZE = "past max_file_size"
     ROBOTS = "forbidden by robots.txt"
     NOFOLLOW = "nofollow"
@@ -87,6 +88,7 @@ class Reason(StrEnum):
 NO_SERVER: Final = frozenset(
     {Reason.DNS, Reason.REFUSED, Reason.UNREACHABLE, Reason.TLS, Reason.PROXY, Reason.TIMED_OUT}
 )
+PAGE_LIMITS: Final = (Reason.MAX_PAGES, Reason.MAX_PAGES_PER_SITE)
 HTML_TYPES: Final = frozenset({"text/html", "application/xhtml+xml"})
 
 RENDERED_TYPE: Final = "text/html; charset=utf-8"  # the Content-Type of any page that was rendered
@@ -390,3 +392,4 @@ class Stop(Struct, frozen=True):
     text: str
     url: str | None = None  # whose answer was the cause
     status: int | None = None
+    sites: dict[str, "Stop"] = {}  # why each was left, if all the others ran to their end

@@ -10,7 +10,7 @@ class Keywords(TypedDict, total=False):
     urls: str | Sequence[str]
     urls_file: str | os.PathLike[str] | None
     output: str | os.PathLike[str] | None
-    concurrency: int
+    concurrency: int | Literal["auto"] | None
     delay: float | str
     timeout: float | str
     retries: int
@@ -22,6 +22,7 @@ class Keywords(TypedDict, total=False):
     also: str | Sequence[str]
     max_depth: int | Literal["none"] | None
     max_pages: int | Literal["none"] | None
+    max_pages_per_site: int | Literal["none"] | None
     max_time: float | str | None
     max_file_size: int | str | None
     ignore_robots: bool

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
-from crawler.model import NO_SERVER, Cause, Reason, State
+from crawler.model import NO_SERVER, PAGE_LIMITS, Cause, Reason, State
 from crawler.policy.admission import RULE_FOR
 from crawler.policy.verdict import Lack, Standing, Verdict
 from crawler.store.folder import CrawlFolder, Status
@@ -13,12 +13,13 @@ from crawler.store.items import ITEMS_FILE
 from crawler.wording import count, size
 
 _LISTED = 5
+_SITES_LISTED = 20
 _WIDER = {
     Reason.NOT_INCLUDED: "widen --include",
     Reason.EXCLUDED: "narrow --exclude",
     Reason.OFF_SITE: "--scope domain takes in subdomains, and more entry URLs take in other sites",
 }
-_LIMITS = (Reason.MAX_PAGES, Reason.MAX_DEPTH, Reason.MAX_FILE_SIZE)
+_LIMITS = (*PAGE_LIMITS, Reason.MAX_DEPTH, Reason.MAX_FILE_SIZE)
 
 
 def resume_command(folder: CrawlFolder, config: str | None = None, in_config: frozenset[str] = frozenset()) -> str:
@@ -50,6 +51,7 @@ def describe(folder: CrawlFolder, status: Status, resume: str | None, *, took: s
         yield f"Extracted {count(folder.item_count(), 'item')} to {folder.path / ITEMS_FILE}."
     yield from _counts(folder, status)
     yield from _advice(folder, status, resume)
+    yield from _sites(folder, status, resume)
     yield from _verdict(folder, status, resume)
 
 
@@ -60,6 +62,18 @@ def conclusion(folder: CrawlFolder, status: Status, resume: str | None) -> list[
 
 def limits_reached(status: Status) -> list[Reason]:
     return [reason for reason in _LIMITS if reason in status.reasons.get(State.SKIPPED, {})]
+
+
+def _sites(folder: CrawlFolder, status: Status, resume: str | None) -> Iterator[str]:
+    if len(status.sites) < 2 or status.state == Standing.RUNNING:
+        return
+    lacking = [site for site in status.sites if not site.complete]
+    yield f"Sites: {len(status.sites) - len(lacking):,} complete" + (f", {len(lacking):,} not:" if lacking else ".")
+    for site in lacking[:_SITES_LISTED]:
+        yield f"    {site.site}, {count(site.pages, 'page')}: {site.reason[:300]}"
+    if rest := lacking[_SITES_LISTED:]:
+        where = f": crawler status {shlex.quote(str(folder.path))} --json lists them all" if resume else ""
+        yield f"    and {len(rest):,} more{where}"
 
 
 def _counts(folder: CrawlFolder, status: Status) -> Iterator[str]:
@@ -136,7 +150,7 @@ def _needs_more(status: Status) -> bool:
 
 def _why_so_few(folder: CrawlFolder, status: Status) -> str:
     skipped, errors = status.reasons.get(State.SKIPPED, {}), status.reasons.get(State.ERROR, {})
-    if Reason.MAX_PAGES in skipped or Reason.MAX_DEPTH in skipped or folder.had_spider:
+    if skipped.keys() & {*PAGE_LIMITS, Reason.MAX_DEPTH} or folder.had_spider:
         return ""
     failed = status.reasons.get(State.FAILED, {})
     if folder.has_error(403) and "auth" in folder.database.get("needs", {}):
@@ -166,14 +180,21 @@ def _why_so_few(folder: CrawlFolder, status: Status) -> str:
 
 def _verdict(folder: CrawlFolder, status: Status, resume: str | None) -> Iterator[str]:
     verdict, queued = folder.verdict(running=status.state == Standing.RUNNING), status.counts[State.QUEUED]
+    limits = limits_reached(status)
+    lifts = " ".join(RULE_FOR[reason].remedy for reason in limits)
     if verdict.standing is Standing.RUNNING:
         yield f"Running, with {count(queued, 'URL')} queued."
     elif verdict.standing is Standing.COMPLETE:
-        lifts = " ".join(RULE_FOR[reason].remedy for reason in limits_reached(status))
         further = f" To go further: {resume} {lifts}" if resume else ""
         yield f"Complete within the limits set.{further}" if lifts else "Complete."
     else:
-        yield f"Not complete: {'; '.join(verdict.reasons)}." + (f" {count(queued, 'URL')} still queued." * bool(queued))
+        # A limit usually keeps far more from a crawl than its failures do, so it is named first.
+        past = [f"{count(status.reasons[State.SKIPPED][limit], 'URL')} {limit}" for limit in limits]
+        reasons = verdict.reasons + past if verdict.standing is Standing.STOPPED else past + verdict.reasons
+        yield f"Not complete: {'; '.join(reasons)}." + (f" {count(queued, 'URL')} still queued." * bool(queued))
+        if resume and lifts:
+            retry = " --retry-failed" * bool(status.counts[State.FAILED])
+            yield f"To go past the limits and get the rest: {resume} {lifts}{retry}"
         if resume:
             yield from _remedies(folder, verdict, resume, has_queue=bool(queued))
 
@@ -187,6 +208,8 @@ def _remedies(folder: CrawlFolder, verdict: Verdict, resume: str, *, has_queue: 
         yield f"{'To continue' if has_queue or not stop else 'Once that is put right'}: {command}"
     elif command != resume:
         yield f"{'To try the failed ones again' if Lack.FAILED in flags else 'To run the scripts'}: {command}"
+    elif Lack.ENTRY in flags:
+        yield f"To try the entry URLs again: {resume}"
     if stop and stop.cause in (Cause.WRONG, Cause.BANNED):
         yield f"If the site has really changed in this way, to accept that: {command} --accept-changes"
     elif folder.has_earlier_items and Lack.STOPPED not in flags:

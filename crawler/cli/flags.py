@@ -17,7 +17,7 @@ _SEPARATORS = {"headers": ":", "spider_args": "=", "scrapy_settings": "="}
 _SECTIONS = {
     "common settings": ("output", "scope", "include", "exclude", "max_pages", "render", "external_assets", "delay"),
     "what to fetch": (
-        *("urls_file", "max_depth", "max_time", "max_file_size", "assets", "also"),
+        *("urls_file", "max_pages_per_site", "max_depth", "max_time", "max_file_size", "assets", "also"),
         *("ignore_robots", "views", "release", "accept_changes"),
     ),
     "logging in (a login form goes in the config file)": ("cookies", "auth", "headers"),

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from enum import Enum, auto
+from functools import cached_property
 from typing import Any
 
 from crawler.config import values as v
@@ -10,6 +11,9 @@ from crawler.errors import ConfigError
 from crawler.version import __version__
 
 Given = dict[str, Any]  # checked values, of only the settings that someone set
+
+_TO_ONE_SITE = 8
+_TO_ALL_SITES = 1024  # most of which are for sites that stay silent: see frontier/schedule.py
 
 
 class Keep(Enum):
@@ -43,10 +47,11 @@ class Settings:
         "none", v.optional(v.existing_file), "FILE", "a file of entry URLs, one to a line", Keep.NOTHING)
     output: str | None = _setting(
         "", lambda value: None if value in (None, "") else v.path(value), "DIR",
-        "the crawl folder, by default the entry host's name; - prints URLs and keeps nothing", Keep.NOTHING)
+        "the crawl folder, by default named after the host or the list; - prints URLs and keeps nothing", Keep.NOTHING)
 
-    concurrency: int = _setting(
-        8, v.whole_number(1, 10_000), "N", "the most requests in flight")
+    concurrency: int | None = _setting(
+        "auto", lambda value: None if str(value).lower() in ("auto", "none") else v.whole_number(1, 10_000)(value), "N",
+        "the most requests in flight; auto is 8 to each site, with many sites side by side")
     delay: float = _setting(
         "0s", v.duration, "TIME", "the least time between two requests to one host")
     timeout: float = _setting(
@@ -71,6 +76,8 @@ class Settings:
         "none", v.optional(v.whole_number(0)), "N", "the most clicks from an entry URL")
     max_pages: int | None = _setting(
         "none", v.optional(v.whole_number(1)), "N", "the most HTML pages to save; assets do not count")
+    max_pages_per_site: int | None = _setting(
+        "none", v.optional(v.whole_number(1)), "N", "the most HTML pages to save of each entry URL's site")
     max_time: float | None = _setting(
         "none", v.optional(v.positive(v.duration)), "TIME", "stop each run after this long, resumable")
     max_file_size: int | None = _setting(
@@ -134,6 +141,19 @@ class Settings:
     @property
     def agent_for_robots(self) -> str:
         return self.robots_agent or self.user_agent
+
+    @property
+    def most_to_one_site(self) -> int:
+        return self.concurrency or _TO_ONE_SITE
+
+    @cached_property
+    def most_in_flight(self) -> int:
+        """What a browser can take does not grow with the number of sites."""
+        if self.concurrency or self.render != "never" or len(self.urls) < 2:
+            return self.most_to_one_site
+        from crawler.urls import site_of
+
+        return min(_TO_ONE_SITE * len(set(map(site_of, self.urls))), _TO_ALL_SITES)
 # fmt: on
 
 

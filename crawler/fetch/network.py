@@ -18,9 +18,11 @@ from crawler.fetch import Problem
 from crawler.fetch.framing import TolerantRequest, TolerantResponse
 from crawler.fetch.tls import tls_context
 from crawler.model import Reason
-from crawler.policy.addresses import AddressGuard, is_private
+from crawler.policy.addresses import AddressGuard, is_private, private_among
+from crawler.policy.suffixes import is_address
 from crawler.urls import host_of, origin_of
 
+_LOOKUPS_AT_ONCE = 64
 _IDLE_SECONDS = 15  # after which aiohttp closes a connection
 
 
@@ -83,23 +85,28 @@ class GuardedResolver(AbstractResolver):
         await self._resolver.close()
 
 
-async def private_hosts(urls: Iterable[str], proxies: Proxies, resolver: AbstractResolver) -> list[str]:
-    """The hosts of `urls` that are in a private network. A proxy does its own lookups, so none is made for it."""
-    turn = asyncio.Semaphore(16)
+async def addresses_of(urls: Iterable[str], proxies: Proxies, resolver: AbstractResolver) -> dict[str, list[str]]:
+    """For each host of `urls`; none if its lookup fails. A proxy does its own lookups, so none is made for it."""
+    turn = asyncio.Semaphore(_LOOKUPS_AT_ONCE)
 
-    async def private(host: str, url: str) -> bool:
-        if is_private(host) or proxies.for_url(url):
-            return is_private(host)
+    async def look_up(host: str, url: str) -> list[str]:
+        if is_address(host) or is_private(host):
+            return [host if is_address(host) else "127.0.0.1"]
+        if proxies.for_url(url):
+            return []
         try:
             async with turn:
-                found = await resolver.resolve(host, 0, socket.AF_UNSPEC)
+                return [each["host"] for each in await resolver.resolve(host, 0, socket.AF_UNSPEC)]
         except (OSError, UnicodeError):
-            return False
-        return bool(found) and all(is_private(each["host"]) for each in found)
+            return []
 
     hosts = {host_of(url): url for url in urls}
-    answers = await asyncio.gather(*(private(host, url) for host, url in hosts.items()))
-    return [host for host, answer in zip(hosts, answers, strict=True) if answer]
+    return dict(zip(hosts, await asyncio.gather(*map(look_up, hosts, hosts.values())), strict=True))
+
+
+async def private_hosts(urls: Iterable[str], proxies: Proxies, resolver: AbstractResolver) -> list[str]:
+    """The hosts of `urls` that are in a private network."""
+    return private_among(await addresses_of(urls, proxies, resolver))
 
 
 class Sessions:

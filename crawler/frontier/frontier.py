@@ -23,10 +23,12 @@ from crawler.frontier.retractions import Retractions
 from crawler.frontier.schedule import Host, Schedule, Then, Ticket
 from crawler.frontier.second_look import SecondLook
 from crawler.frontier.second_requests import SecondRequests
+from crawler.frontier.servers import Servers
 from crawler.frontier.views import ReadSaved, Views
 from crawler.model import (
     ASSET,
     LINK,
+    PAGE_LIMITS,
     UNLINKED,
     BrowserContext,
     Cause,
@@ -44,6 +46,7 @@ from crawler.model import (
 )
 from crawler.policy import retry
 from crawler.policy.admission import Admission
+from crawler.policy.budget import Allowance
 from crawler.policy.classify import Answer, Kind, as_refusal, classify, is_refusal, is_refusal_of_robots
 from crawler.policy.decide import PAST_MAX_PAGES, UNCHANGED, Case, decide
 from crawler.policy.findings import Findings
@@ -80,6 +83,7 @@ class Frontier:
         read_copy: ReadCopy,
         read_saved: ReadSaved,
         notify: Callable[[str], None],
+        servers: Servers[Host] | None,
         purpose: Purpose = Purpose.CONTENT,
         redirects: type[Redirects] = Redirects,
     ) -> None:
@@ -97,11 +101,11 @@ class Frontier:
         self._purpose = purpose
         self._renders = settings.render != "never"
         self._settled: deque[Settled] = deque()
-        self._awaiting_room: dict[Host, None] = {}  # for one more page under max_pages
+        self._awaiting_room: dict[Allowance, dict[Host, None]] = {}  # for one more page under each limit
         self._robots = RobotsCache(token_of(settings.agent_for_robots))
         self._provisional = provisional = Provisional(rows.database)
         self._copies = copies = Copies(rows, provisional, read_copy)
-        self.schedule = schedule = Schedule(rows, settings.concurrency, self._new_host)
+        self.schedule = schedule = Schedule(rows, settings, self._new_host, servers)
         self.graph = graph = Graph(rows, admission, schedule, self._known_robots)
         self.hosts = Hosts(rows, schedule, self._robots, clock, doubts_robots=not settings.accept_changes)
         self.retractions = Retractions(rows, provisional, graph, schedule, self._budget, withdraw)
@@ -114,7 +118,7 @@ class Frontier:
 
     def _new_host(self, name: str) -> Host:
         settings = self._settings
-        throttle = Throttle(settings.concurrency, settings.delay)
+        throttle = Throttle(settings.most_to_one_site, settings.delay)
         if settings.ray and settings.delay:  # two requests sent a delay apart may reach another machine together
             throttle.keep_apart(settings.delay)
 
@@ -162,8 +166,8 @@ class Frontier:
         refusal = self._admission.refusal(target)
         is_counted = self._budget.applies_to(target)
         if not refusal:
-            if is_counted and not self._budget.has_room(target.id):
-                self._awaiting_room[host] = None
+            if is_counted and (full := self._budget.lacking_room(target)):
+                self._awaiting_room.setdefault(full, {})[host] = None
                 return False
             robots = None
             if not self._settings.ignore_robots:
@@ -178,7 +182,7 @@ class Frontier:
             self.on_refusal(target.id, refusal)
             return True
         if is_counted:
-            self._budget.reserve(target.id)
+            self._budget.reserve(target)
         if target.depth < UNLINKED:
             self.depth = int(target.depth)
         if target.call or target.met.named or self._settings.release:  # no other request can be an action
@@ -213,7 +217,7 @@ class Frontier:
         if not target.met.is_any:
             target = replace(target, met=LINK)
         refusal = admission.refusal(target)
-        if (refusal and refusal.rule is not Reason.MAX_PAGES) or not admission.may_be_asked_twice(target):
+        if (refusal and refusal.rule not in PAGE_LIMITS) or not admission.may_be_asked_twice(target):
             return False
         robots = None if self._settings.ignore_robots else self._robots.get(origin_of(target.url), self._clock.now())
         return not admission.refusal_by_robots(target, robots)
@@ -361,10 +365,10 @@ class Frontier:
     def _settle(self, ticket: Ticket, visit: Visit, *, behind_login: bool) -> None:
         target, response = ticket.target, visit.response
         futile_loop = bool(response.location) and self._redirects.is_futile(target, response)
-        decision = decide(Case(target, visit, behind_login, self._budget.has_room(target.id), futile_loop))
+        decision = decide(Case(target, visit, behind_login, not self._budget.lacking_room(target), futile_loop))
         settled = Settled(target, visit, decision)
         if decision.new_copy and settled.is_page and not target.is_counted and not target.met.frame:
-            self._budget.reserve(target.id)
+            self._budget.reserve(target)
         self.schedule.answered(ticket)
         self._settled.append(settled)
 
@@ -386,9 +390,9 @@ class Frontier:
         self._settle(ticket, visit, behind_login=is_wall or self._login.is_demanded(target, visit))
 
     def _give_back_room(self, target: Target) -> None:
-        self._budget.give_back(target.id)
-        while self._awaiting_room:
-            self.schedule.touch(self._awaiting_room.popitem()[0])
+        for allowance in self._budget.give_back(target.id, target.url):
+            for host in self._awaiting_room.pop(allowance, ()):
+                self.schedule.touch(host)
 
     # Committing
 
@@ -407,7 +411,7 @@ class Frontier:
         target = self.schedule.tickets[settled.target.id].target  # as the ticket has it: it may be nearer by now
         self._give_back_room(target)
         if settled.decision.state is State.SAVED and settled.is_page and not (target.is_counted or target.met.frame):
-            self._budget.spend()
+            self._budget.spend(target.url)
         if settled.decision.new_copy:
             self._take_in(target, settled.visit)
         else:

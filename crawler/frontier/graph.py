@@ -15,6 +15,7 @@ from crawler.model import (
     ENTRY,
     FETCHED,
     LINK,
+    PAGE_LIMITS,
     UNLINKED,
     Call,
     Decision,
@@ -242,7 +243,7 @@ class Graph:
                     self._rows.refuse(id, refusal)
             elif row.state in (State.SET_ASIDE, State.FAILED):
                 refusal = admission.refusal(Target(row.id, row.url, row.depth, row.met))
-                if refusal and refusal.rule is not Reason.MAX_PAGES:  # it is not wanted now, and so not missing
+                if refusal and refusal.rule not in PAGE_LIMITS:  # it is not wanted now, and so not missing
                     self._rows.refuse(id, refusal)
                 elif row.state == State.SET_ASIDE and admission.is_released(row.url):
                     self._judge_again(row)
@@ -262,12 +263,12 @@ class Graph:
             self.forget(id)
 
     def revive_pages(self) -> Iterator[None]:
-        """Queue again what was past max_pages, but not far more than there is room for now."""
+        """Queue again what was past a limit of pages, but not far more than there is room for now."""
         budget = self._admission.budget
-        room = 0 if budget.is_spent else 2 * budget.left + 1000
-        for id in self._rows.ids_past_max_pages() if room else ():
+        room = 0 if budget.in_all.is_spent else 2 * budget.in_all.left + 1000
+        for id in self._rows.ids_past_max_pages(budget.spent_sites) if room else ():
             yield
-            if budget.is_spent or room <= 0:
+            if budget.in_all.is_spent or room <= 0:
                 return
             if (row := self._rows.get(id)).state == State.SKIPPED:
                 room -= self._judge_again(row)

@@ -83,7 +83,7 @@ class Retractions:
         led_to, is_new = [], rows.history.is_new(id)
         if row.is_held:
             self._provisional.note(id, None)
-            self._budget.give_back(id)
+            self._budget.give_back(id, row.url)
         elif is_new or (row.state != State.SAVED and self._provisional.has(id)):
             led_to = self._reached_from(id)
             if is_new:
@@ -105,7 +105,7 @@ class Retractions:
 
     def _unsave(self, id: int) -> None:
         if self._withdraw(id):
-            self._budget.refund()
+            self._budget.refund(self._rows.get(id).url)
 
     def tidy(self) -> None:
         """Give each loose row, and all beyond it, its true depth; and forget those that nothing leads to."""

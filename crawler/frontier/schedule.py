@@ -1,7 +1,8 @@
 """Whose turn it is. Hosts are scheduled, not URLs, so a turn costs the same however many hosts wait.
 
 A host is ready (filed by how many requests it has in flight, fewest first, so that a slow host cannot
-collect every worker), or sleeping until a time, or neither: out of work, or waiting for an answer.
+collect every worker), or sleeping until a time, or neither: out of work, or waiting for an answer, or
+waiting for room on a server that it shares.
 """
 
 import heapq
@@ -11,6 +12,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum, auto
 
+from crawler.config import Settings
+from crawler.frontier.servers import Server, Servers
 from crawler.model import UNLINKED, Depth, Purpose, Stop, Target
 from crawler.policy.findings import Findings
 from crawler.policy.host import Backlog, Health, HostState, Tries
@@ -18,6 +21,8 @@ from crawler.store.rows import Rows
 
 _WINDOW = 512  # tickets of one host in memory; the rest of its queue is in the database
 _ALL_WINDOWS = 20_000
+_SIDE_BY_SIDE = 256  # requests in flight, unless the user says how many
+_SILENT = 2.0  # seconds, after which a site's first requests no longer count among those
 _FIRST = -1  # sorts before any depth
 
 Rank = tuple[Depth, int]  # a row's depth and id
@@ -52,6 +57,7 @@ class Host:
     def __init__(self, state: HostState, findings: Findings) -> None:
         self.state = state
         self.findings = findings
+        self.server: Server[Host] | None = None  # in a crawl of several sites
         self.in_flight = 0
         self.linked_in_flight = 0
         self.guesses_in_flight: set[Ticket] = set()
@@ -91,13 +97,19 @@ class Host:
 
 
 class Schedule:
-    def __init__(self, rows: Rows, concurrency: int, new_host: Callable[[str], Host]) -> None:
+    def __init__(
+        self, rows: Rows, settings: Settings, new_host: Callable[[str], Host], servers: Servers[Host] | None
+    ) -> None:
         self.tickets: dict[int, Ticket] = {}  # by the id of the row
         self.hosts: dict[str, Host] = {}
         self.in_flight = 0
         self.under_way: dict[Ticket, None] = {}  # those in flight, oldest first
         self._rows = rows
-        self._concurrency = concurrency
+        self._concurrency = settings.concurrency or min(settings.most_in_flight, _SIDE_BY_SIDE)
+        self._servers = servers
+        self._has_spare_workers = self._concurrency < settings.most_in_flight
+        self._opening: OrderedDict[Ticket, None] = OrderedDict()  # robots.txt and entries in flight, oldest first
+        self._silent: set[Ticket] = set()  # those that were, for long
         self._new_host = new_host
         self._window = _WINDOW
         self._ready: dict[int, OrderedDict[Host, None]] = {}
@@ -109,6 +121,7 @@ class Schedule:
     def host(self, name: str) -> Host:
         if (host := self.hosts.get(name)) is None:
             host = self.hosts[name] = self._new_host(name)
+            host.server = self._servers.of(name) if self._servers else None
             self._window = max(4, min(_WINDOW, _ALL_WINDOWS // len(self.hosts)))
         return host
 
@@ -235,6 +248,10 @@ class Schedule:
         host.in_flight += 1
         host.linked_in_flight += ticket.was_linked
         host.state.throttle.start(now)
+        if self._servers and host.server:
+            self._servers.started(host.server, now)
+        if self._has_spare_workers and (ticket.purpose is Purpose.ROBOTS or ticket.target.met.entry):
+            self._opening[ticket] = None
         self._touched[host] = None
 
     def finished(self, ticket: Ticket) -> None:
@@ -246,6 +263,10 @@ class Schedule:
         host.in_flight -= 1
         host.linked_in_flight -= ticket.was_linked
         host.guesses_in_flight.discard(ticket)
+        if self._servers and host.server:
+            self._servers.finished(host.server)
+            self._opening.pop(ticket, None)
+            self._silent.discard(ticket)
         self._touched[host] = None
 
     def answered(self, ticket: Ticket) -> None:
@@ -274,6 +295,28 @@ class Schedule:
         for host in self._touched:
             self._file(host, now)
         self._touched.clear()
+        return self._next_of_many(self._servers, now) if self._servers else self._next_ready()
+
+    def _next_of_many(self, servers: Servers[Host], now: float) -> Host | None:
+        while self._opening and next(iter(self._opening)).started_at + _SILENT <= now:
+            self._silent.add(self._opening.popitem(last=False)[0])
+        if self._is_full:
+            return None
+        while host := servers.next_waiting(now):
+            self._file(host, now)
+            if host.level is not None:
+                self._unready(host)
+                return host
+        while (host := self._next_ready()) and host.server and not servers.has_room(host.server, now):
+            host.server.waiting[host] = None
+        return host
+
+    @property
+    def _is_full(self) -> bool:
+        """Dead sites would otherwise take every place, each for as long as the timeout."""
+        return self._has_spare_workers and self.in_flight - len(self._silent) >= self._concurrency
+
+    def _next_ready(self) -> Host | None:
         if not self._ready:
             return None
         level = min(self._ready)
@@ -308,7 +351,12 @@ class Schedule:
         """When time alone may make a request available."""
         if self._touched:
             return 0.0
-        return min((heap[0][0] for heap in (self._sleeping, self._retries) if heap), default=None)
+        times = [heap[0][0] for heap in (self._sleeping, self._retries) if heap]
+        if self._is_full:
+            times += [ticket.started_at + _SILENT for ticket in itertools.islice(self._opening, 1)]
+        elif self._servers and (pause_ends := self._servers.wake_at()) is not None:
+            times.append(pause_ends)
+        return min(times, default=None)
 
     def waiting_note(self, now: float) -> str:
         """Why the crawl is going slowly, if it is."""

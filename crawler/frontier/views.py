@@ -44,7 +44,7 @@ class Views:
         self._graph = graph
         self._admission = admission
         self._read_saved = read_saved
-        self._concurrency = settings.concurrency
+        self._concurrency = settings.most_to_one_site
         self._wants_views = settings.views
         self._named_by_rules = [rule["url"] for rule in settings.extract if rule["url"]]
         self._ledgers = Ledgers(rows)

@@ -1,7 +1,7 @@
 """A crawl that began on the public internet must not be led into the network that it runs in."""
 
 import ipaddress
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Self
 
@@ -22,6 +22,11 @@ def is_private(host: str) -> bool:
         embedded = ipaddress.IPv4Address(int(address) & 0xFFFFFFFF) if address in _NAT64 else None
         address = address.ipv4_mapped or address.sixtofour or embedded or address
     return not address.is_global or address.is_multicast
+
+
+def private_among(addresses: Mapping[str, list[str]]) -> list[str]:
+    """The hosts that have only private addresses."""
+    return [host for host, found in addresses.items() if found and all(map(is_private, found))]
 
 
 @dataclass(frozen=True)

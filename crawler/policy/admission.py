@@ -105,7 +105,11 @@ def _depth_passed(admission: "Admission", target: Target) -> Objection:
 
 
 def _has_no_room(admission: "Admission", target: Target) -> Objection:
-    return admission.budget.is_spent and admission.budget.applies_to(target)
+    return admission.budget.in_all.is_spent and admission.budget.applies_to(target)
+
+
+def _has_no_room_on_its_site(admission: "Admission", target: Target) -> Objection:
+    return admission.budget.of_site(target.url).is_spent and admission.budget.applies_to(target)
 
 
 RULES = (
@@ -147,6 +151,14 @@ RULES = (
         remedy="--max-depth none",
     ),
     Rule(
+        Reason.MAX_PAGES_PER_SITE,
+        ("max_pages_per_site",),
+        lambda url: url.settings.max_pages_per_site,
+        _has_no_room_on_its_site,
+        remedy="--max-pages-per-site none",
+        spares_entries=False,
+    ),
+    Rule(
         Reason.MAX_PAGES,
         ("max_pages",),
         lambda url: url.settings.max_pages,
@@ -176,7 +188,7 @@ class Admission:
         self.settings = settings
         self.scope = scope
         self.actions = Actions(settings.release, signed_in=signed_in)
-        self.budget = budget or PageBudget(None, 0)
+        self.budget = budget or PageBudget(settings, {})
         self._rules_for = cache(self._pick_rules)
 
     def _pick_rules(self, met: Met, place: Place) -> list[Rule]:

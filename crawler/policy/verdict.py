@@ -20,6 +20,7 @@ class Standing(StrEnum):
 
 class Lack(Enum):
     STOPPED = auto()
+    ENTRY = auto()
     FAILED = auto()
     SET_ASIDE = auto()
     NOFOLLOW = auto()
@@ -50,6 +51,7 @@ class Evidence(NamedTuple):
     is_running: bool
     ran_to_the_end: bool
     stop: Stop | None
+    unreached: list[str]  # for each entry URL that gave nothing, why
     queued: int
     failed: int
     set_aside: int
@@ -77,6 +79,9 @@ def judge(found: Evidence) -> Verdict:
         needs_password = found.stop and found.stop.cause is Cause.UNAUTHORISED
         text = found.stop.text if found.stop else "it was stopped"
         gaps.append(Gap(Lack.STOPPED, text, "--auth USER:PASSWORD" if needs_password else ""))
+    if found.unreached and not (found.stop and found.stop.text in found.unreached):
+        more = len(found.unreached) - 1
+        gaps.append(Gap(Lack.ENTRY, found.unreached[0] + f", nor {_count(more, 'more entry URL')}" * bool(more)))
     if found.failed:
         gaps.append(Gap(Lack.FAILED, f"{_count(found.failed, 'URL')} failed", "--retry-failed"))
     if found.set_aside:

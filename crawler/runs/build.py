@@ -18,9 +18,11 @@ from crawler.fetch.cookies import Cookies
 from crawler.fetch.partial import row_of
 from crawler.frontier.frontier import Frontier
 from crawler.frontier.redirects import LeftToTheSpider, Redirects
+from crawler.frontier.schedule import Host
+from crawler.frontier.servers import Servers
 from crawler.model import Cause, Purpose, State, Stop
 from crawler.policy.actions import Actions
-from crawler.policy.addresses import AddressGuard
+from crawler.policy.addresses import AddressGuard, private_among
 from crawler.policy.admission import Admission
 from crawler.policy.budget import PageBudget
 from crawler.policy.logins import Login
@@ -38,8 +40,9 @@ from crawler.store.items import write_items_file
 from crawler.store.recovery import Recovery
 from crawler.store.rows import Rows
 from crawler.store.saver import Saver
+from crawler.store.sites import names_of
 from crawler.tuning import most_requests
-from crawler.urls import site_of
+from crawler.urls import host_of
 from crawler.workers.deaths import DEATHS_FILE
 from crawler.workers.visit import VisitSetup
 
@@ -94,6 +97,7 @@ class Crawl:
         self.frontier: Frontier | None = None
         self.refreshing = False
         self._out_of_time = False
+        self._addresses: dict[str, list[str]] | None = None
         self._mode = mode
         self._database = connection
         self._rows = Rows(connection)
@@ -122,7 +126,7 @@ class Crawl:
         return id is not None and self._rows.is_still_wanted(id)
 
     async def _run(self, listener: Listener | None) -> None:
-        self._fit_concurrency()
+        workers = self._fit_concurrency()
         plan, settings, machine = self.plan, self.plan.settings, self._machine
         for_visits = replace(settings, spider=None) if plan.is_scrapy else settings  # all of its code runs here
         guard, deaths_file = await self._guard(), os.path.join(self._files.root, DEATHS_FILE)
@@ -133,7 +137,8 @@ class Crawl:
         self._mark_old_links()
         reopening = Reopening(plan, self.folder, self._rows, recovery)
         saver = Saver(self._rows, self._files if plan.folder else None, machine.disk, machine.clock)
-        self.frontier = frontier = self._new_frontier(reopening.retry_entries(), login, saver)
+        servers = Servers[Host](settings, await self._look_up()) if len(sites := names_of(settings.urls)) > 1 else None
+        self.frontier = frontier = self._new_frontier(reopening.retry_entries(), login, saver, servers)
         reopening.begin(self._mode, frontier.graph, self._notify)
         if reopening.starts_over and settings.spider and not plan.signed_in:
             self._cookies.clear()  # a spider that logs in expects to meet the form
@@ -141,7 +146,7 @@ class Crawl:
         frontier.schedule.load()
         frontier.retractions.resume()
         if reopening.was_cut_short and not plan.is_scrapy:  # which goes through all its answers again
-            frontier.second_look.resume(list(dict.fromkeys(map(site_of, settings.urls))), settings.concurrency)
+            frontier.second_look.resume(sites, workers)
         self.refreshing = saver.refreshing = reopening.refreshing
 
         async def repair() -> None:
@@ -151,9 +156,7 @@ class Crawl:
         async with contextlib.AsyncExitStack() as stack:
             # Fetching is a small part of a Scrapy project's work, and not worth a second process.
             pool = await stack.enter_async_context(machine.network.workers(setup, may_add_process=not plan.is_scrapy))
-            engine = Engine(
-                frontier, pool.visit, saver, self._cookies, machine.clock, settings.concurrency, listener=listener
-            )
+            engine = Engine(frontier, pool.visit, saver, self._cookies, machine.clock, workers, listener=listener)
             alongside, project = [repair], None
             if plan.is_scrapy:
                 from crawler.runs.scrapy_run import ScrapyRun
@@ -177,12 +180,14 @@ class Crawl:
         self._record_ending(frontier, project.finish() if project else _lack_of_entries(self.folder.entries()))
         self._write_items()
 
-    def _fit_concurrency(self) -> None:
-        """For this run only: the folder keeps what was asked for."""
-        settings, most = self.plan.settings, most_requests()
-        if settings.concurrency > most and not settings.ray:
+    def _fit_concurrency(self) -> int:
+        """How many requests may be in flight. For this run only: the folder keeps what was asked for."""
+        settings = self.plan.settings
+        most = settings.most_in_flight if settings.ray else min(settings.most_in_flight, most_requests())
+        if most < settings.most_to_one_site:
             self._notify(f"The limit on open files (ulimit -n) allows only {most} at a time.")
             self.plan = replace(self.plan, settings=replace(settings, concurrency=most))
+        return most
 
     def _mark_old_links(self) -> None:
         if self._database.get("links_unmarked"):
@@ -192,9 +197,14 @@ class Crawl:
             mark_old_links(self.folder, Actions(self.plan.settings.release, signed_in=self.plan.signed_in))
             self._database.set("links_unmarked", False)
 
-    def _new_frontier(self, landings: dict[str, str], login: Login, saver: Saver) -> Frontier:
+    def _new_frontier(
+        self, landings: dict[str, str], login: Login, saver: Saver, servers: Servers[Host] | None
+    ) -> Frontier:
         plan, settings = self.plan, self.plan.settings
-        budget = PageBudget(settings.max_pages, self._rows.pages_counted() if settings.max_pages else 0)
+        if settings.max_pages_per_site:
+            budget = PageBudget(settings, self._rows.pages_counted_by_site())
+        else:  # which reads no rows
+            budget = PageBudget(settings, {"any": self._rows.pages_counted()} if settings.max_pages else {})
         return Frontier(
             self._rows,
             Admission(settings, Scope(settings, landings, plan.domains), signed_in=plan.signed_in, budget=budget),
@@ -206,6 +216,7 @@ class Crawl:
             read_copy=partial(read_copy, self.folder),
             read_saved=partial(read_saved, self.folder),
             notify=self._notify,
+            servers=servers,
             purpose=Purpose.STATUS if plan.probing else Purpose.CONTENT,
             redirects=LeftToTheSpider if plan.is_scrapy else Redirects,
         )
@@ -225,10 +236,18 @@ class Crawl:
         urls = self.plan.settings.urls
         private = self._database.get("private_entries")
         if private is None or not self._rows.count(State.SAVED):
-            private = await self._machine.network.private_hosts(self.plan.settings)
-            self._database.set("private_entries", private)
+            private = private_among(await self._look_up())
+        elif added := set(map(host_of, urls)) - set(map(host_of, self._database.get("settings")["urls"])):
+            private = sorted({*private, *added.intersection(private_among(await self._look_up()))})
+        self._database.set("private_entries", private)
         services = self.plan.settings.spider.named_origins() if self.plan.is_scrapy else ()
         return AddressGuard.for_entries(urls, private, services)
+
+    async def _look_up(self) -> dict[str, list[str]]:
+        """The addresses of the entry URLs' hosts."""
+        if self._addresses is None:
+            self._addresses = await self._machine.network.addresses(self.plan.settings)
+        return self._addresses
 
     async def _log_in(self, setup: VisitSetup) -> Login:
         settings = setup.settings
@@ -246,7 +265,8 @@ class Crawl:
         return Login(settings.urls, signed_in=True, form_url=url, form=form)
 
     def _record_ending(self, frontier: Frontier, lack: Stop | None) -> None:
-        stop = frontier.halt or _together(frontier.hosts.stops)
+        left = {name: host.stop for name, host in frontier.schedule.hosts.items() if host.stop}
+        stop = frontier.halt or _together(left, others_have_ended=not self._out_of_time)
         stop = stop or (_OUT_OF_TIME if self._out_of_time else lack)
         has_queue = bool(self._rows.count(State.QUEUED))
         if self.plan.scrapes and not (stop or has_queue):
@@ -270,15 +290,17 @@ class Crawl:
         self._database.set("stop", msgspec.to_builtins(stop))
 
 
-def _together(stops: list[Stop]) -> Stop | None:
-    return msgspec.structs.replace(stops[0], text="; ".join(stop.text for stop in stops[:5])) if stops else None
+def _together(left: dict[str, Stop], *, others_have_ended: bool) -> Stop | None:
+    """`left` says why each host that was left was left."""
+    if not (stops := list(left.values())):
+        return None
+    text = "; ".join(stop.text for stop in stops[:5])
+    return msgspec.structs.replace(stops[0], text=text, sites=left if others_have_ended else {})
 
 
 def _lack_of_entries(entries: list[Record]) -> Stop | None:
     if any(entry.state in (State.SAVED, State.EMPTY) for entry in entries):
         return None
     entry = entries[0]
-    text = f"could not get {entry.url}: {entry.reason or 'redirect loop'}" + (
-        f" ({entry.detail})" if entry.detail else ""
-    )
+    text = entry.unreached or f"could not get {entry.url}: {entry.cause}"
     return Stop(Cause.UNAUTHORISED if entry.status == 401 else Cause.ENTRY, text, entry.url, entry.status)

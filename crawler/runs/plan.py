@@ -65,13 +65,15 @@ class Plan:
 
 def make_plan(given: Given, *, existing: bool = False, command: str = "resume") -> Plan:
     """`existing` requires that `output` holds a crawl. Raises ConfigError or FolderError, and changes nothing."""
-    if given.get("urls_file"):  # read once: it may be a pipe
+    if list_file := given.get("urls_file"):  # read once: it may be a pipe
         given = given | {"urls": [*given.get("urls", ()), *read_urls(given["urls_file"])], "urls_file": None}
     for entry in given.get("urls", ()):
         refuse_local_path(entry)
     start_with = Starter(given).start_with
     typed_output = given.get("output")
-    if not typed_output:  # the first URL names the folder, and only then is it known what that remembers
+    if not typed_output and list_file and (name := _name_after(Path(list_file))):
+        given = given | {"output": name}
+    elif not typed_output:  # the first URL names the folder, and only then is it known what that remembers
         start = start_with({})
         host = _plan_with(given, {}, {}, start).settings.urls[0].split("/")[2]
         # A project's spiders often share a site, and each would replace the items of the last.
@@ -82,7 +84,8 @@ def make_plan(given: Given, *, existing: bool = False, command: str = "resume") 
     plan = _plan_with(given, saved, needs, start_with(saved))
     if typed_output:
         refuse_file_as_folder(typed_output, plan.settings.urls[0])
-    if not saved or set(map(url_key, plan.settings.urls)) == set(map(url_key, saved["urls"])):
+    now, before = set(map(url_key, plan.settings.urls)), set(map(url_key, saved.get("urls", ())))
+    if before <= now or (list_file and before & now):  # a list grows, and a list in a file is edited too
         return plan
     is_spiders = "spider" in needs and not given.get("urls")  # its start may hold today's date, for one
     if is_spiders and not set(map(site_of, plan.settings.urls)).isdisjoint(map(site_of, saved["urls"])):
@@ -90,6 +93,14 @@ def make_plan(given: Given, *, existing: bool = False, command: str = "resume") 
     if not existing and came_to_nothing(output):  # a mistyped URL must not block the corrected one
         return replace(_plan_with(given, {}, {}, start_with({})), afresh=True)
     raise FolderError(f"{output} holds a different crawl, of {saved['urls'][0]}; choose another folder with -o")
+
+
+def _name_after(list_file: Path) -> str:
+    """The folder for a list of URLs; empty if the list has no name of its own, as a pipe has not."""
+    if not list_file.is_file() or (list_file.parts[1:2] in (("dev",), ("proc",)) and not list_file.suffix):
+        return ""
+    is_taken = list_file.stem == "-" or os.path.isfile(list_file.stem) or not list_file.suffix
+    return f"{list_file.stem}-crawl" if is_taken else list_file.stem
 
 
 def _plan_with(given: Given, saved: Given, needs: dict[str, str], start: Start) -> Plan:

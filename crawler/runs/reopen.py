@@ -50,7 +50,8 @@ class Reopening:
     def retry_entries(self) -> dict[str, str]:
         """An entry that came to nothing starts again from the top. Gives where each of the others landed."""
         landings: dict[str, str] = {}
-        for entry in filter(None, map(self._folder.by_key, self._meta.get("entries", []))):
+        wanted = set(self._plan.entry_keys)
+        for entry in filter(None, (self._folder.by_key(key) for key in self._meta.get("entries", []) if key in wanted)):
             chain = self._folder.follow(entry)
             if chain[-1].state in (State.SAVED, State.EMPTY, State.QUEUED):
                 landings[entry.url_as_met] = self._past_forwards(chain[-1].url_as_met)
@@ -81,6 +82,7 @@ class Reopening:
             Provisional(meta).drop_unrecorded()
             rows.fail_the_sent()
             requeue.wrong_guesses(rows)  # the site may have been wrong just then
+        self._apply_changed_entries()
         self._apply_changed_settings()
         self._apply_new_login()
         if mode is Mode.RETRY_FAILED:
@@ -132,6 +134,14 @@ class Reopening:
         if changed:
             yield from graph.review(settings_changed=True)
         self._meta.set("selection", selection)
+
+    def _apply_changed_entries(self) -> None:
+        now = set(self._plan.entry_keys)
+        before = set(self._meta.get("entries", now))
+        if now - before:  # links to a new site have been skipped
+            self._meta.set("scope_moved", True)
+        for key in before - now:
+            self._rows.demote_entry(key)
 
     def _apply_changed_settings(self) -> None:
         settings, meta, rows = self._plan.settings, self._meta, self._rows

@@ -22,6 +22,7 @@ _IN_PLAIN_WORDS: dict[str, str] = {
     Reason.OFF_SITE: "it is on another site",
     Reason.OFF_SITE_ASSET: "it is on another host",
     Reason.MAX_DEPTH: "it is more clicks away than the crawl was allowed to go",
+    Reason.MAX_PAGES_PER_SITE: "the crawl had reached its limit of pages for this site",
     Reason.MAX_PAGES: "the crawl had reached its limit of pages",
     Reason.MAX_FILE_SIZE: "it is larger than the crawl's limit",
     Reason.ROBOTS: "the site's robots.txt forbids it",

@@ -13,15 +13,16 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 import msgspec
 
 from crawler.errors import DamagedFile, FolderError
-from crawler.model import HTML_TYPES, RENDERED_TYPE, Call, Met, Reason, Sign, State, Stop
+from crawler.model import HTML_TYPES, PAGE_LIMITS, RENDERED_TYPE, Call, Met, Reason, Sign, State, Stop
 from crawler.policy.tokens import without_tokens
-from crawler.policy.verdict import Evidence, Verdict, judge
-from crawler.store import lock
+from crawler.policy.verdict import Evidence, Lack, Standing, Verdict, judge
+from crawler.store import lock, sites
 from crawler.store.bits import from_bits
 from crawler.store.database import Database, translating_errors
 from crawler.store.files import PAGES, RENDERED, Files
 from crawler.store.history import shown_items, tree_of
 from crawler.store.rows import UNSAVED, Rows
+from crawler.store.sites import SiteStatus
 
 if TYPE_CHECKING:
     from crawler.read.html import Document
@@ -126,6 +127,13 @@ class Record(msgspec.Struct, gc=False):
         """Why it is in its state, in words."""
         return self.reason + (f" ({self.detail})" if self.detail else "")
 
+    @property
+    def unreached(self) -> str:
+        """For where an entry URL ended up: why the crawl has nothing of it, unless the settings left it out."""
+        if self.state in (State.SAVED, State.EMPTY, State.QUEUED) or self.rule in (*PAGE_LIMITS, Reason.EXCLUDED):
+            return ""
+        return f"could not get {self.url}: {self.cause or 'redirect loop'}"
+
 
 def _address_and_digest(record: Record) -> tuple[str, bytes | None]:
     return record.url.partition("?")[0], record.digest
@@ -153,6 +161,7 @@ class Status(msgspec.Struct):
     shells: int  # pages that show nothing without scripts, and were not rendered
     stopped_because: str
     missing: list[str]  # each reason why it is not complete
+    sites: list[SiteStatus] = []  # one for each entry URL's site; none inside a loop over a crawl
 
 
 _RECORD = """
@@ -355,7 +364,15 @@ class CrawlFolder:
         files, pages, shells, size = self._totals(running=running)
         verdict, stop = self.verdict(running=running), self.stop
         state, urls, because = verdict.standing.value, self.settings["urls"], stop.text if stop else ""
-        return Status(state, urls, counts, reasons, pages, files, size, shells, because, verdict.reasons)
+        by_site = [] if running else self._by_site(pages, verdict)
+        return Status(state, urls, counts, reasons, pages, files, size, shells, because, verdict.reasons, by_site)
+
+    def _by_site(self, pages: int, verdict: Verdict) -> list[SiteStatus]:
+        names = sites.names_of(self.settings["urls"])
+        if len(names) == 1:
+            return [sites.site_status(names[0], pages, verdict)]
+        found = self._verdicts_of(names, is_running=verdict.standing is Standing.RUNNING)
+        return [sites.site_status(name, *each) for name, each in found.items()]
 
     def verdict(self, *, running: bool | None = None) -> Verdict:
         rows = Rows(self.database)
@@ -365,13 +382,14 @@ class CrawlFolder:
                 lock.is_running(self.path) if running is None else running,
                 bool(self.database.get("finished")),
                 self.stop,
+                [] if running else [entry.unreached for entry in self.entries() if entry.unreached],
                 rows.count(State.QUEUED),
                 rows.count(State.FAILED),
                 rows.count(State.SET_ASIDE),
                 0 if running else self._behind_nofollow(),
                 pages,
                 shells,
-                bool(shells) and self._is_entry_a_shell(),
+                bool(shells and not running) and (self._is_entry_a_shell() or self._has_site_of_shells()),
                 rows.count(State.SKIPPED, Reason.OFF_SITE_ASSET),
                 {rule: number for state, rule, _, number in self.tally() if state == State.SAVED},
             )
@@ -388,15 +406,22 @@ class CrawlFolder:
     def _is_entry_a_shell(self) -> bool:
         return any(self.database.value("SELECT shell FROM copies WHERE id = ?", each.id) for each in self.entries())
 
+    def _verdicts_of(self, names: list[str], *, is_running: bool) -> dict[str, tuple[int, Verdict]]:
+        starts = filter(None, map(self.by_key, self.database.get("entries", [])))
+        entries = [sites.Entry(start.url, (end := self.end_of(start)).unreached, end.id) for start in starts]
+        return sites.verdicts(self.database, names, entries, self.stop, is_running=is_running)
+
+    def _has_site_of_shells(self) -> bool:
+        """The other sites' pages must not hide it."""
+        names = sites.names_of(self.settings["urls"])
+        found = self._verdicts_of(names, is_running=False).values() if len(names) > 1 else ()
+        return any(gap.lack is Lack.SCRIPTS for _, verdict in found for gap in verdict.gaps)
+
     def first_saved_with(self, rule: Reason) -> Record | None:
         return next(self.select("state = 'saved' AND rule = ?", rule), None)
 
     def _behind_nofollow(self) -> int:
-        """A page that also says noindex is a tool of the site's, and its links lead to more of those."""
-        query = f"""SELECT count(*) FROM urls WHERE {UNSAVED} AND state = 'skipped' AND rule = ? AND EXISTS (
-                        SELECT 1 FROM urls AS source JOIN copies USING (id)
-                        WHERE source.id = urls.referrer AND (NOT noindex OR source.depth = 0))"""
-        return int(self.database.value(query, Reason.NOFOLLOW))
+        return int(self.database.value(f"SELECT count(*) FROM urls WHERE {UNSAVED} AND {sites.BEHIND_NOFOLLOW}"))
 
     def trap_patterns(self) -> list[tuple[str, str, int]]:
         """The (reason, pattern, count) of what was set aside."""

@@ -6,8 +6,11 @@ from typing import Any, NamedTuple
 import msgspec
 
 from crawler.model import (
+    ENTRY,
     GUESS,
     HTML_TYPES,
+    LINK,
+    PAGE_LIMITS,
     SITEMAP,
     UNLINKED,
     Call,
@@ -364,14 +367,16 @@ class Rows:
 
     def ids_to_review(self, *states: State) -> Iterator[int]:
         marks = ", ".join("?" * len(states))
-        return self.ids_where(f"state IN ({marks}) AND NOT (state = 'skipped' AND rule = ?)", *states, Reason.MAX_PAGES)
+        return self.ids_where(
+            f"state IN ({marks}) AND NOT (state = 'skipped' AND rule IN (?, ?))", *states, *PAGE_LIMITS
+        )
 
-    def ids_past_max_pages(self) -> Iterator[int]:
+    def ids_past_max_pages(self, spent_sites: list[str]) -> Iterator[int]:
         """In the order of meeting, but those known only from a sitemap last."""
+        rule = "rule IN (?, ?) AND NOT (rule = ? AND site IN (SELECT value FROM json_each(?)))"
+        values = (*PAGE_LIMITS, Reason.MAX_PAGES_PER_SITE, _encode(spent_sites).decode(), UNLINKED)
         for depths in ("depth < ?", "depth = ?"):
-            yield from self.ids_where(
-                f"{UNSAVED} AND state = 'skipped' AND rule = ? AND {depths}", Reason.MAX_PAGES, UNLINKED
-            )
+            yield from self.ids_where(f"{UNSAVED} AND state = 'skipped' AND {rule} AND {depths}", *values)
 
     def targets_where(self, condition: str, *parameters: Any) -> list[Target]:
         return [_queued(row)[0] for row in self._execute(f"{_TARGET} WHERE {condition}", parameters)]
@@ -386,6 +391,15 @@ class Rows:
         cached = """SELECT count(*) FROM copies JOIN urls USING (id)
                     WHERE page AND NOT frame AND NOT gone AND (roles = 0 OR fetched_at IS NULL)"""
         return int(self.database.value(f"SELECT pages - frames - ({cached}) FROM totals"))
+
+    def pages_counted_by_site(self) -> dict[str, int]:
+        query = """SELECT site, count(*) FROM copies JOIN urls USING (id)
+                   WHERE page AND NOT frame AND NOT gone AND roles != 0 AND fetched_at IS NOT NULL GROUP BY site"""
+        return dict(self._execute(query))
+
+    def demote_entry(self, key: str) -> None:
+        """It is no longer in the list of entry URLs, so the scope applies to it as to any link."""
+        self._execute("UPDATE urls SET roles = roles & ~? | ? WHERE key = ?", (to_bits(ENTRY), to_bits(LINK), key))
 
     def count(self, state: State, rule: Reason | None = None) -> int:
         query = "SELECT total(count) FROM tally WHERE state = ? AND rule = coalesce(?, rule)"

@@ -131,7 +131,7 @@ class SecondProcess(Worker):
         with output:
             try:
                 async with self._channel.over(process.connection):
-                    self._channel.expect(setup.settings.concurrency)
+                    self._channel.expect(setup.settings.most_in_flight)
                     self._channel.send(NEWS, pickle.dumps(setup))
                     await self._channel.closed
             finally:
@@ -170,9 +170,9 @@ async def serve(connection: socket.socket) -> None:
     async def work_when_set_up() -> None:
         setup = await setups.get()
         visitor = Visitor(setup, deaths.Deaths(setup.deaths_file, deaths.SECOND_PROCESS))
-        channel.expect(setup.settings.concurrency)
+        channel.expect(setup.settings.most_in_flight)
         channel.send(NEWS, b"ready")
-        await asyncio.gather(*(work(visitor, setup.spool_folder) for _ in range(setup.settings.concurrency)))
+        await asyncio.gather(*(work(visitor, setup.spool_folder) for _ in range(setup.settings.most_in_flight)))
 
     channel = Channel(receive)
     async with channel.over(connection):

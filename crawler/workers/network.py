@@ -17,6 +17,6 @@ class Network:
     def workers(self, setup: VisitSetup, *, may_add_process: bool) -> AbstractAsyncContextManager[Pool]:
         return open_pool(setup, may_add_process=may_add_process)
 
-    async def private_hosts(self, settings: Settings) -> list[str]:
-        """Those of the entry URLs that have a private address."""
-        return await network.private_hosts(settings.urls, network.Proxies(settings.proxy), aiohttp.ThreadedResolver())
+    async def addresses(self, settings: Settings) -> dict[str, list[str]]:
+        """Of each entry URL's host."""
+        return await network.addresses_of(settings.urls, network.Proxies(settings.proxy), aiohttp.ThreadedResolver())

@@ -67,7 +67,6 @@ def test_someone_elses_files(serve, refused, out, name):
 
 def test_a_different_crawl(site, refused):
     refused("different crawl", site.url + "a")
-    refused("different crawl", site.url, site.url + "a")
 
 
 @pytest.mark.parametrize("log_left", [False, True])

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import msgspec
 
 from crawler.export.source import Source
-from crawler.model import Reason, State
+from crawler.model import PAGE_LIMITS, Reason, State
 from crawler.policy.verdict import Standing
 from crawler.read.labels import tidy
 from crawler.report.audit.addresses import Addresses, shown
@@ -161,7 +161,7 @@ def _some(urls: list[str]) -> str:
 
 def _knows_every_link(folder: CrawlFolder) -> bool:
     status = folder.status(running=False)
-    is_cut_short = not {Reason.MAX_PAGES, Reason.MAX_DEPTH}.isdisjoint(status.reasons.get(State.SKIPPED, {}))
+    is_cut_short = not {*PAGE_LIMITS, Reason.MAX_DEPTH}.isdisjoint(status.reasons.get(State.SKIPPED, {}))
     return status.state == Standing.COMPLETE and not is_cut_short
 
 

@@ -50,7 +50,7 @@ class Engine:
         self.writes_feeds = True  # a batch that is full is written at once
         self.answers = answers
         self._signals = crawler.signals
-        self._window = max(crawler.settings.getint("CONCURRENT_REQUESTS"), settings.concurrency)
+        self._window = max(crawler.settings.getint("CONCURRENT_REQUESTS"), settings.most_in_flight)
         left_to_us = {"Accept-Encoding", "Content-Length", *settings.headers}
         if settings.user_agent != project.settings.get("user_agent"):  # a flag or the config beats the project
             left_to_us.add("User-Agent")

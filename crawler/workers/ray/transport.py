@@ -62,7 +62,7 @@ class _Link:
         settings = self.setup.settings
         address, runtime_env = await in_thread(lambda: address_to_join(settings.ray or ""))
         bundle = pickle.dumps(await in_thread(lambda: pack(self.setup)))
-        self.channel.send(NEWS, pickle.dumps(messages.Join(address, runtime_env, settings.concurrency, bundle)))
+        self.channel.send(NEWS, pickle.dumps(messages.Join(address, runtime_env, settings.most_in_flight, bundle)))
         await self._joined.wait()
         if self._failure:
             raise self._failure

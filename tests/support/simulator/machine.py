@@ -24,6 +24,7 @@ from crawler.runs.plan import make_plan
 from crawler.store.database import NAME, Database
 from crawler.store.disk import Disk
 from crawler.store.files import PAGES, Files
+from crawler.urls import host_of
 from crawler.workers.local import ThisProcess
 from crawler.workers.network import Network
 from crawler.workers.pool import Pool
@@ -59,8 +60,8 @@ class Simulation:
     def wait(self, seconds):
         self.loop.now += seconds
 
-    def serve(self, routes, *, fallback=None, port=None):
-        site = VirtualSite(routes, fallback, port or 8000 + len(self.sites))
+    def serve(self, routes, *, fallback=None, host="127.0.0.1", port=None):
+        site = VirtualSite(routes, fallback, host, port or 8000 + len(self.sites))
         self.sites[site.origin.removeprefix("http://")] = site
         return site
 
@@ -119,8 +120,8 @@ class _Clock(Clock):
 class VirtualSite(Routes):
     """A `sites.Site` that needs no socket. An answer that is `raw` drops the connection."""
 
-    def __init__(self, routes, fallback, port):
-        super().__init__(routes, fallback, f"http://127.0.0.1:{port}")
+    def __init__(self, routes, fallback, host, port):
+        super().__init__(routes, fallback, f"http://{host}:{port}")
         self.port = port
         self.is_closed = False
         self.at_once = 0
@@ -187,8 +188,8 @@ class _Network(Network):
         pool.add(ThisProcess(Visitor(setup, client=self.client(setup))))
         yield pool
 
-    async def private_hosts(self, settings):
-        return ["127.0.0.1"]
+    async def addresses(self, settings):
+        return {host_of(url): [host_of(url)] for url in settings.urls}
 
 
 # The disk
