@@ -69,6 +69,7 @@ class Reason(StrEnum):
     TIMED_OUT = "timed out"
     DROPPED = "connection dropped"
 
+    UNSAMPLED = "it waits for evidence"  # that links of its kind lead to content
     PROVISIONAL = "its answer awaits a second look"
     ANSWER_LOST = "its answer was lost"  # and the site may have acted on it, so it is not sent again
     UNSTEADY = "a different answer each time"
@@ -108,6 +109,7 @@ class Sign(StrEnum):
     METHOD = "its link is marked as not a GET"
     CONFIRMATION = "its link asks for confirmation"
     DOUBT = "with a login, it may change something"
+    LED_BACK = "a link of its kind only redirected back"
 
 
 class Met(Struct, frozen=True, array_like=True, gc=False):
@@ -125,6 +127,7 @@ class Met(Struct, frozen=True, array_like=True, gc=False):
     fetched: bool = False  # a page's script asked for it as data, perhaps with headers that only it knows
     marks: frozenset[Sign] = frozenset()  # of links that show it to be an action
     also: bool = False  # the `also` setting named it, so a browser may never load it by itself
+    titled: bool = False  # its link's text shows that the verb in its path is a word of its title
 
     @lru_cache(maxsize=1024)  # noqa: B019 (there are few distinct values)
     def __or__(self, other: "Met") -> "Met":
@@ -157,6 +160,7 @@ class Met(Struct, frozen=True, array_like=True, gc=False):
 _UNMET: Final = Met()
 ENTRY: Final = Met(entry=True)
 LINK: Final = Met(link=True)
+TITLED: Final = Met(link=True, titled=True)
 ASSET: Final = Met(asset=True)
 FETCHED: Final = Met(asset=True, fetched=True)
 ALSO: Final = Met(asset=True, also=True)
@@ -217,7 +221,7 @@ class Target(Struct, frozen=True, gc=False):
     depth: Depth = 0
     met: Met = Met()
     hops: int = 0  # redirects in a row on the way here
-    stale_pages: int = 0  # pages in a row, on the way here, that showed nothing new
+    in_doubt: bool = False  # the page that led to it has yet to show that its links are worth following
     call: Call | None = None
     copy: Copy | None = None
     last_status: int = 0  # of an earlier answer, if it has had one
@@ -258,7 +262,6 @@ class Request(Struct, frozen=True, array_like=True, gc=False):
     conditions: dict[str, str] = {}
     cookie: str = ""
     is_retry: bool = False
-    wants_text: bool | None = False  # the frontier will judge the page by it; None: if the page disowns itself
     browser: BrowserContext | None = None
     referrer: str = ""  # whole; the Referer header may say less
     withheld: int = 0  # from that header: see Withheld
@@ -305,13 +308,10 @@ class PageFacts(Struct, frozen=True, array_like=True, gc=False):
 
     links: Links = []
     title: str = ""
-    blocks: dict[int, int] | None = None  # if wanted: the checksum of each run of text, and its size outside links
     login_form: str = ""  # the field names of a form that asks for one password
     shell: bool = False  # shows nothing without scripts
     is_sitemap: bool = False
-    is_feed: bool = False
     noindex: bool = False
-    canonical: str = ""  # if that is another URL of its site
     shortfall: Shortfall | None = None
     withheld: dict[str, int] = {}  # from the Referer, by its markup: see read/referrers.py
     forwards_to: str = ""  # by a refresh; only an entry is read for that

@@ -10,6 +10,9 @@ from crawler.policy.admission import RULE_FOR
 from crawler.policy.verdict import Lack, Standing, Verdict
 from crawler.store.folder import CrawlFolder, Status
 from crawler.store.items import ITEMS_FILE
+from crawler.store.privacy import had_login
+from crawler.store.url_patterns import MOST_COUNTED, requests_by_pattern, sections_skipped, views_left_out
+from crawler.urls import matches
 from crawler.wording import count, size
 
 _LISTED = 5
@@ -36,7 +39,11 @@ def describe_folder(path: str | Path) -> list[str]:
     with CrawlFolder(path) as folder:
         status = folder.status()
         more = f" and {len(status.urls) - 1:,} more" if len(status.urls) > 1 else ""
-        return [f"Crawl of {status.urls[0]}{more}", *describe(folder, status, resume_command(folder))]
+        return [
+            f"Crawl of {status.urls[0]}{more}",
+            *_requests(folder),
+            *describe(folder, status, resume_command(folder)),
+        ]
 
 
 def describe(folder: CrawlFolder, status: Status, resume: str | None, *, took: str = "") -> Iterator[str]:
@@ -103,12 +110,35 @@ def _counts(folder: CrawlFolder, status: Status) -> Iterator[str]:
 
 
 def _views(folder: CrawlFolder) -> Iterator[str]:
-    patterns = folder.view_patterns()
-    yield f"{'':11}These show content that is saved already. --views fetches them all, and --release PATTERN one kind:"
-    for pattern, fetched, left_out in patterns[:_LISTED]:
-        yield f"{left_out:>13,}  left out, {fetched:,} fetched: {pattern[:200]}"
+    patterns = views_left_out(folder)
+    yield f"{'':11}These were taken for views of pages. --views fetches more, and --release PATTERN all of a kind:"
+    for pattern, number, sampled, finds in patterns[:_LISTED]:
+        showed = f"{finds:,} showed something new" if finds else "showed nothing new"
+        sample = f"{sampled:,} sampled, {showed}" if sampled else "none sampled"
+        yield f"{number:>13,}  left out ({sample}): {pattern[:200]}"
     if rest := patterns[_LISTED:]:
-        yield f"{sum(left_out for *_, left_out in rest):>13,}  under {count(len(rest), 'more pattern')}"
+        yield f"{sum(each.number for each in rest):>13,}  under {count(len(rest), 'more pattern')}"
+
+
+def _requests(folder: CrawlFolder) -> Iterator[str]:
+    patterns = requests_by_pattern(folder)
+    if total := sum(each.urls for each in patterns):
+        yield "Requests by URL pattern" + (f", for the last {total:,} URLs:" if total == MOST_COUNTED else ":")
+    for each in patterns[: 2 * _LISTED]:
+        yield f"{each.urls:>9,}  {each.pattern[:200]}  ({each.brought})"
+    if rest := patterns[2 * _LISTED :]:
+        yield f"{sum(each.urls for each in rest):>9,}  under {count(len(rest), 'more pattern')}"
+
+
+def _of_a_member(folder: CrawlFolder, again: str) -> Iterator[str]:
+    """A site keeps crawlers out of just what a member logs in for."""
+    for pattern, url in islice(folder.database.get("led_back", {}).items(), 2 * _LISTED):
+        kin = " again" if pattern == url else f" again, nor any {pattern[:200]}"
+        yield f"{url[:200]} only redirected back, so it may have changed something. It is not requested{kin}."
+    for reason, who in ((Reason.ROBOTS, "robots.txt"), (Reason.NOFOLLOW, "nofollow")):
+        if sections := sections_skipped(folder, reason):
+            named = ", ".join(f"{section[:200]} ({number:,})" for section, number in sections.most_common(_LISTED))
+            yield f"{who} kept the crawl from {named}. If the site is your own: {again} {RULE_FOR[reason].remedy}"
 
 
 def _actions(folder: CrawlFolder) -> Iterator[str]:
@@ -132,6 +162,8 @@ def _advice(folder: CrawlFolder, status: Status, resume: str | None) -> Iterator
         is_advised = resume and any("--external-assets" in gap.flags for gap in folder.verdict().gaps)
         remedy = "" if is_advised else f" To get them: {again} --external-assets"
         yield f"Assets on other hosts were left: {named}{more}.{remedy}"
+    if had_login(folder):
+        yield from _of_a_member(folder, again)
     if status.shells and status.state == Standing.COMPLETE:
         yield f"{count(status.shells, 'page')} showed nothing without scripts. To run those: {again} --render auto"
     if status.state == "running" or status.counts[State.QUEUED]:
@@ -225,9 +257,12 @@ def _remedies(folder: CrawlFolder, verdict: Verdict, resume: str, *, has_queue: 
         yield f"If the site is your own, to follow those links: {command} {flags[Lack.NOFOLLOW]}"
     if Lack.SET_ASIDE in flags:
         traps = [pattern for _, pattern, _ in folder.trap_patterns()[: 2 * _LISTED]]
-        releases, excludes = (_with_patterns(folder, setting, traps) for setting in ("release", "exclude"))
+        releases = _with_patterns(folder, "release", traps)
         yield f"To fetch what was set aside, which may have no end: {resume} {releases} --max-time 10m"
-        yield f"To do without it, and without any new page of that pattern: {resume} {excludes}"
+        entries = [*folder.settings["urls"], *(entry.url for entry in folder.entries())]
+        if safe := [pattern for pattern in traps if not any(matches(pattern, url) for url in entries)]:
+            excludes = _with_patterns(folder, "exclude", safe)
+            yield f"To do without it, and without any new page of that pattern: {resume} {excludes}"
 
 
 def _with_patterns(folder: CrawlFolder, setting: str, more: list[str]) -> str:

@@ -17,6 +17,7 @@ from crawler.frontier.copies import Copies, ReadCopy
 from crawler.frontier.entries import Entries
 from crawler.frontier.graph import Graph
 from crawler.frontier.hosts import Hosts
+from crawler.frontier.led_back import LedBack
 from crawler.frontier.probes import Probes
 from crawler.frontier.redirects import Redirects
 from crawler.frontier.retractions import Retractions
@@ -24,7 +25,7 @@ from crawler.frontier.schedule import Host, Schedule, Then, Ticket
 from crawler.frontier.second_look import SecondLook
 from crawler.frontier.second_requests import SecondRequests
 from crawler.frontier.servers import Servers
-from crawler.frontier.views import ReadSaved, Views
+from crawler.frontier.views import ReadShown, Views
 from crawler.model import (
     ASSET,
     LINK,
@@ -81,7 +82,7 @@ class Frontier:
         dice: Random,
         withdraw: Callable[[int], bool],
         read_copy: ReadCopy,
-        read_saved: ReadSaved,
+        read_shown: ReadShown,
         notify: Callable[[str], None],
         servers: Servers[Host] | None,
         purpose: Purpose = Purpose.CONTENT,
@@ -114,7 +115,8 @@ class Frontier:
         self.second_look = SecondLook(provisional, schedule, self.hosts, probes, requests, self.retractions)
         self._redirects = redirects(rows, graph)
         self._entries = Entries(rows, graph, admission, self._robots, notify)
-        self._views = Views(rows, graph, admission, read_saved)
+        self._led_back = LedBack(rows, admission.actions)
+        self._views = Views(rows, graph, admission, read_shown)
 
     def _new_host(self, name: str) -> Host:
         settings = self._settings
@@ -176,6 +178,9 @@ class Frontier:
                     return self.hosts.ask_for_robots(host, origin)
             refusal = self._admission.refusal_by_robots(target, robots) or self._views.refusal(target)
         self.schedule.take(ticket)
+        if not refusal and self._views.holds_back(target):
+            self.release(target.id)
+            return True
         if refusal:
             self._rows.refuse(target.id, refusal)
             self.release(target.id)
@@ -244,7 +249,6 @@ class Frontier:
             self._cookies.header_for(url),
             is_retry=ticket.tries.failed_at > 0 or (ticket.is_probe and host.state.health is Health.DOWN),
             reuses_connection=host.state.throttle.is_capped,  # a server that counts them would refuse a new one
-            wants_text=self._views.wants_text(target) if is_row else False,
             browser=browser,
             referrer="" if target.met.entry else target.referrer,
             withheld=target.withheld,
@@ -262,11 +266,12 @@ class Frontier:
         ]
         if is_the_end:
             steps += [lambda: self.second_look.begin(held_only=False), self._tidy]
-        for step in steps:
+        was_reading = self._views.is_reading
+        for step in [self._views.sample] if was_reading else steps:
             step()
-            if self.has_settled or self.schedule.wake_at() is not None:
+            if self.has_settled or self._views.is_reading or self.schedule.wake_at() is not None:
                 return True
-        return False
+        return was_reading
 
     def _tidy(self) -> None:
         if not self.hosts.stops:  # else the true answers have yet to come
@@ -298,12 +303,12 @@ class Frontier:
         is_last_try = bool(call and call.once)
         if ticket.is_action:
             is_last_try |= 200 <= response.status < 300 if retry.is_idempotent(call) else retry.may_have_acted(response)
-        # A link that only leads a member back to its own page may have done something.
-        leads_back = self._login.signed_in and response.location == target.referrer != ""
         may_be_asked_twice = self._purpose is Purpose.CONTENT and self._admission.may_be_asked_twice(target)
         is_behind_login = self._purpose is Purpose.CONTENT and self._login.is_demanded(target, visit)
         asks_to_wait = says_to_wait(response.headers)
-        return Answer(target, visit, is_last_try, may_be_asked_twice and not leads_back, asks_to_wait, is_behind_login)
+        may_be_asked_twice &= not self._led_back.is_way_back(target, response)
+        is_sample = self._views.is_sample(target)
+        return Answer(target, visit, is_last_try, may_be_asked_twice, asks_to_wait, is_behind_login, is_sample)
 
     def _receive_row(self, ticket: Ticket, visit: Visit, now: float) -> None:
         target, response, host = ticket.target, visit.response, ticket.host
@@ -419,11 +424,12 @@ class Frontier:
 
     def _record(self, target: Target, visit: Visit, decision: Decision) -> None:
         response = visit.response
-        self._views.observe_other(target, visit, decision)
+        self._views.observe(target, visit)
         if decision.state is State.REDIRECTED:
             if target.met.entry and self._purpose is Purpose.CONTENT:
                 self._entries.move_scope(target, response.location)
             self._redirects.follow(target, response)
+            self._led_back.observe(target, response)
         elif visit.harvest and (visit.harvest.requests or decision is UNCHANGED):  # from an errback, or the copy
             self.graph.add_links(target, visit)
         if response.status == 304 and target.met.entry and not (visit.facts and visit.facts.is_sitemap):

@@ -67,13 +67,13 @@ class Graph:
         for url, call in entries:
             self.add(Target(0, url, 0, ENTRY, call=call), None)
 
-    def add_links(self, source: Target, visit: Visit, stale_pages: int = 0) -> None:
+    def add_links(self, source: Target, visit: Visit, in_doubt: bool = False) -> None:
         """All that the visit leads to. In the `links` table, an id is negative where the step is no click."""
         targets: list[int] = []
         by_markup = visit.facts.withheld if visit.facts else {}
         withheld = by_markup.get(referrers.WHOLE_PAGE, referrers.of_headers(visit.response.headers))
         for way, urls in _marked_first(visit.facts.links if visit.facts else []):
-            ids = self._add_all(urls, way, source, stale_pages)
+            ids = self._add_all(urls, way, source, in_doubt)
             if withheld or by_markup:
                 self._withhold(ids, [by_markup.get(url, withheld) for url in urls])
             if way.embedded:
@@ -84,7 +84,7 @@ class Graph:
                 self._renew(ids)
         if visit.harvest:
             requests = visit.harvest.requests
-            asked = [self._add_all([r.url], r.met, source, stale_pages, r.call)[0] for r in requests]
+            asked = [self._add_all([r.url], r.met, source, in_doubt, r.call)[0] for r in requests]
             if withheld or by_markup:
                 self._withhold(asked, [by_markup.get(r.url, withheld) for r in requests])
             targets += dict.fromkeys(asked)
@@ -108,18 +108,20 @@ class Graph:
                 self.requeue(row.id)
         self._renewed.update(ids)
 
-    def _add_all(self, urls: list[str], way: Met, source: Target, stale: int, call: Call | None = None) -> list[int]:
+    def _add_all(
+        self, urls: list[str], way: Met, source: Target, in_doubt: bool, call: Call | None = None
+    ) -> list[int]:
         is_only_a_url = call is None or (is_plain_get(call) and not call.repeat)
         recent = self._recent if is_only_a_url else {}
         if len(recent) > _CACHED:
             recent.clear()
         depth, is_link, ids = _depth_from(source, way), way == LINK, []
         if call is None and len(strangers := [url for url in urls if url not in recent]) >= _WORTH_A_BATCH:
-            self._add_the_new(strangers, Target(0, "", depth, way, 0, stale, referrer=source.url), source.id)
+            self._add_the_new(strangers, Target(0, "", depth, way, 0, in_doubt, referrer=source.url), source.id)
         for url in urls:
             known = recent.get(url)
             if known is None or known.depth > depth or not (known.met.link if is_link else known.met.holds(way)):
-                target = Target(0, url, depth, way, 0, stale, call, referrer=source.url)
+                target = Target(0, url, depth, way, 0, in_doubt, call, referrer=source.url)
                 known = recent[url] = self.add(target, source.id)
             ids.append(known.id)
         return ids

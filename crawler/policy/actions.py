@@ -104,6 +104,7 @@ class Actions:
     def __init__(self, release: Sequence[str], *, signed_in: bool) -> None:
         self.signed_in = signed_in
         self.secrets = Secrets()
+        self.stopped: set[str] = set()  # URLs and patterns, of links that only redirected back
         self._release = release
 
     def is_released(self, url: str) -> bool:
@@ -139,6 +140,10 @@ class Actions:
         if self.signed_in and (_is_like_command(address) or any(tokens_in(url, clicked=clicked, wary=True))):
             return Sign.DOUBT
         return None
+
+    def of_experience(self, url: str) -> Sign | None:
+        is_stopped = self.stopped and (url in self.stopped or pattern_to_stop(url) in self.stopped)
+        return Sign.LED_BACK if is_stopped else None
 
     def _logs_out(self, address: _Address) -> bool:
         for name, value in address.parameters:
@@ -338,6 +343,13 @@ def pattern_of(url: str) -> str:
         name + equals + (value if _is_verb_value(name, value) else "*" * len(equals)) for name, equals, value in pairs
     )
     return origin + "/".join(segments) + question_mark + "&".join(kept)
+
+
+def pattern_to_stop(url: str) -> str:
+    """For a link that only redirected back. /posts/7 and ?id=7 may be pages that are gone, and have no kin."""
+    address = _take_apart(url)
+    has_argument = any(name not in words.NAMING for name, _ in address.arguments)
+    return pattern_of(url) if has_argument or (address.has_id and not _is_id(address.segments[-1])) else url
 
 
 def count_by_pattern(urls: Iterable[str]) -> Counter[str]:

@@ -81,7 +81,9 @@ def _sign_of_action(admission: "Admission", target: Target) -> Objection:
         sign = actions.of_url(url, clicked=False)
         if sign is Sign.DOUBT and met.listed:  # a site's map names its pages, whatever they are called
             sign = None
-        sign = sign or (_binding_mark(target) if met.marks else None)
+        if sign is Sign.PATH and met.titled:
+            sign = None
+        sign = sign or (_binding_mark(target) if met.marks else None) or actions.of_experience(url)
     return sign if sign and (not actions.is_released(url) or lacks_token(url)) else False
 
 

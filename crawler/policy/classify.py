@@ -32,6 +32,7 @@ class Answer(NamedTuple):
     may_be_asked_twice: bool
     asks_to_wait: bool  # by Retry-After, or by a quota that is spent
     is_behind_login: bool
+    is_sample: bool = False  # of what may be views, which are expected to be alike
 
 
 class Folder(Protocol):
@@ -60,6 +61,8 @@ def classify(answer: Answer, findings: Findings, folder: Folder) -> Kind:
 
     times_refuted = findings.refuted[target.id]
     has_a_good_answer = target.copy is not None or bool(target.last_location)
+    if answer.is_sample and response.location == target.referrer and target.depth > 1 and not has_a_good_answer:
+        return Kind.BELIEVED  # a short link; a site gone wrong does not know which page it stood on
     if visit.facts is None or answer.is_behind_login:
         if times_refuted >= _CHANGING and response.location and not folder.is_duplicate(answer):
             return Kind.BELIEVED
@@ -67,7 +70,8 @@ def classify(answer: Answer, findings: Findings, folder: Folder) -> Kind:
     elif response.body.size > limits.HELD_BYTES:
         return Kind.BELIEVED
     elif fingerprint and (folder.is_duplicate(answer) or findings.was_a_surprise_for_another(fingerprint, target.id)):
-        kind = Kind.PROVISIONAL if fingerprint in findings.confirmed and not has_a_good_answer else Kind.HELD
+        is_expected = answer.is_sample or fingerprint in findings.confirmed
+        kind = Kind.PROVISIONAL if is_expected and not has_a_good_answer else Kind.HELD
     elif times_refuted >= _CHANGING or not fingerprint:
         return Kind.BELIEVED
     elif (target.last_location and not target.hops) or (target.copy and not folder.is_like_its_copy(target, visit)):

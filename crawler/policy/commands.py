@@ -35,6 +35,12 @@ def is_headline(label: str) -> bool:
     return len(found) >= 3 and not is_verb(found[0]) and not starts_as_command(label, is_button=True)
 
 
+def is_title_with(url: str, label: str) -> bool:
+    """Whether the word under the URL's id is taken from the headline that links to it."""
+    found = None if "?" in url else under_an_id(url)
+    return bool(found and is_headline(label) and found[1].lower() in words_of(label.lower()))
+
+
 def under_an_id(url: str) -> tuple[str, str] | None:
     """For /orders/7/refund, the thing /orders/7 and the word."""
     found = _UNDER_ID(DATED.sub("/date", url[url.index("/", 8) :].partition("?")[0]))

@@ -1,221 +1,203 @@
-"""Telling content from views and from traps, by one idea: a pattern is fetched for as long as it brings something.
+"""Telling content from views and traps by evidence: a group of links is fetched for as long as it brings news.
 
-Each answer is content, or a view of content that is had elsewhere, or merely empty. A pattern's ledger counts the
-fruitless answers since its last find, and a page that was the first way to content is a find too. When the count
-passes the pattern's patience, the rest of its URLs are left out, but for samples at a falling rate. Views are left
-out as no loss. Emptiness proves less, so it takes more of it, and what is set aside leaves the crawl incomplete.
+Content has names, while views all say "History" or "Price". So a link whose label is new is fetched, and any other
+needs credit. A group has a little to begin with, earns more with each find, and spends it on each miss.
 """
 
 import math
-import re
-from enum import Enum, auto
-from typing import NamedTuple
+from enum import IntEnum
 
 from msgspec import Struct
 
-from crawler.model import ASSET, FRAME, HTML_TYPES, LINK, Decision, PageFacts, Reason, State, Target, Visit
-from crawler.policy.patterns import (
-    CALENDAR,
-    CHAIN,
-    GROWING,
-    LONGEST_EMPTY_CHAIN,
-    SESSION,
-    TOKEN,
-    Pattern,
-    Suspicion,
-    choices_in,
-)
-from crawler.urls import folder_of, origin_of, url_key
+from crawler.model import Decision, Reason, State, Target
+from crawler.policy.shapes import Tie, is_dated, links_to_own_variants, may_be_endless
+from crawler.urls import origin_of
 
-_SUSPECT_SAMPLE = 3  # views in a row
-_PLAIN_SAMPLE = 8
-_VIEWS_FOR_A_FIND = 10  # missing a page is worse than fetching ten views
-_SUSPECT_VIEWS_FOR_A_FIND = 5  # a view is often the first to show a text whose own page comes later
-_MOST_EARNED = 200
-_PROSE_BYTES = 60  # of new text outside links, to outweigh what a page says of itself
-_SHORT = 100  # characters; only a longer URL is refused for its looks alone
-_REMEMBERED = 100_000
-_LEVELS = 10_000
+FIND_WORDS = 6  # of news
+SHARED_LABEL = 4  # URLs of one shape, which then are a group of their own
+BEACON_SAMPLE = 8
 
-_FOR_PROGRAMS = re.compile(r"[/+](?:json|xml)$")
-_STATIC = re.compile(r"\.(?:css|js|png|jpe?g|gif|webp|svg|ico|woff2?)$", re.I)
-names_a_download = re.compile(r"[^?]*\.(?:pdf|zip|gz|docx?|xlsx?|pptx?|od[tsp]|epub|jpe?g|png|mp[34])", re.I).fullmatch
-_PICTURE_NAME = re.compile(r"\w*(?:(?<!s)id|file|name|img|image|photo|date|src|url)=", re.I)
+_BLANK_PICTURE_BYTES = 100
+_PROSE_WORDS = 15  # of news, for a variant of a page to count as a page; its own headings and buttons are fewer
+_DEEP = 50  # clicks, from which on even plain links wait
+_FIRST_SAMPLE = 3
+_EARNED = 10  # by a find
+_COST_OF_A_SURE_VIEW = 3
+_COST_OF_A_COPY = 0.25  # real sections have stubs, copies and broken links
+_MOST_CREDIT = 200
+_WAVE = 16
+_NEAR = 2  # misses in a row, from which a link is still tried
+_LOST = 20  # misses in a row, after which even a name proves nothing
+_PATIENCE_WITH_VIEWS = 30
+_PATIENCE_WITH_CALENDARS = 150
+_PATIENCE = 5000
+_LONGEST_CALENDAR = 20_000  # pages; it may show another quotation on each
 
 
-class Yield(Enum):
-    CONTENT = auto()
-    VIEW = auto()
-    EMPTY = auto()
+class Stage(IntEnum):
+    """These values are stored in crawl.db."""
+
+    LEFT_OUT = 0
+    OWED = 1  # it needs no credit, and waits only for its rank's turn
+    CHOSEN = 2
+    UNREAD = 3  # it has answered
+    READ = 4
+    PASSED = 5  # nothing depended on what it shows
 
 
-class Ledger(Struct):
-    """What one pattern's pages have turned out to be."""
+class Link(Struct, gc=False):
+    """A URL that waited for evidence, or a page whose links do."""
 
-    pattern: str
-    sample: int  # views in a row that drop it, before any find
-    patience: int  # empty pages in a row
-    is_suspect: bool  # it waits until all else is fetched
-    finds: int = 0
-    views: int = 0  # since the last find
-    empties: int = 0  # likewise; views count as empty too
-    is_due: bool = False  # URLs of it are left out, and may have to be fetched after all
-
-    @classmethod
-    def of(cls, pattern: Pattern) -> "Ledger":
-        sample = _SUSPECT_SAMPLE if pattern.suspicion else min(_PLAIN_SAMPLE, pattern.patience)
-        if pattern.trap == CALENDAR:  # its pages often say noindex, and the next event may be months away
-            sample = pattern.patience
-        return cls(pattern.text, sample, pattern.patience, bool(pattern.suspicion))
-
-    def note(self, found: Yield) -> None:
-        if found is Yield.CONTENT:
-            self.finds, self.views, self.empties = self.finds + 1, 0, 0
-        else:
-            self.views += found is Yield.VIEW
-            self.empties += 1
+    id: int
+    stage: Stage
+    turn: int
+    rank: int = 0
+    group: int | None = None  # None if it did not wait
+    page: int | None = None  # the row that offered it
+    tie: Tie = Tie(0)
+    is_named: bool = False
+    is_near: bool = False  # a find links to it, or content close to one
+    steps: int = 0  # from the nearest find, which may be itself
+    news: int = 0  # words; a new picture or file, or new figures, count as a page of prose
+    is_repeat: bool = False  # an earlier body had just the same blocks of text or bytes, or it has no body
+    says_noindex: bool = False  # and the content that led to it does not
+    cost: float = 0  # to its group's credit
+    is_settled: bool = False  # its answer replaces an earlier one, whose verdict stands
 
     @property
-    def _views_allowed(self) -> int:
-        """One find earns little: a pattern's first page shows its own headings and menus for the first time."""
-        for_each = _SUSPECT_VIEWS_FOR_A_FIND if self.is_suspect else _VIEWS_FOR_A_FIND
-        earned = for_each * (self.finds - 1) if self.finds > 1 else _SUSPECT_SAMPLE * self.finds
-        return self.sample + min(earned, _MOST_EARNED)
+    def is_find(self) -> bool:
+        return self.steps == 0
 
     @property
-    def is_of_views(self) -> bool:
-        return self.views >= self._views_allowed
+    def is_beside_its_page(self) -> bool:
+        """It is about a page, and is no page under that one."""
+        return Tie.ABOUT in self.tie and Tie.BELOW not in self.tie
+
+    def note(self, words: int, shows_more: bool) -> None:
+        """A page that is read again repeats itself, so it keeps what it was found to have."""
+        self.news = max(self.news, words, _PROSE_WORDS * shows_more)
+        if self.news >= FIND_WORDS:
+            self.steps = 0
 
     @property
-    def holds_back_views(self) -> bool:
-        return self.is_of_views or (self.is_suspect and self.finds < 2)
-
-    @property
-    def is_exhausted(self) -> bool:
-        return self.empties >= self.patience
-
-    def view_samples(self, left_out: int) -> int:
-        """How many more to fetch, of so many. The share that is sampled falls as a pattern grows."""
-        return self._views_allowed + math.isqrt(left_out) // (3 if self.is_suspect else 1) - self.views
-
-    def trap_samples(self, left_out: int) -> int:
-        return self.patience + math.isqrt(left_out) - self.empties
-
-
-class News(NamedTuple):
-    """What an answer shows that no other has."""
-
-    anything: bool
-    prose: bool  # a few sentences' worth, or a picture
-
-
-def is_judged(target: Target) -> bool:
-    """Only a link's first answer is: not a page's part, a sitemap, a spider's request, nor anything in a refresh."""
-    met = target.met
-    return not (target.call or target.copy or target.last_status or met.embedded or met.sitemap or met.guess)
-
-
-def links_to_namesake(url: str, facts: PageFacts) -> bool:
-    """/news/ that links to /news/news/ vouches for nothing."""
-    return url.endswith("/") and f"{url}{url[:-1].rpartition('/')[2]}/" in facts.urls(LINK)
-
-
-def refusal_without_sample(target: Target, pattern: Pattern | None) -> Decision | None:
-    """For a chain or a URL so long that no sample could show it to be content."""
-    if target.stale_pages >= LONGEST_EMPTY_CHAIN:
-        origin = origin_of(target.url)
-        start = re.split(r"(?<=.)[/\d]", target.url[len(origin) :], maxsplit=1)[0]
-        return set_aside(f"{origin}{start}*", CHAIN)
-    if pattern and not pattern.patience and (target.stale_pages or len(target.url) >= _SHORT):
-        return set_aside(pattern.text, pattern.trap)
-    return None
-
-
-def set_aside(pattern: str, trap: str) -> Decision:
-    return Decision(State.SET_ASIDE, Reason.TRAP, pattern, f"{Reason.TRAP}: {trap}")
-
-
-def judge(pattern: Pattern, visit: Visit, news: News, *, disowned: bool) -> Yield:
-    """For an answer with a body. `disowned`: it says noindex, or names a known page as canonical."""
-    kind, facts, suspicion = visit.response.content_type, visit.facts or PageFacts(), pattern.suspicion
-    if kind not in HTML_TYPES:
-        # A PDF or a picture is content whatever it tells search engines.
-        is_for_programs = facts.is_feed or (_FOR_PROGRAMS.search(kind) and (disowned or suspicion is Suspicion.NAMED))
-        is_raw_text = kind.startswith("text/") and (pattern.rearranges or (disowned and suspicion is Suspicion.NAMED))
-        if is_for_programs or is_raw_text:
-            return Yield.VIEW
-        is_alias = "?" in pattern.text or pattern.trap == SESSION  # a saved file, under a query or another id
-        return Yield.CONTENT if news.anything else Yield.VIEW if is_alias else Yield.EMPTY
-    if disowned:
-        # Sites put a wrong canonical on real pages, and noindex on whole sections, so it takes a second sign.
-        looks_agree = suspicion is Suspicion.NAMED or (suspicion is Suspicion.INSERTED and facts.noindex)
-        return Yield.CONTENT if news.prose and not looks_agree else Yield.VIEW
-    if news.prose if pattern.rearranges else news.anything:
-        return Yield.CONTENT
-    return Yield.VIEW if suspicion >= Suspicion.ADDED else Yield.EMPTY
-
-
-class Memory:
-    """What this run has seen. Forgetting only makes pages look new, which errs toward crawling."""
-
-    def __init__(self) -> None:
-        self._seen: set[int] = set()  # texts, pictures and bodies
-        self._choices: set[int] = set()
-        self._levels: dict[bytes, int] = {}  # how deep in the path each body was first seen
-
-    def news_in(self, target: Target, pattern: Pattern, visit: Visit, facts: PageFacts) -> News:
-        seen = self._seen
-        if facts.blocks is None:
-            return News(hash(visit.response.body.digest) not in seen, prose=False)
-        sizes = [size for block, size in facts.blocks.items() if block not in seen]
-        has_picture = not seen.issuperset(_pictures(target.url, pattern, facts))
-        return News(bool(sizes) or has_picture, has_picture or sum(sizes) >= _PROSE_BYTES)
-
-    def remember(self, target: Target, pattern: Pattern, visit: Visit, facts: PageFacts) -> None:
-        for memory in (self._seen, self._choices):
-            if len(memory) > _REMEMBERED:
-                memory.clear()
-        self._choices.update(_choice_keys(target.url))
-        self.remember_page(target.url, pattern, visit.response.body.digest, facts)
-
-    def remember_page(self, url: str, pattern: Pattern, digest: bytes, facts: PageFacts) -> None:
-        self._seen.add(hash(digest))
-        self._seen.update(facts.blocks or (), _pictures(url, pattern, facts))
-
-    def has_tried(self, url: str) -> bool:
-        """Whether each of its query's values has been seen in some combination. The next page number has not."""
-        return self._choices.issuperset(_choice_keys(url))
-
-    def is_echo(self, target: Target, visit: Visit, facts: PageFacts) -> bool:
-        """The very bytes of a page higher up. A server that answers any path so makes relative links multiply."""
-        if visit.rendered or not any(way.link for way, _ in facts.links):  # an application serves one shell for all
+    def is_view(self) -> bool:
+        """Some real pages bring no news, such as one whose text a list has shown. So its URL must agree."""
+        tie = self.tie
+        if self.group is None or (Tie.BELOW in tie and self.is_named):
             return False
-        if len(self._levels) > _LEVELS:
-            self._levels.clear()
-        level = target.url.count("/")
-        return level > self._levels.setdefault(visit.response.body.digest, level)
+        if Tie.PAGING in tie and Tie.REWORDED not in tie:
+            return self.is_repeat
+        if Tie.ABOUT not in tie:
+            if self.is_named or Tie.CHAIN in tie:
+                return self.is_repeat and Tie.SAME_PATH in tie
+            return bool(self.rank) and (self.says_noindex or not self.news)
+        if self.says_noindex:
+            return True
+        if self.is_named and self.rank and Tie.REWORDED not in tie:
+            return self.is_repeat
+        return self.news < (_PROSE_WORDS if tie & (Tie.REWORDED | Tie.BELOW) else FIND_WORDS)
+
+    @property
+    def is_trusted(self) -> bool:
+        """Whether the names on its links are taken at their word."""
+        return self.is_find or (self.steps <= _NEAR and not self.is_view)
+
+    def is_owed(self, page: "Link", *, wants_views: bool) -> bool:
+        if self.tie & (Tie.CHAIN | Tie.PAGING):
+            return page.is_find
+        if wants_views and page.steps < _NEAR:
+            return True
+        if self.rank or self.is_beside_its_page:
+            return self.is_named and page.is_trusted
+        return self.is_named and page.steps < _LOST
 
 
-def _pictures(page: str, pattern: Pattern, facts: PageFacts) -> list[int]:
-    """An archive of pictures may say nothing but the date."""
-    session = TOKEN.search(page)
-    under = session[0] if session and page[session.end() : session.end() + 1] == "/" else ""  # relative links keep it
-    return [hash(_picture(url, page, pattern, under)) for url in facts.urls(ASSET, FRAME)]
+class Group(Struct, gc=False):
+    """The links of one shape, or of one shape and label, and what their pages have turned out to be."""
+
+    id: int
+    pattern: str
+    tie: Tie
+    patience: int = 0  # for a chain: the misses that end it
+    near: int = 0  # how many of its links are
+    steps: int = _LOST  # of its nearest link
+    fetched: int = 0
+    finds: int = 0
+    credit: float = 0  # earned, less spent
+
+    def take_in(self, link: Link, url: str) -> None:
+        self.near += link.is_near
+        self.steps = min(self.steps, link.steps)
+        if Tie.CHAIN in self.tie and Tie.REWORDED not in self.tie and link.is_near and not self.patience:
+            looks_endless = link.rank or is_dated(url)
+            self.patience = _PATIENCE_WITH_CALENDARS if looks_endless else _PATIENCE
+            if Tie.ABOUT in self.tie:
+                self.patience = _PATIENCE_WITH_VIEWS
+
+    def charge(self, link: Link, cost: float) -> None:
+        """In place of what the link has cost so far. It is charged as a miss from when it is chosen."""
+        self.credit += link.cost - cost
+        link.cost = cost
+
+    def note(self, link: Link) -> None:
+        """For a link that is judged for the first time, or anew."""
+        self.charge(link, 0 if link.is_find else self._cost_of(link))
+        if link.is_find:
+            self.finds += 1
+            earned = _MOST_CREDIT if self.patience else _EARNED
+            if self.finds == 1 or (link.is_view and link.news):  # the first of any kind shows that kind's own headings
+                earned = 1
+            self.credit = min(_MOST_CREDIT, self.credit + earned)
+
+    def _cost_of(self, miss: Link) -> float:
+        if self.patience:
+            return 1
+        if Tie.ABOUT in miss.tie and (miss.says_noindex or (miss.is_repeat and miss.rank)):
+            return _COST_OF_A_SURE_VIEW
+        return _COST_OF_A_COPY if miss.is_repeat and not miss.rank and not miss.is_beside_its_page else 1
+
+    @property
+    def is_capped(self) -> bool:
+        return self.patience in (_PATIENCE_WITH_VIEWS, _PATIENCE_WITH_CALENDARS) and self.fetched >= _LONGEST_CALENDAR
+
+    @property
+    def wave(self) -> int:
+        """How many of its links to fetch next."""
+        if self.is_capped:
+            return 0
+        sample = _FIRST_SAMPLE + math.isqrt(self.near) if self.near else int(self.steps <= _NEAR)
+        most = max(_WAVE, self.finds) if self.fetched >= _FIRST_SAMPLE else _FIRST_SAMPLE
+        return max(0, min(int(max(sample, self.patience) + self.credit), most))
+
+    @property
+    def refusal(self) -> Decision:
+        """What a chain holds beyond a gap is not known, unless it only varies a page and has shown nothing."""
+        if self.patience and (Tie.ABOUT not in self.tie or self.finds > 1):
+            return Decision(State.SET_ASIDE, Reason.TRAP, self.pattern)
+        return Decision(State.SKIPPED, Reason.VIEW, self.pattern)
 
 
-def _picture(asset: str, page: str, pattern: Pattern, session: str) -> tuple[str, ...]:
-    """An asset, less what only makes it look new."""
-    if pattern.trap == GROWING and asset.startswith(folder_of(page)):
-        return ()
-    path, _, query = url_key(asset).partition("?")
-    path = path.replace(session, "") if session else path
-    if not query:
-        return (path,)
-    # The rest of a query is a version or a nonce. So is the name of a static file, unless the page has it too.
-    naming = filter(_PICTURE_NAME.match, query.split("&"))
-    return path, *(pair for pair in naming if not _STATIC.search(path) or pair.partition("=")[2] in page)
+def waits(target: Target) -> bool:
+    """Whether a URL waits for evidence. That is never a page's part, a spider's request, or what a sitemap lists."""
+    url, met = target.url, target.met
+    if "?" not in url and not (target.in_doubt and (target.depth > _DEEP or not url.endswith(".html"))):
+        return False
+    return not (target.call or met.entry or met.listed or met.embedded or met.sitemap or met.guess)
 
 
-def _choice_keys(url: str) -> list[int]:
-    path, _, query = url.partition("?")
-    return [hash((path, choice)) for choice in choices_in(query)]
+def is_beacon(sizes_and_digests: list[tuple[int, bytes]]) -> bool:
+    """For an address that pages load under ever new queries, by what it has answered so far."""
+    is_blank = len(set(sizes_and_digests)) == 1 and sizes_and_digests[0][0] <= _BLANK_PICTURE_BYTES
+    return is_blank and len(sizes_and_digests) >= BEACON_SAMPLE
+
+
+def casts_doubt(page: Target, links: list[str]) -> bool:
+    """Whether a page's links must wait until it has been read. On a static site none does, and nothing is read."""
+    if page.met.entry:
+        return any("?" in link and link.startswith(origin_of(page.url)) for link in links)
+    return (
+        waits(page)
+        or _DEEP <= page.depth < math.inf
+        or may_be_endless(page.url)
+        or links_to_own_variants(page.url, links)
+    )

@@ -6,9 +6,9 @@ from collections.abc import Iterable, Iterator, Mapping
 
 from selectolax.lexbor import LexborNode
 
-from crawler.model import Links, Met, Sign, marked
+from crawler.model import LINK, TITLED, Links, Met, Sign, marked
 from crawler.policy.actions import Actions, Anchor, binds, has_argument, toolbar_commands
-from crawler.policy.commands import under_an_id, words_under_ids
+from crawler.policy.commands import is_title_with, under_an_id, words_under_ids
 from crawler.policy.tokens import HIDDEN, Secrets, has_token, is_token_name, tokens_in
 from crawler.read.html import Document
 from crawler.read.menus import options_that_lead
@@ -19,12 +19,15 @@ from crawler.urls import origin_of, resolve_all, resolver
 _MARKS_IN_MARKUP = [re.compile(mark).search for mark in (b"onfirm", b"-method=", b"hx-")]
 _FEW = 10  # links, which are quicker to look at than the markup is to search
 _SHORTEST_TOKEN = 8
+_HAS_WORD_UNDER_NUMBER = re.compile(r"/\d++/[a-z]++/?$", re.M).search
 _HREFS_WITH_QUERY = re.compile(rb"""href=["']([^"'?<>\s]*+\?[^"'<>\s]++)""").findall
 
 
 def sort_links(urls: list[str], way: Met, actions: Actions, page: Document | None = None) -> Links:
     """The plain links under `way`, and each marked one under its sign. Tokens go no further than this."""
     found = marked_as_kept(urls, actions, page)
+    if page and way == LINK and not actions.signed_in:
+        found = _titled(urls, actions, page) | found
     if not found:
         return [(way, urls)] if urls else []
     by_way: dict[Met, list[str]] = {}
@@ -32,6 +35,14 @@ def sort_links(urls: list[str], way: Met, actions: Actions, page: Document | Non
         met, kept = found.get(url) or (way, url)
         by_way.setdefault(met, []).append(kept)
     return list(by_way.items())
+
+
+def _titled(urls: list[str], actions: Actions, page: Document) -> dict[str, tuple[Met, str]]:
+    """/news/123/ban, on a link that says "Council lifts its ban"."""
+    text = "\n".join(urls)
+    verbs = {url for url in urls if actions.of_url(url) is Sign.PATH} if _HAS_WORD_UNDER_NUMBER(text) else set()
+    anchors = anchors_to(page, verbs) if verbs else ()
+    return {url: (TITLED, url) for url, node in anchors if is_title_with(url, label_of_anchor(node))}
 
 
 def marked_as_kept(urls: list[str], actions: Actions, page: Document | None) -> dict[str, tuple[Met, str]]:

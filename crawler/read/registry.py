@@ -34,12 +34,11 @@ from crawler.read import (
     referrers,
     scripts,
     sitemap,
-    visible_text,
 )
 from crawler.read.decoding import decode_css, decode_plain
 from crawler.read.html import Document, title_of, way_of_rel
 from crawler.read.shell import is_shell
-from crawler.urls import folder_of, origin_of, path_of, resolve, resolve_all, resolve_header, site_of, url_key
+from crawler.urls import folder_of, origin_of, path_of, resolve_all, resolve_header
 
 _HEAD_BYTES = 8000
 _UNKNOWN_TYPES = ("", "unknown/unknown", "application/unknown", "*/*")
@@ -131,7 +130,7 @@ def _read_feed(served: Served, habits: Habits) -> PageFacts | None:
     if found is None:
         return None
     links = _listed(found, _way_of_links(served, habits), served, habits)
-    return _with_header_links(PageFacts(links, is_feed=True), served, habits)
+    return _with_header_links(PageFacts(links), served, habits)
 
 
 def _listed(found: sitemap.Sitemap, way: Met, served: Served, habits: Habits) -> Links:
@@ -158,35 +157,17 @@ def _must_be_parsed(served: Served) -> bool:
 
 def read_page(page: Document, served: Served, habits: Habits, more: Links | None = None) -> PageFacts:
     """`more` are links that the markup does not hold, such as those that its scripts went to."""
-    forms, wants_text = login_forms.password_forms(page), served.request.wants_text
-    noindex, canonical = _says_noindex(served, page.meta("robots")), _other_canonical(page)
+    forms = login_forms.password_forms(page)
     is_entry = served.request.met.entry and not served.request.call
-    if wants_text is None:
-        wants_text = noindex or bool(canonical)
     return PageFacts(
         _links_of(page, served, habits, more or []),
         page.title,
-        visible_text.text_blocks(page, page.url) if forms or wants_text else None,
         login_forms.form_signature(forms[0]) if forms else "",
         is_shell(page),
-        noindex=noindex,
-        canonical=canonical,
+        noindex=_says_noindex(served, page.meta("robots")),
         withheld=referrers.of_page(page),
         forwards_to=indexing.forwards_to(page, served.response.headers) if is_entry else "",
     )
-
-
-def _other_canonical(document: Document) -> str:
-    """The URL that the page names as canonical, if that is another of its site."""
-    for node in document.elements.get("link", ()):
-        if node.attrs.get("rel") == "canonical" and (href := node.attrs.get("href")) and href != document.url:
-            url = resolve(document.base, href, document.encoding)
-            return url if url and site_of(url) == site_of(document.url) and _differ(url, document.url) else ""
-    return ""
-
-
-def _differ(one: str, other: str) -> bool:
-    return url_key(one).split("/", 3)[3] != url_key(other).split("/", 3)[3]
 
 
 def _says_noindex(served: Served, directives: str = "") -> bool:

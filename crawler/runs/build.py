@@ -32,7 +32,7 @@ from crawler.runs.machine import Machine
 from crawler.runs.new_items import NewItems
 from crawler.runs.plan import Plan, came_to_nothing
 from crawler.runs.reopen import Mode, Reopening
-from crawler.runs.saved_text import read_copy, read_saved
+from crawler.runs.saved_text import read_copy, read_shown
 from crawler.runs.template_edits import unlist_template_edits
 from crawler.store import database, lock, privacy
 from crawler.store.folder import CrawlFolder, Record
@@ -214,7 +214,7 @@ class Crawl:
             dice=self._machine.dice,
             withdraw=saver.withdraw,
             read_copy=partial(read_copy, self.folder),
-            read_saved=partial(read_saved, self.folder),
+            read_shown=partial(read_shown, self.folder),
             notify=self._notify,
             servers=servers,
             purpose=Purpose.STATUS if plan.probing else Purpose.CONTENT,

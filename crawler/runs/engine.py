@@ -106,8 +106,11 @@ class Engine:
             self._wake_at(wake_at)
         elif all_idle:
             if self.frontier.find_more():
+                await asyncio.sleep(0)  # it may have much to read first
                 return
             self.stop()
+        elif len(self._idle) + 1 == self.concurrency:
+            self.saver.hurry()
         self._idle.append(turn := asyncio.get_running_loop().create_future())
         await turn
 

@@ -1,9 +1,15 @@
 """Reading a page back from the folder, to compare an answer with."""
 
+import re
+
+from crawler import limits
 from crawler.errors import FolderError
-from crawler.model import PageFacts
-from crawler.read import Unreadable, reading, visible_text
+from crawler.frontier.views import Shown
+from crawler.read import Unreadable, blocks, indexing, reading
 from crawler.store.folder import CrawlFolder
+
+_IS_TEXT = re.compile(r"^text/|[/+](?:json|xml)$").search
+_IS_ARCHIVE = re.compile(r"[/-](?:g?zip|bzip2|xz|zstd|tar)$").search
 
 
 def read_copy(folder: CrawlFolder, id: int) -> bytes | None:
@@ -14,16 +20,19 @@ def read_copy(folder: CrawlFolder, id: int) -> bytes | None:
         return None
 
 
-def read_saved(folder: CrawlFolder, url: str, read_as: str) -> tuple[bytes, PageFacts] | None:
-    record = folder.find(url)
-    record = record and folder.end_of(record)
+def read_shown(folder: CrawlFolder, id: int) -> Shown | None:
+    record = folder.by_id(id)
     if not (record and record.has_copy and record.digest):
         return None
-    if not record.is_html:
-        return record.digest, PageFacts()
+    kind = record.content_type or ""
     try:
         with reading():
-            page = folder.document(record)
-            return record.digest, PageFacts(list(page.links().items()), blocks=visible_text.text_blocks(page, read_as))
+            if record.is_html:
+                page = folder.document(record)
+                labels, noindex = blocks.labels_of(page), indexing.says_noindex(page, record.headers)
+                return Shown(record.digest, blocks.blocks_of_page(page), True, False, labels, noindex)
+            if _IS_TEXT(kind) and (record.size or 0) <= limits.HTML_BYTES:
+                return Shown(record.digest, blocks.blocks_of_file(folder.body(record)))
     except (Unreadable, FolderError):
         return None
+    return Shown(record.digest, [], is_archive=bool(_IS_ARCHIVE(kind)))

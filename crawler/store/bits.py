@@ -16,6 +16,7 @@ _WAYS = {
     "named": 1 << 10,
     "fetched": 1 << 18,
     "also": 1 << 24,
+    "titled": 1 << 30,
 }
 _MARKS = {
     Sign.LOGOUT: 1 << 8,

@@ -2,9 +2,11 @@
 
 CREATE INDEX queue ON urls (site, depth) WHERE state = 'queued';
 CREATE INDEX unsaved ON urls (state, rule) WHERE state != 'queued' AND state != 'saved';
-CREATE INDEX left_out ON urls (detail) WHERE rule = 'view' OR rule = 'looks like a trap';
+CREATE INDEX waiting ON urls (id) WHERE rule = 'it waits for evidence';
 CREATE INDEX sampled ON urls (view_of) WHERE view_of IS NOT NULL;
-CREATE INDEX due ON patterns (due) WHERE due = 1;
+CREATE INDEX open_links ON evidence (stage, rank) WHERE stage IN (1, 3);
+CREATE INDEX left_out ON evidence (link_group, rank, steps, turn) WHERE stage = 0;
+CREATE INDEX groups_with_credit ON link_groups (next_rank) WHERE next_rank IS NOT NULL;
 CREATE INDEX fingerprints ON urls (fingerprint) WHERE fingerprint IS NOT NULL;
 CREATE INDEX provisional_groups ON provisional (site, fingerprint);
 

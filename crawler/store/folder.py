@@ -168,7 +168,7 @@ _RECORD = """
     SELECT urls.id, url, state, rule, reason, detail, roles, iif(typeof(depth) = 'integer', depth, NULL), referrer,
            urls.status, location, elapsed, fetched_at, change, call, file, copies.status, headers, content_type,
            size, digest, rendered_digest IS NOT NULL, title, saved_at, gone, page,
-           (SELECT shunned FROM patterns WHERE pattern = view_of)
+           view_of IS NOT NULL
     FROM urls LEFT JOIN copies ON copies.id = urls.id AND NOT damaged WHERE state != 'absent'"""
 
 
@@ -428,14 +428,6 @@ class CrawlFolder:
         return self.database.execute(
             f"""SELECT reason, detail, count(*) FROM urls WHERE {UNSAVED} AND state = 'set aside'
                 GROUP BY reason, detail ORDER BY count(*) DESC"""
-        ).fetchall()
-
-    def view_patterns(self) -> list[tuple[str, int, int]]:
-        """Each pattern whose URLs were left out as views, how many were fetched, and how many not. Largest first."""
-        return self.database.execute(
-            f"""SELECT detail, (SELECT count(*) FROM urls AS sample WHERE sample.view_of = urls.detail), count(*)
-                FROM urls WHERE {UNSAVED} AND state = 'skipped' AND rule = ? GROUP BY detail ORDER BY 3 DESC, 1""",
-            (Reason.VIEW,),
         ).fetchall()
 
     def action_patterns(self) -> Counter[str]:

@@ -103,6 +103,7 @@ def _name_the_stop(connection: sqlite3.Connection) -> None:
 
 def _from_2(connection: sqlite3.Connection) -> None:
     for change in (
+        "urls RENAME COLUMN stale_pages TO in_doubt",
         "urls ADD COLUMN fingerprint INTEGER",
         "urls ADD COLUMN withheld INTEGER NOT NULL DEFAULT 0",
         "copies ADD COLUMN fingerprint INTEGER",
@@ -110,6 +111,7 @@ def _from_2(connection: sqlite3.Connection) -> None:
         connection.execute(f"ALTER TABLE {change}")
     _mark_also(connection)
     _queue_the_doubted(connection)
+    _drop_patterns(connection)
 
 
 def _mark_also(connection: sqlite3.Connection) -> None:
@@ -131,6 +133,19 @@ def _queue_the_doubted(connection: sqlite3.Connection) -> None:
         f"UPDATE urls SET state = 'queued', rule = '', reason = '', status = NULL, location = NULL WHERE {those}"
     )
     connection.execute("DELETE FROM meta WHERE name IN ('unproven', 'login_suspects')")
+
+
+def _drop_patterns(connection: sqlite3.Connection) -> None:
+    """A sample was a view only if its pattern was shunned. A pattern that was due had yet to be sampled."""
+    if connection.execute("SELECT 1 FROM sqlite_master WHERE name = 'patterns'").fetchone():  # format 1 had none
+        connection.execute(
+            "UPDATE urls SET view_of = NULL WHERE view_of IN (SELECT pattern FROM patterns WHERE NOT shunned)"
+        )
+        connection.execute(
+            """UPDATE urls SET state = 'queued', rule = '', reason = '', detail = '', in_doubt = 1
+               WHERE rule = 'view' AND detail IN (SELECT pattern FROM patterns WHERE due)"""
+        )
+        connection.execute("DROP TABLE patterns")
 
 
 FROM_FORMAT: dict[int, Callable[[sqlite3.Connection], None]] = {1: _from_1, 2: _from_2}

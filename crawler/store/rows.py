@@ -36,12 +36,12 @@ _decode_headers = msgspec.json.Decoder(dict[str, str]).decode
 UNSAVED = "state != 'queued' AND state != 'saved'"  # a query must say just this to use the `unsaved` index
 _ROW = "SELECT id, url, depth, roles, state, rule, location, referrer, hops FROM urls"
 _TARGET = """SELECT (SELECT url FROM urls AS source WHERE source.id = urls.referrer),
-                    id, url, depth, roles, hops, stale_pages, call, urls.status, location, withheld, attempts,
+                    id, url, depth, roles, hops, in_doubt, call, urls.status, location, withheld, attempts,
                     headers, damaged OR rendered_digest IS NOT NULL, fetched_at IS NOT NULL,
                     content_type, size, digest, copies.fingerprint
              FROM urls LEFT JOIN copies USING (id)"""
-_DUE = f"state = 'queued' AND rule NOT IN ('{Reason.PROVISIONAL}', '{Reason.ANSWER_LOST}')"
-_ADD = """INSERT INTO urls (key, url, site, roles, depth, referrer, hops, stale_pages, call, withheld,
+_DUE = f"state = 'queued' AND rule NOT IN ('{Reason.PROVISIONAL}', '{Reason.ANSWER_LOST}', '{Reason.UNSAMPLED}')"
+_ADD = """INSERT INTO urls (key, url, site, roles, depth, referrer, hops, in_doubt, call, withheld,
                             state, rule, reason, detail)"""
 _SHARED = ", ".join("?" * 12)
 _STILL_WANTED = f"state IN ('queued', 'failed') AND rule != '{Reason.ANSWER_LOST}'"
@@ -73,7 +73,7 @@ def _row(found: tuple[Any, ...]) -> Row:
 
 
 def _queued(found: tuple[Any, ...]) -> Queued:
-    referrer, id, url, depth, roles, hops, stale_pages, call, status, location, withheld, attempts = found[:12]
+    referrer, id, url, depth, roles, hops, in_doubt, call, status, location, withheld, attempts = found[:12]
     call = _decode_call(call) if call else None
     copy = None
     if (headers := found[12]) is not None:
@@ -83,7 +83,7 @@ def _queued(found: tuple[Any, ...]) -> Queued:
         conditions = {ask: saved[had] for had, ask in _CONDITIONS.items() if had in saved}
         copy = Copy(conditions, content_type, size, digest, fingerprint, bool(counts))
     earlier = (status or 0, location or "", referrer or "", withheld)
-    return Target(id, url, depth, from_bits(roles), hops, stale_pages, call, copy, *earlier), attempts
+    return Target(id, url, depth, from_bits(roles), hops, bool(in_doubt), call, copy, *earlier), attempts
 
 
 def _way_in(target: Target, referrer: int | None) -> dict[str, Any]:
@@ -93,7 +93,7 @@ def _way_in(target: Target, referrer: int | None) -> dict[str, Any]:
         "depth": target.depth,
         "referrer": referrer,
         "hops": target.hops,
-        "stale_pages": target.stale_pages,
+        "in_doubt": target.in_doubt,
         "call": target.call and _encode(target.call),
         "withheld": target.withheld,
     }
@@ -120,10 +120,10 @@ class Rows:
     def is_still_wanted(self, id: int) -> bool:
         return bool(self.database.value(f"SELECT {_STILL_WANTED} FROM urls WHERE id = ?", id))
 
-    def source_of(self, id: int) -> Target | None:
-        """The row that led to it."""
-        referrer = self.database.value("SELECT referrer FROM urls WHERE id = ?", id)
-        return self.target(referrer)[0] if referrer else None
+    def saved_like(self, start: str, most: int = 1000) -> list[str]:
+        """The saved URLs that begin so."""
+        query = "SELECT url FROM urls WHERE key >= ?1 AND key < ?1 || char(127) AND +state = 'saved' LIMIT ?2"
+        return [url for (url,) in self._execute(query, (start, most))]
 
     def lacking(self, keys: Collection[str]) -> list[str]:
         """Those of `keys` that no row has, in their order."""
@@ -147,9 +147,8 @@ class Rows:
         return range(end - len(urls), end)
 
     def meet_again(self, id: int, target: Target, referrer: int | None, refusal: Decision | None) -> None:
-        """Like `add`, for a row that was forgotten. Its copy stays as a cache, and a trap does not start afresh."""
-        stale_pages = self.database.value("SELECT max(stale_pages, ?) FROM urls WHERE id = ?", target.stale_pages, id)
-        columns = _way_in(target, referrer) | {"stale_pages": stale_pages}
+        """Like `add`, for a row that was forgotten. Its copy stays as a cache."""
+        columns = _way_in(target, referrer)
         move(self.database, Move.QUEUE, QUEUED, id, url=target.url, attempts=0, fetched_at=None, **columns)
         if refusal:
             self.refuse(id, refusal)

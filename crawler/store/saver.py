@@ -91,6 +91,11 @@ class Saver:
     def commit_soon(self) -> None:
         self._has_news.set()
 
+    def hurry(self) -> None:
+        """All else waits for what is pending."""
+        if self._pending:
+            self._due.set()
+
     def withdraw(self, id: int) -> bool:
         """Take the row's copy away. True if it had counted toward max_pages."""
         name, has_counted = drop_copy(self._database, id)

@@ -16,7 +16,7 @@ CREATE TABLE urls (
     referrer INTEGER,
     attempts INTEGER NOT NULL DEFAULT 0,
     hops INTEGER NOT NULL DEFAULT 0,
-    stale_pages INTEGER NOT NULL DEFAULT 0,
+    in_doubt INTEGER NOT NULL DEFAULT 0,  -- it waits for evidence: see policy/views.py
     call BLOB,
     status INTEGER,
     location TEXT,
@@ -102,17 +102,41 @@ CREATE TABLE earlier_items (
     PRIMARY KEY (refresh, page, position)
 );
 
--- What the pages of each URL pattern have turned out to be: see Ledger in policy/views.py.
-CREATE TABLE patterns (
-    pattern TEXT PRIMARY KEY,
-    sample INTEGER NOT NULL,
-    patience INTEGER NOT NULL,
-    suspect INTEGER NOT NULL,
-    finds INTEGER NOT NULL,
-    views INTEGER NOT NULL,
-    empties INTEGER NOT NULL,
-    due INTEGER NOT NULL,
-    shunned INTEGER NOT NULL  -- the rows that are a `view_of` it count as views
+-- Each URL that has waited for evidence, and each page whose links do: see Link in policy/views.py.
+CREATE TABLE evidence (
+    id INTEGER PRIMARY KEY,
+    stage INTEGER NOT NULL,
+    turn INTEGER NOT NULL,
+    rank INTEGER NOT NULL DEFAULT 0,
+    link_group INTEGER,
+    page INTEGER,
+    tie INTEGER NOT NULL DEFAULT 0,
+    named INTEGER NOT NULL DEFAULT 0,
+    near INTEGER NOT NULL DEFAULT 0,
+    steps INTEGER NOT NULL DEFAULT 0,
+    news INTEGER NOT NULL DEFAULT 0,
+    repeats INTEGER NOT NULL DEFAULT 0,
+    noindex INTEGER NOT NULL DEFAULT 0,
+    cost REAL NOT NULL DEFAULT 0,
+    settled INTEGER NOT NULL DEFAULT 0,
+    casts_doubt INTEGER NOT NULL DEFAULT 0
 );
+
+-- See Group in policy/views.py. The id is a hash of its shape and label.
+CREATE TABLE link_groups (
+    id INTEGER PRIMARY KEY,
+    pattern TEXT NOT NULL,
+    tie INTEGER NOT NULL,
+    patience INTEGER NOT NULL,
+    near INTEGER NOT NULL,
+    steps INTEGER NOT NULL,
+    fetched INTEGER NOT NULL,
+    finds INTEGER NOT NULL,
+    credit REAL NOT NULL,
+    next_rank INTEGER  -- of the links that it has credit for, if any
+);
+
+-- By a hash of a shape and a label: the first URL that had both, and how many have.
+CREATE TABLE labels (id INTEGER PRIMARY KEY, first INTEGER NOT NULL, count INTEGER NOT NULL);
 
 CREATE TABLE robots (origin TEXT PRIMARY KEY, text TEXT NOT NULL);

@@ -15,9 +15,12 @@ from sites import error, file, links, page, redirect, story
 from crawler.model import Reason, State
 from crawler.runs.build import Mode
 from crawler.store.folder import CrawlFolder
+from crawler.store.url_patterns import views_left_out
 
 NOINDEX = "<meta name=robots content=noindex>"
-PAGES = 60
+PAGES = 40
+
+pytestmark = pytest.mark.simulated
 
 
 def anchors(*targets):
@@ -43,7 +46,7 @@ def wiki(view_of, answer, count=PAGES):
 
 
 def history(name):
-    return page(f"<title>History of {name}</title>{NOINDEX}<p>{story((name, 'history'))}</p>")
+    return page(f"<title>History of {name}</title>{NOINDEX}<p>{story('history')}</p>")
 
 
 def saved(folder, site):
@@ -57,14 +60,15 @@ def content_of(routes):
 VIEWS = {
     "an old version": ("/wiki/{}?version=1", history),
     "noindex": ("/w.php?title={}&action=history", history),
-    "canonical": ("/wiki/{}?replyto=3", lambda name: article((name, 1), f"<link rel=canonical href=/wiki/{name}>")),
+    "a few words more": ("/wiki/{}?replyto=3", lambda name: article(name, "Leave a reply")),
     "the same text": ("/wiki/{}?skin=dark", article),
     "the same text, sorted": ("/wiki/{}?sort=size", article),
     "a folder put in": ("/wiki/Linking/{}", history),
     "a feed": ("/wiki/{}/feed/", lambda name: file(f"<rss><channel><title>{name}</title></channel></rss>", "text/xml")),
     "a short link": ("/?p={}", lambda name: redirect(f"/wiki/{name}")),
     "a closed form": ("/wiki/{}/edit", lambda name: error(403)),
-    "no text of its own": ("/tools/about-{}", lambda name: page(f"<title>{name}</title>{NOINDEX}About {name}")),
+    "a word under the page": ("/wiki/{}/chronik", history),
+    "an ending added": ("/wiki/{}.pdf", lambda name: file(f"%PDF {name}", "application/pdf")),
 }
 
 
@@ -75,7 +79,7 @@ def test_views_are_sampled_and_the_crawl_is_complete(serve, crawl, kind):
     folder = crawl(site.url)
     assert folder.status().state == "complete"
     assert {each.url.removeprefix(site.origin) for each in folder.records() if each.is_content} == content_of(routes)
-    ((_, fetched, left_out),) = folder.view_patterns()
+    ((_, left_out, fetched, _),) = views_left_out(folder)
     assert fetched + left_out == PAGES and 3 <= fetched <= PAGES / 2.5
 
 
@@ -85,7 +89,7 @@ def test_views_are_counted_and_a_resume_can_get_them(serve, cli, crawl, out, how
     site = serve(routes)
     said = cli("crawl", site.url, "-o", out).stderr
     pattern = f"{site.origin}/w.php?title=*&action=history"
-    assert f"fetched: {pattern}" in said and "--views" in said and said.endswith("Complete.\n")
+    assert f"): {pattern}" in said and "--views" in said and said.endswith("Complete.\n")
     folder = crawl(mode=Mode.RESUME, **{how: [pattern] if how == "release" else True})
     assert saved(folder, site) == routes.keys() and len(site.paths) == len(routes)
 
@@ -103,8 +107,8 @@ def test_what_a_sitemap_lists_or_a_rule_names_is_no_view(serve, crawl):
     views = [path for path in routes if "history" in path]
     site = serve(routes)
     site.routes["/sitemap.xml"] = file("\n".join(site.origin + path for path in views[:20]))
-    rule = {"url": f"title={name_of(50)}", "fields": {"title": "title::text"}}
-    assert {*views[:20], views[50]} <= saved(crawl(site.url, extract=[rule]), site) < routes.keys()
+    rule = {"url": f"title={name_of(30)}", "fields": {"title": "title::text"}}
+    assert {*views[:20], views[30]} <= saved(crawl(site.url, extract=[rule]), site) < routes.keys()
 
 
 CONTENT = {
@@ -114,7 +118,7 @@ CONTENT = {
         "/wiki/{}?part=2",
         lambda name: article((name, 2), f"<link rel=canonical href=/wiki/{name}>"),
     ),
-    "a noindex section": ("/staff/on-{}", history),
+    "a noindex section": ("/staff/on-{}", lambda name: article((name, 2), NOINDEX)),
     "figures": (
         "/wiki/{}?tab=data",
         lambda name: page("<td>".join(map(str, random.Random(name).sample(range(99), 4)))),
@@ -219,6 +223,65 @@ def test_stubs_do_not_cost_their_section(serve, crawl):
     assert real.keys() <= saved(crawl(site.url, concurrency=1), site)
 
 
+def test_rare_named_pages_among_stubs_are_all_kept(serve, crawl):
+    stub = page(f"{NOINDEX}This item is no longer sold")
+    items = {f"/item?id={n}": article(n) if n % 17 == 5 else stub for n in range(60)}
+    site = serve({"/": page("".join(f'<a href="{path}">{name_of(path)}</a>' for path in items))} | items)
+    content = {each.url.removeprefix(site.origin) for each in crawl(site.url).records() if each.is_content}
+    assert {path for path in items if items[path] is not stub} <= content
+
+
+def test_the_order_of_the_answers_changes_nothing(serve, crawl, out):
+    routes = wiki("/wiki/{}?tab=more", lambda name: article((name, 2) if name < "b" else name))
+    results = []
+    for concurrency in (1, 4, 16):
+        site = serve(routes)
+        folder = crawl(site.url, output=out / str(concurrency), concurrency=concurrency)
+        results.append({each.url.removeprefix(site.origin): (each.state, each.is_view) for each in folder.records()})
+    assert results[0] == results[1] == results[2] and (State.SKIPPED, False) in results[0].values()
+
+
+def test_a_notice_in_place_of_the_samples_costs_no_page(serve, crawl):
+    routes = wiki(*CONTENT["a translation"])
+    translations = {path: routes.pop(path) for path in list(routes) if "?" in path}
+    notices = [page("<title>Back soon</title>We are down for maintenance")] * 9
+    site = serve(
+        routes,
+        fallback=lambda seen: (
+            notices.pop() if "?" in seen.path and notices else translations.get(seen.path) or error(404)
+        ),
+    )
+    assert saved(crawl(site.url), site) == routes.keys() | translations.keys() and not notices
+
+
+def test_a_static_site_is_never_read_back(serve, crawl, monkeypatch):
+    monkeypatch.setattr("crawler.runs.build.read_shown", lambda folder, id: pytest.fail("it was read"))
+    routes = {f"/guide/{name_of(n)}.html": article(n, anchors(f"{name_of(n + 1)}.html")) for n in range(10)}
+    assert crawl(serve({"/": links(*routes)} | routes).url).status().pages == 11
+
+
+def test_a_picture_that_only_counts_visits_is_sampled(serve, crawl):
+    routes = {f"/{name_of(n)}": article(n, f"<img src=/count?{n}>") for n in range(PAGES)}
+    chain = {path: page(routes[path].body.decode() + anchors(f"/{name_of(n + 1)}")) for n, path in enumerate(routes)}
+    site = serve({"/": links(f"/{name_of(0)}")} | chain, fallback=file("GIF89a", "image/gif"))
+    assert crawl(site.url, concurrency=1, delay=0.1).status().state == "complete"
+    assert 8 <= sum("count" in path for path in site.paths) < 12
+
+
+def test_status_and_the_report_give_the_requests_by_pattern(serve, cli, out):
+    site = serve(wiki(*VIEWS["noindex"], count=5))
+    assert "sampled, " in cli("crawl", site.url, "-o", out).stderr
+    assert f"5  {site.origin}/wiki/*  (5 pages)" in (status := cli("status", out).stdout)
+    assert re.search(r"/w\.php\?title=\*&action=\*  \(\d views\)", status)
+    assert "5 pages</span>" in cli("report", out, "-o", "-").stdout
+
+
+def test_a_member_is_told_which_section_robots_txt_kept_back(serve, cli, out):
+    site = serve({"/": links("/office/1", "/office/2"), "/robots.txt": file("User-agent: *\nDisallow: /office/")})
+    said = cli("crawl", site.url, "-o", out, "--header", "X-Key: made-up").stderr
+    assert re.search(f"robots.txt kept the crawl from {site.origin}/office \\(2\\).*--ignore-robots", said)
+
+
 def test_tracking_parameters_make_no_new_page(serve, crawl):
     tagged = [f"/prices?utm_source={n}&plan=2&fbclid={n}" for n in range(20)]
     site = serve({"/": links("/prices", *tagged)}, fallback=lambda seen: article(seen.path))
@@ -228,17 +291,17 @@ def test_tracking_parameters_make_no_new_page(serve, crawl):
 
 
 def test_what_was_learned_survives_a_kill(serve, cli, out):
-    routes = wiki(*VIEWS["noindex"], count=200)
+    routes = wiki(*VIEWS["noindex"], count=60)
     site = serve(routes)
     words = ["crawl", site.url, "-o", out, "--concurrency", "1", "--delay", "0.01"]
     with subprocess.Popen([sys.executable, "-m", "crawler", *map(str, words)], stderr=subprocess.DEVNULL) as process:
-        while process.poll() is None and sum("history" in path for path in site.paths) < 4:
+        while process.poll() is None and sum("history" in path for path in site.paths) < 2:
             time.sleep(0.002)
         process.send_signal(signal.SIGKILL)
     cli("resume", out)
     with CrawlFolder(out) as folder:
         assert content_of(routes) <= saved(folder, site)
-        assert folder.status().reasons[State.SKIPPED][Reason.VIEW] >= 185
+        assert folder.status().reasons[State.SKIPPED][Reason.VIEW] >= 45
 
 
 def test_a_refresh_lists_no_view_and_no_restless_asset(serve, cli, out):

@@ -212,6 +212,24 @@ def test_with_a_login_a_key_that_recurs_is_neither_sent_nor_shown(serve, cli, ou
     assert SECRET not in said + table + markdown + str(list(out.rglob("*")))
 
 
+def test_a_verb_that_is_a_word_of_a_headline_is_no_action(serve, crawl):
+    site = serve(
+        {"/": page('<a href="/news/123/ban">Council lifts its ban</a><a href="/users/7/ban">Ban this user</a>')}
+    )
+    crawl(site.url)
+    assert site.paths == ["/", "/news/123/ban"]
+
+
+def test_a_link_that_only_leads_a_member_back_stops_its_pattern_for_good(serve, cli, out):
+    posts = {f"/posts/{n}": page(f'{story(n)}<a href="/x.php?n={n}"></a>') for n in range(6)}
+    site = serve({"/": links(*posts)} | posts, fallback=lambda seen: redirect(f"/posts/{seen.path[-1]}"))
+    member = ("--header", "X-Key: made-up", "--concurrency", "1")
+    said = cli("crawl", site.url, "-o", out, *member).stderr
+    cli("refresh", out, *member)
+    assert sum("x.php" in seen.path for seen in site.requests) == 1
+    assert f"may have changed something. It is not requested again, nor any {site.url}x.php?n=*" in said
+
+
 def test_a_page_that_the_sitemap_lists_is_beyond_doubt(serve, crawl):
     listed = ["/Team/Restart", "/posts/7/delete"]
     site = serve({"/": links(*listed, "/Team/Reset")}, fallback=page())

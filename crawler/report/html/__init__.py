@@ -19,6 +19,7 @@ from crawler.report.html.figures import Figures
 from crawler.report.html.tables import actions, link_rows, readable, tables
 from crawler.report.verdicts import Health
 from crawler.store.folder import CrawlFolder, Status
+from crawler.store.url_patterns import requests_by_pattern
 
 _SIGNATURE = '<meta name="generator" content="SiteCrawler report">'
 _ROWS_AT_ONCE = 1000
@@ -52,6 +53,7 @@ def render(
         coverage=coverage,
         fetched=f"{datetime.fromtimestamp(figures.last_fetch, UTC):%Y-%m-%d %H:%M} UTC" if figures.last_fetch else "",
         figures=figures,
+        requests=requests_by_pattern(folder),
         check=check,
         broken=check.count(Health.BROKEN),
         unsure=check.count(Health.UNSURE),

@@ -39,6 +39,8 @@ class World:
         self.menu = list(self.pages)[: dice.choice([1, 1, 4])]
         for path in list(self.pages):
             self._furnish(path)
+        if dice.random() < 0.06 and not for_a_spider:
+            self._add_variants()
         if dice.random() < 0.3 and not for_a_spider:
             self.listed = [*dice.sample(list(self.pages), 2), self._add_page(None)]
 
@@ -89,6 +91,14 @@ class World:
             page.links.append(view := f"{path}?print=1")
             self.views.add(view)
 
+    def _add_variants(self):
+        """Each page gets a view, and a sequel that only what it shows tells from one."""
+        for path, page in list(self.pages.items())[1:6]:
+            if not path.startswith("/twin"):
+                page.links += [view := f"{path}?as=plain", sequel := f"{path}?part=more"]
+                self.views.add(view)
+                self.pages[sequel] = self._page()
+
     def change(self):
         """A week passes. Gives what happened, in words."""
         dice, said = self.dice, []
@@ -132,7 +142,7 @@ class World:
 
     @staticmethod
     def _label(link):
-        return link.rpartition("/")[2].partition("-")[0]
+        return link.partition("?")[2] or link.rpartition("/")[2].partition("-")[0]
 
     def answer(self, truth, seen):
         """With validators, if this site has them."""
