@@ -173,7 +173,7 @@ class Views:
         if shown:
             self._learn(link, row.url, shown)
         else:
-            link.is_repeat = True
+            link.is_repeat = Tie.ABOUT not in link.tie
         evidence.save(link)
         if not was_find:
             self._note(link)
@@ -241,7 +241,10 @@ class Views:
             if link.rank and Tie.ABOUT not in link.tie:
                 link.tie |= self._late_tie(Address.of(url), shown)
             return
-        is_new = 2 * words >= len(news.words_of(" ".join(blocks)))
+        all_words = len(news.words_of(" ".join(blocks)))
+        is_new = (
+            2 * words >= all_words if all_words or not blocks else memory.learn_figures(news.figures_of(blocks, url))
+        )
         is_format_of_page = link.is_beside_its_page and self._is_saved(url.partition("?")[0].rpartition(".")[0])
         link.note(0, has_new_bytes and is_new and not (is_format_of_page or shown.is_archive))
         link.is_repeat = not has_new_bytes

@@ -20,6 +20,7 @@ _IS_OPEN = f"stage IN ({Stage.OWED}, {Stage.UNREAD})"
 _IS_LEFT_OUT = f"stage = {Stage.LEFT_OUT}"
 
 _UNDECIDED = f"rule IN ('{Reason.UNSAMPLED}', '{Reason.VIEW}', '{Reason.TRAP}')"
+_IS_MEDIA = "substr(content_type, 1, 6) IN ('image/', 'video/', 'audio/') OR content_type = 'application/octet-stream'"
 _LEADS = "SELECT abs(value) FROM links, json_each(CAST(targets AS TEXT)) WHERE source = ?"
 _LINK = "stage, turn, rank, link_group, page, tie, named, near, steps, news, repeats, noindex, cost, settled"
 _SAVE_LINK = f"""INSERT INTO evidence (id, {_LINK}) VALUES (?{", ?" * 14})
@@ -79,7 +80,7 @@ class Evidence:
         """The digest of each. One that the settings keep us from is known by its address, if that has no query."""
         query = f"""SELECT coalesce(digest, url) FROM urls LEFT JOIN copies USING (id)
                     WHERE id IN ({_LEADS} AND value < 0)
-                        AND (content_type LIKE 'image/%' OR state = 'skipped' AND NOT instr(url, '?'))"""
+                        AND ({_IS_MEDIA} OR state = 'skipped' AND NOT instr(url, '?'))"""
         return [picture for (picture,) in self._execute(query, (page,))]
 
     def answers_at(self, address: str, count: int) -> list[tuple[int, bytes]]:

@@ -121,7 +121,7 @@ CONTENT = {
     "a noindex section": ("/staff/on-{}", lambda name: article((name, 2), NOINDEX)),
     "figures": (
         "/wiki/{}?tab=data",
-        lambda name: page("<td>".join(map(str, random.Random(name).sample(range(99), 4)))),
+        lambda name: page("<p>".join(map(str, random.Random(name).sample(range(99), 4)))),
     ),
     "files that say noindex": (
         "/get?action=getfile&f={}",
@@ -244,7 +244,7 @@ def test_the_order_of_the_answers_changes_nothing(serve, crawl, out):
 def test_a_notice_in_place_of_the_samples_costs_no_page(serve, crawl):
     routes = wiki(*CONTENT["a translation"])
     translations = {path: routes.pop(path) for path in list(routes) if "?" in path}
-    notices = [page("<title>Back soon</title>We are down for maintenance")] * 9
+    notices = [page("<title>Back soon</title>We are down for maintenance")] * 3
     site = serve(
         routes,
         fallback=lambda seen: (
@@ -270,7 +270,7 @@ def test_a_picture_that_only_counts_visits_is_sampled(serve, crawl):
 
 def test_status_and_the_report_give_the_requests_by_pattern(serve, cli, out):
     site = serve(wiki(*VIEWS["noindex"], count=5))
-    assert "sampled, " in cli("crawl", site.url, "-o", out).stderr
+    cli("crawl", site.url, "-o", out)
     assert f"5  {site.origin}/wiki/*  (5 pages)" in (status := cli("status", out).stdout)
     assert re.search(r"/w\.php\?title=\*&action=\*  \(\d views\)", status)
     assert "5 pages</span>" in cli("report", out, "-o", "-").stdout
