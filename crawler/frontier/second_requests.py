@@ -23,7 +23,7 @@ class _Group:
     entries: list[Entry]
     is_mixed: bool = False
     agreed: list[Entry] = field(default_factory=list)
-    refuted: list[Entry] = field(default_factory=list)
+    refuted: dict[Entry, int] = field(default_factory=dict)  # with the fingerprint of each second answer
 
     @property
     def is_large(self) -> bool:
@@ -134,7 +134,7 @@ class SecondRequests:
             if visit is None:
                 self._retractions.retract([entry.id])
             else:
-                group.refuted.append(entry)
+                group.refuted[entry] = visit.fingerprint
                 self._note_surprise(host, entry.id, visit)
         if not round.asking:
             round.answered_at = now
@@ -180,17 +180,27 @@ class SecondRequests:
 
     def _retract(self, host: Host, group: _Group) -> None:
         """Of the rest, only a lone answer that agreed is believed now. The others await another look."""
-        findings, first = host.findings, group.refuted[0]
+        findings, first = host.findings, next(iter(group.refuted))
         if len(group.refuted) > 1 and not group.is_mixed and self._status_of(first) in retry.DISGUISES:
             findings.note_notice(first.fingerprint)
         for entry in group.refuted if group.is_mixed else [first]:
-            findings.has_been_wrong |= bool(self._provisional.count_others(entry.fingerprint, entry.id))
+            is_shared = bool(self._provisional.count_others(entry.fingerprint, entry.id))
+            has_met_a_notice = self._has_met_a_notice(entry, group)
+            findings.has_been_wrong |= is_shared or has_met_a_notice
+            if has_met_a_notice and not is_shared and findings.refuted[entry.id] == 1:
+                continue  # it is the second answer that is odd
             findings.confirmed.discard(entry.fingerprint)
             self._retractions.retract_all(entry.fingerprint, spared={each.id for each in group.agreed})
         believed = group.agreed if group.is_mixed else []
         for entry in sorted(set(group.entries) - set(believed)):
             self._provisional.put_off(entry)
         group.entries = believed
+
+    def _has_met_a_notice(self, entry: Entry, group: _Group) -> bool:
+        """Whether its second answer is one that other URLs give too."""
+        second = group.refuted[entry]
+        is_repeated = sum(each == second for each in group.refuted.values()) > 1
+        return bool(second) and (is_repeated or bool(self._provisional.count_others(second, entry.id)))
 
     def _believe(self, host: Host) -> None:
         for group in self._rounds[host].groups:

@@ -15,7 +15,7 @@ _RETEST = (2.0, 1.03)  # after it has been held for a while
 _HOLD = 10.0
 _UNPROVEN_HOLD = 4  # requests
 _MOST_HOLDS = 8
-_KNOCKS = 4  # refused after a pause, one after another: fewer may be chance
+_TRIALS = 4  # refused after a pause, one after another: fewer may be chance
 _UNPACED = 20_000  # requests a second
 
 
@@ -38,8 +38,8 @@ class Pace:
         self._starts: deque[float] = deque(maxlen=2048)
         self._round_began = 0.0
         self._refused_at = 0.0
-        self._knocks_refused = 0
-        self._knocked_at = math.inf  # when the latest request was sent to see whether it has opened
+        self._trials_refused = 0
+        self._tried_at = math.inf  # when the latest request was sent to see whether it has opened
 
     def search(self, rate: float, now: float) -> None:
         self.rate = self._base = rate
@@ -48,7 +48,7 @@ class Pace:
     def start(self, now: float) -> float:
         """Count a request, and give the gap to leave after it."""
         if self.is_shut:
-            self._knocked_at = now
+            self._tried_at = now
             return 0
         self._round_began = self._round_began or now
         self._accepted += 1
@@ -68,23 +68,23 @@ class Pace:
         if started < self._round_began:
             return
         self.uncount(started)
-        self._knocks_refused += started >= self._knocked_at
+        self._trials_refused += started >= self._tried_at
         if not self.is_shut:
             self.is_shut, self._refused_at = True, started
 
     def uncount(self, started: float) -> None:
         """A request was not accepted after all."""
-        if self._round_began <= started < self._knocked_at:
+        if self._round_began <= started < self._tried_at:
             self._accepted -= 1
             if self._starts:
                 self._starts.pop()
 
     def reopens(self, started: float) -> bool:
         """Take in an accepted request. True if it shows that the limiter is open again, which begins a round."""
-        if started < self._knocked_at:
+        if started < self._tried_at:
             return False
         self._estimate(started)
-        self.is_shut, self._knocked_at, self._knocks_refused = False, math.inf, 0
+        self.is_shut, self._tried_at, self._trials_refused = False, math.inf, 0
         return True
 
     def shut_for(self, now: float) -> float:
@@ -98,7 +98,7 @@ class Pace:
             self._burst = (self._accepted, self._refused_at - self._round_began)
             self.search(proven, now)
             self.rate *= 1.5
-        elif self._knocks_refused >= _KNOCKS and self.shut_for(now) > self._refused_at - self._round_began:
+        elif self._trials_refused >= _TRIALS and self.shut_for(now) > self._refused_at - self._round_began:
             # It was shut for most of the round. We saw it open twice, and what it took in between.
             self._settle(proven, now)
         elif self._searching or self._refused_at > self._climb_from:

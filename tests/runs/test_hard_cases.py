@@ -14,7 +14,6 @@ from crawler.policy.host import Answered, Backlog, Failed, Health, Tries
 from crawler.policy.throttle import Throttle
 from crawler.read.html import Document
 from crawler.runs.build import Mode
-from crawler.store import saver
 
 
 def test_a_new_cookie_on_every_page_does_not_overflow_the_header(serve, crawl):
@@ -166,9 +165,10 @@ def test_a_cookie_for_a_public_suffix_reaches_no_other_site(serve, crawl, suffix
     assert ["cookie" in seen.headers for seen in proxy.seen if seen.path == bank + "later"] == [sent]
 
 
-def test_a_picture_that_awaits_the_disk_becomes_a_page_when_a_link_to_it_turns_up(serve, crawl, monkeypatch):
-    monkeypatch.setattr(saver, "_INTERVAL", 1)
-    routes = {"/": page('<img src="/both"><a href="/late">late</a>'), "/late": links("/both", delay=0.3)}
+@pytest.mark.simulated
+def test_a_picture_that_awaits_the_disk_becomes_a_page_when_a_link_to_it_turns_up(serve, crawl, simulation):
+    simulation.latency = 0.001
+    routes = {"/": page('<img src="/both"><a href="/late">late</a>'), "/late": links("/both", delay=0.02)}
     assert crawl(serve(routes | {"/both": page("both")}).url).status().pages == 3
 
 

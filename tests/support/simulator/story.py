@@ -96,16 +96,15 @@ class Story:
 
     def _until_complete(self, mode, *, is_calm=False, changed=0):
         dice, simulation, size = self._dice, self.simulation, len(self._truth)
-        self._false_answers, asked_before, mishaps = 0, len(self._site.requests), 0
+        self._false_answers, asked_before = 0, len(self._site.requests)
         if not is_calm:
             self._make_trouble(first=_TRUE_PAGES_FIRST if mode is Mode.CRAWL else 0)
         for runs in range(1, _MOST_RUNS + 1):
             mishap = dice.choice(MISHAPS) if not is_calm and runs < 3 and dice.random() < 0.28 else None
             has_ended = self._run(mode, mishap, dice.randrange(3 * size))
-            mishaps += not has_ended
             self._had_power_cut |= mishap == POWER_CUT and not has_ended
             shown = self._shown()
-            may_be_damaged = not has_ended and (mishap == POWER_CUT or mishaps > 1)
+            may_be_damaged = self._had_power_cut and shown.status.state != "complete"
             checks.no_good_copy_is_lost(shown, self._good, self._truth, may_be_damaged=may_be_damaged)
             if has_ended:
                 simulation.say(f"-- {'; '.join(shown.status.missing) or 'complete'}")
