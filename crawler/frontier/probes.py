@@ -52,27 +52,33 @@ class Probes:
         answered = [page for page in answered if page is not home]
         # A site's only other page may be its latest answer, and so the very one that is in question.
         trusted = filter(self._has_words, answered if len(answered) > 1 or not home else ())
-        count = 0
-        for count, page in enumerate(chain(trusted, self._untried(site, since)), 1):  # noqa: B007
+        pages = []
+        for page in chain(trusted, self._untried(site, since)):
+            pages.append(page)
             yield page
-        if count < 2 and home:
-            yield home
-            yield from answered[:1] if not count else ()
-        elif count < 2:
-            others = answered or self._usable(probe_pages.rewritten(rows, site, since))
-            yield from others if answered or count + len(others) > 1 else ()
+        if len(pages) < 2:
+            rewritten = self._usable(probe_pages.rewritten(rows, site, since))
+            if len(pages) + len(rewritten) > 1:  # one alone would only show that it has changed
+                yield from sorted(rewritten, key=lambda page: not page.depth)
+            elif home:
+                yield home
+            yield from () if pages else answered[:1]
 
     def _untried(self, site: str, since: float) -> Iterator[Target]:
         """Pages that were good before this refresh. New links go between them, for a site whose pages all moved."""
         earlier = self._usable(probe_pages.earlier(self._rows, site, since))
-        if len(earlier) <= _FEW_REMOVED and all(
-            page.depth and self._provisional.holds_no_body(page.id) for page in earlier
-        ):
+        if all(page.depth and self._is_among_a_few_removed(page) for page in earlier):
             return  # a small site may well remove them all, while its home page stays
         inner = [page for page in earlier if page.depth]
         earlier = inner if len(inner) > 1 else sorted(earlier, key=lambda page: not page.depth)
         unseen = filter(self._may_ask, probe_pages.unseen(self._rows, site)) if len(earlier) > 1 else ()
         yield from filter(None, chain.from_iterable(zip_longest(earlier, unseen)))
+
+    def _is_among_a_few_removed(self, page: Target) -> bool:
+        visit = self._provisional.held_answer(page.id)
+        if visit is None or visit.facts:
+            return False
+        return self._provisional.count_others(visit.fingerprint, page.id, _FEW_REMOVED) < _FEW_REMOVED
 
     def _usable(self, pages: list[Target]) -> list[Target]:
         """The routes of an application may all have one page, which shows nothing about the site."""

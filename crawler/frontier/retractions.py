@@ -60,10 +60,14 @@ class Retractions:
         """The last run may have committed the links of an answer, and then lost the answer."""
         rows = self._rows
         for id in rows.database.get(UNSAVED_ANSWERS, []):
-            self._loosen([row.id for row in self._reached_from(id)])
+            self.loosen_links_of(id)
             if rows.target(id)[0].copy is None:
                 rows.set_links(id, [])
         rows.database.set(UNSAVED_ANSWERS, [])
+
+    def loosen_links_of(self, id: int) -> None:
+        """Its next answer may no longer lead where the last did."""
+        self._loosen([row.id for row in self._reached_from(id)])
 
     def _loosen(self, ids: list[int]) -> None:
         if ids:

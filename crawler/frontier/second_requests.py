@@ -207,6 +207,7 @@ class SecondRequests:
             for entry in filter(self._provisional.stands, group.entries):
                 host.findings.note_confirmed(entry.fingerprint)
                 if entry.is_held:
+                    self._retractions.loosen_links_of(entry.id)
                     self.believed.append(entry)
                 else:
                     self._provisional.remove(entry)

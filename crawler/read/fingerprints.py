@@ -5,7 +5,6 @@ and by how many words each of its elements holds. One with no title, or next to 
 """
 
 import hashlib
-import html
 import re
 import zlib
 from urllib.parse import quote, unquote
@@ -28,7 +27,7 @@ _HAS_FIGURE_OR_PATH = re.compile(rb"[\d/]").search
 _IS_ID_TIME_OR_PATH = re.compile(rb"/|\d:\d|(?<!\w)(?=\w{6})[a-z_]*+\d").search
 _ALL_BUT_GAPS = bytes(set(range(256)) - set(b" <"))
 _ID_IN_PATH = re.compile(r"(?<![\w-])(?=[\w-]{8})(?=[\d_-]*+[a-z])(?:[a-z_-]*+\d){3}[\w-]*+", re.I).sub
-_BETWEEN_WORDS = re.compile(r"[-_+]").sub
+_AS_WORDS = bytes.maketrans(b"-_+", b"   ")
 
 
 def of_answer(url: str, response: Response) -> int:
@@ -83,9 +82,8 @@ def _words(url: str, text: bytes, figures_count: bool) -> list[bytes]:
     text = text.lower()
     name = url.partition("?")[0].rstrip("/").rpartition("/")[2]
     if not name.isalnum():
-        name = html.escape(unquote(name), quote=False).lower()
-        for spelling in (name, _BETWEEN_WORDS(" ", name)):
-            text = text.replace(spelling.encode(errors="replace"), b"")
+        slug = unquote(name).lower().encode(errors="replace")
+        text = text.replace(slug, b"").replace(slug.translate(_AS_WORDS), b"")
     is_noise = _IS_ID_TIME_OR_PATH if figures_count else _HAS_FIGURE_OR_PATH
     return [word for word in _WORDS(text) if word.isalpha() or not is_noise(word)]
 

@@ -88,10 +88,9 @@ class Provisional:
     def has(self, id: int) -> bool:
         return bool(self._database.value("SELECT 1 FROM provisional WHERE id = ?", id))
 
-    def holds_no_body(self, id: int) -> bool:
-        """Whether the row's held answer is an error or a redirect."""
+    def held_answer(self, id: int) -> Visit | None:
         answer = self._database.value("SELECT answer FROM provisional WHERE id = ?", id)
-        return bool(answer) and _decode(answer).facts is None
+        return _decode(answer) if answer else None
 
     def stands(self, entry: Entry) -> bool:
         """False if its row has moved on since."""
