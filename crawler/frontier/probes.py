@@ -12,7 +12,7 @@ from crawler.policy.logins import Login, has_way_back
 from crawler.store import probe_pages
 from crawler.store.provisional import Provisional
 from crawler.store.rows import Rows
-from crawler.urls import path_of
+from crawler.urls import path_of, site_of
 
 _FEWEST_WORDS = 3
 _FEW_REMOVED = 3
@@ -78,7 +78,7 @@ class Probes:
         visit = self._provisional.held_answer(page.id)
         if visit is None or visit.facts:
             return False
-        return self._provisional.count_others(visit.fingerprint, page.id, _FEW_REMOVED) < _FEW_REMOVED
+        return self._provisional.count_held(site_of(page.url), visit.fingerprint) <= _FEW_REMOVED
 
     def _usable(self, pages: list[Target]) -> list[Target]:
         """The routes of an application may all have one page, which shows nothing about the site."""

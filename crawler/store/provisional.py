@@ -92,6 +92,10 @@ class Provisional:
         answer = self._database.value("SELECT answer FROM provisional WHERE id = ?", id)
         return _decode(answer) if answer else None
 
+    def count_held(self, site: str, fingerprint: int) -> int:
+        query = "SELECT count(*) FROM provisional WHERE site = ? AND fingerprint = ? AND typeof(answer) = 'blob'"
+        return int(self._database.value(query, site, fingerprint))
+
     def stands(self, entry: Entry) -> bool:
         """False if its row has moved on since."""
         return bool(self._database.value("SELECT 1 FROM provisional WHERE seq = ?", entry.seq))

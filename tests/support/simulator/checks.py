@@ -99,11 +99,11 @@ def obeyed_the_waits(asked, sent_at):
 def cost_no_more_than_it_should(requests, world, truth, changed):
     """For a run on a healthy site: each URL once, a second request for each odd answer, and a probe.
 
-    An answer that was held may lead to more, and that takes another probe.
+    A page that has changed may take a second request, a probe that happens upon it, and a probe after what it leads to.
     """
     plain = [seen.path for seen in requests if not seen.is_check]
     expect(len(plain) - len(set(plain)) <= plain.count("/robots.txt") - 1, f"it asked twice, among {plain}")
     bodies = [truth[path].body for path in plain if path in truth and truth[path].status == 200]
     odd = sum(path in truth and (truth[path].status != 200 or bodies.count(truth[path].body) > 1) for path in plain)
     checks = [seen.path for seen in requests if seen.is_check]
-    expect(len(checks) <= 1 + odd + 2 * changed, f"it made the checks {checks}, for {odd} odd answers")
+    expect(len(checks) <= 1 + odd + 3 * changed, f"it made the checks {checks}, for {odd} odd answers")
