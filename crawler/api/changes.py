@@ -9,6 +9,7 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from crawler.api.observing import UNOBSERVED, Observer
+from crawler.api.times import AsOf, open_as_of
 from crawler.errors import CrawlerError
 from crawler.report import diff, item_diff
 from crawler.report.diff import Difference
@@ -49,10 +50,13 @@ def changes_in(folder: CrawlFolder) -> Changes:
 
 
 @contextlib.contextmanager
-def open_diff(path: str | Path, other: str | Path | None, observer: Observer = UNOBSERVED) -> Iterator[Differences]:
-    """With no `other` crawl, what the last refresh changed."""
+def open_diff(
+    path: str | Path, other: str | Path | None, observer: Observer = UNOBSERVED, as_of: AsOf = None
+) -> Iterator[Differences]:
+    """With no `other` crawl, what the last refresh changed. `as_of` is for the first folder."""
     with contextlib.ExitStack() as stack:
-        folders = [stack.enter_context(CrawlFolder(each)) for each in ([path, other] if other else [path])]
+        folders = [stack.enter_context(open_as_of(path, as_of))]
+        folders += [stack.enter_context(CrawlFolder(other))] if other else []
         for folder in folders:
             if (state := folder.status().state) != "complete":
                 observer.notify(f"The crawl in {folder.path} is {state}, so only what it has so far is compared.")

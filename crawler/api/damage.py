@@ -13,6 +13,8 @@ from crawler.store.folder import CrawlFolder
 from crawler.store.verifying import Damage, check_files
 from crawler.wording import count
 
+_ONLY_A_BACKUP = "An earlier version cannot be fetched again, but its file can be put back from a backup."
+
 
 class Verification(Struct):
     files: int  # that were checked
@@ -26,8 +28,10 @@ def verify(path: str | Path, observer: Observer = UNOBSERVED) -> Verification:
         for damage in observer.track(check_files(folder), folder.status().files, "Verifying"):
             result.files += 1
             result.damaged += [damage] if damage else []
-        if result.damaged:
+        if any(each.as_of is None for each in result.damaged):
             observer.notify(repair_advice(folder))
+        if any(each.as_of is not None for each in result.damaged):
+            observer.notify(_ONLY_A_BACKUP)
     return result
 
 
@@ -40,11 +44,11 @@ def repair_advice(folder: CrawlFolder) -> str:
 
 
 @contextlib.contextmanager
-def advising_repair(path: str | Path) -> Iterator[None]:
+def advising_repair(path: str | Path, *, is_earlier: bool = False) -> Iterator[None]:
     """For work that is all or nothing."""
     try:
         yield
     except DamagedFile as error:
         with CrawlFolder(path) as folder:
-            error.add_note(f"Nothing was replaced. {repair_advice(folder)}")
+            error.add_note(f"Nothing was replaced. {_ONLY_A_BACKUP if is_earlier else repair_advice(folder)}")
         raise

@@ -6,7 +6,7 @@ from typing import Literal, get_args
 
 from crawler.errors import ConfigError
 
-Format = Literal["mirror", "markdown", "chunks", "warc", "jsonl", "csv", "sitemap", "links"]
+Format = Literal["mirror", "markdown", "chunks", "warc", "wacz", "jsonl", "csv", "sitemap", "links"]
 FORMATS: tuple[Format, ...] = get_args(Format)
 CHUNK_SIZE = 2000
 
@@ -14,6 +14,7 @@ _BY_ENDING: dict[str, Format] = {
     ".md": "markdown",
     ".warc": "warc",
     ".warc.gz": "warc",
+    ".wacz": "wacz",
     ".jsonl": "jsonl",
     ".csv": "csv",
     ".xml": "sitemap",

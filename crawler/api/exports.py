@@ -11,10 +11,10 @@ from crawler.api.damage import advising_repair, repair_advice
 from crawler.api.export_formats import CHUNK_SIZE, FORMATS, Format, doubt_about_name, format_of
 from crawler.api.observing import UNOBSERVED, Observer
 from crawler.api.summary import resume_command
+from crawler.api.times import AsOf, open_as_of
 from crawler.config import Given
 from crawler.errors import ConfigError
 from crawler.export.source import Source, Summary
-from crawler.store.folder import CrawlFolder
 from crawler.wording import count
 
 
@@ -33,6 +33,7 @@ def export(
     items: bool,
     chunk_size: int | None,
     observer: Observer = UNOBSERVED,
+    as_of: AsOf = None,
 ) -> ExportResult:
     """`given` has the `output`, and the settings that choose what goes there."""
     if not (output := given.get("output")):
@@ -40,7 +41,7 @@ def export(
     write = _writer(output, format, items=items, chunk_size=chunk_size)
     if given.keys() & {"content", "drop"} and (items or (format or format_of(output)) not in ("markdown", "chunks")):
         raise ConfigError("--content and --drop go with Markdown and chunks")
-    with advising_repair(path), CrawlFolder(path) as folder:
+    with advising_repair(path, is_earlier=as_of is not None), open_as_of(path, as_of) as folder:
         source = Source.chosen_by(folder, given)
         source.resume_command = resume_command(folder)
         source.track = lambda things, total: iter(observer.track(things, total, "Exporting"))

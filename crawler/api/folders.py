@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from crawler.api.exports import ExportResult
     from crawler.api.failures import FailedUrl
     from crawler.api.pages import Page
+    from crawler.api.times import AsOf
     from crawler.index.reading import Reading
     from crawler.index.search import Hit
     from crawler.markdown.chunks import Chunk
@@ -82,11 +83,11 @@ class Folder:
 
     # Its text
 
-    def read(self, url: str, **selectors: Unpack[SelectorKeywords]) -> "Reading":
+    def read(self, url: str, *, as_of: "AsOf" = None, **selectors: Unpack[SelectorKeywords]) -> "Reading":
         """A saved page or document as Markdown, or one section if `url` has an anchor. Raises CrawlerError."""
         from crawler.api.reading import read_saved
 
-        return read_saved(self.path, url, given_to("read()", selectors))
+        return read_saved(self.path, url, given_to("read()", selectors), as_of)
 
     def search(self, query: str, limit: int = 10) -> "list[Hit]":
         """Sections of pages and documents, best first. `read` takes each one's URL."""
@@ -116,11 +117,12 @@ class Folder:
         with CrawlFolder(self.path) as folder:
             return changes_in(folder)
 
-    def diff(self, other: "FilePath | Folder | None" = None) -> "Diff":
+    def diff(self, other: "FilePath | Folder | None" = None, *, as_of: "AsOf" = None) -> "Diff":
         """The text and the items that the latest refresh changed, or in which an `other` crawl differs."""
         from crawler.api.changes import open_diff
 
-        with open_diff(self.path, other.path if isinstance(other, Folder) else text_of_path(other)) as differences:
+        other_path = other.path if isinstance(other, Folder) else text_of_path(other)
+        with open_diff(self.path, other_path, as_of=as_of) as differences:
             return differences.whole()
 
     def undo(self) -> dict[str, int]:
@@ -138,6 +140,7 @@ class Folder:
         *,
         items: bool = False,
         chunk_size: int | None = None,
+        as_of: "AsOf" = None,
         include: str | Sequence[str] = (),
         exclude: str | Sequence[str] = (),
         **selectors: Unpack[SelectorKeywords],
@@ -146,7 +149,7 @@ class Folder:
         from crawler.api.exports import export
 
         given = given_to("export()", {"output": output, "include": include, "exclude": exclude, **selectors})
-        return export(self.path, given, format, items=items, chunk_size=chunk_size)
+        return export(self.path, given, format, items=items, chunk_size=chunk_size, as_of=as_of)
 
     def report(self, output: FilePath | None = None) -> Path:
         """Write the HTML report, by default into the folder, and give its path."""
@@ -154,11 +157,11 @@ class Folder:
 
         return Path(write_report(self.path, text_of_path(output)))
 
-    def serve(self, port: int = 0) -> AbstractAsyncContextManager[str]:
+    def serve(self, port: int = 0, *, as_of: "AsOf" = None) -> AbstractAsyncContextManager[str]:
         """For `async with`: serves the saved site on this machine, and gives the address of its entry page."""
         from crawler.api.serving import serving
 
-        return serving(self.path, port)
+        return serving(self.path, port, as_of=as_of)
 
     # What is wrong with it
 

@@ -29,6 +29,8 @@ class Keywords(TypedDict, total=False):
     views: bool
     release: str | Sequence[str]
     accept_changes: bool
+    quick: bool
+    keep: int | Literal["all"] | None
     content: str | None
     drop: str | Sequence[str]
     user_agent: str

@@ -9,6 +9,7 @@ from crawler.api.observing import UNOBSERVED, Observer
 from crawler.errors import ConfigError
 
 if TYPE_CHECKING:
+    from crawler.api.times import AsOf
     from crawler.config import Given
     from crawler.index.reading import Reading
     from crawler.index.search import Hit as Hit
@@ -26,13 +27,14 @@ def search(path: str | Path, query: str, limit: int = HITS, observer: Observer =
     return searching.search(Path(path), query, limit, observer.notify, observer.track)
 
 
-def read_saved(path: str | Path, url: str, given: "Given") -> "Reading":
+def read_saved(path: str | Path, url: str, given: "Given", as_of: "AsOf" = None) -> "Reading":
     """`given` may have `content` and `drop`."""
     from crawler.api.damage import advising_repair
+    from crawler.api.times import open_as_of
     from crawler.index import reading
 
-    with advising_repair(path):
-        return reading.read_saved(Path(path), url, given)
+    with advising_repair(path, is_earlier=as_of is not None), open_as_of(path, as_of) as folder:
+        return reading.read_saved(folder, url, given)
 
 
 def chunks(path: str | Path, given: "Given", size: int = CHUNK_SIZE) -> "Iterator[Chunk]":

@@ -6,24 +6,30 @@ import os
 import socket
 from collections.abc import AsyncIterator
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from crawler.api.observing import UNOBSERVED, Observer
 from crawler.errors import ConfigError, CrawlerError
+
+if TYPE_CHECKING:
+    from crawler.api.times import AsOf
 
 PORT = 8000
 
 
 @contextlib.asynccontextmanager
-async def serving(path: str | Path, port: int | None, observer: Observer = UNOBSERVED) -> AsyncIterator[str]:
+async def serving(
+    path: str | Path, port: int | None, observer: Observer = UNOBSERVED, as_of: "AsOf" = None
+) -> AsyncIterator[str]:
     """Gives the address of the entry page. With no `port`, it is the usual one, or else any that is free."""
     from crawler.api.summary import resume_command
+    from crawler.api.times import open_as_of
     from crawler.serve.server import HOST, SavedSite
-    from crawler.store.folder import CrawlFolder
 
     if not 0 <= (port or 0) <= 65535:
         raise ConfigError("--port must be a number from 0 to 65535")
     # Not `with`, which would keep one view of the folder: what a resume adds is served at once.
-    with contextlib.closing(CrawlFolder(path)) as folder, _listen(HOST, port) as listener:
+    with contextlib.closing(open_as_of(path, as_of)) as folder, _listen(HOST, port) as listener:
         async with SavedSite(folder, resume_command(folder), observer.notify).serving(listener) as address:
             yield address
 

@@ -9,6 +9,7 @@ from crawler.model import NO_SERVER, PAGE_LIMITS, Cause, Reason, State
 from crawler.policy.admission import RULE_FOR
 from crawler.policy.verdict import Lack, Standing, Verdict
 from crawler.store.folder import CrawlFolder, Status
+from crawler.store.history import QUICK
 from crawler.store.items import ITEMS_FILE
 from crawler.store.privacy import had_login
 from crawler.store.url_patterns import MOST_COUNTED, requests_by_pattern, sections_skipped, views_left_out
@@ -56,6 +57,7 @@ def describe(folder: CrawlFolder, status: Status, resume: str | None, *, took: s
         yield f"Kept the earlier {count(folder.item_count(), 'item')}. They are replaced once a run has missed nothing."
     elif resume and status.state != "running" and (folder.path / ITEMS_FILE).exists():
         yield f"Extracted {count(folder.item_count(), 'item')} to {folder.path / ITEMS_FILE}."
+    yield from _taken_on_trust(folder)
     yield from _counts(folder, status)
     yield from _advice(folder, status, resume)
     yield from _sites(folder, status, resume)
@@ -81,6 +83,15 @@ def _sites(folder: CrawlFolder, status: Status, resume: str | None) -> Iterator[
     if rest := lacking[_SITES_LISTED:]:
         where = f": crawler status {shlex.quote(str(folder.path))} --json lists them all" if resume else ""
         yield f"    and {len(rest):,} more{where}"
+
+
+def _taken_on_trust(folder: CrawlFolder) -> Iterator[str]:
+    quick = folder.database.get(QUICK) or {}
+    if (trusted := quick.get("trusted")) and any(trusted.values()):
+        what = f"{count(trusted['pages'], 'page')} and {count(trusted['files'], 'other file')}"
+        yield f"Took the sitemap's word, which a sample bore out, that {what} have not changed."
+    elif trusted:
+        yield "The refresh took nothing on a sitemap's word, and asked for every URL."
 
 
 def _counts(folder: CrawlFolder, status: Status) -> Iterator[str]:

@@ -1,5 +1,6 @@
 from argparse import ArgumentParser, Namespace
 
+from crawler.cli.as_of import add_as_of
 from crawler.cli.terminal import say, show, show_json
 
 
@@ -7,13 +8,14 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("folder", metavar="DIR", help="the crawl folder; alone, what its last refresh changed is shown")
     parser.add_argument("other", metavar="OTHER", nargs="?", help="another crawl, whose pages are matched by path")
     parser.add_argument("--json", action="store_true", help="print JSON")
+    add_as_of(parser)
 
 
 def run(arguments: Namespace) -> int:
     from crawler.api.changes import open_diff
     from crawler.api.observing import Observer
 
-    with open_diff(arguments.folder, arguments.other, Observer(say)) as differences:
+    with open_diff(arguments.folder, arguments.other, Observer(say), arguments.as_of) as differences:
         if arguments.json:
             show_json(differences.whole())
             return 0

@@ -5,6 +5,7 @@ from argparse import ArgumentParser, Namespace
 from typing import Any
 
 from crawler.api.export_formats import CHUNK_SIZE, FORMATS
+from crawler.cli.as_of import add_as_of
 from crawler.cli.bar import track
 from crawler.cli.terminal import harmless, say
 from crawler.errors import ConfigError
@@ -22,6 +23,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--exclude", metavar="PATTERN", action="append", default=[], help="no URL that holds one of these")
     add("--content", metavar="SELECTOR", help="the main content of each page, in place of the crawler's choice")
     add("--drop", metavar="SELECTOR", action="append", help="what is never a part of the content")
+    add_as_of(parser)
     add("-q", "--quiet", action="store_true", help="print errors only")
 
 
@@ -33,8 +35,8 @@ def run(arguments: Namespace) -> int:
     keys = "include", "exclude", "content", "drop", "output"
     given = check({key: value for key in keys if (value := vars(arguments)[key])}, None)
     on_screen = arguments.output == "-" and sys.stdout.isatty()
-    if arguments.format == "warc" and on_screen:
-        raise ConfigError("a WARC is not text: send it to a file or a pipe")
+    if arguments.format in ("warc", "wacz") and on_screen:
+        raise ConfigError(f"a {arguments.format.upper()} is not text: send it to a file or a pipe")
     with contextlib.redirect_stdout(io.TextIOWrapper(_Screen(sys.stdout)) if on_screen else sys.stdout):
         done = export(
             arguments.folder,
@@ -42,6 +44,7 @@ def run(arguments: Namespace) -> int:
             arguments.format,
             items=arguments.items,
             chunk_size=arguments.chunk_size,
+            as_of=arguments.as_of,
             observer=Observer() if arguments.quiet or on_screen else Observer(track=track),
         )
     if not arguments.quiet:

@@ -20,6 +20,7 @@ _SECTIONS = {
         *("urls_file", "max_pages_per_site", "max_depth", "max_time", "max_file_size", "assets", "also"),
         *("ignore_robots", "views", "release", "accept_changes"),
     ),
+    "refreshing": ("quick", "keep"),
     "logging in (a login form goes in the config file)": ("cookies", "auth", "headers"),
     "extracting data": ("spider", "spider_args", "scrapy_settings"),
     "Markdown, chunks and search": ("content", "drop"),

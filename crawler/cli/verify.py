@@ -20,7 +20,8 @@ def run(arguments: Namespace) -> int:
         show_json(result)
     else:
         for damage in result.damaged:
-            show(f"{damage.url}\n  {damage.file}: {damage.problem}")
+            time = "" if damage.as_of is None else f" as of {damage.as_of}"
+            show(f"{damage.url}{time}\n  {damage.file}: {damage.problem}")
     verdict = f"{len(result.damaged):,} damaged" if result.damaged else "none is damaged"
     say("\n".join([f"Checked {count(result.files, 'file')}: {verdict}.", *advice]))
     return 1 if result.damaged else 0

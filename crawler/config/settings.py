@@ -91,6 +91,12 @@ class Settings:
     accept_changes: bool = _setting(
         False, v.switch, "", "for this run, believe a site that gives many URLs one answer", Keep.NOTHING)
 
+    quick: bool = _setting(
+        False, v.switch, "", "in a refresh, ask only for what the sitemaps say has changed, and a sample", Keep.NOTHING)
+    keep: int | None = _setting(
+        "all", lambda value: None if value is None or str(value).lower() == "all" else v.whole_number(0)(value), "N",
+        "for how many refreshes back the folder keeps each earlier text and file")
+
     content: str | None = _setting(
         "none", v.optional(v.css_selector), "SELECTOR",
         "the main content of each page, for a site where the crawler's own choice is wrong")

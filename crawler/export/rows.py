@@ -7,7 +7,6 @@ import msgspec
 
 from crawler.export.source import Source
 from crawler.store import lookup
-from crawler.store.files import PAGES
 
 
 class Row(msgspec.Struct, gc=False):
@@ -42,7 +41,7 @@ def rows(source: Source) -> Iterator[Row]:
             content_type=record.content_type or None,
             size=record.size,
             title=record.title or None,
-            file=record.file and f"{PAGES}/{record.file}",
+            file=record.file and source.folder.file_within(record),
             elapsed=record.elapsed and round(record.elapsed, 4),
             fetched_at=timestamp(record.fetched_at) if record.fetched_at else None,
             location=record.location,

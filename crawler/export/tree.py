@@ -1,6 +1,7 @@
 """Writing a folder of files, among which there may be someone else's.
 
-Files are drafted in a hidden folder and moved into place once all are whole. A manifest holds the digest of each, so
+Files are drafted in a hidden folder. Once all are whole, each site's folder is put together there, and swapped with the
+old one in one step, so that not even a kill leaves it half old and half new. A manifest holds each file's digest, so
 a later export of the same crawl knows which files it may replace or remove: those that nobody has changed since.
 """
 
@@ -8,16 +9,19 @@ import contextlib
 import hashlib
 import os
 import shutil
-from collections.abc import Iterator
+import tempfile
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple, TextIO
 
 from filelock import FileLock, Timeout
 
 from crawler.export.output import OutputError, digest_of, explaining_errors, not_ours
-from crawler.store import lookup
+from crawler.interrupts import interrupts_held_back
+from crawler.store import disks, lookup
 from crawler.store.files import on_disk
 from crawler.store.folder import CrawlFolder
 from crawler.store.privacy import close_to_others, had_login
@@ -54,6 +58,7 @@ class Tree:
     def __init__(self, root: Path, manifest: Path, plan: TextIO, *, is_private: bool) -> None:
         self.drafts = Drafts(root / _DRAFTS)
         self._root = root
+        self._staging = root / _DRAFTS / "folders"
         self._manifest = manifest
         self._plan = plan
         self._is_private = is_private
@@ -116,16 +121,51 @@ class Tree:
 
     def commit(self, *, prune: bool) -> None:
         """With `prune`, the earlier export's files that this one lacks are removed."""
-        for _, name in self._earlier_entries() if prune else ():
-            if hash(name) not in self._kept and self._is_ours(name):
-                self._remove(name)
-        self._write_manifest(with_earlier=True)  # if the moves are cut short, both versions of a file are known
+        earlier = self._earlier_entries() if prune else ()
+        stale = dict.fromkeys(name for _, name in earlier if hash(name) not in self._kept and self._is_ours(name))
+        self._write_manifest(with_earlier=True)  # if what follows is cut short, both versions of a file are known
+        changed = chain(stale, (name for id, _, name in self._planned() if id != _IN_PLACE))
+        staged = set(filter(self._stage, {name.partition("/")[0] for name in changed if "/" in name}))
+        self._apply(self._staging, stale, lambda top: top in staged)
+        with interrupts_held_back():
+            for top in staged:
+                self._swap(on_disk(top))
+            self._apply(self._root, stale, lambda top: top not in staged)
+            self._write_manifest(with_earlier=not prune)
+
+    def _stage(self, top: str) -> bool:
+        """Copy a folder of the root by hard links, with whoever's files it holds. False if it cannot be swapped."""
+        copy = self._staging / on_disk(top)
+        self._staging.mkdir(exist_ok=True)
+        if not os.path.lexists(self._path(top)):
+            return True
+        if not disks.exchange(*(tempfile.mkdtemp(dir=self._staging) for _ in range(2))):
+            return False
+        try:
+            shutil.copytree(self._path(top), copy, symlinks=True, copy_function=os.link)
+        except OSError:  # then its files are moved one by one
+            return False
+        return True
+
+    def _apply(self, root: Path, stale: Iterable[str], is_its_turn: Callable[[str], bool]) -> None:
+        """Remove and add the files under `root`. `is_its_turn` is given the first part of each name."""
+        for name in stale:
+            if is_its_turn(name.partition("/")[0]):
+                _remove(root, name)
         make_folder = lru_cache(maxsize=4096)(self._make_folder)
         for id, _, name in self._planned():
-            if id != _IN_PLACE:
-                make_folder(os.path.dirname(path := self._path(name)))
+            if id != _IN_PLACE and is_its_turn(name.partition("/")[0]):
+                make_folder(os.path.dirname(path := f"{root}/{on_disk(name)}"))
                 self._put_in_place(self.drafts.path(int(id)), path)
-        self._write_manifest(with_earlier=not prune)
+
+    def _swap(self, top: str) -> None:
+        new, old = f"{self._staging}/{top}", f"{self._root}/{top}"
+        if not os.path.lexists(old):
+            os.rename(new, old)
+        elif not os.path.exists(new):  # it held only files that were to go
+            os.rename(old, new)
+        elif not disks.exchange(new, old):
+            raise OutputError(f"cannot replace the folder {old}")
 
     def _make_folder(self, path: str) -> None:
         """A folder that is there already may hold someone else's files, and so stays open."""
@@ -137,12 +177,6 @@ class Tree:
         if self._is_private:
             close_to_others(Path(draft))
         os.replace(draft, path)
-
-    def _remove(self, name: str) -> None:
-        os.unlink(self._path(name))
-        with contextlib.suppress(OSError):  # at the first folder that is not empty
-            for folder in Path(on_disk(name)).parents[:-1]:
-                (self._root / folder).rmdir()
 
     def _write_manifest(self, *, with_earlier: bool) -> None:
         draft = self.drafts.folder / "manifest"
@@ -177,7 +211,9 @@ def write_tree(path: str, kind: str, crawl: CrawlFolder) -> Iterator[Tree]:
         stack.callback(shutil.rmtree, drafts, ignore_errors=True)
         stack.callback(lock.release)
         for leftover in drafts.iterdir():  # of an export that was killed
-            if leftover.name != "lock":
+            if leftover.is_dir() and not leftover.is_symlink():
+                shutil.rmtree(leftover)
+            elif leftover.name != "lock":
                 leftover.unlink()
         plan = stack.enter_context(open(drafts / "plan", "w+", encoding="utf-8", newline="\n"))
         yield (tree := Tree(root, root / f".crawler-{kind}-{crawl_tag}", plan, is_private=is_private))
@@ -189,6 +225,13 @@ def free_name(crawl: CrawlFolder, stem: str, ending: str) -> str:
     while lookup.is_name_taken(crawl, stem + ending):
         stem += "~"
     return stem + ending
+
+
+def _remove(root: Path, name: str) -> None:
+    os.unlink(f"{root}/{on_disk(name)}")
+    with contextlib.suppress(OSError):  # at the first folder that is not empty
+        for folder in Path(on_disk(name)).parents[:-1]:
+            (root / folder).rmdir()
 
 
 def _remove_if_empty(folder: Path) -> None:

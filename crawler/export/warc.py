@@ -5,9 +5,10 @@ import gzip
 import io
 import os
 import re
+from collections.abc import Iterator
 from functools import partial
 from http.client import responses
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, NamedTuple
 
 from warcio.recordbuilder import RecordBuilder
 from warcio.statusandheaders import StatusAndHeaders
@@ -21,7 +22,7 @@ from crawler.store.folder import CrawlFolder, Record
 from crawler.store.parallel import BATCH_BYTES, map_records
 from crawler.version import __version__
 
-_SOFTWARE = "SiteCrawler"
+SOFTWARE = f"SiteCrawler/{__version__}"
 _GZIP_LEVEL = 4  # warcio's own 9 takes several times as long, to save a few per cent
 _OF_THE_WIRE = {"content-length", "content-encoding", "transfer-encoding"}
 _OF_THE_CODED_BODY = {"content-md5", "digest", "content-digest", "repr-digest", "content-range"}
@@ -35,39 +36,70 @@ class _HeadersAsServed(StatusAndHeaders):  # type: ignore[misc]
         return bytes(self.to_str(filter_func).encode("latin-1", "replace")) + b"\r\n"
 
 
+class Entry(NamedTuple):
+    """What an index needs to know of a record."""
+
+    url: str
+    date: str
+    mime: str
+    status: int
+    digest: str
+    offset: int
+    length: int
+
+
+class _Counting(io.BytesIO):
+    """Passes what is written on to a file, which may be a pipe that cannot tell how far it has come."""
+
+    def __init__(self, file: BinaryIO) -> None:
+        self._file, self._count = file, 0
+
+    def write(self, data: Any) -> int:
+        self._count += len(data)
+        return self._file.write(data)
+
+    def tell(self) -> int:
+        return self._count
+
+
 def export(source: Source, path: str) -> Summary:
-    compress = path.lower().endswith(".gz")
-    wanted = source.with_assets()
-    records = (record for record in source.every_record() if wanted[record.id] and _is_archived(record))
-    count = 0
+    name = os.path.basename(path).encode(errors="replace").decode()
     with write_file(path, source.folder, is_text=False) as file:
-        about = {"software": f"{_SOFTWARE}/{__version__}", "format": "WARC File Format 1.1"}
-        name = os.path.basename(path).encode(errors="replace").decode()
-        _write(file, _BUILDER.create_warcinfo_record(_LINE_BREAK.sub(" ", name), about), compress)
-        for record, packed in map_records(partial(_pack, compress), source.folder, records):
-            if packed is None:
-                _write_response(file, source.folder, record, compress)
-            else:
-                file.write(packed)
-            count += 1
-        if not count:
-            raise NothingToExport
-    return Summary(count, "response")
+        written = write_archive(source, file, name, compress=path.lower().endswith(".gz"))
+        return Summary(sum(1 for _ in written), "response")
+
+
+def write_archive(source: Source, file: BinaryIO, name: str, *, compress: bool) -> Iterator[tuple[Record, list[Entry]]]:
+    """Gives each URL once it is written, with its records. Raises NothingToExport."""
+    wanted, file, is_empty = source.with_assets(), _Counting(file), True
+    records = (record for record in source.every_record() if wanted[record.id] and _is_archived(record))
+    about = {"software": SOFTWARE, "format": "WARC File Format 1.1"}
+    _write(file, _BUILDER.create_warcinfo_record(_LINE_BREAK.sub(" ", name), about), compress)
+    for record, packed in map_records(partial(_pack, compress), source.folder, records):
+        if packed is None:
+            entries = _write_response(file, source.folder, record, compress)
+        else:
+            entries = [entry._replace(offset=file.tell() + entry.offset) for entry in packed[1]]
+            file.write(packed[0])
+        is_empty = False
+        yield record, entries
+    if is_empty:
+        raise NothingToExport
 
 
 def _is_archived(record: Record) -> bool:
     return (record.has_copy or record.redirects) and record.is_get
 
 
-def _pack(compress: bool, folder: CrawlFolder, record: Record) -> bytes | None:
+def _pack(compress: bool, folder: CrawlFolder, record: Record) -> tuple[bytes, list[Entry]] | None:
     """None for a body too large to hold in memory."""
     if (record.size or 0) > 4 * BATCH_BYTES:
         return None
-    _write_response(packed := io.BytesIO(), folder, record, compress)
-    return packed.getvalue()
+    entries = _write_response(packed := io.BytesIO(), folder, record, compress)
+    return packed.getvalue(), entries
 
 
-def _write_response(file: BinaryIO, folder: CrawlFolder, record: Record, compress: bool) -> None:
+def _write_response(file: BinaryIO, folder: CrawlFolder, record: Record, compress: bool) -> list[Entry]:
     if record.has_copy:
         status, headers, moment = record.saved_status, _headers_of_copy(record), record.saved_at
     else:  # of a redirect, only this much is kept
@@ -84,13 +116,17 @@ def _write_response(file: BinaryIO, folder: CrawlFolder, record: Record, compres
             http_headers=_HeadersAsServed(status_line, [*headers, ("content-length", str(size))], "HTTP/1.1"),
             warc_headers_dict={"WARC-Date": timestamp(moment or 0)},
         )
-        _write(file, response, compress)
+        place = _write(file, response, compress)
+    digest, date = map(response.rec_headers.get_header, ("WARC-Payload-Digest", "WARC-Date"))
+    mime = record.content_type if record.has_copy else None
+    entries = [Entry(record.url, date, mime or "unk", status or 0, digest, *place)]
     if record.url_as_met != record.url:  # a replay must find it by the link that led to it, too
-        digest, date = map(response.rec_headers.get_header, ("WARC-Payload-Digest", "WARC-Date"))
         revisit = _BUILDER.create_revisit_record(
             record.url_as_met, digest, record.url, date, response.http_headers, {"WARC-Date": date}
         )
-        _write(file, revisit, compress)
+        place = _write(file, revisit, compress)
+        entries.append(Entry(record.url_as_met, date, "warc/revisit", status or 0, digest, *place))
+    return entries
 
 
 def _headers_of_copy(record: Record) -> list[tuple[str, str]]:
@@ -108,7 +144,9 @@ def _headers_of_copy(record: Record) -> list[tuple[str, str]]:
     ]
 
 
-def _write(file: BinaryIO, record: Any, compress: bool) -> None:
-    """Each record is a gzip member of its own, so that a reader can seek to it."""
+def _write(file: BinaryIO, record: Any, compress: bool) -> tuple[int, int]:
+    """Gives its offset and length. Each record is a gzip member of its own, so that a reader can seek to it."""
+    offset = file.tell()
     with gzip.GzipFile("", "wb", _GZIP_LEVEL, file, mtime=0) if compress else contextlib.nullcontext(file) as stream:
         WARCWriter(stream, gzip=False).write_record(record)
+    return offset, file.tell() - offset

@@ -92,6 +92,7 @@ class Frontier:
         self.depth = 0
         self.halt: Stop | None = None  # why nothing more may be fetched
         self.on_refusal: Callable[[int, Decision], None] = lambda id, refusal: None  # of a row, at its turn
+        self.last_steps: list[Callable[[], object]] = []  # each may queue more, once all answers are believed
         self._rows = rows
         self._admission = admission
         self._budget = admission.budget
@@ -265,7 +266,7 @@ class Frontier:
             self._views.sample,
         ]
         if is_the_end:
-            steps += [lambda: self.second_look.begin(held_only=False), self._tidy]
+            steps += [lambda: self.second_look.begin(held_only=False), *self.last_steps, self._tidy]
         was_reading = self._views.is_reading
         for step in [self._views.sample] if was_reading else steps:
             step()

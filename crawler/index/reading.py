@@ -4,7 +4,6 @@ import difflib
 import heapq
 from collections.abc import Callable, Mapping
 from itertools import pairwise
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from urllib.parse import unquote
 
@@ -33,12 +32,11 @@ class Reading(Struct):
     markdown: str
 
 
-def read_saved(path: Path, typed: str, given: Mapping[str, Any]) -> Reading:
+def read_saved(folder: CrawlFolder, typed: str, given: Mapping[str, Any]) -> Reading:
     """`typed` is a URL or a path on the site, perhaps with an anchor. Raises CrawlerError, which says what is there."""
-    with CrawlFolder(path) as folder:
-        record, anchor = find(folder, typed)
-        text = saved_text(folder, record, given)
-        return part_of(text, anchor, lambda: folder.document(record) if record.is_html else None)
+    record, anchor = find(folder, typed)
+    text = saved_text(folder, record, given)
+    return part_of(text, anchor, lambda: folder.document(record) if record.is_html else None)
 
 
 def saved_text(folder: CrawlFolder, record: Record, given: Mapping[str, Any]) -> Text:

@@ -117,6 +117,8 @@ class Texts:
 
     def prune(self) -> None:
         """After an update with every record: remove what earlier versions of the pages left."""
+        if self.folder.as_of is not None:  # the texts of today are still wanted
+            return
         for batch in batches((id for id in self.file.ids() if not self.is_wanted(id)), lambda _: 0):
             self.file.remove(batch)
 

@@ -1,9 +1,11 @@
 """Sitemaps: XML, indexes, feeds, plain text and llms.txt, gzipped or not."""
 
+import contextlib
 import re
 import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from datetime import UTC, datetime, timedelta
 from html import unescape
 
 from crawler import limits
@@ -81,6 +83,23 @@ def parse(body: bytes, url: str = "") -> Sitemap | None:
         return Sitemap([*_contents(text, "link"), *_linked(text, *_PAGE_RELS)], files=files)
     found = _contents(text, f"{root[1] or ''}loc")
     return Sitemap(sitemaps=found) if root[2] == "sitemapindex" else Sitemap([*found, *_linked(text, "alternate")])
+
+
+def dates(body: bytes) -> Iterator[tuple[str, float]]:
+    """Each URL that has a <lastmod>, with the latest moment that this may stand for, in seconds."""
+    text = _COMMENT.sub("", _text_of(_unpack(body) if body.startswith(_GZIP_MAGIC) else body))
+    if not (root := _ROOT.search(text[:_HEAD_BYTES])) or root[2] != "urlset":
+        return
+    prefix = root[1] or ""
+    for entry in re.split(rf"</{prefix}url\s*+>", text):
+        for url, written in zip(_contents(entry, f"{prefix}loc"), _contents(entry, f"{prefix}lastmod"), strict=False):
+            with contextlib.suppress(ValueError, OverflowError):
+                moment = datetime.fromisoformat(written.upper())
+                if not (moment.hour or moment.minute or moment.second):  # only the day is known
+                    moment += timedelta(days=1)
+                if moment.tzinfo is None:  # the site may be in the last zone of the day
+                    moment = moment.replace(tzinfo=UTC) + timedelta(hours=12)
+                yield url, moment.timestamp()
 
 
 def _parse_llms_txt(body: bytes) -> Sitemap:

@@ -34,8 +34,9 @@ from crawler.runs.plan import Plan, came_to_nothing
 from crawler.runs.reopen import Mode, Reopening
 from crawler.runs.saved_text import read_copy, read_shown
 from crawler.runs.template_edits import unlist_template_edits
-from crawler.store import database, lock, privacy
+from crawler.store import database, lock, privacy, pruning, undoing
 from crawler.store.folder import CrawlFolder, Record
+from crawler.store.history import QUICK
 from crawler.store.items import write_items_file
 from crawler.store.recovery import Recovery
 from crawler.store.rows import Rows
@@ -108,6 +109,7 @@ class Crawl:
 
     async def run(self, listener: Listener | None = None) -> None:
         """Cancel it to stop: all that was fetched is committed first."""
+        undoing.finish(self._database, self._machine.disk)
         self._files.clear_incoming(keep=self._is_to_resume)
         os.makedirs(self._files.incoming, exist_ok=True)
         try:
@@ -135,7 +137,8 @@ class Crawl:
         recovery.remove_uncommitted()
         login = await self._log_in(setup)
         self._mark_old_links()
-        reopening = Reopening(plan, self.folder, self._rows, recovery)
+        reopening = Reopening(plan, self.folder, self._rows, recovery, machine.clock.date())
+        reopening.keep_the_past(self._mode)
         saver = Saver(self._rows, self._files if plan.folder else None, machine.disk, machine.clock)
         servers = Servers[Host](settings, await self._look_up()) if len(sites := names_of(settings.urls)) > 1 else None
         self.frontier = frontier = self._new_frontier(reopening.retry_entries(), login, saver, servers)
@@ -148,6 +151,11 @@ class Crawl:
         if reopening.was_cut_short and not plan.is_scrapy:  # which goes through all its answers again
             frontier.second_look.resume(sites, workers)
         self.refreshing = saver.refreshing = reopening.refreshing
+        if self.refreshing and self._database.get(QUICK) is not None:
+            from crawler.runs.quick import QuickRefresh
+
+            quick = QuickRefresh(self.folder, self._rows, frontier.graph.requeue, machine.dice, self._notify)
+            frontier.last_steps.append(quick.go_on)
 
         async def repair() -> None:
             await reopening.finish(frontier.graph, engine.wake)
@@ -179,6 +187,8 @@ class Crawl:
             await unlist_template_edits(self.folder, self._rows.history, self._notify)
         self._record_ending(frontier, project.finish() if project else _lack_of_entries(self.folder.entries()))
         self._write_items()
+        if self.refreshing:
+            pruning.prune(self._database, self._files, settings.keep)
 
     def _fit_concurrency(self) -> int:
         """How many requests may be in flight. For this run only: the folder keeps what was asked for."""

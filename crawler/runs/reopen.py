@@ -11,7 +11,6 @@ from crawler.policy.admission import SELECTING_SETTINGS
 from crawler.policy.logins import looks_like_login
 from crawler.runs.plan import Plan
 from crawler.store import requeue
-from crawler.store.files import Files
 from crawler.store.folder import CrawlFolder
 from crawler.store.provisional import Provisional
 from crawler.store.recovery import Recovery
@@ -32,9 +31,9 @@ class Mode(Enum):
 
 
 class Reopening:
-    """`retry_entries`, then `begin`, change the queue in one transaction. What would delay it is left to `finish`."""
+    """`keep_the_past`, `retry_entries` and `begin` are one transaction. What would delay it is left to `finish`."""
 
-    def __init__(self, plan: Plan, folder: CrawlFolder, rows: Rows, recovery: Recovery) -> None:
+    def __init__(self, plan: Plan, folder: CrawlFolder, rows: Rows, recovery: Recovery, date: float) -> None:
         self.refreshing = False
         self.starts_over = False
         self.was_cut_short = False  # the last run, which this one goes on from
@@ -45,7 +44,23 @@ class Reopening:
         self._rows = rows
         self._entries_retried = 0
         self._repairs = False
+        self._must_start_over = False
+        self._date = date
         self._review: Iterator[None] = iter(())
+
+    def keep_the_past(self, mode: Mode) -> None:
+        """First of all, in case this run proves to be a refresh: the other steps change rows before that is known."""
+        meta = self._meta
+        is_open = not meta.get("finished") or (mode is not Mode.REFRESH and self._folder.has_earlier_items)
+        # Trying a refresh's failed URLs again is a part of that refresh.
+        self.refreshing = bool(meta.get("refreshing")) and (is_open or mode is Mode.RETRY_FAILED)
+        self._must_start_over = self._plan.scrapes and self._cannot_continue(mode)
+        if self._is_refresh_due(mode, is_finished=meta.get("finished")):
+            self._rows.history.record()
+
+    def _is_refresh_due(self, mode: Mode, *, is_finished: bool) -> bool:
+        is_asked_for = (mode is Mode.REFRESH and not self.refreshing) or (mode is Mode.CRAWL and is_finished)
+        return is_asked_for or self._must_start_over
 
     def retry_entries(self) -> dict[str, str]:
         """An entry that came to nothing starts again from the top. Gives where each of the others landed."""
@@ -87,11 +102,7 @@ class Reopening:
         self._apply_new_login()
         if mode is Mode.RETRY_FAILED:
             requeue.failed(rows)
-        is_open = not meta.get("finished") or (mode is not Mode.REFRESH and self._folder.has_earlier_items)
-        # Trying a refresh's failed URLs again is a part of that refresh.
-        self.refreshing = bool(meta.get("refreshing")) and (is_open or mode is Mode.RETRY_FAILED)
-        is_due = (mode is Mode.REFRESH and not self.refreshing) or (mode is Mode.CRAWL and finished)
-        if is_due or (plan.scrapes and self._cannot_continue(mode)):
+        if self._is_refresh_due(mode, is_finished=finished):
             notify(f"Refreshing {plan.folder}: fetching only what has changed.")
             self._begin_refresh(graph)
         graph.add_entries(plan.entries)
@@ -180,11 +191,12 @@ class Reopening:
     def _begin_refresh(self, graph: Graph) -> None:
         for id in self._recovery.missing():
             self._rows.distrust_copy(id)
-        self._rows.history.begin_refresh(Files(self._folder.path))
+        is_quick = self._plan.settings.quick and not self._plan.scrapes
+        self._rows.history.begin_refresh(self._date, is_quick=is_quick)
         self.refreshing, self.was_cut_short = True, False
         if self._plan.scrapes:  # a run from the start, with the folder as its cache
             graph.forget_all()
             self._rows.history.begin_items_anew()
             self.starts_over = True
         else:
-            requeue.for_refresh(self._rows)
+            requeue.for_refresh(self._rows, is_quick=is_quick)

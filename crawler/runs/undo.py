@@ -4,20 +4,17 @@ import contextlib
 from collections import Counter
 from pathlib import Path
 
-from crawler.store import lock
-from crawler.store.database import Database, format_of, translating_errors
-from crawler.store.files import Files
-from crawler.store.folder import CrawlFolder
-from crawler.store.history import History
-from crawler.store.items import ITEMS_FILE, write_items_file
+from crawler.store import lock, undoing
+from crawler.store.database import format_of, translating_errors
+from crawler.store.disk import Disk
+from crawler.store.history import UNDOING
 
 
-def undo_refresh(path: Path) -> Counter[str]:
-    """Gives how many changes of each kind were undone."""
+def undo_refresh(path: Path, disk: Disk | None = None) -> Counter[str]:
+    """Gives how many changes of each kind were undone. After an undo that was cut short, it only finishes that one."""
     format_of(path)
-    with lock.claim(path), translating_errors(path), contextlib.closing(Database(path)) as database:
-        undone = History(database).undo(Files(path))
-        database.commit()
-        if (path / ITEMS_FILE).exists():
-            write_items_file(CrawlFolder(path, database))
-    return undone
+    disk = disk or Disk()
+    with lock.claim(path), translating_errors(path), contextlib.closing(disk.database(path)) as database:
+        if not database.get(UNDOING):
+            undoing.begin(database, disk)
+        return undoing.finish(database, disk)

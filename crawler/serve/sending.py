@@ -13,7 +13,7 @@ from crawler.read.scripts import is_script
 from crawler.serve import markup, policies
 from crawler.serve.addresses import Addresses
 from crawler.serve.asking import Asking
-from crawler.serve.own_pages import ON_EVERY_ANSWER, script_tag
+from crawler.serve.own_pages import ON_EVERY_ANSWER, link_to_versions, script_tag
 from crawler.store.folder import CrawlFolder, Record
 from crawler.urls import resolve_header
 
@@ -41,6 +41,8 @@ async def send_copy(
         if record.is_html and asking.is_navigation and (page.has_scripts or may_be_search):
             ours = script_tag(has_import_map=bool(page.import_maps), ignores_query=ignores_query)
             body = body[: page.start] + ours + body[page.start :]
+        if kind == "text/html" and asking.is_navigation:
+            body += link_to_versions(asking, folder, record)
     elif is_whole and kind == "text/css":
         body = markup.localise_css(folder.body(record), addresses)
     elif is_whole and is_script(kind) and asking.destination.endswith("worker"):

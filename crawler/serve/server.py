@@ -14,6 +14,7 @@ from crawler.model import Reason, State
 from crawler.serve import own_pages, policies
 from crawler.serve.addresses import OURS, Addresses
 from crawler.serve.asking import Asking
+from crawler.serve.earlier import EarlierSites
 from crawler.serve.finding import find, saved_twin, twins
 from crawler.serve.key import Key
 from crawler.serve.lacking import Lack, Lacking
@@ -35,7 +36,9 @@ class SavedSite:
     def __init__(self, folder: CrawlFolder, resume: str, say: Callable[[str], None]) -> None:
         """`resume` is the command that continues the crawl. `say` is told what the folder lacks."""
         self._folder = folder
+        self._resume = resume
         self._say = say
+        self._earlier = EarlierSites(folder.path, self._serve_earlier)
         self._entry = folder.home_url()
         self._entry_sites = {site_of(url) for url in (self._entry, *folder.settings["urls"])}
         self._lacking = Lacking(folder, resume, say)
@@ -50,11 +53,11 @@ class SavedSite:
         self._saved_origins: dict[str, bool] = {}
 
     @contextlib.asynccontextmanager
-    async def serving(self, listener: socket.socket) -> AsyncIterator[str]:
-        """Gives the address at which to open the entry page."""
+    async def serving(self, listener: socket.socket, key: Key | None = None) -> AsyncIterator[str]:
+        """Gives the address at which to open the entry page. `key` is one that the reader holds already."""
         server = web.Server(self._answer, access_log=None, max_line_size=4 * limits.URL_LENGTH)
         self._runner = web.ServerRunner(server, shutdown_timeout=0.1)
-        self._key = Key(listener.getsockname()[1])
+        self._key = key or Key(listener.getsockname()[1])
         self._catch_up()
         await self._runner.setup()
         try:
@@ -63,8 +66,15 @@ class SavedSite:
             yield here + (self._key.path if self._is_private else self._entry[len(origin_of(self._entry)) :])
         finally:
             await self._runner.cleanup()
+            await self._earlier.close()
             self._searching.stop()
             self._lacking.conclude()
+
+    def _serve_earlier(
+        self, folder: CrawlFolder, listener: socket.socket
+    ) -> contextlib.AbstractAsyncContextManager[str]:
+        site = SavedSite(folder, self._resume, lambda text: None)  # what it lacked then cannot be fetched now
+        return site.serving(listener, self._key)
 
     async def _listen(self, listener: socket.socket) -> None:
         await web.SockSite(self._runner, listener).start()
@@ -120,13 +130,26 @@ class SavedSite:
             return own_pages.script(addresses)
         if request.path == f"{OURS}missing":
             return self._about_address(asking, request.query.get("address", ""))
-        if request.path == OURS:
+        if request.path in (OURS, own_pages.VERSIONS):
             if not addresses.is_home(self._entry):  # another site's scripts are not to read the list
                 return notice(302, "", Location=self._at_port(asking, self._ports.main) + request.raw_path)
-            return await self._own_pages.front(asking)
+            return await (self._own_pages.front(asking) if request.path == OURS else self._versions(asking))
         if not (urls := addresses.live(request.raw_path, request.headers.get("Referer", ""))):
             return notice(400, "That is no address of the saved site.")
         return await self._from_folder(asking, urls)
+
+    async def _versions(self, asking: Asking) -> web.Response:
+        """The list of a page's earlier versions; with `as_of`, the way to one of them."""
+        query = asking.request.query
+        url = resolve("about:blank", query.get("of", ""))
+        if not (record := self._folder.find(url) if url else None):
+            return notice(404, "The crawl has no such page.")
+        if "as_of" not in query:
+            return self._own_pages.versions(asking, record)
+        if query["as_of"] not in map(str, range(self._folder.refreshes.start, self._folder.refresh)):
+            return notice(404, "The folder keeps no such refresh.")
+        place = self._at_port(asking, await self._earlier.port_for(int(query["as_of"])))
+        return notice(302, "", Location=place + asking.addresses.local(record.url).removeprefix(asking.addresses.here))
 
     async def _from_folder(self, asking: Asking, urls: list[str]) -> web.StreamResponse:
         addresses = asking.addresses

@@ -14,6 +14,7 @@ from typing import Any
 
 from crawler.errors import CrawlerError, FolderError
 from crawler.store import disks
+from crawler.store.sql import statements
 
 NAME = "crawl.db"
 DRAFT = "crawl.db.new"
@@ -41,20 +42,35 @@ class Database:
             if disks.is_on_network(folder):
                 stack.enter_context(disks.on_this_machine_alone(folder, untouched=hands_off))
             if read_only and found < FORMAT:
-                self.connection = _temporary_copy(folder)
+                self._open(_temporary_copy(folder), read_only=True)
+            elif hands_off:
+                self._open(_connect_hands_off(folder), read_only=read_only)
             else:
-                self.connection = _connect_hands_off(folder) if hands_off else _connect(folder, "mode=rw")
-            self.execute = self.connection.execute
+                try:
+                    self._open(_connect(folder, "mode=rw"), read_only=read_only)
+                except sqlite3.OperationalError:
+                    if not read_only:
+                        raise
+                    self._open(
+                        _connect_hands_off(folder), read_only=True
+                    )  # a full disk has no room for the log's index
             stack.callback(self.connection.close)
-            self._prepare(read_only=read_only)
             self._closing = stack.pop_all()
+
+    def _open(self, connection: sqlite3.Connection, *, read_only: bool) -> None:
+        self.connection, self.execute = connection, connection.execute
+        try:
+            self._prepare(read_only=read_only)
+        except BaseException:
+            connection.close()
+            raise
 
     def _prepare(self, *, read_only: bool) -> None:
         self.execute("PRAGMA trusted_schema = OFF")
         self.execute("PRAGMA fullfsync = ON")  # on macOS, or a power cut could damage the file
         self.execute("PRAGMA cache_size = -8000")
         if (found := _check_format(self.folder, self.value("PRAGMA user_version"))) < FORMAT:
-            _migrate(self.connection, found)
+            _migrate(self, found)
         self.execute("PRAGMA temp_store = " + ("FILE" if read_only else "MEMORY"))
         if read_only:
             self.execute("PRAGMA query_only = ON")
@@ -76,8 +92,9 @@ class Database:
         row = self.execute(query, parameters).fetchone()
         return row[0] if row else None
 
-    def get(self, name: str, default: Any = None) -> Any:
-        value = self.value("SELECT value FROM meta WHERE name = ?", name)
+    def get(self, name: str, default: Any = None, *, present: bool = False) -> Any:
+        """From the meta table. With `present`, as it is now even for a reader that looks at the past."""
+        value = self.value(f"SELECT value FROM {'main.' * present}meta WHERE name = ?", name)
         try:
             return default if value is None else json.loads(value)
         except (ValueError, TypeError):
@@ -123,10 +140,12 @@ def _temporary_copy(folder: Path) -> sqlite3.Connection:
     return copy
 
 
-def _migrate(connection: sqlite3.Connection, found: int) -> None:
+def _migrate(database: Database, found: int) -> None:
     """In one transaction, so that a kill leaves the folder as it was."""
     from crawler.store.migrations import FROM_FORMAT
+    from crawler.store.old_history import convert_history
 
+    connection = database.connection
     connection.execute("BEGIN IMMEDIATE")
     derived = "SELECT type, name FROM sqlite_master WHERE sql IS NOT NULL AND (type != 'table' OR name IN (?, ?))"
     for kind, name in connection.execute(derived, ("tally", "totals")).fetchall():
@@ -134,20 +153,14 @@ def _migrate(connection: sqlite3.Connection, found: int) -> None:
         connection.execute(f'DROP {kind} IF EXISTS "{quoted}"')
     for old in range(found, FORMAT):
         FROM_FORMAT[old](connection)
-    for statement in _statements(_TABLES):  # `executescript` would commit first
+    for statement in statements(_TABLES):  # `executescript` would commit first
         connection.execute(statement.replace("CREATE TABLE", "CREATE TABLE IF NOT EXISTS"))
-    for statement in _statements(_DERIVED):
+    for statement in statements(_DERIVED):
         connection.execute(statement)
+    if found < 3:
+        convert_history(database)
     connection.execute(f"PRAGMA user_version = {FORMAT}")
     connection.commit()
-
-
-def _statements(script: Path) -> Iterator[str]:
-    statement = ""
-    for line in script.read_text().splitlines(keepends=True):
-        if sqlite3.complete_statement(statement := statement + line):
-            yield statement
-            statement = ""
 
 
 def create(folder: Path, meta: Mapping[str, Any]) -> None:

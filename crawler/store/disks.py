@@ -30,6 +30,19 @@ def flush(descriptor: int) -> None:
     os.fsync(descriptor)
 
 
+def exchange(one: str, other: str) -> bool:
+    """Swap two folders in one step. False where the system or the disk cannot."""
+    if IS_WINDOWS:
+        return False
+    import ctypes
+
+    system, swap, here = ctypes.CDLL(None), 2, -100  # RENAME_EXCHANGE and RENAME_SWAP; AT_FDCWD
+    if rename := getattr(system, "renameat2", None):
+        return not rename(here, os.fsencode(one), here, os.fsencode(other), swap)
+    rename = getattr(system, "renamex_np", None)  # macOS
+    return rename is not None and not rename(os.fsencode(one), os.fsencode(other), swap)
+
+
 def is_too_long(error: OSError) -> bool:
     """Whether a path was refused for its length. Windows mostly says that there is no such file."""
     if error.errno == errno.ENAMETOOLONG or getattr(error, "winerror", 0) == _WINDOWS_PATH_TOO_LONG:

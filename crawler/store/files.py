@@ -106,27 +106,25 @@ class Files:
         except OSError:
             return None
 
-    def keep(self, name: str, tree: str, other_tree: str) -> None:
-        """Let the file be in `other_tree` too, unless one is there. It takes no room until it is replaced."""
-        self._made(f"{other_tree}/{name}".rpartition("/")[0])
-        source, kept = self.path(name, tree), self.path(name, other_tree)
+    def link(self, source: str, name: str, tree: str) -> None:
+        """Give the file at the path `source` a second name, in one step. It takes no more room."""
+        self._made(f"{tree}/{name}".rpartition("/")[0])
+        (draft := Path(self.incoming, "link")).unlink(missing_ok=True)
         try:
-            os.link(source, kept)
-        except (FileExistsError, FileNotFoundError) as error:
-            if disks.is_too_long(error) and os.path.exists(source):
-                raise
+            os.link(source, draft)
         except OSError:  # a file system with no hard links
-            shutil.copyfile(source, draft := os.path.join(self.incoming, "kept"))
-            os.replace(draft, kept)
+            shutil.copyfile(source, draft)
+            with open(draft, "rb+") as whole:
+                disks.flush(whole.fileno())
+        os.replace(draft, self.path(name, tree))
+        draft.unlink(missing_ok=True)  # it stays if both names were of one file already
 
-    def move(self, name: str, tree: str, other_tree: str) -> None:
-        """If it is there."""
-        if os.path.exists(source := self.path(name, tree)):
-            self._made(f"{other_tree}/{name}".rpartition("/")[0])
-            os.replace(source, self.path(name, other_tree))
+    def folder(self, name: str) -> str:
+        return self._inside(name)
 
-    def folders_in(self, name: str) -> list[Path]:
-        return [path for path in Path(self._inside(name)).glob("*") if not path.is_symlink()]
+    def forget_folders(self) -> None:
+        """Some that were made have been removed."""
+        self._made.cache_clear()
 
     def remove(self, name: str, trees: tuple[str, ...] = (PAGES, RENDERED)) -> None:
         for tree in trees:

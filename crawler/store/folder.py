@@ -16,11 +16,11 @@ from crawler.errors import DamagedFile, FolderError
 from crawler.model import HTML_TYPES, PAGE_LIMITS, RENDERED_TYPE, Call, Met, Reason, Sign, State, Stop
 from crawler.policy.tokens import without_tokens
 from crawler.policy.verdict import Evidence, Lack, Standing, Verdict, judge
-from crawler.store import lock, sites
+from crawler.store import lock, past, previous, sites
 from crawler.store.bits import from_bits
 from crawler.store.database import Database, translating_errors
 from crawler.store.files import PAGES, RENDERED, Files
-from crawler.store.history import shown_items, tree_of
+from crawler.store.history import UNDOING, shown_items
 from crawler.store.rows import UNSAVED, Rows
 from crawler.store.sites import SiteStatus
 
@@ -175,11 +175,22 @@ _RECORD = """
 class CrawlFolder:
     """A crawl folder, open for reading. Inside `with`, the view stays the same although a crawl runs."""
 
-    def __init__(self, path: str | PathLike[str], database: Database | None = None, *, untouched: bool = False) -> None:
+    def __init__(
+        self,
+        path: str | PathLike[str],
+        database: Database | None = None,
+        *,
+        untouched: bool = False,
+        as_of: int | None = None,
+    ) -> None:
+        """`as_of` is a refresh among `refreshes`. The folder is then shown as it stood after that one."""
         self.path = Path(path)
         self.database = database or Database(self.path, read_only=True, untouched=untouched)
         self._files = Files(self.path)
         self._untouched = untouched
+        self.as_of = None if as_of is None or as_of == self.refresh else as_of
+        if self.as_of is not None:
+            past.look_back(self.database, self.as_of)
 
     def __enter__(self) -> Self:
         self.database.execute("BEGIN")
@@ -198,6 +209,22 @@ class CrawlFolder:
     def settings(self) -> dict[str, Any]:
         """Those that were set and may be kept; `urls` is always there."""
         return dict(self.database.get("settings"))
+
+    @property
+    def refresh(self) -> int:
+        """The number of the latest that it shows. The first crawl is 0."""
+        return int(self.database.get("refresh", 0))
+
+    @property
+    def refreshes(self) -> range:
+        """Those after which the folder can be shown."""
+        return past.span(self.database)
+
+    def before_refresh(self) -> "CrawlFolder | None":
+        """The folder as it stood when that refresh began, if that is kept. The caller closes it."""
+        if (before := self.refresh - 1) not in self.refreshes:
+            return None
+        return CrawlFolder(self.path, untouched=self._untouched, as_of=before)
 
     def select(self, condition: str = "1", *parameters: Any, order: str = "urls.id") -> Iterator[Record]:
         """For the queries of this package."""
@@ -269,21 +296,43 @@ class CrawlFolder:
 
     def earlier_html(self, record: Record) -> tuple[bytes, str]:
         """As `html`, for the copy that the latest refresh replaced."""
-        refresh = self.database.get("refresh", 0)
-        query = "SELECT file, headers, rendered_digest IS NOT NULL FROM earlier WHERE refresh = ? AND id = ?"
-        name, headers, rendered = self.database.execute(query, (refresh, record.id)).fetchone() or ("", b"{}", False)
-        try:
-            body = self._files.read(name, tree_of(refresh, RENDERED if rendered else PAGES))
-        except (OSError, FolderError):  # it was damaged, or a release that kept no history replaced it
+        if (before := self.refresh - 1) not in self.refreshes:
+            return b"", ""
+        query = f"SELECT file, headers, digest, rendered_digest FROM {past.table_at('copies', '?1')} WHERE id = ?2"
+        name, headers, served, rendered = self.database.execute(query, (before, record.id)).fetchone() or [None] * 4
+        digest, body = rendered or served, None
+        if name and digest != self._digest(record, RENDERED if record.rendered else PAGES):
+            with contextlib.suppress(OSError, FolderError):
+                place = previous.locate(self.database, self._files, digest, name, RENDERED if rendered else PAGES)
+                body = self._files.read(*place)
+        if body is None or hashlib.sha1(body).digest() != digest:  # it was not replaced, or it is damaged
             return b"", ""
         return body, RENDERED_TYPE if rendered else msgspec.json.decode(headers).get("content-type", "")
 
+    def _digest(self, record: Record, tree: str) -> bytes | None:
+        query = "SELECT rendered_digest FROM copies WHERE id = ?"
+        return record.digest if tree == PAGES else self.database.value(query, record.id)
+
+    @cached_property
+    def _may_be_elsewhere(self) -> bool:
+        return self.as_of is not None or bool(self.database.get(UNDOING))
+
+    def _place(self, record: Record, tree: str) -> tuple[str, str]:
+        """The name and tree of its file. That of an earlier time may be under previous/."""
+        if self._may_be_elsewhere:
+            return previous.locate(self.database, self._files, self._digest(record, tree), record.file or "", tree)
+        return record.file or "", tree
+
+    def file_within(self, record: Record) -> str:
+        """The path of its body, from the folder."""
+        return "/".join(reversed(self._place(record, PAGES)))
+
     def file_path(self, record: Record, *, rendered: bool = False) -> str:
-        return self._files.path(record.file or "", RENDERED if rendered else PAGES)
+        return self._files.path(*self._place(record, RENDERED if rendered else PAGES))
 
     def checked_path(self, record: Record) -> str:
         """The path of a body that is to be streamed. Like each method that reads one, it raises DamagedFile."""
-        self._verify(record, PAGES, self._files.digest(record.file or ""))
+        self._verify(record, PAGES, self._files.digest(*self._place(record, PAGES)))
         return self.file_path(record)
 
     def body(self, record: Record) -> bytes:
@@ -303,7 +352,7 @@ class CrawlFolder:
 
     def _read(self, record: Record, tree: str) -> bytes:
         try:
-            data = self._files.read(record.file or "", tree)
+            data = self._files.read(*self._place(record, tree))
         except OSError as error:
             raise DamagedFile(f"cannot read {error.filename}: {error.strerror}") from None
         self._verify(record, tree, hashlib.sha1(data).digest())
@@ -314,10 +363,10 @@ class CrawlFolder:
             return
         # A run may have replaced the file since this view of the folder was taken.
         with contextlib.closing(Database(self.path, read_only=True, untouched=self._untouched)) as latest:
-            if found and _is_saved_as(latest, record, tree, found):
+            if found and self.as_of is None and _is_saved_as(latest, record, tree, found):
                 return
         problem = "it is not what the site served" if found else "it is missing or cannot be read"
-        raise DamagedFile(f"{self._files.path(record.file or '', tree)} is damaged: {problem}")
+        raise DamagedFile(f"{self._files.path(*self._place(record, tree))} is damaged: {problem}")
 
     def count_damaged(self) -> int:
         """The copies that a run found damaged, and has yet to fetch again. No record shows them."""
@@ -379,7 +428,7 @@ class CrawlFolder:
         _, pages, shells, _ = self._totals(running=running)
         return judge(
             Evidence(
-                lock.is_running(self.path) if running is None else running,
+                self.as_of is None and lock.is_running(self.path) if running is None else running,
                 bool(self.database.get("finished")),
                 self.stop,
                 [] if running else [entry.unreached for entry in self.entries() if entry.unreached],

@@ -1,39 +1,22 @@
-"""What a refresh replaced, kept so that it can be compared with, and undone.
+"""The refreshes of a folder, and what each changed. past.py keeps the rows of earlier times, and previous.py the files.
 
-Each refresh has a number. Before a URL's copy is changed, its row goes to the table `earlier`, and its files to
-previous/NUMBER/. The last two refreshes that changed anything are kept.
-
-The items are copied whole, to `earlier_items`. A run that makes them anew starts with none, and the earlier ones are
-shown in their place until it has ended well.
+A run that makes the items anew starts with none, and the earlier ones are shown in their place until it has ended well.
 """
 
-import shutil
 from collections import Counter
 
-from crawler.model import GUESS, Decision, Reason, Response, State
-from crawler.policy.decide import by_status
-from crawler.store.bits import from_bits
+from crawler.store import past
 from crawler.store.database import Database
-from crawler.store.files import PAGES, RENDERED, Files
-from crawler.store.moves import ABSENT, QUEUED, Move, move
-from crawler.store.names import fold
 
-PREVIOUS = "previous"
-_COPY = (
-    "file, status, headers, content_type, size, digest, rendered_digest, title, page, frame, shell, noindex, "
-    "saved_at, gone"
-)
-_GONE = Decision(State.GONE, Reason.STATUS, summary="404 Not Found")
-_MOVED = Decision(State.REDIRECTED, Reason.STATUS)
-
-
-def tree_of(refresh: int, tree: str = PAGES) -> str:
-    return f"{PREVIOUS}/{refresh:d}/{tree}"
+UNDOING = "undoing"  # in the meta table, while the files of an undo have yet to be moved
+QUICK = "quick"  # in the meta table: how far the latest refresh has come, if it is a quick one
+_UNLISTED = "changed only in markup"
 
 
 def earlier_items(refresh: int) -> str:
-    """To follow FROM, like `shown_items`."""
-    return f"(SELECT page, position, json FROM earlier_items WHERE refresh = {refresh:d})"
+    """To follow FROM: the items that users saw when a refresh began."""
+    shown = f"SELECT value FROM {past.table_at('meta', refresh - 1)} WHERE name = 'items_shown' AND value != 'null'"
+    return past.table_at("items", f"(coalesce(({shown}), {refresh:d}) - 1)")
 
 
 def shown_items(database: Database) -> str:
@@ -48,133 +31,97 @@ class History:
         self._execute = database.execute
         self.refresh: int = database.get("refresh", 0)  # the number of the latest
 
-    def begin_refresh(self, files: Files) -> None:
-        kept = self._database.value("SELECT max(refresh) FROM earlier")
-        self._execute("DELETE FROM earlier WHERE refresh != ?", (kept,))
-        for folder in files.folders_in(PREVIOUS):
-            if folder.name != str(kept):
-                shutil.rmtree(folder, ignore_errors=True)
+    def record(self) -> None:
+        """Keep the folder as it stands, before a run changes anything. It does no harm if no refresh follows."""
+        past.make_tables(self._database)
+        first = "INSERT OR IGNORE INTO refreshes SELECT ?, coalesce(min(fetched_at), 0), 0 FROM urls"
+        self._execute(first, (self.refresh,))
+        self._note_whether_changed()
+        past.record(self._database, self.refresh)
+
+    def begin_refresh(self, date: float, *, is_quick: bool) -> None:
+        """After `record`."""
         self.refresh += 1
-        self._copy_items()
-        self._execute("DELETE FROM earlier_items WHERE refresh NOT IN (?, ?)", (self.refresh, kept or 0))
+        self._execute("INSERT INTO refreshes VALUES (?, ?, 0)", (self.refresh, date))
         self._database.set("refresh", self.refresh)
+        self._database.set(QUICK, {} if is_quick else None)
         self._database.set("last_id_before_refresh", self._database.value("SELECT max(id) FROM urls"))
         self._execute("UPDATE urls SET change = NULL WHERE change IS NOT NULL")
 
-    def _copy_items(self) -> None:
-        query = f"INSERT INTO earlier_items SELECT ?, page, position, json FROM {shown_items(self._database)}"
-        self._execute(query, (self.refresh,))
-
     def begin_items_anew(self) -> None:
         """After `begin_refresh`."""
-        has_earlier = self._database.value("SELECT 1 FROM earlier_items WHERE refresh = ?", self.refresh)
-        self._database.set("items_shown", self.refresh if has_earlier else None)
+        if self._database.get("items_shown") is None and self._database.value("SELECT 1 FROM items"):
+            self._database.set("items_shown", self.refresh)
         self._execute("DELETE FROM items")
 
     def show_new_items(self) -> None:
         self._database.set("items_shown", None)
 
+    # While a refresh runs
+
     def note(self, id: int, change: str) -> None:
-        """Call it before the change. The first of a refresh stands: a kill may have it found twice."""
+        """The first of a refresh stands: a kill may have it found twice."""
         self._execute("UPDATE urls SET change = coalesce(change, ?) WHERE id = ?", (change, id))
-        if not self.refresh:  # a repair or a retry came upon it, and there is no refresh to undo
-            return
-        columns = ", ".join(f"copies.{name}" for name in _COPY.split(", "))
+
+    def note_replacement(self, id: int, *, is_same_text: bool) -> set[bytes]:
+        """Before a row's files are replaced. Gives the digests of those that the past needs."""
+        if not self._has_past():
+            return set()
+        query = "SELECT digest, rendered_digest FROM past_copies WHERE id = ? ORDER BY until DESC LIMIT 1"
         self._execute(
-            f"""INSERT OR IGNORE INTO earlier (refresh, id, change, links, {_COPY})
-                SELECT ?1, id, ?2,
-                       (SELECT iif(?2 = 'changed', coalesce(replaced, targets), targets) FROM links WHERE source = id),
-                       {columns}
-                FROM urls LEFT JOIN copies USING (id) WHERE id = ?3""",
-            (self.refresh, change, id),
+            "INSERT INTO same_texts VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET is_same = is_same AND ?3",
+            (self.refresh, id, is_same_text),
         )
-        if id <= self._database.get("last_id_before_refresh", 0):
-            # A URL that was known and had no copy keeps the status of its earlier answer, or 0 for none.
-            self._execute(
-                """UPDATE earlier SET status = (SELECT coalesce(status, 0) FROM urls WHERE id = ?2)
-                   WHERE refresh = ?1 AND id = ?2 AND status IS NULL""",
-                (self.refresh, id),
-            )
+        return set(filter(None, self._execute(query, (id,)).fetchone() or ()))
 
     def is_new(self, id: int) -> bool:
-        """Whether the row had no copy before the latest refresh, or the first crawl, began."""
-        query = "SELECT 1 FROM earlier WHERE refresh = ? AND id = ? AND file IS NULL"
-        return self.is_newly_met(id) or bool(self._database.value(query, self.refresh, id))
+        """Whether the row has a copy, or is there at all, only since the latest refresh or the first crawl began."""
+        if self.is_newly_met(id):
+            return True
+        query = """SELECT 1 FROM copies WHERE id = ?1
+                   AND NOT EXISTS (SELECT 1 FROM past_copies WHERE id = ?1 AND since < ?2)"""
+        return self._has_past() and bool(self._database.value(query, id, self.refresh))
 
     def is_newly_met(self, id: int) -> bool:
         return id > int(self._database.get("last_id_before_refresh", 0))
 
     def unlist(self, id: int) -> None:
-        """The page has proved to differ only in its site's template. Its earlier copy stays, for `undo`."""
+        """The page has proved to differ only in its site's template. Its earlier copy stays."""
         self._execute("UPDATE urls SET change = NULL WHERE id = ?", (id,))
 
     def note_return(self, id: int) -> bool:
         """A URL that redirected has stopped doing so. True if it had moved, and this is not the end of a bounce."""
-        bounce = "UPDATE urls SET change = NULL WHERE id = ? AND change = 'moved'"
-        if not self._execute(bounce, (id,)).rowcount:
-            return True
-        self._execute("DELETE FROM earlier WHERE refresh = ? AND id = ?", (self.refresh, id))
-        return False
+        return not self._execute("UPDATE urls SET change = NULL WHERE id = ? AND change = 'moved'", (id,)).rowcount
 
-    def undo(self, files: Files) -> Counter[str]:
-        """Put back what the last refresh that changed anything had changed, and count that by kind.
+    # Afterwards
 
-        Files move first and the rows follow in one transaction, so after a kill it is simply done again.
-        """
-        refresh = self._database.value("SELECT max(refresh) FROM earlier")
-        query = "SELECT id, change, status, file, rendered_digest IS NOT NULL, links FROM earlier WHERE refresh = ?"
-        undone: Counter[str] = Counter()
-        for id, change, status, name, was_rendered, links in self._execute(query, (refresh,)).fetchall():
-            undone[change] += 1
-            if name is None:
-                if name := drop_copy(self._database, id)[0]:
-                    files.remove(name)
-                    self._execute("DELETE FROM names WHERE folded = ?", (fold(name),))
-                self._restore_without_copy(id, status)
-                continue
-            for tree in (PAGES, RENDERED):
-                files.move(name, tree_of(refresh, tree), tree)
-            if not was_rendered:
-                files.remove(name, (RENDERED,))
-            self._restore(refresh, id, links)
-            if change == "new":
-                self._restore_redirect(id)
-        if undone:
-            self._execute("DELETE FROM items")
-            self._execute(f"INSERT INTO items SELECT page, position, json FROM {earlier_items(refresh)}")
-            self._execute("DELETE FROM earlier_items WHERE refresh >= ?", (refresh,))
-            self.show_new_items()
-            self._copy_items()  # so that none counts as changed
-        self._execute("DELETE FROM earlier WHERE refresh = ?", (refresh,))
-        self._execute("UPDATE urls SET change = NULL WHERE change IS NOT NULL")
-        return undone
+    def those_that_changed(self) -> list[int]:
+        """The refreshes that can be undone, the latest first."""
+        self._note_whether_changed()
+        query = "SELECT number FROM refreshes WHERE has_changed AND number > ? ORDER BY number DESC"
+        return [number for (number,) in self._execute(query, (past.span(self._database).start,))]
 
-    def _restore(self, refresh: int, id: int, links: bytes | None) -> None:
-        self._execute("DELETE FROM copies WHERE id = ?", (id,))
-        copy = f"INSERT INTO copies (id, {_COPY}) SELECT id, {_COPY} FROM earlier WHERE refresh = ? AND id = ?"
-        self._execute(copy, (refresh, id))
-        gone, status = self._execute("SELECT gone, status FROM copies WHERE id = ?", (id,)).fetchone()
-        to, status = (_GONE, 404) if gone else (Decision(State.SAVED), status)
-        move(self._database, Move.RESTORE, to, id, status=status, location=None, fingerprint=None)
-        self._execute("REPLACE INTO links (source, targets) VALUES (?, ?)", (id, links or b"[]"))
+    def count_changes(self, refresh: int) -> Counter[str]:
+        """By kind. A page that has other bytes counts, although no list of changes names it."""
+        urls, copies = (
+            name if refresh == self.refresh else past.table_at(name, refresh) for name in ("urls", "copies")
+        )
+        query = f"""SELECT coalesce(change, ?) AS kind, count(*)
+                    FROM {urls} AS urls LEFT JOIN {copies} AS now USING (id)
+                    WHERE change IS NOT NULL OR digest IS NOT NULL AND NOT EXISTS (
+                        SELECT 1 FROM {past.table_at("copies", refresh - 1)} AS old
+                        WHERE old.id = now.id AND old.digest = now.digest
+                        AND old.rendered_digest IS now.rendered_digest)
+                    GROUP BY kind"""
+        return Counter(dict(self._execute(query, (_UNLISTED,))))
 
-    def _restore_redirect(self, id: int) -> None:
-        """A copy that was not gone, and yet counted as new, belongs to a URL that had moved."""
-        query = "SELECT url FROM urls WHERE id = (SELECT target FROM urls WHERE id = ? AND state = ?)"
-        if location := self._database.value(query, id, State.SAVED):
-            move(self._database, Move.RESTORE, _MOVED, id, status=301, location=location)
+    def _note_whether_changed(self) -> None:
+        if self._has_past():
+            has_changed = bool(self.count_changes(self.refresh))
+            self._execute("UPDATE refreshes SET has_changed = ? WHERE number = ?", (has_changed, self.refresh))
 
-    def _restore_without_copy(self, id: int, status: int | None) -> None:
-        """`status` is as `note` left it. A broken link is one again, and what was still to be had is queued."""
-        is_guess = from_bits(self._database.value("SELECT roles FROM urls WHERE id = ?", id)) == GUESS
-        if status in (None, 200) or is_guess:
-            # It is out of sight, but keeps how it was met, so that the next refresh asks for it again.
-            move(self._database, Move.RESTORE, ABSENT, id, fingerprint=None)
-            return
-        before = by_status(Response(status or 0))
-        if before.state is not State.ERROR or (status or 0) < 400:
-            before, status = QUEUED, None
-        move(self._database, Move.RESTORE, before, id, status=status, fingerprint=None)
+    def _has_past(self) -> bool:
+        return bool(self.refresh) and len(past.span(self._database)) > 1
 
 
 def drop_copy(database: Database, id: int) -> tuple[str, bool]:

@@ -5,6 +5,7 @@ from itertools import islice
 
 from crawler.model import FRAME, Reason, State
 from crawler.policy.actions import Actions
+from crawler.store import past
 from crawler.store.bits import from_bits, to_bits
 from crawler.store.folder import CrawlFolder, Record, as_shown
 from crawler.store.history import earlier_items, shown_items
@@ -63,7 +64,8 @@ def is_name_taken(folder: CrawlFolder, name: str) -> bool:
 
 def items_with_urls(folder: CrawlFolder, *, before_refresh: int = 0) -> Iterator[tuple[str, str]]:
     """Those of `CrawlFolder.item_texts`, or those that a refresh began with, each after the URL of its page."""
-    items = earlier_items(before_refresh) if before_refresh else shown_items(folder.database)
+    is_kept = before_refresh - 1 in past.span(folder.database)
+    items = earlier_items(before_refresh) if is_kept else shown_items(folder.database)
     url = "coalesce((SELECT url FROM urls WHERE id = page), '')"
     return folder.database.execute(f"SELECT {url}, json FROM {items} ORDER BY page, position")
 

@@ -1,4 +1,4 @@
-"""From each released format to the next. No other file knows an old format.
+"""From each released format to the next. Only this file and old_history.py know an old format.
 
 A migration runs inside the caller's transaction, and changes only the tables that the old format had. Afterwards
 the other tables of schema.sql are made. All that derived.sql makes is dropped before, and made anew after.
@@ -107,6 +107,7 @@ def _from_2(connection: sqlite3.Connection) -> None:
         "urls ADD COLUMN fingerprint INTEGER",
         "urls ADD COLUMN withheld INTEGER NOT NULL DEFAULT 0",
         "copies ADD COLUMN fingerprint INTEGER",
+        "links DROP COLUMN replaced",
     ):
         connection.execute(f"ALTER TABLE {change}")
     _mark_also(connection)

@@ -9,7 +9,7 @@ from functools import lru_cache
 from typing import Any
 
 from crawler.model import Decision, State
-from crawler.store.database import Database
+from crawler.store.sql import Tables
 
 
 class Move(Enum):
@@ -20,7 +20,6 @@ class Move(Enum):
     FORGET = auto()  # it is as if it had not been met; a good copy may stay in sight as a cache
     BLAME = auto()  # a spider's code failed on its answer
     RETIRE = auto()  # a run from the start did not come to it
-    RESTORE = auto()  # a refresh is undone
 
 
 _ANY = frozenset(State)
@@ -36,7 +35,6 @@ LEGAL: dict[Move, tuple[frozenset[State], frozenset[State]]] = {
     Move.FORGET: (_ANY, frozenset({State.ABSENT, State.SAVED})),
     Move.BLAME: (_ANY, frozenset({State.FAILED})),
     Move.RETIRE: (frozenset({State.SAVED, State.ABSENT}), frozenset({State.GONE})),
-    Move.RESTORE: (_ANY, _ANSWERED | {State.QUEUED, State.ABSENT}),
 }
 
 QUEUED = Decision(State.QUEUED)
@@ -47,7 +45,7 @@ class IllegalMove(AssertionError):
     """A fault of ours. It stops the run before the folder can hold what no rule explains."""
 
 
-def move(database: Database, kind: Move, to: Decision, rows: int | str, *parameters: Any, **columns: Any) -> None:
+def move(database: Tables, kind: Move, to: Decision, rows: int | str, *parameters: Any, **columns: Any) -> None:
     """`rows` is an id, or a condition that has `parameters`. Each row is also given these `columns`."""
     is_one = isinstance(rows, int)
     query = _query(kind, to.state, "id = ?" if isinstance(rows, int) else rows, *columns)
@@ -55,6 +53,13 @@ def move(database: Database, kind: Move, to: Decision, rows: int | str, *paramet
     if not database.execute(query, values).rowcount and is_one:
         state = database.value("SELECT state FROM urls WHERE id = ?", rows)
         raise IllegalMove(f"row {rows} is {state}, and cannot make the move {kind.name}")
+
+
+def restore(database: Tables, rows: str) -> None:
+    """For an undo: the query `rows` gives the whole table as it once stood, which is as legal as it was then."""
+    database.execute("DELETE FROM urls")
+    database.execute("DELETE FROM tally")  # its triggers count each row anew
+    database.execute(f"INSERT INTO urls {rows}")
 
 
 @lru_cache(maxsize=256)

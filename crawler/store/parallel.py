@@ -22,7 +22,7 @@ from crawler.tuning import spare_descriptors, usable_cores
 
 
 class Folder(Protocol):
-    """A CrawlFolder, or any other that is opened by its path alone."""
+    """A CrawlFolder, or any other that is opened by its path alone. One with an `as_of` is opened with that too."""
 
     path: Path
 
@@ -68,7 +68,10 @@ def map_records(work: Work[F, R, T], folder: F, records: Iterable[R]) -> Iterato
         return
     with interrupts_held_back():
         ending = SPAWN.Event()
-        pool = ProcessPoolExecutor(workers, SPAWN, _start_worker, (work, type(folder), folder.path, ending))
+        time = {"as_of": as_of} if (as_of := getattr(folder, "as_of", None)) is not None else {}
+        pool = ProcessPoolExecutor(
+            workers, SPAWN, _start_worker, (work, partial(type(folder), folder.path, **time), ending)
+        )
     pending: deque[tuple[list[R], Callable[[], list[T]]]] = deque()
     try:
         for batch in chain(first, batches):
@@ -116,11 +119,11 @@ def _apply(work: Work[F, R, T], folder: F, batch: Iterable[R]) -> list[T]:
     return [work(folder, record) for record in batch]
 
 
-def _start_worker(work: Work[Any, Any, Any], kind: type[Folder], path: Path, ending: Event) -> None:
+def _start_worker(work: Work[Any, Any, Any], open_folder: Callable[[], Folder], ending: Event) -> None:
     global _worker
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
     threading.Thread(target=_exit_with_parent, daemon=True).start()
-    _worker = work, kind(path), ending
+    _worker = work, open_folder(), ending
 
 
 def _exit_with_parent() -> None:

@@ -2,7 +2,7 @@
 
 import json
 
-from crawler.model import ASSET, FETCHED, GUESS, Reason
+from crawler.model import ASSET, ENTRY, FETCHED, GUESS, SITEMAP, Reason
 from crawler.store.bits import to_bits
 from crawler.store.moves import QUEUED, Move, move
 from crawler.store.rows import UNSAVED, Rows
@@ -22,17 +22,33 @@ def wrong_guesses(rows: Rows) -> None:
     _where(rows, f"{UNSAVED} AND state = 'absent' AND rule = '' AND roles = ?", to_bits(GUESS))
 
 
-def for_refresh(rows: Rows) -> None:
-    """But for assets that no page names any more and that have a query: a site may make up new ones for ever.
+def for_refresh(rows: Rows, *, is_quick: bool = False) -> None:
+    """A quick one leaves the good copies for later, but for the entries and the sitemaps."""
+    condition, *parameters = _refreshed(rows)
+    if is_quick:
+        condition += f" AND (state != 'saved' OR roles & {to_bits(ENTRY | SITEMAP | GUESS)})"
+    _where(rows, condition, *parameters, hops=0)
 
-    Nor the data of scripts, which is queued when its page has fetched it again.
+
+def not_yet_refreshed(rows: Rows) -> list[int]:
+    """The good copies that a quick refresh has left so far."""
+    condition, *parameters = _refreshed(rows)
+    began = "SELECT began_at FROM refreshes ORDER BY number DESC LIMIT 1"
+    query = f"SELECT id FROM urls WHERE {condition} AND state = 'saved' AND coalesce(fetched_at, 0) <= ({began})"
+    return [id for (id,) in rows.database.execute(query, parameters)]
+
+
+def _refreshed(rows: Rows) -> tuple[str, int, str, str]:
+    """A condition and its parameters, for the rows that a refresh asks for.
+
+    Not assets that no page names any more and that have a query: a site may make up new ones for ever. Nor the data of
+    scripts, which is queued when its page has fetched it again.
     """
     versioned = list(rows.ids_where("state = 'saved' AND roles = ? AND instr(url, '?')", to_bits(ASSET)))
     condition = """roles NOT IN (0, ?) AND state != 'queued' AND state != 'set aside'
                    AND (state != 'skipped' OR rule = ? OR id IN (SELECT id FROM copies))
                    AND id NOT IN (SELECT value FROM json_each(?))"""
-    unnamed = json.dumps(list(set(versioned) - rows.led_to(versioned)))
-    _where(rows, condition, to_bits(FETCHED), Reason.ROBOTS, unnamed, hops=0)
+    return condition, to_bits(FETCHED), Reason.ROBOTS, json.dumps(list(set(versioned) - rows.led_to(versioned)))
 
 
 def unrendered(rows: Rows, *, shells_only: bool) -> None:

@@ -216,7 +216,6 @@ class Rows:
     def unanswer(self, id: int) -> None:
         """As if it had never been asked for."""
         self.requeue(id, **dict.fromkeys(("status", "location", "change", "view_of", "fingerprint")))
-        self._execute("DELETE FROM earlier WHERE refresh = ? AND id = ?", (self.history.refresh, id))
 
     def forget(self, id: int) -> None:
         """As if it had not been met, until it is met again."""
@@ -288,11 +287,7 @@ class Rows:
     # What leads where
 
     def set_links(self, source: int, targets: list[int]) -> None:
-        self._execute(
-            """INSERT INTO links (source, targets) VALUES (?1, ?2)
-               ON CONFLICT DO UPDATE SET replaced = nullif(targets, ?2), targets = ?2""",
-            (source, _encode(targets)),
-        )
+        self._execute("REPLACE INTO links VALUES (?, ?)", (source, _encode(targets)))
 
     def set_redirect(self, source: int, target: int | None) -> None:
         self._execute("UPDATE urls SET target = ? WHERE id = ?", (target, source))

@@ -11,7 +11,7 @@ Before a file is replaced or removed, what the database says of that is flushed,
 import asyncio
 import hashlib
 from collections import deque
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -21,9 +21,10 @@ from msgspec.structs import replace
 from crawler.clock import Clock
 from crawler.model import HTML_TYPES, RENDERED_TYPE, PageFacts, Response, Settled
 from crawler.policy.tokens import without_tokens
+from crawler.store import previous
 from crawler.store.disk import Disk
 from crawler.store.files import PAGES, RENDERED, Files, is_about_the_name
-from crawler.store.history import drop_copy, tree_of
+from crawler.store.history import drop_copy
 from crawler.store.moves import Move, move
 from crawler.store.names import Names, fold
 from crawler.store.recovery import Syncer
@@ -49,9 +50,10 @@ class _Pending:
     weight: int
     name: str = ""
     old_digest: bytes | None = None  # set if this replaces a copy
+    was_rendered: bool = False  # that copy
     on_disk: bool = False  # the file already holds this body
     change: str | None = None
-    kept_for: int = 0  # the refresh whose history takes the file that this replaces
+    wanted: Collection[bytes] = ()  # the digests of the files that this replaces, if the history needs them
 
 
 class Saver:
@@ -148,7 +150,7 @@ class Saver:
         if self._abandoned:
             return
         self.before_commit()
-        self._commit(batch, flush=any(not each.on_disk for each in replacements))
+        self._commit(batch, flush=any(not each.on_disk or each.wanted for each in replacements))
         if not batch:
             return
         if self._files:
@@ -192,7 +194,7 @@ class Saver:
             refused += await self._disk.in_thread(_write_all, files, waiting)  # one thread hop for them all
         if refused and not self._abandoned:
             for each in refused:
-                each.name, each.on_disk, each.kept_for = self._names.shorten(each.id, each.name), False, 0
+                each.name, each.on_disk = self._names.shorten(each.id, each.name), False
             self._commit(batch)
             for each in refused:
                 await self._disk.in_thread(_write_one, files, each)
@@ -207,13 +209,14 @@ class Saver:
             )
             if each.change and self.refreshing:
                 self._rows.history.note(each.id, each.change)
-                each.kept_for = self._rows.history.refresh
+            if not each.on_disk or each.rendered or each.was_rendered:
+                each.wanted = self._rows.history.note_replacement(each.id, is_same_text=not each.change)
 
     def _name(self, each: _Pending) -> None:
         target = each.settled.target
         if target.copy:
-            query = "SELECT file, digest, gone FROM copies WHERE id = ?"
-            each.name, each.old_digest, gone = self._database.execute(query, (target.id,)).fetchone()
+            query = "SELECT file, digest, rendered_digest IS NOT NULL, gone FROM copies WHERE id = ?"
+            each.name, each.old_digest, each.was_rendered, gone = self._database.execute(query, (target.id,)).fetchone()
             has_returned = target.last_location and self._rows.history.note_return(target.id)
             each.change = "new" if gone or has_returned else None
             self._names.renew(target.id, each.name)
@@ -274,8 +277,9 @@ def _write_all(files: Files, batch: Iterable[_Pending]) -> list[_Pending]:
 def _write_one(files: Files, each: _Pending) -> None:
     """The longest paths come first, so that the body's spool is still there if one is refused."""
     body, replaces = each.response.body, each.old_digest is not None
-    for tree in (PAGES, RENDERED) if each.kept_for else ():
-        files.keep(each.name, tree, tree_of(each.kept_for, tree))
+    if each.wanted:
+        previous.keep(files, each.name, PAGES, each.wanted, body.digest)
+        previous.keep(files, each.name, RENDERED, each.wanted, hashlib.sha1(each.rendered).digest())
     if each.rendered:
         files.write(each.name, each.rendered, tree=RENDERED, replace=replaces)
     if not each.on_disk:

@@ -1,4 +1,6 @@
 -- docs/folder-format.md describes these tables. Any change needs a new FORMAT and a migration.
+-- A folder that has been refreshed has a twin of each (see past.py), which a migration must change too.
+-- A folder that has been refreshed has a twin of each (see past.py), which a migration must change too.
 
 CREATE TABLE meta (name TEXT PRIMARY KEY, value TEXT NOT NULL);
 
@@ -40,8 +42,7 @@ CREATE TABLE provisional (
 );
 
 -- The ids that a saved body leads to, as a JSON array; negative where the step is no click.
--- They are replaced before it is known whether the page has changed, so `replaced` keeps the last ones for `earlier`.
-CREATE TABLE links (source INTEGER PRIMARY KEY, targets BLOB NOT NULL, replaced BLOB);
+CREATE TABLE links (source INTEGER PRIMARY KEY, targets BLOB NOT NULL);
 
 -- The last good body of a URL. It outlives later errors.
 CREATE TABLE copies (
@@ -65,42 +66,10 @@ CREATE TABLE copies (
     fingerprint INTEGER
 );
 
--- A URL as it was before a refresh changed it: its row of `copies` if it had one, and its links.
-CREATE TABLE earlier (
-    refresh INTEGER NOT NULL,
-    id INTEGER NOT NULL,
-    change TEXT NOT NULL,
-    links BLOB,
-    file TEXT,
-    status INTEGER,
-    headers BLOB,
-    content_type TEXT,
-    size INTEGER,
-    digest BLOB,
-    rendered_digest BLOB,
-    title TEXT,
-    page INTEGER,
-    frame INTEGER,
-    shell INTEGER,
-    noindex INTEGER,
-    saved_at REAL,
-    gone INTEGER,
-    PRIMARY KEY (refresh, id)
-);
-
 -- Who has which name under pages/, in the order of writing. A folder has no owner.
 CREATE TABLE names (seq INTEGER PRIMARY KEY, folded TEXT NOT NULL UNIQUE, name TEXT NOT NULL, owner INTEGER);
 
 CREATE TABLE items (page INTEGER NOT NULL, position INTEGER NOT NULL, json TEXT NOT NULL, PRIMARY KEY (page, position));
-
--- All the items as they stood when a refresh began.
-CREATE TABLE earlier_items (
-    refresh INTEGER NOT NULL,
-    page INTEGER NOT NULL,
-    position INTEGER NOT NULL,
-    json TEXT NOT NULL,
-    PRIMARY KEY (refresh, page, position)
-);
 
 -- Each URL that has waited for evidence, and each page whose links do: see Link in policy/views.py.
 CREATE TABLE evidence (

@@ -251,16 +251,6 @@ def test_the_user_can_accept_what_was_doubted_and_undo_that(serve, crawl, cli, o
     assert (saved(folder), list(folder.changes())) == (good, [])
 
 
-def test_an_earlier_copy_survives_one_more_refresh_and_no_longer(serve, crawl, cli, out):
-    site = serve({"/": lambda seen: file(f"edition {seen.nth}")})
-    for _ in range(4):
-        crawl(site.url)
-    assert sorted(path.read_text() for path in (out / "previous").rglob("*.txt")) == ["edition 2", "edition 3"]
-    for edition in (b"edition 3", b"edition 2"):
-        cli("undo", out)
-        assert next((out / "pages").rglob("*.txt")).read_bytes() == edition
-
-
 LACKING = {
     "nofollow": ({"/": page('<meta name="robots" content="nofollow"><a href="/a">a</a>')}, "nofollow kept"),
     "a failure": ({"/": links("/a"), "/a": lambda seen: error(500) if seen.nth == 1 else page()}, "1 URL failed"),

@@ -14,7 +14,7 @@ from released_sites import ACTIONS_FETCHED, ACTIONS_QUEUED, ORIGIN
 
 import crawler
 from crawler.policy.tokens import without_tokens
-from crawler.store import database
+from crawler.store import database, past
 
 LOOP = ["/loop/", "/loop/more/", "/loop/more/more/"]
 PAGES = {
@@ -179,6 +179,8 @@ def test_a_refresh_of_format_2_can_be_compared_and_undone(out, cli, go_on):
     assert changes == {"/hours": "changed", "/holidays": "new", "/offer": "gone", "/staff": "moved"}
     assert "-We open at nine" in next(page["diff"] for page in pages if page["change"] == "changed")
     refreshed = bodies(folder)
+    assert "nine" in crawler.open_folder(folder).read("/hours", as_of=0).markdown
+    assert not crawler.open_folder(folder).verify().damaged
     cli("undo", folder)
     assert bodies(folder) == {path: answer.body for path, answer in released.edited(refreshed=False).items()}
     go_on(released.edited(), "refresh")
@@ -194,8 +196,10 @@ def layout(folder):
 
 
 def test_a_migrated_folder_is_laid_out_as_a_new_one(thaw, tmp_path):
-    database.Database(folder := thaw("finished")).close()
-    database.create(tmp_path, {})
+    database.create(tmp_path, {"settings": {"urls": [ORIGIN]}, "needs": {}})
+    for each in (folder := thaw("finished")), tmp_path:
+        with contextlib.closing(database.Database(each)) as opened:
+            past.make_tables(opened)
     assert layout(folder) == layout(tmp_path)
 
 

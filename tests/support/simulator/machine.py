@@ -21,9 +21,11 @@ from crawler.model import Purpose, Reason, Response
 from crawler.runs.build import Mode, open_crawl
 from crawler.runs.machine import Machine
 from crawler.runs.plan import make_plan
+from crawler.runs.undo import undo_refresh
 from crawler.store.database import NAME, Database
 from crawler.store.disk import Disk
 from crawler.store.files import PAGES, Files
+from crawler.store.previous import PREVIOUS
 from crawler.urls import host_of
 from crawler.workers.local import ThisProcess
 from crawler.workers.network import Network
@@ -68,18 +70,26 @@ class Simulation:
     def crawl(self, *urls, mode=Mode.CRAWL, mishap=None, at=0, **settings):
         """One run, which `mishap` ends after `at` steps. It raises Died after a kill or a power cut."""
         given = check(({"urls": urls} if urls else {}) | settings, "the simulator")
-        self.steps, self.mishap, self._mishap_at, self._has_struck = 0, mishap, at, False
         self.loop.turns_left = self.most_turns
         plan = make_plan(given, existing=mode is not Mode.CRAWL)
+        with self._awaiting(mishap, at, plan.folder), open_crawl(plan, mode, self.say, self.machine) as crawl:
+            try:
+                self.loop.run_until_complete(crawl.run())
+            finally:
+                self._end_tasks()
+
+    def undo(self, folder, *, mishap=None, at=0):
+        with self._awaiting(mishap, at, folder):
+            return undo_refresh(folder, self.disk)
+
+    @contextlib.contextmanager
+    def _awaiting(self, mishap, at, folder):
+        self.steps, self.mishap, self._mishap_at, self._has_struck = 0, mishap, at, False
         try:
-            with open_crawl(plan, mode, self.say, self.machine) as crawl:
-                try:
-                    self.loop.run_until_complete(crawl.run())
-                finally:
-                    self._end_tasks()
+            yield
         finally:
             if self._has_struck and mishap == POWER_CUT:
-                self.disk.lose_what_was_not_synced(plan.folder)
+                self.disk.lose_what_was_not_synced(folder)
             self.mishap = None
 
     def _end_tasks(self):
@@ -269,6 +279,13 @@ class _Files(Files):
         outcomes = self._outcomes(name, tree)
         super().write(name, body, spool, tree=tree, replace=replace)
         outcomes += [body] if replace else [b"", body[: len(body) // 2], body]
+
+    def link(self, source, name, tree):
+        if self._disk.simulation.step():
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+        if tree != PREVIOUS:  # which reaches the disk when the file's replacement is synced
+            self._outcomes(name, tree).append(Path(source).read_bytes())
+        super().link(source, name, tree)
 
     def remove(self, name, trees=(PAGES,)):
         self._disk.simulation.step()

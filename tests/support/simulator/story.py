@@ -10,9 +10,8 @@ from sites import error
 import crawler
 from crawler.errors import FolderError
 from crawler.runs.build import Mode
-from crawler.runs.undo import undo_refresh
 from crawler.store.folder import CrawlFolder
-from simulator import checks, spells
+from simulator import checks, spells, undoing
 from simulator.checks import Shown, expect
 from simulator.machine import MISHAPS, POWER_CUT, Died, Simulation
 from simulator.world import LOGIN, World
@@ -72,11 +71,12 @@ class Story:
         shown = self._until_complete(Mode.CRAWL, is_calm=will_refresh and dice.random() < 0.9)
         if will_refresh:
             before, good = self._truth, shown.bodies
+            earlier = undoing.outcome(self._path) if dice.random() < 0.3 else None
             self._let_a_week_pass(good)
             changed = sum(answer != before.get(path) for path, answer in self._truth.items())
-            shown = self._until_complete(Mode.REFRESH, changed=changed)
-            if dice.random() < 0.15:
-                self._undo(shown, good)
+            self._until_complete(Mode.REFRESH, changed=changed)
+            if earlier:
+                self._undo(earlier, good)
 
     def _let_a_week_pass(self, good):
         self.simulation.wait(7 * 24 * 3600)
@@ -84,15 +84,11 @@ class Story:
         self.simulation.say(f"== {self._world.change()}")
         self._truth, self._good = self._world.routes(self._site.origin), good
 
-    def _undo(self, refreshed, good):
-        self.simulation.say(f"== undo: {dict(undo_refresh(self._path))}")
-        shown = self._shown()
-        for path, record in refreshed.records.items():
-            if record.change:
-                found = shown.bodies.get(path)
-                expect(found == good.get(path), f"after undo {path} is {found}, and not as it was")
-        self._good = {}
-        self._until_complete(Mode.REFRESH, is_calm=True, changed=len(self._truth))
+    def _undo(self, earlier, good):
+        undoing.undo(self.simulation, self._dice, self._path, earlier, may_have_strays=self._had_power_cut)
+        if self._dice.random() < 0.4:
+            self._good = good
+            self._until_complete(Mode.REFRESH, is_calm=True, changed=len(self._truth))
 
     def _until_complete(self, mode, *, is_calm=False, changed=0):
         dice, simulation, size = self._dice, self.simulation, len(self._truth)
