@@ -173,7 +173,7 @@ class Views:
         if shown:
             self._learn(link, row.url, shown)
         else:
-            link.is_repeat = Tie.ABOUT not in link.tie
+            link.is_repeat = True
         evidence.save(link)
         if not was_find:
             self._note(link)
@@ -235,11 +235,11 @@ class Views:
             has_new_figures = memory.learn_figures(figures) and do_figures_count
             new_pictures = list(filter(memory.learn, self._evidence.pictures_of(link.id)))
             link.note(words, bool(has_new_figures or new_pictures))
-            page = self._evidence.link(link.page) if link.page else None
-            link.says_noindex = shown.says_noindex and not (page and page.says_noindex and not page.is_view)
             link.is_repeat = not memory.learn("\n".join(sorted(blocks))) and not link.news
             if link.rank and Tie.ABOUT not in link.tie:
                 link.tie |= self._late_tie(Address.of(url), shown)
+            if shown.says_noindex:
+                link.note_noindex(self._evidence.link(link.page) if link.page else None)
             return
         all_words = len(news.words_of(" ".join(blocks)))
         is_new = (
@@ -328,6 +328,8 @@ class Views:
             return ""
         shared, is_below = "", Tie.BELOW in link.tie
         for label in map(shapes.without_ids, labels):
+            if Tie.ABOUT in link.tie and "://" in label:  # its own address, which names nothing
+                continue
             # A file's name is on the links to its log and its diffs too.
             names = {label, label.rpartition("/")[2]} if not is_below else ()
             is_borrowed = any(self._evidence.has_label((shape.section, shape.ending, "", True, each)) for each in names)

@@ -167,7 +167,7 @@ def shape_of(link: Address, page: Address, tie: Tie) -> Shape:
     if Tie.REWORDED in tie and not link.is_script:
         return Shape(link.origin, ending[0] if ending else "", names, 0)
     section = f"{link.origin}/{'*' if names_one_page else first}"
-    return Shape(section, ending[0] if ending else "", names, link.path.count("/"))
+    return Shape(section, ending[0] if ending else "/" * link.path.endswith("/"), names, link.path.count("/"))
 
 
 def rank_of(link: Address, tie: Tie) -> int:

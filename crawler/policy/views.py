@@ -45,6 +45,14 @@ class Stage(IntEnum):
     PASSED = 5  # nothing depended on what it shows
 
 
+class Noindex(IntEnum):
+    """These values are stored in crawl.db."""
+
+    NO = 0
+    LIKE_ITS_SECTION = 1  # as in a back office, or on a staging site
+    ALONE = 2
+
+
 class Link(Struct, gc=False):
     """A URL that waited for evidence, or a page whose links do."""
 
@@ -60,7 +68,7 @@ class Link(Struct, gc=False):
     steps: int = 0  # from the nearest find, which may be itself
     news: int = 0  # words; a new picture or file, or new figures, count as a page of prose
     is_repeat: bool = False  # an earlier body had just the same blocks of text or bytes, or it is a broken link
-    says_noindex: bool = False  # and the content that led to it does not
+    noindex: Noindex = Noindex.NO
     cost: float = 0  # to its group's credit
     is_settled: bool = False  # its answer replaces an earlier one, whose verdict stands
 
@@ -72,6 +80,16 @@ class Link(Struct, gc=False):
     def is_beside_its_page(self) -> bool:
         """It is about a page, and is no page under that one."""
         return Tie.ABOUT in self.tie and Tie.BELOW not in self.tie
+
+    @property
+    def says_noindex(self) -> bool:
+        return self.noindex == Noindex.ALONE
+
+    def note_noindex(self, page: "Link | None") -> None:
+        """It means nothing if the content that led here says it too, unless that is a tool which lists views."""
+        lists_views = Tie.REWORDED in self.tie and Tie.SAME_PATH not in self.tie
+        is_usual = page is None or (page.noindex and not (page.is_view or (page.says_noindex and lists_views)))
+        self.noindex = Noindex.LIKE_ITS_SECTION if is_usual else Noindex.ALONE
 
     def note(self, words: int, shows_more: bool) -> None:
         """A page that is read again repeats itself, so it keeps what it was found to have."""
@@ -152,9 +170,9 @@ class Group(Struct, gc=False):
     def _cost_of(self, miss: Link) -> float:
         if self.patience:
             return 1
-        if Tie.ABOUT in miss.tie and (miss.says_noindex or (miss.is_repeat and miss.rank)):
+        if Tie.ABOUT in miss.tie and (miss.says_noindex or (miss.is_repeat and miss.is_beside_its_page)):
             return _COST_OF_A_SURE_VIEW
-        return _COST_OF_A_COPY if miss.is_repeat and not miss.rank and not miss.is_beside_its_page else 1
+        return _COST_OF_A_COPY if miss.is_repeat and not miss.rank and Tie.ABOUT not in miss.tie else 1
 
     @property
     def is_capped(self) -> bool:

@@ -144,6 +144,15 @@ def test_a_site_that_is_noindex_throughout_is_crawled_whole(serve, crawl):
     assert crawl(site.url).status().pages == PAGES + 1
 
 
+def test_noindex_means_nothing_where_the_way_to_a_page_says_it_too(serve, crawl):
+    tabs = {f"/orders/{n}?tab=notes": article((n, "notes"), NOINDEX) for n in range(5)}
+    orders = {f"/orders/{n}": article(n, NOINDEX + anchors("?tab=notes")) for n in range(5)}
+    site = serve(
+        {"/": page(NOINDEX + anchors("/orders/")), "/orders/": page(NOINDEX + anchors(*orders))} | orders | tabs
+    )
+    assert sum(record.is_content for record in crawl(site.url).records()) == 12
+
+
 def test_views_that_are_the_only_way_to_content_are_fetched(serve, crawl):
     routes = wiki("/w.php?title={}&action=info", lambda name: page(NOINDEX + anchors(f"/notes/{name}-notes")))
     routes |= {f"/notes/{name_of(n)}-notes": article(("notes", n)) for n in range(PAGES)}
