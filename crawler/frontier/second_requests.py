@@ -113,7 +113,8 @@ class SecondRequests:
             at_stake = {entry for entry in entries if entry.is_held and self._rows.target(entry.id)[0].copy}
             return [*sorted(at_stake), *samples.of_errors([entry for entry in entries if entry not in at_stake])]
         is_of_pages = retry.has_body_to_save(self._status_of(entries[0]))
-        return samples.of_duplicates(entries) if is_of_pages else samples.of_errors(entries)
+        least = 2 if any(entry.is_held for entry in entries) else 1  # the others were expected to be alike
+        return samples.of_duplicates(entries, least) if is_of_pages else samples.of_errors(entries)
 
     def _status_of(self, entry: Entry) -> int:
         visit = self._provisional.answer_of(entry)

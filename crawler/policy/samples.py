@@ -13,13 +13,13 @@ def of_errors(group: list[T]) -> list[T]:
     return _spread(group, _ASKED_IN_FULL + isqrt(len(group)))
 
 
-def of_duplicates(group: list[T]) -> list[T]:
+def of_duplicates(group: list[T], least: int) -> list[T]:
     """Pages that say the same are most likely all true or all false."""
-    return _spread(group, min(2 + len(group) // 8, _ASKED_IN_FULL + isqrt(len(group))))
+    return _spread(group, min(least + len(group) // 8, _ASKED_IN_FULL + isqrt(len(group))))
 
 
 def _spread(group: list[T], count: int) -> list[T]:
     """Evenly from the first to the last, so that the sample meets any long spell of false answers."""
     if len(group) <= count:
         return group
-    return [group[number * (len(group) - 1) // (count - 1)] for number in range(count)]
+    return [group[number * (len(group) - 1) // max(1, count - 1)] for number in range(count)]
