@@ -173,7 +173,7 @@ class Views:
         if shown:
             self._learn(link, row.url, shown)
         else:
-            link.is_repeat = True
+            link.is_repeat = row.state != State.FAILED
         evidence.save(link)
         if not was_find:
             self._note(link)
@@ -192,8 +192,10 @@ class Views:
 
     def _is_worth_reading(self, link: Link, offered: list[Row]) -> bool:
         """Not content that a find named, unless it links to something that waits for its word."""
-        if link.group is not None and (link.rank or link.is_view or not (link.is_named and link.is_near)):
-            return True
+        if group := self._evidence.group_of(link):
+            may_be_view = link.is_view or (link.rank and not group.is_proven)
+            if may_be_view or not (link.is_named and link.is_near):
+                return True
         return any(not (other := self._evidence.link(row.id)) or self._may_improve(other) for row in offered)
 
     def _may_improve(self, link: Link) -> bool:

@@ -26,6 +26,7 @@ _COST_OF_A_SURE_VIEW = 3
 _COST_OF_A_COPY = 0.25  # real sections have stubs, copies and broken links
 _MOST_CREDIT = 200
 _WAVE = 16
+_PROVEN = 50  # finds
 _NEAR = 2  # misses in a row, from which a link is still tried
 _LOST = 20  # misses in a row, after which even a name proves nothing
 _PATIENCE_WITH_VIEWS = 30
@@ -173,6 +174,11 @@ class Group(Struct, gc=False):
         if Tie.ABOUT in miss.tie and (miss.says_noindex or (miss.is_repeat and miss.is_beside_its_page)):
             return _COST_OF_A_SURE_VIEW
         return _COST_OF_A_COPY if miss.is_repeat and not miss.rank and Tie.ABOUT not in miss.tie else 1
+
+    @property
+    def is_proven(self) -> bool:
+        """Whether it is so plainly content that its named pages need not be read."""
+        return self.finds >= _PROVEN and Tie.ABOUT not in self.tie
 
     @property
     def is_capped(self) -> bool:

@@ -253,7 +253,7 @@ REAL = {
     "numbered minutes": (lambda n: f"/events/{n}", lambda n: f"Minutes of meeting {n}: {story(n)}"),
     "photos by hash": (lambda n: f"/view?photo={token(n)}", lambda n: f'<img src="/full/{token(n)}.jpg">'),
     "forum": (lambda n: f"/board.php?f=2&t={n // 10}&start={n % 10 * 20}&sid={token('one')}", story),
-    "sorted list": (lambda n: f"/list?kind=all&sort=name&dir=up&page={n}", lambda n: f"Part number {7000 + n}"),
+    "sorted list": (lambda n: f"/list?kind=all&sort=name&dir=up&page={n}", lambda n: f"Part {7000 + n} costs {n * 7}"),
     "short folders": (lambda n: "/tree/" + "/".join(f"{n:08b}"), lambda n: ""),
 }
 
