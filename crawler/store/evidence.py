@@ -20,6 +20,8 @@ _IS_OPEN = f"stage IN ({Stage.OWED}, {Stage.UNREAD})"
 _IS_LEFT_OUT = f"stage = {Stage.LEFT_OUT}"
 
 _UNDECIDED = f"rule IN ('{Reason.UNSAMPLED}', '{Reason.VIEW}', '{Reason.TRAP}')"
+# What an earlier release left out stays so, until other settings queue it.
+_IS_OPEN_TO_EVIDENCE = f"+{_UNDECIDED} AND (+{_IS_WAITING} OR urls.id IN (SELECT id FROM evidence))"
 _IS_MEDIA = "substr(content_type, 1, 6) IN ('image/', 'video/', 'audio/') OR content_type = 'application/octet-stream'"
 _LEADS = "SELECT abs(value) FROM links, json_each(CAST(targets AS TEXT)) WHERE source = ?"
 _LINK = "stage, turn, rank, link_group, page, tie, named, near, steps, news, repeats, noindex, cost, settled"
@@ -60,7 +62,7 @@ class Evidence:
         return bool(self._database.value(f"SELECT {_UNDECIDED} FROM urls WHERE id = ?", id))
 
     def undecided_links_of(self, page: int) -> list[Row]:
-        ids = self._ids(f"SELECT id FROM urls WHERE id IN ({_LEADS} AND value > 0) AND +{_UNDECIDED}", page)
+        ids = self._ids(f"SELECT id FROM urls WHERE id IN ({_LEADS} AND value > 0) AND {_IS_OPEN_TO_EVIDENCE}", page)
         return sorted(map(self._rows.get, ids), key=lambda row: (len(row.url), turn_of(row.url)))
 
     def linked_from_plain_pages(self) -> Iterator[int]:
@@ -68,7 +70,7 @@ class Evidence:
         since, until = self._database.get("links_seen", 0), self._database.value("SELECT max(seq) FROM names") or 0
         query = f"""SELECT DISTINCT urls.id FROM names CROSS JOIN links ON source = owner
                     CROSS JOIN json_each(CAST(targets AS TEXT)) AS step CROSS JOIN urls ON urls.id = step.value
-                    WHERE seq > ? AND +{_UNDECIDED} AND in_doubt
+                    WHERE seq > ? AND {_IS_OPEN_TO_EVIDENCE} AND in_doubt
                         AND NOT EXISTS (SELECT 1 FROM evidence WHERE evidence.id = owner AND casts_doubt)"""
         yield from self._ids(query, since)
         self._database.set("links_seen", until)
