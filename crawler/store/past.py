@@ -114,6 +114,7 @@ def forget_before(database: Tables, refresh: int) -> None:
     for table in tables(database):
         database.execute(f"DELETE FROM past_{table} WHERE until < ?", (refresh,))
     database.execute("DELETE FROM refreshes WHERE number < ?", (refresh,))
+    database.execute("DELETE FROM same_texts WHERE refresh <= ?", (refresh,))
 
 
 def go_back(database: Tables, refresh: int) -> None:

@@ -41,14 +41,14 @@ def _merge_same_texts(database: Database, before: int) -> int:
     database.connection.executemany(
         "DELETE FROM same_texts WHERE id = ? AND refresh = ?", [each[:2] for each in versions]
     )
-    database.execute("DELETE FROM same_texts WHERE NOT is_same AND refresh < ?", (before,))
     return len(versions)
 
 
 def _can_stand_in(database: Database, id: int, since: int, until: int) -> bool:
     """Whether the version before `since` is to be had, and its styles and pictures were still those of the page."""
     copies = "SELECT count(*) FROM past_copies WHERE id = ? AND (until = ? OR since = ?) AND NOT gone AND NOT damaged"
-    if database.value(copies, id, since - 1, since) != 2:
+    change = f"SELECT change FROM {past.table_at('urls', since)} WHERE id = ?"  # all that format 2 knew of the text
+    if database.value(copies, id, since - 1, since) != 2 or database.value(change, id):
         return False
     parts = f"""SELECT DISTINCT digest FROM {past.table_at("links", "?2")} AS links, json_each(CAST(targets AS TEXT))
                 JOIN {past.table_at("copies", "?3")} AS part ON part.id = -value WHERE source = ?1 AND NOT gone"""

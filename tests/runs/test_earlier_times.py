@@ -3,6 +3,7 @@
 import contextlib
 import os
 import shutil
+import sqlite3
 from datetime import datetime
 
 import pytest
@@ -14,6 +15,7 @@ import crawler
 from crawler.errors import ConfigError, CrawlerError, FolderError
 from crawler.runs.build import Mode
 from crawler.store import parallel
+from crawler.store.folder import CrawlFolder
 
 pytestmark = pytest.mark.simulated
 
@@ -168,6 +170,20 @@ def test_verify_names_a_damaged_earlier_version(damage, live_through, out):
     assert (found.url, found.file, found.as_of) == (live_through.site.url + "notice", f"previous/{kept}", 0)
     with pytest.raises(CrawlerError, match="damaged"):
         notice(out, 0)
+
+
+def test_a_folder_on_a_full_disk_can_be_read(live_through, cli, out):
+    resource = pytest.importorskip("resource")
+    live_through(edition("amber"), edition("birch"))
+    copy = shutil.copytree(out, out.with_name("copy"), ignore=shutil.ignore_patterns("crawl.db*"))
+    with CrawlFolder(out) as folder, contextlib.closing(sqlite3.connect(copy / "crawl.db")) as database:
+        folder.database.connection.backup(database)  # with no log beside it, as after a run
+
+    def let_no_file_grow():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0))
+
+    assert "birch" in cli("diff", copy, preexec_fn=let_no_file_grow).stdout
+    assert "previous/" in cli("export", copy, "--as-of=0", "--format=csv", "-o-", preexec_fn=let_no_file_grow).stdout
 
 
 def test_a_first_crawl_keeps_no_history(serve, crawl, out):
