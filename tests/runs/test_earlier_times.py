@@ -48,7 +48,8 @@ def live_through(serve, crawl, simulation, out):
             site.routes.update(routes)
             crawl(site.url, **settings)
             kept.append(files_in(out / "pages"))
-            simulation.wait(DAY)
+            if simulation:
+                simulation.wait(DAY)
         return kept
 
     run.site = site
