@@ -14,7 +14,7 @@ from crawler import limits
 from crawler.config import Settings, values
 from crawler.errors import ConfigError
 from crawler.extras import require
-from crawler.fetch import Problem
+from crawler.fetch import Problem, lookups
 from crawler.fetch.framing import TolerantRequest, TolerantResponse
 from crawler.fetch.tls import tls_context
 from crawler.model import Reason
@@ -22,7 +22,7 @@ from crawler.policy.addresses import AddressGuard, is_private, private_among
 from crawler.policy.suffixes import is_address
 from crawler.urls import host_of, origin_of
 
-_LOOKUPS_AT_ONCE = 64
+_LONGEST_LOOKUP = 6  # seconds for which one of several entry hosts may keep the others from starting
 _IDLE_SECONDS = 15  # after which aiohttp closes a connection
 
 
@@ -87,7 +87,7 @@ class GuardedResolver(AbstractResolver):
 
 async def addresses_of(urls: Iterable[str], proxies: Proxies, resolver: AbstractResolver) -> dict[str, list[str]]:
     """For each host of `urls`; none if its lookup fails. A proxy does its own lookups, so none is made for it."""
-    turn = asyncio.Semaphore(_LOOKUPS_AT_ONCE)
+    turn = asyncio.Semaphore(lookups.AT_ONCE)
 
     async def look_up(host: str, url: str) -> list[str]:
         if is_address(host) or is_private(host):
@@ -95,7 +95,7 @@ async def addresses_of(urls: Iterable[str], proxies: Proxies, resolver: Abstract
         if proxies.for_url(url):
             return []
         try:
-            async with turn:
+            async with turn, asyncio.timeout(_LONGEST_LOOKUP if len(hosts) > 1 else None):
                 return [each["host"] for each in await resolver.resolve(host, 0, socket.AF_UNSPEC)]
         except (OSError, UnicodeError):
             return []
@@ -115,9 +115,11 @@ class Sessions:
     def __init__(self, settings: Settings, guard: AddressGuard, resolver: AbstractResolver | None = None) -> None:
         self._tls = tls_context(settings)
         self._guard = guard
-        self._resolver = resolver or aiohttp.ThreadedResolver()  # the system's, so that its hosts file counts
+        self._resolver = resolver or lookups.resolver_for(settings)
         self._proxies = Proxies(settings.proxy)
-        self._most_kept_open = max(2, os.sysconf("SC_OPEN_MAX") // 8) if hasattr(os, "sysconf") else 64
+        files = os.sysconf("SC_OPEN_MAX") if hasattr(os, "sysconf") else 1024
+        # Each origin may leave eight connections idle, and the requests in flight need descriptors of their own.
+        self._most_kept_open = max(2, (files - min(files // 2, settings.most_in_flight)) // 8)
         self._last_used: dict[str, float] = {}  # by origin, oldest first
         self._open: dict[tuple[str | None, bool, bool], aiohttp.ClientSession] = {}
 

@@ -2,10 +2,8 @@
 
 from contextlib import AbstractAsyncContextManager
 
-import aiohttp
-
 from crawler.config import Settings
-from crawler.fetch import Client, network
+from crawler.fetch import Client, lookups, network
 from crawler.workers import Pool, open_pool
 from crawler.workers.visit import VisitSetup
 
@@ -19,4 +17,6 @@ class Network:
 
     async def addresses(self, settings: Settings) -> dict[str, list[str]]:
         """Of each entry URL's host."""
-        return await network.addresses_of(settings.urls, network.Proxies(settings.proxy), aiohttp.ThreadedResolver())
+        return await network.addresses_of(
+            settings.urls, network.Proxies(settings.proxy), lookups.resolver_for(settings)
+        )
