@@ -8,7 +8,7 @@ from msgspec.structs import asdict
 
 from crawler.api.inspection import error_about
 from crawler.model import Reason
-from crawler.report.findings import Finding, LinkCheck
+from crawler.report.findings import Finding, LinkCheck, Redirects
 from crawler.report.listed import ListCheck
 from crawler.report.verdicts import Health
 from crawler.store.folder import CrawlFolder, Status
@@ -27,12 +27,13 @@ _HINTS: dict[str, str] = dict.fromkeys(OUTSIDE, " (--external-links checks these
 _HINTS[Reason.VIEW] = " (a crawl with --views fetches these)"
 
 
-class Place(Struct):
-    """A page or file that holds a link."""
+class Place(Struct, omit_defaults=True):
+    """A link, with the page or file that holds it."""
 
     url: str
     kind: str
     text: str
+    times: int = 1  # that the page has it with this text
 
 
 class LinkFinding(Struct):
@@ -42,6 +43,19 @@ class LinkFinding(Struct):
     redirects_to: str | None
     in_baseline: bool
     found_on: list[Place]
+    new: bool = False  # since the refresh before
+
+    @property
+    def pages(self) -> int:
+        return len({place.url for place in self.found_on})
+
+
+class FixedLink(Struct):
+    """It was broken before the latest refresh."""
+
+    url: str
+    reason: str
+    pages: int  # that linked to it
 
 
 class Hop(Struct):
@@ -74,6 +88,8 @@ class CheckResult(CheckHead):
     broken: list[LinkFinding]
     could_not_tell: list[LinkFinding]
     urls: list[ListedUrl]  # of a list, in its order
+    fixed: list[FixedLink] = []
+    redirected: list[LinkFinding] = []  # permanently, if those were asked for
 
 
 class OpenCheck:
@@ -93,6 +109,8 @@ class OpenCheck:
         )
         self.coverage = coverage  # lines that say what the crawl lacks, and what to do
         self.has_baseline = check.options.baseline is not None
+        self.is_compared = check.fixed is not None  # with the folder as it was before its latest refresh
+        self.lists_redirects = check.options.redirects is not Redirects.NONE
         self.is_of_a_list = isinstance(check, ListCheck)
         self.broken_count, self.unsure_count = check.count(Health.BROKEN), check.count(Health.UNSURE)
         self.failing_count = check.count_failing() if self.has_baseline else self.broken_count
@@ -109,10 +127,16 @@ class OpenCheck:
     def could_not_tell(self) -> Iterator[LinkFinding]:
         return map(self._with_places, self._check.findings(Health.UNSURE))
 
+    def redirected(self) -> Iterator[LinkFinding]:
+        return map(self._with_places, self._check.findings(Health.MOVED))
+
+    def fixed(self) -> list[FixedLink]:
+        return [FixedLink(each.fault.url, each.fault.verdict.reason, each.held_by) for each in self._check.fixed or ()]
+
     def _with_places(self, finding: Finding) -> LinkFinding:
         url, verdict, status, redirects_to = finding.fault
         places = [Place(*holder) for holder in self._check.holders(finding)]
-        return LinkFinding(url, verdict.reason, status, redirects_to, finding.in_baseline, places)
+        return LinkFinding(url, verdict.reason, status, redirects_to, finding.in_baseline, places, finding.is_new)
 
     def urls(self) -> Iterator[ListedUrl]:
         for url, hops, end, (health, reason) in self._check.trips() if isinstance(self._check, ListCheck) else ():
@@ -126,7 +150,11 @@ class OpenCheck:
             yield f"{check.shells:>9,}  showed nothing without scripts (a crawl with --render auto runs them)"
         if check.unreadable:
             yield f"{check.unreadable:>9,}  cannot be read"
+        if self.lists_redirects:
+            yield f"{check.count(Health.MOVED):>9,}  redirected permanently"
         yield from self.coverage
+        if check.fixed or check.count_new():
+            yield f"Since the refresh before: {len(check.fixed or ()):,} fixed, {check.count_new():,} new."
         new = f", {self.failing_count:,} of them not in the baseline" if self.has_baseline and self.broken_count else ""
         doubt = f"; could not tell for {self.unsure_count:,}" if self.unsure_count else ""
         yield f"Checked {self.checked}: {count(self.broken_count, 'broken link')}{new}{doubt}."
@@ -139,4 +167,11 @@ class OpenCheck:
     def result(self) -> CheckResult:
         self.raise_if_inconclusive()
         broken, unsure = list(self.broken()), list(self.could_not_tell())
-        return CheckResult(**asdict(self.head), broken=broken, could_not_tell=unsure, urls=list(self.urls()))
+        return CheckResult(
+            **asdict(self.head),
+            broken=broken,
+            could_not_tell=unsure,
+            urls=list(self.urls()),
+            fixed=self.fixed(),
+            redirected=list(self.redirected()),
+        )

@@ -11,7 +11,7 @@ from crawler.api.inspection import Inspection, coverage, is_url
 from crawler.api.keywords import Keywords
 from crawler.errors import ConfigError
 from crawler.report.baseline import Baseline
-from crawler.report.findings import Options
+from crawler.report.findings import Options, Redirects
 from crawler.store.folder import CrawlFolder
 from crawler.store.lock import has_crawl
 from crawler.urls import parse_typed
@@ -30,6 +30,7 @@ class Question(NamedTuple):
     baseline: str | None
     external_links: bool
     anchors: bool
+    redirects: bool = False
 
 
 def check(
@@ -39,6 +40,7 @@ def check(
     baseline: FilePath | None = None,
     external_links: bool = False,
     anchors: bool = True,
+    redirects: bool = False,
     **settings: Unpack[Keywords],
 ) -> CheckResult:
     """The broken links of a crawl folder, a folder of built files, a URL or `urls_file`, as `crawler check` finds them.
@@ -47,7 +49,8 @@ def check(
     """
     subject = text_of_path(target), text_of_path(settings.pop("urls_file", None)), base_url
     with Inspection(given_to("check()", settings), settings.keys() - {"config"}) as inspection:
-        return open_check(inspection, Question(*subject, text_of_path(baseline), external_links, anchors)).result()
+        question = Question(*subject, text_of_path(baseline), external_links, anchors, redirects)
+        return open_check(inspection, question).result()
 
 
 def open_check(inspection: Inspection, question: Question) -> OpenCheck:
@@ -55,7 +58,8 @@ def open_check(inspection: Inspection, question: Question) -> OpenCheck:
     is_built = target is not None and os.path.isdir(target) and not has_crawl(Path(target))
     _refuse_contradictions(question, is_built=is_built)
     baseline = None if question.baseline is None else Baseline.read(question.baseline)
-    options = Options(question.anchors, inspection.given.get("exclude", ()), baseline)
+    redirects = Redirects.PERMANENT if question.redirects else Redirects.NONE
+    options = Options(question.anchors, inspection.given.get("exclude", ()), baseline, redirects)
     if not target:
         return _check_list(inspection, question.urls_file or "", options)
     return (_check_built if is_built else _check_crawl)(inspection, target, question, options)
@@ -66,6 +70,9 @@ def _refuse_contradictions(question: Question, *, is_built: bool) -> None:
         raise ConfigError("give one thing to check: a folder, a URL, or -i FILE")
     if question.base_url is not None and not is_built:
         raise ConfigError(f"--base-url is for a folder of built files, and {question.target or 'a list'} is not one")
+    if question.redirects and (is_built or question.urls_file):
+        why = "built files give no answers" if is_built else "the check of a list shows every hop"
+        raise ConfigError(f"--redirects is for a crawl folder or a live site: {why}")
     if question.urls_file and question.external_links:
         raise ConfigError("--external-links has no effect on a list: each of its URLs is asked for, on any site")
 

@@ -171,12 +171,20 @@ class Folder:
         baseline: FilePath | None = None,
         external_links: bool = False,
         anchors: bool = True,
+        redirects: bool = False,
         **settings: Unpack[Keywords],
     ) -> "CheckResult":
         """Its broken links. Raises CrawlerError if the check could see nothing."""
         from crawler.api.checks import check
 
-        return check(self.path, baseline=baseline, external_links=external_links, anchors=anchors, **settings)
+        return check(
+            self.path,
+            baseline=baseline,
+            external_links=external_links,
+            anchors=anchors,
+            redirects=redirects,
+            **settings,
+        )
 
     def audit(self, *, exclude: str | Sequence[str] = ()) -> "AuditResult":
         """What its pages lack. Raises CrawlerError if no page could be judged."""

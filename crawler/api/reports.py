@@ -16,6 +16,7 @@ def write_report(path: str | Path, output: str | None, observer: Observer = UNOB
     from crawler.report import html
     from crawler.report.audit import audit_site
     from crawler.report.check import check_links
+    from crawler.report.findings import Options, Redirects
 
     target = output or os.path.join(path, "report.html")
     if not output and os.path.islink(target):  # a folder from someone else may link anywhere
@@ -23,7 +24,7 @@ def write_report(path: str | Path, output: str | None, observer: Observer = UNOB
     with (
         CrawlFolder(path) as folder,
         write_file(target, folder) as file,
-        check_links(folder, observer.track) as check,
+        check_links(folder, observer.track, Options(redirects=Redirects.ALL)) as check,
         audit_site(folder, observer.track) as audit,
     ):
         status = folder.status()

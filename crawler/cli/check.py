@@ -15,6 +15,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--baseline", metavar="FILE", help="an earlier --json, whose findings do not fail the check")
     add("--external-links", action="store_true", help="also ask other sites about the links to them")
     add("--anchors", action=BooleanOptionalAction, default=True, help="check that each #anchor exists")
+    add("--redirects", action="store_true", help="also list the links that redirect permanently")
     add("--all", action="store_true", help="list every page that holds a link, even on a terminal")
     inspecting.add_arguments(parser)
 
@@ -27,7 +28,7 @@ def run(arguments: Namespace) -> int:
         raise ConfigError(f"--json and --format {arguments.format} cannot both be printed")
     form = "json" if arguments.json else arguments.format or "text"
     subject = arguments.target, arguments.list, arguments.base_url
-    question = Question(*subject, arguments.baseline, arguments.external_links, arguments.anchors)
+    question = Question(*subject, arguments.baseline, arguments.external_links, arguments.anchors, arguments.redirects)
     with inspecting.inspection_for(arguments) as inspection:
         check = open_check(inspection, question)
         inspecting.show_all(findings.written_as(form, check, inspecting.most_listed(arguments)))

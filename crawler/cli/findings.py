@@ -39,6 +39,10 @@ def _all_findings(check: OpenCheck) -> Iterator[tuple[_Heading, LinkFinding]]:
         yield _Heading.KNOWN_UNSURE if each.in_baseline else _Heading.UNSURE, each
 
 
+def _title(heading: _Heading, finding: LinkFinding) -> str:
+    return f"{heading}, new" if finding.new else heading
+
+
 def _cause(finding: LinkFinding) -> str:
     return finding.reason + (f", after a redirect to {finding.redirects_to}" if finding.redirects_to else "")
 
@@ -46,7 +50,12 @@ def _cause(finding: LinkFinding) -> str:
 def _places(finding: LinkFinding, most: int | None, hint: str = "") -> Iterator[str]:
     for place in finding.found_on[:most]:
         kind = f"  ({place.kind})" if place.kind != "link" else ""
-        yield place.url + kind + (f'  "{place.text}"' if place.text else "")
+        yield (
+            place.url
+            + kind
+            + (f'  "{place.text}"' if place.text else "")
+            + f"  {place.times} times" * (place.times > 1)
+        )
     if most and len(finding.found_on) > most:
         yield f"and {len(finding.found_on) - most:,} more{hint}"
 
@@ -56,10 +65,17 @@ def _places(finding: LinkFinding, most: int | None, hint: str = "") -> Iterator[
 
 def _as_text(check: OpenCheck, most_pages: int | None) -> Iterator[str]:
     for heading, finding in _all_findings(check):
-        yield f"{heading}: {finding.url}"
-        yield f"  {_cause(finding)}; on {count(len(finding.found_on), 'page')}:"
+        yield f"{_title(heading, finding)}: {finding.url}"
+        yield f"  {_cause(finding)}; on {count(finding.pages, 'page')}:"
         yield from (f"    {place}" for place in _places(finding, most_pages, " (--all lists them)"))
         yield ""
+    for finding in check.redirected():
+        yield f"Redirected: {finding.url}"
+        yield f"  {finding.reason}, to {finding.redirects_to}; on {count(finding.pages, 'page')}:"
+        yield from (f"    {place}" for place in _places(finding, most_pages, " (--all lists them)"))
+        yield ""
+    for fixed in check.fixed():
+        yield f"Fixed: {fixed.url}  (was {fixed.reason}; on {count(fixed.pages, 'page')})"
 
 
 def _list_as_text(check: OpenCheck) -> Iterator[str]:
@@ -77,9 +93,15 @@ def _as_json(check: OpenCheck) -> Iterator[str]:
         found: dict[str, Any] = msgspec.to_builtins(finding)
         if not check.has_baseline:
             del found["in_baseline"]
+        if not check.is_compared:
+            del found["new"]
         return found
 
     lists = {"broken": map(fields, check.broken()), "could_not_tell": map(fields, check.could_not_tell())}
+    if check.is_compared:
+        lists["fixed"] = map(msgspec.to_builtins, check.fixed())
+    if check.lists_redirects:
+        lists["redirected"] = map(fields, check.redirected())
     urls = {"urls": map(msgspec.to_builtins, check.urls())} if check.is_of_a_list else {}
     return json_lines(msgspec.to_builtins(check.head), lists | urls)
 
@@ -101,7 +123,7 @@ def _as_junit(check: OpenCheck) -> Iterator[str]:
     for heading, finding in _all_findings(check):
         tag = "failure" if heading is _Heading.FAILING else "skipped"
         yield f'<testcase classname="links" name="{_xml(finding.url)}">'
-        yield f'<{tag} message="{heading}: {_xml(_cause(finding))}">'
+        yield f'<{tag} message="{_title(heading, finding)}: {_xml(_cause(finding))}">'
         yield from map(_xml, _places(finding, None))
         yield f"</{tag}></testcase>"
     yield "</testsuite>\n</testsuites>"
@@ -123,9 +145,14 @@ def _as_annotations(check: OpenCheck) -> Iterator[str]:
         yield _annotation("warning", "\n".join(check.coverage), title="Only part of the site was checked")
     for heading, finding in _all_findings(check):
         level = "error" if heading is _Heading.FAILING else "notice" if finding.in_baseline else "warning"
-        lines = [f"{finding.url}: {_cause(finding)}; on {count(len(finding.found_on), 'page')}:"]
+        lines = [f"{finding.url}: {_cause(finding)}; on {count(finding.pages, 'page')}:"]
         lines += _places(finding, _PAGES_IN_AN_ANNOTATION)
-        yield _annotation(level, "\n".join(lines), file=check.file_of(finding.found_on[0].url), title=heading)
+        yield _annotation(
+            level, "\n".join(lines), file=check.file_of(finding.found_on[0].url), title=_title(heading, finding)
+        )
+    for finding in check.redirected():
+        lines = [f"{finding.url} has moved to {finding.redirects_to}:", *_places(finding, _PAGES_IN_AN_ANNOTATION)]
+        yield _annotation("notice", "\n".join(lines), title="Redirected")
 
 
 def _annotation(level: str, message: str, **properties: str | None) -> str:

@@ -180,7 +180,7 @@ class _Scanner:
         for kind, target in _references(site.host, file, url):
             scan.keys.add(key := url_key(target))
             if self._is_suspect(key):
-                scan.faults[key] = Holder(url, kind, "")
+                scan.faults[key] = [Holder(url, kind, "")]
         return _without_actions(site, scan, None)
 
     def _is_suspect(self, key: str) -> bool:

@@ -9,11 +9,12 @@ from typing import NamedTuple
 from crawler.errors import DamagedFile, FolderError
 from crawler.export.links import kind_outside_markup, listed_in, may_be_sitemap
 from crawler.export.source import LEFT_BY_SPIDER
-from crawler.model import Reason
+from crawler.model import Reason, State
+from crawler.policy.retry import status_line
 from crawler.policy.robots import OUR_TOKEN, Robots
 from crawler.read import Unreadable, not_found, reading
 from crawler.read.html import Document
-from crawler.report.findings import LinkCheck, Options, Track, fault_of
+from crawler.report.findings import LinkCheck, Options, Redirects, Track, fault_of
 from crawler.report.scan import Scan, scan_page
 from crawler.report.verdicts import Health, Verdict, judge
 from crawler.store import lookup
@@ -26,6 +27,7 @@ _SAYS_NOT_FOUND = Verdict(Health.BROKEN, 'the page says "not found"')
 _IS_NOT_THE_FILE = Verdict(Health.BROKEN, "a page came in place of the file")
 # Not broken for certain: the site may have a second name for its home page, or scripts that go by the path.
 _SHOWS_HOME = Verdict(Health.UNSURE, "it shows the home page")
+_PERMANENT = (301, 308)
 _NAME_FOR_HOME = re.compile(r"(?:/[a-z]{2}(?:[-_][a-z]{2,4})?)?(?:/(?:index|default|home|start)(?:\.\w+)?)?/?$", re.I)
 
 
@@ -33,13 +35,16 @@ _NAME_FOR_HOME = re.compile(r"(?:/[a-z]{2}(?:[-_][a-z]{2,4})?)?(?:/(?:index|defa
 def check_links(
     folder: CrawlFolder, track: Track, options: Options | None = None, external: CrawlFolder | None = None
 ) -> Iterator[LinkCheck]:
-    """`external` holds other sites' answers."""
-    with open_link_notes() as notes:
-        check = _CrawlCheck(folder, notes, options or Options())
-        false_pages = check.read_files(check.judge_urls(external), track)
-        check.find_holders(check.judge_false_pages(false_pages))
-        check.match_anchors()
-        check.add_starting_points()
+    """`external` holds other sites' answers. A folder that was refreshed is compared with what it held before."""
+    options = options or Options()
+    with open_link_notes() as notes, folder.before_refresh() or contextlib.nullcontext() as before:
+        check = _CrawlCheck(folder, notes, options)
+        check.run(track, external, before)
+        if before and not check.damaged:  # a page that cannot be read would seem to be mended
+            with open_link_notes() as earlier_notes:
+                earlier = _CrawlCheck(before, earlier_notes, options._replace(redirects=Redirects.NONE))
+                earlier.run(track, external, None)
+                check.compare_with(earlier)
         yield check
 
 
@@ -47,25 +52,58 @@ class _CrawlCheck(LinkCheck):
     def __init__(self, folder: CrawlFolder, notes: LinkNotes, options: Options) -> None:
         super().__init__(notes, options, origin_of(folder.home_url()))
         self._folder = folder
+        self._unchecked_keys: set[str] = set()  # of the site's own URLs that were asked for before, but not this time
 
-    def judge_urls(self, external: CrawlFolder | None) -> dict[int, str]:
-        """Gives the key of each URL that is broken or in doubt, by id."""
+    def run(self, track: Track, external: CrawlFolder | None, before: CrawlFolder | None) -> None:
+        false_pages = self.read_files(self.judge_urls(external, before), track)
+        self.find_holders(self.judge_false_pages(false_pages))
+        self.match_anchors()
+        self.add_starting_points()
+
+    def compare_with(self, earlier: LinkCheck) -> None:
+        """A fault is fixed if its target now works, or if nothing links to it any more."""
+        self._known_before = {(each.key, each.fragment) for each in earlier.faulty()}
+        still = {(each.key, each.fragment) for each in self.faulty()}
+        ended = (each for each in earlier.findings(Health.BROKEN) if (each.key, each.fragment) not in still)
+        # An anchor is not looked for in a page that is itself broken.
+        self.fixed = [each for each in ended if each.key not in self._unchecked_keys and (each.key, "") not in still]
+
+    def judge_urls(self, external: CrawlFolder | None, before: CrawlFolder | None) -> dict[int, str]:
+        """Gives the key of each URL whose holders are wanted, by id."""
         suspects = {}
         for record in lookup.unsaved(self._folder):
-            end = self._folder.end_of(record)
-            if external and lookup.is_external(end) and (asked := external.find(end.url)):
-                end = external.end_of(asked)
-                verdict = judge(end, external=True)
-            elif external and lookup.is_external(end):  # it was held back
+            chain = self._folder.follow(record)
+            # Until a refresh has asked again, the last answer stands.
+            if before and chain[-1].state == State.QUEUED and (earlier := before.by_id(chain[-1].id)):
+                chain[-1:] = before.follow(earlier)
+            if external and lookup.is_external(chain[-1]) and (asked := external.find(chain[-1].url)):
+                chain[-1:] = external.follow(asked)
+                verdict = judge(chain[-1], external=True)
+            elif external and lookup.is_external(chain[-1]):  # it was held back
                 verdict = Verdict(Health.UNCHECKED, Reason.ACTION)
             else:
-                verdict = judge(end)
+                verdict = judge(chain[-1])
             if verdict.health is Health.UNCHECKED:
-                self.unchecked[verdict.reason] += end.url == record.url
-            elif verdict.health is not Health.GOOD:
-                suspects[record.id] = self._add_fault(record, end, verdict)
+                self.unchecked[verdict.reason] += len(chain) == 1
+                if record.fetched_at:
+                    self._unchecked_keys.add(url_key(record.url))
+            if verdict.health in (Health.BROKEN, Health.UNSURE):
+                suspects[record.id] = self._add_fault(record, chain[-1], verdict)
+            elif end := self._moved_to(chain):
+                moved = Verdict(Health.MOVED, status_line(chain[0].status or 0))
+                suspects[record.id] = key = self._add_fault(record, end, moved)
+                self._faults[key] = self._faults[key]._replace(status=chain[0].status)
         self.unchecked = +self.unchecked
         return suspects
+
+    def _moved_to(self, chain: list[Record]) -> Record | None:
+        """What a link should name instead: a redirect that is only for now is not to be written into it."""
+        if self.options.redirects is Redirects.NONE or len(chain) == 1:
+            return None
+        if self.options.redirects is Redirects.ALL:
+            return chain[-1]
+        end = next((each for each in chain if not (each.redirects and each.status in _PERMANENT)), chain[0])
+        return None if end is chain[0] else end
 
     def _add_fault(self, start: Record, end: Record, verdict: Verdict) -> str:
         key = url_key(start.url)
@@ -109,7 +147,8 @@ class _CrawlCheck(LinkCheck):
 
     def match_anchors(self) -> None:
         def name_of(key: str) -> str | None:
-            target = None if key in self._faults else self._folder.by_key(key)
+            is_faulty = key in self._faults and self._faults[key].verdict.health is not Health.MOVED
+            target = None if is_faulty else self._folder.by_key(key)
             return str(self._folder.end_of(target).id) if target else None
 
         self._match_anchors(name_of)
@@ -169,7 +208,7 @@ class _Scanner:
         for id in lookup.targets(folder, record) & self._suspects.keys():
             is_loaded = record.rendered and id in lookup.parts_of(folder, record.id)  # by the page's scripts
             kind = "asset" if is_loaded else kind_outside_markup(record)
-            scan.faults.setdefault(self._suspects[id], Holder(record.url, kind, ""))
+            scan.faults.setdefault(self._suspects[id], [Holder(record.url, kind, "")])
         if not self._list_keys:
             scan.keys.clear()
         return _Scanned(scan, verdict)
@@ -177,7 +216,7 @@ class _Scanner:
     def _read(self, folder: CrawlFolder, record: Record) -> _Scanned:
         if not record.is_html:
             keys = self._keys.intersection(map(url_key, listed_in(folder, record)))
-            return _Scanned(Scan(dict.fromkeys(keys, Holder(record.url, "sitemap", ""))), None)
+            return _Scanned(Scan({key: [Holder(record.url, "sitemap", "")] for key in keys}), None)
         page = folder.document(record)
         return _Scanned(scan_page(page, self._keys.__contains__, anchors=self._anchors), _verdict_on(record, page))
 

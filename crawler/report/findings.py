@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from enum import Enum, auto
 from itertools import groupby
 from operator import itemgetter
 from typing import Any, NamedTuple
@@ -11,7 +12,7 @@ import msgspec
 
 from crawler.policy.tokens import without_tokens
 from crawler.report.baseline import Baseline
-from crawler.report.scan import Scan, lacks
+from crawler.report.scan import Scan, counted, lacks
 from crawler.report.verdicts import Health, Verdict
 from crawler.store.folder import Record
 from crawler.store.scratch.links import Holder, LinkNotes
@@ -23,13 +24,22 @@ _MAIL_STAND_IN = "/cdn-cgi/l/email-protection"  # Cloudflare's script turns it b
 _NO_ANCHOR = Verdict(Health.BROKEN, "no such anchor")
 _NO_URL = Verdict(Health.BROKEN, "not a valid URL")
 _decode_names = msgspec.json.Decoder(set[str]).decode
-_decode_texts = msgspec.json.Decoder(dict[str, str]).decode
+_decode_texts = msgspec.json.Decoder(dict[str, list[str]]).decode
+
+
+class Redirects(Enum):
+    """Which links that redirect, and are not broken, are findings too."""
+
+    NONE = auto()
+    PERMANENT = auto()
+    ALL = auto()
 
 
 class Options(NamedTuple):
     anchors: bool = True
     exclude: Sequence[str] = ()  # links that match are left out of the findings
     baseline: Baseline | None = None
+    redirects: Redirects = Redirects.NONE
 
 
 class Fault(NamedTuple):
@@ -52,6 +62,7 @@ class Finding(NamedTuple):
     key: str
     fragment: str
     in_baseline: bool
+    is_new: bool  # since the refresh before
 
 
 class LinkCheck(ABC):
@@ -63,6 +74,8 @@ class LinkCheck(ABC):
         self.unreadable = 0
         self.damaged = 0  # of those
         self.unchecked: Counter[str] = Counter()  # URLs, by reason
+        self.fixed: list[Finding] | None = None  # since the refresh before; None if there is none to compare with
+        self._known_before: set[tuple[str, str]] = set()  # the key and fragment of each fault of that time
         self._notes = notes
         self._faults: dict[str, Fault] = {}  # by key
 
@@ -81,7 +94,16 @@ class LinkCheck(ABC):
             if fault and fault.verdict.health is health and not self._is_exempt(fault.url):
                 url = self._shown(fault.url)
                 in_baseline = baseline is not None and baseline.holds(url, self.site)
-                yield Finding(fault._replace(url=url), held_by, key, fragment, in_baseline)
+                is_comparable = self.fixed is not None and health is not Health.MOVED
+                is_new = is_comparable and (key, fragment) not in self._known_before
+                yield Finding(fault._replace(url=url), held_by, key, fragment, in_baseline, is_new)
+
+    def faulty(self) -> Iterator[Finding]:
+        yield from self.findings(Health.BROKEN)
+        yield from self.findings(Health.UNSURE)
+
+    def count_new(self) -> int:
+        return 0 if self.fixed is None else sum(finding.is_new for finding in self.findings(Health.BROKEN))
 
     def count(self, health: Health) -> int:
         return sum(1 for _ in self.findings(health))
@@ -91,7 +113,7 @@ class LinkCheck(ABC):
 
     def holders(self, finding: Finding) -> Iterator[Holder]:
         found = self._notes.holders(finding.key, finding.fragment)
-        return (Holder(self._shown(url), kind, text) for url, kind, text in found)
+        return (holder._replace(url=self._shown(holder.url)) for holder in found)
 
     def _shown(self, url: str) -> str:
         return url
@@ -112,8 +134,9 @@ class LinkCheck(ABC):
 
     def _take_faults(self, scan: Scan) -> None:
         self._faults.update((href, Fault(href, _NO_URL)) for href in scan.malformed)
-        for key, holder in (scan.faults | scan.malformed).items():
-            self._notes.add_fault(key, "", holder)
+        for key, holders in (scan.faults | scan.malformed).items():
+            for holder in counted(holders):
+                self._notes.add_fault(key, "", holder)
 
     def _match_anchors(self, name_of: Callable[[str], str | None]) -> None:
         """`name_of` tells which file a key leads to."""
@@ -122,6 +145,7 @@ class LinkCheck(ABC):
                 continue
             names = _decode_names(known)
             for _, page, texts in links:
-                for fragment, text in _decode_texts(texts).items():
+                for fragment, labels in _decode_texts(texts).items():
                     if lacks(names, fragment):
-                        self._notes.add_fault(key, fragment, Holder(page, "link", text))
+                        for holder in counted([Holder(page, "link", label) for label in labels]):
+                            self._notes.add_fault(key, fragment, holder)

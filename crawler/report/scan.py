@@ -1,7 +1,7 @@
 """Reading one page for a link check: which suspect URLs it holds, and which #anchors it offers and asks for."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from urllib.parse import unquote
@@ -21,6 +21,8 @@ from crawler.urls import resolver, url_key
 _MEANT_FOR_THE_WEB = re.compile(r"\s*https?:", re.I).match
 _DROPPED_BY_BROWSERS = re.compile("[\t\r\n]")
 
+_Links = dict[str, list[LexborNode]]  # by fragment
+
 _encode = msgspec.json.Encoder().encode
 
 
@@ -28,10 +30,10 @@ _encode = msgspec.json.Encoder().encode
 class Scan:
     """The bulky parts are JSON, which passes cheaply from a worker to `LinkNotes`."""
 
-    faults: dict[str, Holder] = field(default_factory=dict)  # by a suspect's key
-    malformed: dict[str, Holder] = field(default_factory=dict)  # by an href that is no valid URL
+    faults: dict[str, list[Holder]] = field(default_factory=dict)  # by a suspect's key
+    malformed: dict[str, list[Holder]] = field(default_factory=dict)  # by an href that is no valid URL
     anchors: bytes | None = None  # a list of names; None if they cannot be known
-    anchor_links: list[tuple[str, str, bytes]] = field(default_factory=list)  # (key, this page, {fragment: text})
+    anchor_links: list[tuple[str, str, bytes]] = field(default_factory=list)  # (key, this page, {fragment: texts})
     keys: set[str] = field(default_factory=set)  # of what it refers to
     is_page: bool = False
     unreadable: bool = False
@@ -43,20 +45,20 @@ def scan_page(page: Document, is_suspect: Callable[[str], bool], *, anchors: boo
     """`is_suspect` tells, by its key, whether the holders of a URL are wanted."""
     scan = Scan(is_page=True, shell=is_shell(page))
     resolve = resolver(page.base, page.encoding)
-    wanted: dict[str, dict[str, LexborNode]] = defaultdict(dict)
+    wanted: dict[str, list[_Links]] = defaultdict(list)
     for address, links in _links_by_address(page).items():
         if url := resolve(address):
             scan.keys.add(key := url_key(url))
             if is_suspect(key):
-                scan.faults.setdefault(key, _first_holder(page, links))
-            elif len(links) > 1 or "" not in links:
-                wanted[key].update(links)
+                scan.faults.setdefault(key, []).extend(_holders(page, links))
+            if len(links) > 1 or "" not in links:
+                wanted[key].append(links)
         elif _MEANT_FOR_THE_WEB(address):
             href = _DROPPED_BY_BROWSERS.sub("", address).strip()[: limits.URL_LENGTH]
-            scan.malformed.setdefault(without_tokens(href), _first_holder(page, links))
+            scan.malformed.setdefault(without_tokens(href), []).extend(_holders(page, links))
     for url, node in Routes(page).anchors(page):
         if is_suspect(key := url_key(url)):
-            scan.faults.setdefault(key, Holder(page.url, "link", link_text(node)))
+            scan.faults.setdefault(key, []).append(Holder(page.url, "link", link_text(node)))
     forwards = False
     for reference in page.references_outside_anchors():
         for href in reference.hrefs():
@@ -64,33 +66,44 @@ def scan_page(page: Document, is_suspect: Callable[[str], bool], *, anchors: boo
             if url := resolve(href):
                 scan.keys.add(key := url_key(url))
                 if is_suspect(key):
-                    scan.faults.setdefault(key, Holder(page.url, kind_of(reference), link_text(reference.node)))
+                    holder = Holder(page.url, kind_of(reference), link_text(reference.node))
+                    scan.faults.setdefault(key, []).append(holder)
     if anchors:
         # A page that scripts fill in, or that sends its reader on, may honour anchors that it does not show.
         _note_anchors(page, None if scan.shell or forwards else _anchor_names(page), wanted, scan)
     return scan
 
 
-def _first_holder(page: Document, links: dict[str, LexborNode]) -> Holder:
-    return Holder(page.url, "link", link_text(next(iter(links.values()))))
+def counted(holders: list[Holder]) -> list[Holder]:
+    """Links that look alike are listed once, with their number."""
+    return [holder._replace(times=times) for holder, times in Counter(holders).items()]
 
 
-def _note_anchors(page: Document, names: set[str] | None, wanted: dict[str, dict[str, LexborNode]], scan: Scan) -> None:
+def _holders(page: Document, links: _Links) -> list[Holder]:
+    return [Holder(page.url, "link", link_text(node)) for nodes in links.values() for node in nodes]
+
+
+def _note_anchors(page: Document, names: set[str] | None, wanted: dict[str, list[_Links]], scan: Scan) -> None:
     own_key = url_key(page.url)
-    for key, links in wanted.items():
+    for key, spellings in wanted.items():
         settled = names or () if key == own_key else ()  # most anchors are the page's own
-        if texts := {name: link_text(node) for name, node in links.items() if name and name not in settled}:
+        texts: dict[str, list[str]] = {}
+        for links in spellings:
+            for name, nodes in links.items():
+                if name and name not in settled:
+                    texts.setdefault(name, []).extend(map(link_text, nodes))
+        if texts:
             scan.anchor_links.append((key, page.url, _encode(texts)))
     scan.anchors = None if names is None else _encode(names)
 
 
-def _links_by_address(page: Document) -> dict[str, dict[str, LexborNode]]:
-    """The first element for each href, by the parts before and after its #."""
-    found: dict[str, dict[str, LexborNode]] = defaultdict(dict)
+def _links_by_address(page: Document) -> dict[str, _Links]:
+    """The elements of each href, by the parts before and after its #."""
+    found: dict[str, _Links] = defaultdict(dict)
     for node in (*page.anchors, *page.elements.get("area", ())):
         if href := node.attrs.get("href") or node.attrs.get("xlink:href"):
             address, _, fragment = href.partition("#")
-            found[address].setdefault(fragment.rstrip(), node)
+            found[address].setdefault(fragment.rstrip(), []).append(node)
     return found
 
 
@@ -112,5 +125,5 @@ def text_of_link(page: Document, url: str) -> str:
     resolve, key = resolver(page.base, page.encoding), url_key(url)
     for address, links in _links_by_address(page).items():
         if url_key(resolve(address) or "") == key:
-            return _first_holder(page, links).text
+            return _holders(page, links)[0].text
     return ""

@@ -11,6 +11,7 @@ class Health(Enum):
     GOOD = auto()
     BROKEN = auto()
     UNSURE = auto()  # asked for, but a person with a browser may well fare better
+    MOVED = auto()  # it works, by way of a redirect
     UNCHECKED = auto()
 
 

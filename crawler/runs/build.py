@@ -185,6 +185,10 @@ class Crawl:
                 raise
         if self.refreshing:
             await unlist_template_edits(self.folder, self._rows.history, self._notify)
+        if self.refreshing and not (plan.scrapes or frontier.hosts.stops or self._rows.count(State.QUEUED)):
+            from crawler.runs.dead_ends import drop_unlinked_errors
+
+            drop_unlinked_errors(self.folder, self._rows)
         self._record_ending(frontier, project.finish() if project else _lack_of_entries(self.folder.entries()))
         self._write_items()
         if self.refreshing:

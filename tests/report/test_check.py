@@ -31,7 +31,7 @@ def found(folder, health=Health.BROKEN, external=None, **options):
         return {
             finding.fault.url.removeprefix(origin): (
                 finding.fault.verdict.reason,
-                sorted((url.removeprefix(origin), kind, text) for url, kind, text in check.holders(finding)),
+                sorted((url.removeprefix(origin), kind, text) for url, kind, text, _ in check.holders(finding)),
             )
             for finding in check.findings(health)
         }

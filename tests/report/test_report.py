@@ -6,7 +6,7 @@ from contextlib import ExitStack, closing
 from urllib.parse import quote
 
 import pytest
-from sites import Answer, error, file, links, page, redirect
+from sites import Answer, error, file, links, page, redirect, story
 
 from crawler.cli import report
 from crawler.export.output import OutputError
@@ -263,3 +263,54 @@ def test_an_action_is_no_link(serve, crawl, view):
     tab.wait_for_selector("a.url")
     assert tab.locator("a.url").count() == 7
     assert tab.eval_on_selector_all("a.url[href]", "all => all.map(a => a.href)") == [site.url, f"{site.url}a"]
+
+
+@pytest.mark.simulated
+def test_the_report_of_a_refresh_says_what_was_fixed_and_leads_to_the_pages_behind_each_fault(serve, crawl, view):
+    def article(name, markup):
+        return page(f"<title>{name}</title>{story(name)}{markup}")
+
+    menu = "<a href=/a>A</a><a href=/b>B</a><a href=/#nowhere>Top</a>"
+    routes = {"/a": article("Café", menu + "<a href=/old>Old</a>"), "/b": article("b", menu + "<a href=/moved>M</a>")}
+    routes |= {"/old": redirect("/lost", 301), "/moved": redirect("/a", 301), "/crash": error(500)}
+    site = serve(routes | {"/": article("home", menu + "<a href=/abuot>Us</a><a href=/fair>Fair</a>"), "/fair": page()})
+    crawl(site.url, retries=0)
+    site.routes["/"] = article("home", menu + "<a href=/crash>One</a><a href=/crash>Two</a>")
+    del site.routes["/fair"]
+    crawl(mode=Mode.REFRESH)
+    tab = view()
+
+    tab.keyboard.press("Tab")
+    assert tab.evaluate("document.activeElement.textContent") == "Skip to the lists"
+    tab.keyboard.press("Enter")
+    assert tab.evaluate("document.activeElement.id") == "lists"
+    tab.fill("#search", "CAFE")
+    assert listed(tab) == ["/a"]
+
+    numbers = [int(text.split()[0]) for text in tab.locator("#fix .number").all_text_contents()]
+    assert numbers == sorted(numbers, reverse=True) and "no such anchor /#nowhere 3 pages" in words(tab, "#fix .line")
+    assert "Orphan pages were not looked for" in words(tab, "#fix")
+    tab.click("#since a:has-text('fixed')")
+    assert listed(tab) == ["/abuot"]
+    tab.click("#since a:has-text('new')")
+    assert listed(tab) == ["/crash"]
+
+    tab.click("#coverage a:text-is('1 URL failed')")
+    tab.click("td.places a")
+    assert listed(tab) == ["/"] and words(tab, "td small") == "“One”, “Two”"
+    tab.click("#totals a:has-text('Errors')")
+    assert sorted(listed(tab)) == ["/crash", "/lost"]
+    tab.click("tr:has-text('/lost') td.places a")
+    assert listed(tab) == ["/a"]
+    tab.click("#tabs >> text=Redirects")
+    tab.click("tr:has-text('/moved') td.places a")
+    assert listed(tab) == ["/b"]
+
+
+@pytest.mark.simulated
+def test_the_report_gives_each_site_its_verdict(serve, crawl, view):
+    good, closed = serve({"/": page()}), serve({"/": error(403)})
+    crawl(good.url, closed.url)
+    tab = view()
+    tab.click("#coverage a:has-text('1 not complete')")
+    assert listed(tab) == [f"127.0.0.1:{closed.port}"] and "403" in words(tab, "td small")

@@ -2,9 +2,10 @@
 
 import base64
 import hashlib
+import heapq
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from datetime import UTC, datetime
-from itertools import islice, takewhile
+from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import urlencode
@@ -14,9 +15,10 @@ import msgspec
 from markupsafe import Markup
 
 from crawler.report.audit import Audit
+from crawler.report.audit.kinds import Kind
 from crawler.report.findings import LinkCheck
 from crawler.report.html.figures import Figures
-from crawler.report.html.tables import actions, link_rows, readable, tables
+from crawler.report.html.tables import LinkRow, actions, link_rows, pages_behind, readable, tables
 from crawler.report.verdicts import Health
 from crawler.store.folder import CrawlFolder, Status
 from crawler.store.url_patterns import requests_by_pattern
@@ -43,7 +45,7 @@ def render(
         autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
     environment.filters.update(formats, number="{:,}".format, readable=readable, json=_json, json_rows=_json_rows)
-    script, figures = _source("page.js"), Figures(folder)
+    script, figures = _source("page.js"), Figures(folder, pages_behind(check))
     return environment.from_string(_source("page.html")).generate(
         signature=Markup(_SIGNATURE),
         style=Markup(_source("page.css")),
@@ -57,12 +59,27 @@ def render(
         check=check,
         broken=check.count(Health.BROKEN),
         unsure=check.count(Health.UNSURE),
-        worst_links=list(takewhile(lambda row: row.verdict == "broken", islice(link_rows(check), _WORST_LINKS))),
+        to_fix=_to_fix(check, audit),
+        worst_links=_WORST_LINKS,
         audit=audit,
-        tables=tables(folder, check, audit),
+        tables=tables(folder, coverage.status, check, audit),
         actions=list(actions(folder)),
         view=_view,
     )
+
+
+class _Fix(NamedTuple):
+    pages: int
+    link: LinkRow | None
+    kind: Kind | None
+
+
+def _to_fix(check: LinkCheck, audit: Audit) -> list[_Fix]:
+    """The worst broken links and each kind of the audit's findings, by the pages affected."""
+    broken = (row for row in link_rows(check) if row.verdict == "broken")
+    links = [_Fix(row.pages, row, None) for row in heapq.nlargest(_WORST_LINKS, broken, key=lambda row: row.pages)]
+    kinds = [_Fix(number, None, kind) for kind, number in audit.counts().items()]
+    return sorted(links + kinds, key=lambda fix: -fix.pages)
 
 
 def _view(name: str, **filters: str) -> str:

@@ -2,7 +2,7 @@
 
 import heapq
 from collections import Counter, defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from crawler.report.html.tables import DEEPEST, SPEEDS, UrlRow, clicks_label, records_with_rows
@@ -34,15 +34,17 @@ class Ranking:
 
 
 class Figures:
-    def __init__(self, folder: CrawlFolder) -> None:
+    def __init__(self, folder: CrawlFolder, behind: Mapping[str, int]) -> None:
         self.counts: dict[str, Counter[Any]] = {field: Counter() for field in _COUNTED}  # of each value of a field
         self.patterns: dict[str | None, Counter[str]] = defaultdict(Counter)  # of what was left out, by reason
         self.unvisited: Counter[str | None] = Counter()  # the site's own URLs that were left out, by reason
         self.slowest = Ranking(lambda row: row.time)
         self.largest = Ranking(lambda row: row.size)
         self.last_fetch = 0.0
-        for record, row in records_with_rows(folder):
+        self.has_sitemap = False
+        for record, row in records_with_rows(folder, behind):
             self._count(row)
+            self.has_sitemap |= record.met.listed
             self.last_fetch = max(self.last_fetch, record.fetched_at or 0)
             if row.reason and record.rule not in lookup.ON_OTHER_HOSTS:
                 self.unvisited[row.reason] += 1

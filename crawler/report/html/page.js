@@ -9,8 +9,8 @@
 const PAGE_ROWS = 50;
 const [ADDRESS, NOTE] = [0, 1]; // the first two fields of every row
 const TONES = {
-  ...{ saved: "good", error: "bad", gone: "bad", failed: "bad", broken: "bad" },
-  ...{ queued: "plain", redirected: "plain", skipped: "plain", empty: "plain" },
+  ...{ saved: "good", error: "bad", gone: "bad", failed: "bad", broken: "bad", complete: "good" },
+  ...{ queued: "plain", redirected: "plain", skipped: "plain", empty: "plain", earlier: "plain" },
 };
 const LARGEST_FIRST = ["size", "time", "number", "places"];
 
@@ -67,8 +67,9 @@ function spellings(word) {
   return [...new Set([word, decoded].map(folded))];
 }
 
+// Only accents go: the marks of other scripts, such as Devanagari's vowels, are letters.
 function folded(text) {
-  return text.normalize().toLowerCase();
+  return text.toLowerCase().normalize("NFD").replace(/[\u0300-\u036f]/g, "").normalize();
 }
 
 function searchable(list, row) {
@@ -137,7 +138,8 @@ const FORMATS = {
   url: (url, row) => element("div", {}, address(url), element("small", { dir: "auto" }, row[NOTE])),
   state: (text) => element("span", { className: `tag ${TONES[text] ?? "warn"}` }, text),
   places: (count, row) => {
-    const href = `#${new URLSearchParams({ list: "places", target: row[ADDRESS] })}`;
+    const isError = row[shown.fields.indexOf("outcome")] === "error"; // links may reach it through redirects
+    const href = `#${new URLSearchParams({ list: "places", [isError ? "end" : "target"]: row[ADDRESS] })}`;
     return element("a", { href }, `${number(count)} ${count === 1 ? "page" : "pages"}`);
   },
   time: (milliseconds) => `${number(milliseconds)} ms`,

@@ -3,7 +3,9 @@
 import contextlib
 import re
 from bisect import bisect
-from collections.abc import Iterable, Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import groupby
 from typing import Any, NamedTuple
 from urllib.parse import unquote
 
@@ -13,14 +15,15 @@ from crawler.report.audit import Audit
 from crawler.report.findings import Finding, LinkCheck
 from crawler.report.verdicts import Health
 from crawler.store import lookup
-from crawler.store.folder import CrawlFolder, Record
+from crawler.store.folder import CrawlFolder, Record, Status
 from crawler.store.privacy import had_login
+from crawler.store.scratch.links import Holder
 
 DEEPEST = 8
 _TIMES = {0.01: "10 ms", 0.03: "30 ms", 0.1: "100 ms", 0.3: "300 ms", 1: "1 s", 3: "3 s"}
 _TIME_LIMITS = list(_TIMES)
 SPEEDS = [*(f"<{label}" for label in _TIMES.values()), "longer"]
-_VERDICTS = {Health.BROKEN: "broken", Health.UNSURE: "could not tell"}
+_VERDICTS = {Health.BROKEN: "broken", Health.UNSURE: "could not tell", Health.MOVED: "redirect"}
 _OUTCOMES: dict[str, str] = {
     **dict.fromkeys((State.ERROR, State.GONE, State.FAILED), "error"),
     **dict.fromkeys((State.SKIPPED, State.SET_ASIDE), "left out"),
@@ -55,6 +58,7 @@ class UrlRow(NamedTuple):
     size: int | None
     time: int | None
     depth: int | None
+    pages: int | None  # that link to an error or a redirect
     # The rest are what the report's numbers count, and so what their links filter by.
     outcome: str
     answer: str | None
@@ -71,6 +75,21 @@ class LinkRow(NamedTuple):
     verdict: str
     problem: str
     pages: int
+    since: str | None  # whether it is new, if the folder was refreshed
+
+
+class FixedRow(NamedTuple):
+    url: str
+    note: str
+    problem: str
+    pages: int
+
+
+class SiteRow(NamedTuple):
+    site: str
+    note: str
+    verdict: str
+    pages: int
 
 
 class PlaceRow(NamedTuple):
@@ -78,6 +97,8 @@ class PlaceRow(NamedTuple):
     note: str
     kind: str
     target: str
+    verdict: str
+    end: str  # where the target's redirects lead
 
 
 class AuditRow(NamedTuple):
@@ -92,39 +113,77 @@ class RedirectRow(NamedTuple):
     note: str
     hops: int
     status: int | None
+    pages: int | None
 
 
-def tables(folder: CrawlFolder, check: LinkCheck, audit: Audit) -> list[Table]:
+def pages_behind(check: LinkCheck) -> Counter[str]:
+    """For each error and redirect, how many rows of the list of places lead to it."""
+    pages: Counter[str] = Counter()
+    for finding in _findings(check):
+        fault = finding.fault
+        pages[fault.url] += finding.held_by
+        if fault.redirects_to and fault.verdict.health is not Health.MOVED:
+            pages[fault.redirects_to] += finding.held_by
+    return pages
+
+
+def tables(folder: CrawlFolder, status: Status, check: LinkCheck, audit: Audit) -> list[Table]:
+    behind = pages_behind(check)
     of_urls = [
         *(Column("url", "URL", "url"), Column("state", "State", "state"), Column("status", "Status")),
         *(Column("type", "Type"), Column("size", "Size", "size"), Column("time", "Time", "time")),
-        Column("depth", "Depth", "number"),
+        *(Column("depth", "Depth", "number"), Column("pages", "Found on", "places")),
     ]
     of_links = [
         *(Column("url", "Target", "url"), Column("verdict", "Verdict", "state"), Column("problem", "Problem")),
         Column("pages", "Found on", "places"),
+        *([Column("since", "Since", "state")] if check.fixed is not None else []),
     ]
     of_places = [Column("url", "Page", "url"), Column("kind", "Kind"), Column("target", "Leads to", "address")]
     of_audit = [Column("url", "Page", "url"), Column("kind", "Kind", "state"), Column("advice", "What to do", "prose")]
     of_redirects = [Column("url", "From", "url"), Column("hops", "Hops", "number"), Column("status", "Final status")]
-    url_rows = (row for _, row in records_with_rows(folder))
+    of_redirects.append(Column("pages", "Found on", "places"))
+    url_rows = (row for _, row in records_with_rows(folder, behind))
     findings = (AuditRow(readable(url), readable(fact), kind, kind.advice) for kind, url, fact in audit.findings())
-    return [
+    found = [
         Table("urls", "All URLs", UrlRow._fields, of_urls, ["outcome", "state"], url_rows),
         Table("links", "Broken links", LinkRow._fields, of_links, ["verdict"], link_rows(check)),
-        Table("places", "Pages with broken links", PlaceRow._fields, of_places, ["kind"], _place_rows(check)),
+        Table("places", "Where the links are", PlaceRow._fields, of_places, ["verdict", "kind"], _place_rows(check)),
         Table("audit", "Audit", AuditRow._fields, of_audit, ["kind"], findings),
-        Table("redirects", "Redirects", RedirectRow._fields, of_redirects, ["hops"], _redirect_rows(folder)),
+        Table("redirects", "Redirects", RedirectRow._fields, of_redirects, ["hops"], _redirect_rows(folder, behind)),
     ]
+    if check.fixed is not None:
+        columns = [Column("url", "Target", "url"), Column("problem", "Was"), Column("pages", "Was on pages", "number")]
+        fixed = (
+            FixedRow(readable(each.fault.url), "", each.fault.verdict.reason, each.held_by) for each in check.fixed
+        )
+        found.append(Table("fixed", "Fixed", FixedRow._fields, columns, [], fixed))
+    if len(status.sites) > 1:
+        columns = [
+            Column("site", "Site", "url"),
+            Column("verdict", "Verdict", "state"),
+            Column("pages", "Pages", "number"),
+        ]
+        sites = (
+            SiteRow(each.site, each.reason, "complete" if each.complete else "not complete", each.pages)
+            for each in status.sites
+        )
+        found.append(Table("sites", "Sites", SiteRow._fields, columns, ["verdict"], sites))
+    return found
 
 
-def records_with_rows(folder: CrawlFolder) -> Iterator[tuple[Record, UrlRow]]:
+def records_with_rows(folder: CrawlFolder, behind: Mapping[str, int]) -> Iterator[tuple[Record, UrlRow]]:
     changed = {record.id for record in folder.changes()}
-    return ((record, _url_row(record, is_changed=record.id in changed)) for record in folder.records())
+    return (
+        (record, _url_row(record, behind.get(record.url), is_changed=record.id in changed))
+        for record in folder.records()
+    )
 
 
-def _url_row(record: Record, *, is_changed: bool) -> UrlRow:
+def _url_row(record: Record, pages: int | None, *, is_changed: bool) -> UrlRow:
     status, outcome, elapsed = record.shown_status, _outcome(record), record.elapsed or 0
+    if record.state == State.GONE and not pages:  # it was removed, and so were the links to it
+        outcome = "gone"
     is_left_out = outcome == "left out"
     return UrlRow(
         url=readable(record.url),
@@ -135,6 +194,7 @@ def _url_row(record: Record, *, is_changed: bool) -> UrlRow:
         size=record.size,
         time=round(elapsed * 1000) if status else None,
         depth=record.depth,
+        pages=pages if outcome in ("error", "redirect") else None,
         outcome=outcome,
         answer=str(status) if status else "no answer" if record.state == State.FAILED else None,
         speed=SPEEDS[bisect(_TIME_LIMITS, elapsed)] if status else None,
@@ -182,24 +242,34 @@ def _findings(check: LinkCheck) -> Iterator[Finding]:
 
 
 def link_rows(check: LinkCheck) -> Iterator[LinkRow]:
-    for finding in _findings(check):
+    for finding in check.faulty():
         url, verdict, _, end = finding.fault
         note = f"→ {readable(end)}" if end else ""
-        yield LinkRow(readable(url), note, _VERDICTS[verdict.health], verdict.reason, finding.held_by)
+        since = None if check.fixed is None else "new" if finding.is_new else "earlier"
+        yield LinkRow(readable(url), note, _VERDICTS[verdict.health], verdict.reason, finding.held_by, since)
 
 
 def _place_rows(check: LinkCheck) -> Iterator[PlaceRow]:
+    """One for each page, with all of its links to the target."""
     for finding in _findings(check):
-        target = readable(finding.fault.url)
-        for url, kind, text in check.holders(finding):
-            yield PlaceRow(readable(url), f"“{text}”" if text else "", kind, target)
+        fault = finding.fault
+        target, end = readable(fault.url), readable(fault.redirects_to or fault.url)
+        for url, group in groupby(check.holders(finding), lambda holder: holder.url):
+            links = list(group)
+            note = ", ".join(_label(link, is_alone=len(links) == 1) for link in links)
+            yield PlaceRow(readable(url), note, links[0].kind, target, _VERDICTS[fault.verdict.health], end)
 
 
-def _redirect_rows(folder: CrawlFolder) -> Iterator[RedirectRow]:
+def _label(link: Holder, *, is_alone: bool) -> str:
+    text = f"“{link.text}”" if link.text else "" if is_alone and link.times == 1 else link.kind
+    return text + f" {link.times} times" * (link.times > 1)
+
+
+def _redirect_rows(folder: CrawlFolder, behind: Mapping[str, int]) -> Iterator[RedirectRow]:
     for chain in lookup.redirects(folder):
         steps = (f"{each.status} → {readable(each.location or '')}" for each in chain if each.redirects)
-        hops = sum(each.redirects for each in chain)
-        yield RedirectRow(readable(chain[0].url), " ".join(steps), hops, chain[-1].shown_status)
+        hops, start = sum(each.redirects for each in chain), chain[0].url
+        yield RedirectRow(readable(start), " ".join(steps), hops, chain[-1].shown_status, behind.get(start))
 
 
 def readable(url: str) -> str:

@@ -15,6 +15,7 @@ class Holder(NamedTuple):
     url: str
     kind: str  # link, image, script...
     text: str
+    times: int = 1  # that the page has this very link
 
 
 class LinkNotes:
@@ -26,8 +27,8 @@ class LinkNotes:
         connection.executescript(
             """CREATE TABLE anchors (page BLOB PRIMARY KEY, names BLOB);
                CREATE TABLE anchor_links (target TEXT, page TEXT, texts BLOB);
-               CREATE TABLE faults (target TEXT, fragment TEXT, page TEXT, kind TEXT, text TEXT);
-               CREATE UNIQUE INDEX by_target ON faults (target, fragment, page);
+               CREATE TABLE faults (target TEXT, fragment TEXT, page TEXT, kind TEXT, text TEXT, times INTEGER);
+               CREATE UNIQUE INDEX by_target ON faults (target, fragment, page, kind, text);
                CREATE TABLE keys (key TEXT PRIMARY KEY) WITHOUT ROWID;
                CREATE TABLE files (name BLOB UNIQUE);"""
         )
@@ -48,17 +49,17 @@ class LinkNotes:
         return self._connection.execute("SELECT * FROM anchor_links ORDER BY target, rowid")
 
     def add_fault(self, target: str, fragment: str, holder: Holder) -> None:
-        self._connection.execute("INSERT OR IGNORE INTO faults VALUES (?, ?, ?, ?, ?)", (target, fragment, *holder))
+        self._connection.execute("INSERT OR IGNORE INTO faults VALUES (?, ?, ?, ?, ?, ?)", (target, fragment, *holder))
 
     def faults(self) -> Iterator[tuple[str, str, int]]:
-        """Each (target, fragment, number of holders): whole URLs before anchors, then the most widely held first."""
+        """Each (target, fragment, number of pages): whole URLs before anchors, then the most widely held first."""
         return self._connection.execute(
-            """SELECT target, fragment, count(*) FROM faults GROUP BY target, fragment
-               ORDER BY fragment != '', count(*) DESC, target, fragment"""
+            """SELECT target, fragment, count(DISTINCT page) FROM faults GROUP BY target, fragment
+               ORDER BY fragment != '', 3 DESC, target, fragment"""
         )
 
     def holders(self, target: str, fragment: str) -> Iterator[Holder]:
-        query = "SELECT page, kind, text FROM faults WHERE target = ? AND fragment = ? ORDER BY rowid"
+        query = "SELECT page, kind, text, times FROM faults WHERE target = ? AND fragment = ? ORDER BY rowid"
         return map(Holder._make, self._connection.execute(query, (target, fragment)))
 
     def is_held(self, target: str) -> bool:
