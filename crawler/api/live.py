@@ -1,5 +1,6 @@
 """Reading one page or document from its site. It is a crawl of one URL that keeps nothing, so all its rules apply."""
 
+import contextlib
 from functools import partial
 from typing import Unpack
 
@@ -30,6 +31,10 @@ _ONE_URL = {
     "spider": None,
     "extract": [],
 }
+
+
+class _Answered(Exception):
+    """Ends the run, which would go on to ask again in order to be sure that it is complete."""
 
 
 def read(url: str, **settings: Unpack[Keywords]) -> Reading:
@@ -73,13 +78,15 @@ async def _fetch(plan: Plan) -> tuple[Settled, bytes]:
     answers: list[tuple[Settled, bytes]] = []
 
     async def listen(settled: Settled) -> None:
-        if settled.decision.new_copy and not answers:
+        if settled.decision.new_copy:
             body = settled.visit.response.body
             is_wanted = (settled.is_page or _kind_of(settled)) and body.size <= limits.DOCUMENT_BYTES
             answers.append((settled, settled.visit.rendered or (content_of(body) if is_wanted else b"")))
+            raise _Answered
 
     with open_run(plan, Mode.CRAWL) as running:
-        await running.to_the_end(listen)
+        with contextlib.suppress(_Answered):
+            await running.to_the_end(listen)
         if not answers:
             url = plan.settings.urls[0]
             raise running.error() or CrawlerError(f"{url} gave nothing to read", url=url)

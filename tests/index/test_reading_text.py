@@ -61,6 +61,7 @@ def test_a_live_page_leaves_nothing_and_asks_for_nothing_else(site, tmp_path, mo
     assert [seen.path for seen in site.seen] == ["/robots.txt", "/moved", "/guide"]
     assert crawler.read(site.url + "tides.pdf").markdown == "# tides.pdf\n\nCurlew\n\nDunlin"
     assert crawler.read(site.url + "guide", content="#inner").markdown == "# Guide\n\nTwelve."
+    assert site.paths == ["/moved", "/guide", "/tides.pdf", "/guide"]
     assert list(tmp_path.iterdir()) == []
 
 
