@@ -90,7 +90,7 @@ class Secrets:
         self._first_at: dict[str, str] = {}
         self._recurring: set[str] = set()
 
-    def among(self, urls: Iterable[str]) -> set[str]:
+    def among(self, urls: Collection[str]) -> set[str]:
         if len(self._first_at) > _VALUES_REMEMBERED:
             self._first_at.clear()
         values = set()
@@ -101,7 +101,13 @@ class Secrets:
                     address = url.partition("?")[0]
                     if self._first_at.setdefault(value, address) != address:
                         self._recurring.add(value)
-        return values & self._recurring
+        return less_ids(values & self._recurring, urls)
+
+
+def less_ids(values: set[str], urls: Iterable[str]) -> set[str]:
+    """A value that also stands in a path names a thing, as a commit's hash does."""
+    paths = "\n".join(url.partition("?")[0] for url in urls) if values else ""
+    return {value for value in values if f"/{value}" not in paths}
 
 
 def _is_granting(name: str, value: str) -> bool:

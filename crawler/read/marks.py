@@ -9,7 +9,7 @@ from selectolax.lexbor import LexborNode
 from crawler.model import LINK, TITLED, Links, Met, Sign, marked
 from crawler.policy.actions import Actions, Anchor, binds, has_argument, toolbar_commands
 from crawler.policy.commands import is_title_with, under_an_id, words_under_ids
-from crawler.policy.tokens import HIDDEN, Secrets, has_token, is_token_name, tokens_in
+from crawler.policy.tokens import HIDDEN, Secrets, has_token, is_token_name, less_ids, tokens_in
 from crawler.read.html import Document
 from crawler.read.menus import options_that_lead
 from crawler.read.routes import Routes
@@ -20,7 +20,7 @@ _MARKS_IN_MARKUP = [re.compile(mark).search for mark in (b"onfirm", b"-method=",
 _FEW = 10  # links, which are quicker to look at than the markup is to search
 _SHORTEST_TOKEN = 8
 _HAS_WORD_UNDER_NUMBER = re.compile(r"/\d++/[a-z]++/?$", re.M).search
-_HREFS_WITH_QUERY = re.compile(rb"""href=["']([^"'?<>\s]*+\?[^"'<>\s]++)""").findall
+_HREFS = re.compile(rb"""href=["']([^"'<>\s]++)""").findall
 
 
 def sort_links(urls: list[str], way: Met, actions: Actions, page: Document | None = None) -> Links:
@@ -135,13 +135,17 @@ def _secrets(urls: list[str], page: Document | None, actions: Actions) -> set[st
 
 def without_secrets(url: str, markup: bytes) -> bytes:
     """A member's page, less each token that its links to its own site carry, wherever in the page that stands."""
-    hrefs = (html.unescape(href.decode("latin-1")) for href in _HREFS_WITH_QUERY(markup))
+    hrefs = (html.unescape(href.decode("latin-1")) for href in _HREFS(markup))
     links = [link for link in resolve_all(url, hrefs) if origin_of(link) == origin_of(url)]
     known = Secrets().among(links)
     values = {match[2] for link in links for match in tokens_in(link, clicked=True, wary=True, known=known)}
-    if not (long := [re.escape(value.encode()) for value in sorted(values) if len(value) >= _SHORTEST_TOKEN]):
+    if not (
+        long := [
+            re.escape(value.encode()) for value in sorted(less_ids(values, links)) if len(value) >= _SHORTEST_TOKEN
+        ]
+    ):
         return markup
-    return re.sub(b"|".join(long), HIDDEN.encode(), markup)
+    return re.sub(rb"(?:%b)(?![A-Za-z0-9])" % b"|".join(long), HIDDEN.encode(), markup)
 
 
 def _own_tokens(page: Document) -> set[str]:

@@ -212,6 +212,13 @@ def test_with_a_login_a_key_that_recurs_is_neither_sent_nor_shown(serve, cli, ou
     assert SECRET not in said + table + markdown + str(list(out.rglob("*")))
 
 
+def test_with_a_login_a_hash_that_names_a_page_stays_in_the_markdown(serve, cli, out):
+    anchors = "".join(f'<a href="{path}{SECRET}">{story(path)}</a>' for path in ("/commit/", "/diff?ci=", "/tree?ci="))
+    site = serve({"/": page(f"<main><p>{story(1)} Check-in {SECRET} {anchors}</main>")})
+    cli("crawl", site.url, "-o", out, "--header", "X-Key: made-up")
+    assert f"Check-in {SECRET}" in cli("export", out, "--format", "markdown", "-o", "-").stdout
+
+
 def test_a_verb_that_is_a_word_of_a_headline_is_no_action(serve, crawl):
     site = serve(
         {"/": page('<a href="/news/123/ban">Council lifts its ban</a><a href="/users/7/ban">Ban this user</a>')}
