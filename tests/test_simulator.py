@@ -9,7 +9,7 @@ from simulator.story import play
 
 import crawler
 from crawler.frontier import graph, second_requests
-from crawler.store import saver
+from crawler.store import saver, undoing
 
 SEEDS_IN_A_TEST = 25
 
@@ -56,10 +56,15 @@ def shorter_paths_do_not_spread(monkeypatch):
     monkeypatch.setattr(graph.Graph, "_improve", improve_one)
 
 
+def undo_leaves_the_files(monkeypatch):
+    monkeypatch.setattr(undoing, "_put_back", lambda *arguments: None)
+
+
 @pytest.mark.parametrize(
     ("plant", "said"),
     [
         (results_before_files, "not what the folder says"),
+        (undo_leaves_the_files, "undo"),
         (no_second_requests, "good copy|has the status|is b'"),
         (shorter_paths_do_not_spread, "has the depth|was not asked for"),
     ],
