@@ -58,7 +58,7 @@ def test_a_broken_footer_link_is_one_finding_with_every_page(serve, crawl, monke
     footer = '<a href="/legal#a">Legal\n <b>notice</b></a> <a href="/%6cegal">again</a> <a href="/#nope">up</a>'
     folder = crawl(serve({"/": links(*paths)} | {path: page(footer) for path in paths}).url)
     assert found(folder) == {
-        "/legal": ("404 Not Found", [(path, "link", "Legal notice") for path in paths]),
+        "/legal": ("404 Not Found", [(path, "link", text) for path in paths for text in ("Legal notice", "again")]),
         "/#nope": ("no such anchor", [(path, "link", "up") for path in paths]),
     }
 
