@@ -189,7 +189,8 @@ class SecondRequests:
             has_met_a_notice = self._has_met_a_notice(entry, group)
             findings.has_been_wrong |= is_shared or has_met_a_notice
             if has_met_a_notice and not is_shared and findings.refuted[entry.id] == 1:
-                continue  # it is the second answer that is odd
+                self._retractions.retract_all(group.refuted[entry])  # it is the second answer that is odd
+                continue
             findings.confirmed.discard(entry.fingerprint)
             self._retractions.retract_all(entry.fingerprint, spared={each.id for each in group.agreed})
         believed = group.agreed if group.is_mixed else []

@@ -84,7 +84,15 @@ class Recovery:
                 (start, min(start + 500, self._last), "failed" if everywhere else "saved"),
             ).fetchall()
             for id in await self._disk.in_thread(self._mismatches, copies):
-                yield id
+                if not self._was_replaced_meanwhile(id):
+                    yield id
+
+    def _was_replaced_meanwhile(self, id: int) -> bool:
+        """The crawl goes on while its files are checked."""
+        query = "SELECT id, file, digest, rendered_digest, next_digest FROM copies WHERE id = ?"
+        if (copy := self._database.execute(query, (id,)).fetchone()) is None:
+            return True
+        return not self._mismatches([copy[:4]]) or (copy[4] is not None and self._files.digest(copy[1]) == copy[4])
 
     def _mismatches(self, copies: list[Any]) -> list[int]:
         digest = self._files.digest
