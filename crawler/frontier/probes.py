@@ -50,8 +50,9 @@ class Probes:
         answered = self._usable(probe_pages.answered(rows, site, since))
         home = next((page for page in answered if not page.depth), None)
         answered = [page for page in answered if page is not home]
-        # A site's only other page may be its latest answer, and so the very one that is in question.
-        trusted = filter(self._has_words, answered if len(answered) > 1 or not home else ())
+        # A site's only other page, with no earlier copy to be judged by, may be the very answer that is in question.
+        is_alone = len(answered) == 1 and home and rows.history.is_new(answered[0].id)
+        trusted = filter(self._has_words, () if is_alone else answered)
         pages = []
         for page in chain(trusted, self._untried(site, since)):
             pages.append(page)

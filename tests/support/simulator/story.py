@@ -100,7 +100,7 @@ class Story:
             has_ended = self._run(mode, mishap, dice.randrange(3 * size))
             self._had_power_cut |= mishap == POWER_CUT and not has_ended
             shown = self._shown()
-            may_be_damaged = self._had_power_cut and shown.status.state != "complete"
+            may_be_damaged = self._had_power_cut and not (has_ended and shown.status.state == "complete")
             checks.no_good_copy_is_lost(shown, self._good, self._truth, may_be_damaged=may_be_damaged)
             if has_ended:
                 simulation.say(f"-- {'; '.join(shown.status.missing) or 'complete'}")
