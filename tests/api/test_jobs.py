@@ -35,7 +35,9 @@ def test_check_and_audit_have_the_fields_of_their_json(site, folder, cli, tmp_pa
     known = tmp_path / "known.json"
     known.write_bytes(msgspec.json.encode(result))
     printed = json.loads(cli("check", folder.path, "--json", "--baseline", known).stdout)
-    assert msgspec.to_builtins(folder.check(baseline=known)) == printed | {"urls": []}
+    printed["broken"] = [each | {"new": False} for each in printed["broken"]]  # printed only after a refresh
+    unprinted = {"urls": [], "fixed": [], "redirected": []}
+    assert msgspec.to_builtins(folder.check(baseline=known)) == printed | unprinted
     assert folder.check(exclude="lost").broken == []
     audit = folder.audit()
     assert audit.findings and msgspec.to_builtins(audit) == json.loads(cli("audit", folder.path, "--json").stdout)
