@@ -250,6 +250,8 @@ class Views:
         is_format_of_page = link.is_beside_its_page and self._is_saved(url.partition("?")[0].rpartition(".")[0])
         link.note(0, has_new_bytes and is_new and not (is_format_of_page or shown.is_archive))
         link.is_repeat = not has_new_bytes
+        if shown.says_noindex:
+            link.note_noindex(self._evidence.link(link.page) if link.page else None)
 
     def _late_tie(self, address: Address, shown: Shown) -> Tie:
         """What its own link did not show: its path is a page too, or its query is one that varies other pages."""

@@ -5,7 +5,7 @@ import re
 from crawler import limits
 from crawler.errors import FolderError
 from crawler.frontier.views import Shown
-from crawler.read import Unreadable, blocks, indexing, reading
+from crawler.read import Unreadable, blocks, fields, indexing, reading
 from crawler.store.folder import CrawlFolder
 
 _IS_TEXT = re.compile(r"^text/|[/+](?:json|xml)$").search
@@ -32,7 +32,8 @@ def read_shown(folder: CrawlFolder, id: int) -> Shown | None:
                 labels, noindex = blocks.labels_of(page), indexing.says_noindex(page, record.headers)
                 return Shown(record.digest, blocks.blocks_of_page(page), True, False, labels, noindex)
             if _IS_TEXT(kind) and (record.size or 0) <= limits.HTML_BYTES:
-                return Shown(record.digest, blocks.blocks_of_file(folder.body(record)))
+                noindex = fields.says_noindex(record.headers.get("x-robots-tag", ""))
+                return Shown(record.digest, blocks.blocks_of_file(folder.body(record)), says_noindex=noindex)
     except (Unreadable, FolderError):
         return None
     return Shown(record.digest, [], is_archive=bool(_IS_ARCHIVE(kind)))

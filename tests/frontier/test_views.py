@@ -153,6 +153,13 @@ def test_noindex_means_nothing_where_the_way_to_a_page_says_it_too(serve, crawl)
     assert sum(record.is_content for record in crawl(site.url).records()) == 12
 
 
+def test_the_first_of_a_kind_of_data_that_says_noindex_is_a_view_too(serve, crawl):
+    data = file(json.dumps({"about": story("keys")}), "application/json", headers={"X-Robots-Tag": "noindex"})
+    posts = {f"/{name_of(n)}": article(n, f"<link rel=alternate href=/api?n={n}>") for n in range(3)}
+    folder = crawl(serve({"/": links(*posts)} | posts, fallback=data).url)
+    assert {record.is_view for record in folder.records() if record.has_copy and "api" in record.url} == {True}
+
+
 def test_views_that_are_the_only_way_to_content_are_fetched(serve, crawl):
     routes = wiki("/w.php?title={}&action=info", lambda name: page(NOINDEX + anchors(f"/notes/{name}-notes")))
     routes |= {f"/notes/{name_of(n)}-notes": article(("notes", n)) for n in range(PAGES)}
