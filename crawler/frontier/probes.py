@@ -40,18 +40,20 @@ class Probes:
 
     def page(self, site: str, since: float, turn: int, passed_over: set[int]) -> Target | None:
         """The page for a probe, after `turn` probes in a row that were not right. It was saved after `since`."""
-        usable = (page for page in self._pages(site, since) if page.id not in passed_over)
+        found = self._pages(site, since, has_missed=bool(turn or passed_over))
+        usable = (page for page in found if page.id not in passed_over)
         pages = list(islice(usable, min(turn + 1, _MOST_IN_TURN)))
         return pages[turn % len(pages)] if pages else None
 
-    def _pages(self, site: str, since: float) -> Iterator[Target]:
+    def _pages(self, site: str, since: float, *, has_missed: bool) -> Iterator[Target]:
         """The home page comes last, and only if it must, since a cache often keeps it up when the rest is down."""
         rows = self._rows
         answered = self._usable(probe_pages.answered(rows, site, since))
         home = next((page for page in answered if not page.depth), None)
         answered = [page for page in answered if page is not home]
         # A site's only other page, with no earlier copy to be judged by, may be the very answer that is in question.
-        is_alone = len(answered) == 1 and home and rows.history.is_new(answered[0].id)
+        # After a miss it is not, as all that gave the wrong answer have been retracted.
+        is_alone = len(answered) == 1 and home and not has_missed and rows.history.is_new(answered[0].id)
         trusted = filter(self._has_words, () if is_alone else answered)
         pages = []
         for page in chain(trusted, self._untried(site, since)):

@@ -1,6 +1,5 @@
 -- docs/folder-format.md describes these tables. Any change needs a new FORMAT and a migration.
 -- A folder that has been refreshed has a twin of each (see past.py), which a migration must change too.
--- A folder that has been refreshed has a twin of each (see past.py), which a migration must change too.
 
 CREATE TABLE meta (name TEXT PRIMARY KEY, value TEXT NOT NULL);
 

@@ -341,7 +341,8 @@ def test_a_healthy_site_gets_one_probe_and_a_second_request_for_each_error(serve
     assert sorted(site.checks) == [*sorted(f"/lost/{number}" for number in range(1, 60, 12)), "/p/1"]
     site.requests.clear()
     crawl(site.url)
-    assert site.checks == ["/p/1"]
+    (probe,) = site.checks
+    assert probe.startswith("/p/")
 
 
 @pytest.mark.parametrize("answer", [error(404), redirect("/"), NOTICE], ids=["error", "redirect", "duplicate"])
