@@ -9,6 +9,7 @@ import subprocess
 import sys
 
 import pytest
+from selectolax.lexbor import LexborHTMLParser
 from sites import Answer, error, file, links, only_once, page, redirect, story
 
 from crawler import Spider
@@ -265,7 +266,8 @@ def test_every_command_gives_one_verdict_and_its_advice_works(serve, cli, out, l
     [reason] = json.loads(cli("status", "out", "--json").stdout)["missing"]
     checked = subprocess.run([sys.executable, "-m", "crawler", "check", out], capture_output=True, text=True)
     assert words in reason
-    for text in (said, cli("status", "out").stdout, checked.stderr, cli("report", "out", "-o", "-").stdout):
+    report = LexborHTMLParser(cli("report", "out", "-o", "-").stdout).text()
+    for text in (said, cli("status", "out").stdout, checked.stderr, report):
         assert f"Not complete: {reason}" in text
     assert cli(*advice(said)[0]).stderr.endswith("Complete.\n")
 
