@@ -327,7 +327,8 @@ class Views:
         """Note whether the link is named. Gives its label if that is common enough to make a group."""
         if Tie.CHAIN in link.tie:
             return ""
-        if not link.rank and Address.of(url).name in filter(str.isdecimal, labels):  # each table has a row 7
+        numbers = filter(str.isdecimal, (label.rpartition(" ")[2] for label in labels))
+        if not link.rank and Address.of(url).name in numbers:  # each table has a row 7, and each long post a page 2
             link.is_named = True
             return ""
         shared, is_below = "", Tie.BELOW in link.tie

@@ -160,6 +160,16 @@ def test_the_first_of_a_kind_of_data_that_says_noindex_is_a_view_too(serve, craw
     assert {record.is_view for record in folder.records() if record.has_copy and "api" in record.url} == {True}
 
 
+def test_the_second_page_of_a_post_does_not_share_the_fate_of_its_feed(serve, crawl):
+    def more(number):
+        return "<link rel=alternate href=feed/>" + '<a href="2/">Page 2</a>' * (number < 3)
+
+    posts = {f"/blog/{name_of(n)}/": article(n, more(n)) for n in range(PAGES)}
+    seconds = {f"{path}2/": article((path, 2)) for path in list(posts)[:3]}
+    site = serve({"/": links(*posts)} | posts | seconds, fallback=file("<rss></rss>", "text/xml"))
+    assert seconds.keys() <= saved(crawl(site.url), site)
+
+
 def test_views_that_are_the_only_way_to_content_are_fetched(serve, crawl):
     routes = wiki("/w.php?title={}&action=info", lambda name: page(NOINDEX + anchors(f"/notes/{name}-notes")))
     routes |= {f"/notes/{name_of(n)}-notes": article(("notes", n)) for n in range(PAGES)}
