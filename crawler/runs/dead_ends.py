@@ -3,11 +3,11 @@
 import contextlib
 
 from crawler.errors import FolderError
-from crawler.model import State
+from crawler.model import Decision, Reason, State
 from crawler.read import Unreadable
 from crawler.store import lookup
 from crawler.store.folder import CrawlFolder, Record
-from crawler.store.moves import ABSENT, Move, move
+from crawler.store.moves import Move, move
 from crawler.store.rows import Rows
 from crawler.urls import url_key
 
@@ -30,8 +30,8 @@ def drop_unlinked_errors(folder: CrawlFolder, rows: Rows) -> None:
                 led_to_by_the_gone |= targets
     kept = {id for start in set(linked) for id in rows.chain(start)}
     for id in dead.keys() - kept:
-        if id in led_to_by_the_gone:  # that page may come back unchanged, so each refresh still asks
-            move(rows.database, Move.FORGET, ABSENT, id)
+        if id in led_to_by_the_gone:  # that page may come back unchanged, so its link stays in the table
+            move(rows.database, Move.RETIRE, Decision(State.GONE, Reason.UNLISTED), id)
         else:
             rows.forget(id)
 

@@ -19,7 +19,7 @@ class Move(Enum):
     QUEUE = auto()  # it is to be asked for, or asked for again
     FORGET = auto()  # it is as if it had not been met; a good copy may stay in sight as a cache
     BLAME = auto()  # a spider's code failed on its answer
-    RETIRE = auto()  # a run from the start did not come to it
+    RETIRE = auto()  # nothing leads to it any more
 
 
 _ANY = frozenset(State)
@@ -34,7 +34,7 @@ LEGAL: dict[Move, tuple[frozenset[State], frozenset[State]]] = {
     Move.QUEUE: (_ANY, frozenset({State.QUEUED})),
     Move.FORGET: (_ANY, frozenset({State.ABSENT, State.SAVED})),
     Move.BLAME: (_ANY, frozenset({State.FAILED})),
-    Move.RETIRE: (frozenset({State.SAVED, State.ABSENT}), frozenset({State.GONE})),
+    Move.RETIRE: (_ANSWERED | {State.FAILED, State.ABSENT}, frozenset({State.GONE})),
 }
 
 QUEUED = Decision(State.QUEUED)

@@ -70,7 +70,9 @@ def test_a_page_that_comes_back_unchanged_brings_its_broken_link_back(serve, cra
     site = serve({"/": article("home", "/fair", "/a", "/b"), "/fair": fair, "/a": article("a"), "/b": article("b")})
     crawl(site.url)
     del site.routes["/fair"]
-    assert crawl(mode=Mode.REFRESH).status().counts["error"] == 0
+    folder = crawl(mode=Mode.REFRESH)
+    assert folder.status().counts["error"] == 0 and paths(crawler.check(out).broken) == ["/fair"]
+    assert [(each.state, each.status) for each in folder.records() if each.url.endswith("/lost")] == [("gone", 404)]
     site.routes["/fair"] = fair
     crawl(mode=Mode.REFRESH)
     assert paths(crawler.check(out).broken) == ["/lost"]
