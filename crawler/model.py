@@ -112,7 +112,7 @@ class Sign(StrEnum):
     LED_BACK = "a link of its kind only redirected back"
 
 
-class Met(Struct, frozen=True, array_like=True, gc=False):
+class Roles(Struct, frozen=True, array_like=True, gc=False):
     """The ways in which the crawl has met a URL. One reference gives one way, and a URL gathers them."""
 
     entry: bool = False
@@ -125,15 +125,15 @@ class Met(Struct, frozen=True, array_like=True, gc=False):
     nofollow: bool = False  # linked from a nofollow page
     named: bool = False  # a spider asked for it by name
     fetched: bool = False  # a page's script asked for it as data, perhaps with headers that only it knows
-    marks: frozenset[Sign] = frozenset()  # of links that show it to be an action
+    signs: frozenset[Sign] = frozenset()  # of links that show it to be an action
     also: bool = False  # the `also` setting named it, so a browser may never load it by itself
     titled: bool = False  # its link's text shows that the verb in its path is a word of its title
 
     @lru_cache(maxsize=1024)  # noqa: B019 (there are few distinct values)
-    def __or__(self, other: "Met") -> "Met":
-        return Met(*(ours | theirs for ours, theirs in zip(astuple(self), astuple(other), strict=True)))
+    def __or__(self, other: "Roles") -> "Roles":
+        return Roles(*(ours | theirs for ours, theirs in zip(astuple(self), astuple(other), strict=True)))
 
-    def holds(self, way: "Met") -> bool:
+    def holds(self, way: "Roles") -> bool:
         return self == way or self | way == self
 
     @property
@@ -154,31 +154,31 @@ class Met(Struct, frozen=True, array_like=True, gc=False):
     @property
     def shown(self) -> bool:
         """A person would see it as a document, and not only as a picture, a script or a list for crawlers."""
-        return self.link or self.entry or self.listed or self.frame or self.nofollow or bool(self.marks)
+        return self.link or self.entry or self.listed or self.frame or self.nofollow or bool(self.signs)
 
 
-_UNMET: Final = Met()
-ENTRY: Final = Met(entry=True)
-LINK: Final = Met(link=True)
-TITLED: Final = Met(link=True, titled=True)
-ASSET: Final = Met(asset=True)
-FETCHED: Final = Met(asset=True, fetched=True)
-ALSO: Final = Met(asset=True, also=True)
-FRAME: Final = Met(frame=True)
-SITEMAP: Final = Met(sitemap=True)
-GUESS: Final = Met(guess=True)
-LISTED: Final = Met(listed=True)
-NOFOLLOW: Final = Met(nofollow=True)
-NAMED: Final = Met(link=True, named=True)
+_UNMET: Final = Roles()
+ENTRY: Final = Roles(entry=True)
+LINK: Final = Roles(link=True)
+TITLED: Final = Roles(link=True, titled=True)
+ASSET: Final = Roles(asset=True)
+FETCHED: Final = Roles(asset=True, fetched=True)
+ALSO: Final = Roles(asset=True, also=True)
+FRAME: Final = Roles(frame=True)
+SITEMAP: Final = Roles(sitemap=True)
+GUESS: Final = Roles(guess=True)
+LISTED: Final = Roles(listed=True)
+NOFOLLOW: Final = Roles(nofollow=True)
+NAMED: Final = Roles(link=True, named=True)
 
 
-def marked(sign: Sign) -> Met:
-    return Met(marks=frozenset({sign}))
+def marked(sign: Sign) -> Roles:
+    return Roles(signs=frozenset({sign}))
 
 
-def is_page(met: Met, content_type: str | None) -> bool:
+def is_page(roles: Roles, content_type: str | None) -> bool:
     """HTML that a person would see. A site may answer the address of a picture or a sitemap with HTML too."""
-    return content_type in HTML_TYPES and met.shown
+    return content_type in HTML_TYPES and roles.shown
 
 
 class Withheld(IntFlag):
@@ -219,7 +219,7 @@ class Target(Struct, frozen=True, gc=False):
     id: int
     url: str
     depth: Depth = 0
-    met: Met = Met()
+    roles: Roles = Roles()
     hops: int = 0  # redirects in a row on the way here
     in_doubt: bool = False  # the page that led to it has yet to show that its links are worth following
     call: Call | None = None
@@ -257,7 +257,7 @@ class Request(Struct, frozen=True, array_like=True, gc=False):
     purpose: Purpose = Purpose.CONTENT
     id: int = 0  # of its row, if it has one
     depth: Depth = 0
-    met: Met = Met()
+    roles: Roles = Roles()
     call: Call | None = None
     conditions: dict[str, str] = {}
     cookie: str = ""
@@ -293,7 +293,7 @@ class Response(Struct, frozen=True, array_like=True, gc=False):
     advanced: bool = False  # it was cut off, but the next try will go on from further in
 
 
-Links = list[tuple[Met, list[str]]]
+Links = list[tuple[Roles, list[str]]]
 
 
 class Shortfall(NamedTuple):
@@ -316,7 +316,7 @@ class PageFacts(Struct, frozen=True, array_like=True, gc=False):
     withheld: dict[str, int] = {}  # from the Referer, by its markup: see read/referrers.py
     forwards_to: str = ""  # by a refresh; only an entry is read for that
 
-    def urls(self, *ways: Met) -> list[str]:
+    def urls(self, *ways: Roles) -> list[str]:
         return [url for way, urls in self.links if way in ways for url in urls]
 
 
@@ -325,7 +325,7 @@ class Followup(Struct, frozen=True, array_like=True, gc=False):
 
     url: str
     call: Call
-    met: Met
+    roles: Roles
 
 
 class Harvest(Struct, frozen=True, array_like=True, gc=False):
@@ -370,7 +370,7 @@ class Settled(NamedTuple):
 
     @property
     def is_page(self) -> bool:
-        return is_page(self.target.met, self.visit.response.content_type)
+        return is_page(self.target.roles, self.visit.response.content_type)
 
 
 class Cause(StrEnum):

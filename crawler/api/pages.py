@@ -104,7 +104,7 @@ def _kind_of_fetched(settled: Settled) -> str:
     target, response = settled.target, settled.visit.response
     _, stem, ending = natural_name(target.url, response.content_type, response.headers.get("content-disposition", ""))
     kind = kind_of(response.content_type, stem + ending)
-    return kind if target.met.shown or kind not in TEXT_KINDS else ""
+    return kind if target.roles.shown or kind not in TEXT_KINDS else ""
 
 
 def _is_to_load(size: int, kind: str) -> bool:

@@ -52,8 +52,8 @@ def export(source: Source, path: str) -> Summary:
 
 
 def may_be_sitemap(record: Record) -> bool:
-    met = record.met
-    is_expected = met.sitemap or met.guess or met.entry or sitemap.is_llms_txt(record.url)
+    roles = record.roles
+    is_expected = roles.sitemap or roles.guess or roles.entry or sitemap.is_llms_txt(record.url)
     return not record.is_html and (is_expected or "/xml" in (record.content_type or ""))
 
 
@@ -71,7 +71,7 @@ def kind_outside_markup(source: Record) -> str:
     if source.redirects:
         return "redirect"
     kind = source.content_type or ""
-    return "asset" if kind == "text/css" or mentions_in(source.url, source.met, kind, source.size or 0) else "link"
+    return "asset" if kind == "text/css" or mentions_in(source.url, source.roles, kind, source.size or 0) else "link"
 
 
 class _Reader:

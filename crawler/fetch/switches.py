@@ -16,8 +16,8 @@ _LONGEST_CHOICE = 12  # characters; a longer value is a session's id
 
 def cookies_to_keep(request: Request, response: Response) -> list[tuple[str, str]]:
     """All but the switches. What an entry URL or a spider asks for is the user's own choice."""
-    met = request.met
-    if met.entry or request.call or not met.shown or _leads_on(request, response.location):
+    roles = request.roles
+    if roles.entry or request.call or not roles.shown or _leads_on(request, response.location):
         return response.cookies
     address, _, query = request.url.lower().partition("?")
     choices = {value for _, value in parse_qsl(query)}

@@ -191,7 +191,7 @@ class Frontier:
             self._budget.reserve(target)
         if target.depth < UNLINKED:
             self.depth = int(target.depth)
-        if target.call or target.met.named or self._settings.release:  # no other request can be an action
+        if target.call or target.roles.named or self._settings.release:  # no other request can be an action
             self._note_if_action(ticket)
         return ticket
 
@@ -220,8 +220,8 @@ class Frontier:
     def _may_check(self, target: Target) -> bool:
         """A row that a run from the start has yet to meet must show by its URL alone that it is no action."""
         admission = self._admission
-        if not target.met.is_any:
-            target = replace(target, met=LINK)
+        if not target.roles.is_any:
+            target = replace(target, roles=LINK)
         refusal = admission.refusal(target)
         if (refusal and refusal.rule not in PAGE_LIMITS) or not admission.may_be_asked_twice(target):
             return False
@@ -237,21 +237,21 @@ class Frontier:
             robots = self._robots.get(origin_of(url), now)
             text = robots.text if isinstance(robots, Robots) else ""
             browser = BrowserContext(host.state.throttle.gap(), text, self._cookies.for_browser(url))
-            if target.met != ASSET:  # it may need rendering, so "not modified" will not do
+            if target.roles != ASSET:  # it may need rendering, so "not modified" will not do
                 conditions = {}
         return Request(
             url,
             self._purpose if is_row else ticket.purpose,
             target.id if is_row else 0,
             target.depth,
-            target.met if is_row or target.met.is_any or not target.id else LINK,
+            target.roles if is_row or target.roles.is_any or not target.id else LINK,
             target.call,
             conditions,
             self._cookies.header_for(url),
             is_retry=ticket.tries.failed_at > 0 or (ticket.is_probe and host.state.health is Health.DOWN),
             reuses_connection=host.state.throttle.is_capped,  # a server that counts them would refuse a new one
             browser=browser,
-            referrer="" if target.met.entry else target.referrer,
+            referrer="" if target.roles.entry else target.referrer,
             withheld=target.withheld,
         )
 
@@ -332,7 +332,7 @@ class Frontier:
                 return
             kind = Kind.FINAL
         elif response.status:
-            if findings.always_asks_to_wait is None and visit.facts and is_page(target.met, response.content_type):
+            if findings.always_asks_to_wait is None and visit.facts and is_page(target.roles, response.content_type):
                 findings.always_asks_to_wait = "retry-after" in response.headers
             self.hosts.answered(
                 ticket, response, now, heeds_waits=answer.asks_to_wait and not findings.always_asks_to_wait
@@ -373,7 +373,7 @@ class Frontier:
         futile_loop = bool(response.location) and self._redirects.is_futile(target, response)
         decision = decide(Case(target, visit, behind_login, not self._budget.lacking_room(target), futile_loop))
         settled = Settled(target, visit, decision)
-        if decision.new_copy and settled.is_page and not target.is_counted and not target.met.frame:
+        if decision.new_copy and settled.is_page and not target.is_counted and not target.roles.frame:
             self._budget.reserve(target)
         self.schedule.answered(ticket)
         self._settled.append(settled)
@@ -416,7 +416,7 @@ class Frontier:
         """Take in what it leads to, and record it. A new copy is for the caller to save, and then to release."""
         target = self.schedule.tickets[settled.target.id].target  # as the ticket has it: it may be nearer by now
         self._give_back_room(target)
-        if settled.decision.state is State.SAVED and settled.is_page and not (target.is_counted or target.met.frame):
+        if settled.decision.state is State.SAVED and settled.is_page and not (target.is_counted or target.roles.frame):
             self._budget.spend(target.url)
         if settled.decision.new_copy:
             self._take_in(target, settled.visit)
@@ -427,13 +427,13 @@ class Frontier:
         response = visit.response
         self._views.observe(target, visit)
         if decision.state is State.REDIRECTED:
-            if target.met.entry and self._purpose is Purpose.CONTENT:
+            if target.roles.entry and self._purpose is Purpose.CONTENT:
                 self._entries.move_scope(target, response.location)
             self._redirects.follow(target, response)
             self._led_back.observe(target, response)
         elif visit.harvest and (visit.harvest.requests or decision is UNCHANGED):  # from an errback, or the copy
             self.graph.add_links(target, visit)
-        if response.status == 304 and target.met.entry and not (visit.facts and visit.facts.is_sitemap):
+        if response.status == 304 and target.roles.entry and not (visit.facts and visit.facts.is_sitemap):
             self._entries.add_sitemaps(target)
         # A page that found no room must count as one that has yet to answer.
         visit = Visit(Response()) if decision is PAST_MAX_PAGES else visit
@@ -443,10 +443,10 @@ class Frontier:
     def _take_in(self, target: Target, visit: Visit) -> None:
         if self._purpose is Purpose.STATUS:
             return
-        if target.met.entry and visit.facts:
+        if target.roles.entry and visit.facts:
             self._entries.follow_forward(target, visit.facts.forwards_to)
         self.graph.add_links(target, visit, self._views.observe(target, visit))
-        if target.met.entry and not (visit.facts and visit.facts.is_sitemap):
+        if target.roles.entry and not (visit.facts and visit.facts.is_sitemap):
             self._entries.add_sitemaps(target)
 
     def release(self, id: int) -> None:

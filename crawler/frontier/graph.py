@@ -21,8 +21,8 @@ from crawler.model import (
     Decision,
     Depth,
     Links,
-    Met,
     Reason,
+    Roles,
     State,
     Target,
     Visit,
@@ -42,7 +42,7 @@ _REFUSED = (State.SKIPPED, State.ABSENT)
 class Known(Struct, frozen=True, gc=False):
     id: int
     depth: Depth
-    met: Met
+    roles: Roles
 
 
 class Graph:
@@ -84,7 +84,7 @@ class Graph:
                 self._renew(ids)
         if visit.harvest:
             requests = visit.harvest.requests
-            asked = [self._add_all([r.url], r.met, source, in_doubt, r.call)[0] for r in requests]
+            asked = [self._add_all([r.url], r.roles, source, in_doubt, r.call)[0] for r in requests]
             if withheld or by_markup:
                 self._withhold(asked, [by_markup.get(r.url, withheld) for r in requests])
             targets += dict.fromkeys(asked)
@@ -104,12 +104,12 @@ class Graph:
     def _renew(self, ids: list[int]) -> None:
         """A page was rendered again, and its worker holds the data that it got this time."""
         for row in map(self._rows.get, set(ids) - self._renewed):
-            if row.met == FETCHED and row.state != State.QUEUED:
+            if row.roles == FETCHED and row.state != State.QUEUED:
                 self.requeue(row.id)
         self._renewed.update(ids)
 
     def _add_all(
-        self, urls: list[str], way: Met, source: Target, in_doubt: bool, call: Call | None = None
+        self, urls: list[str], way: Roles, source: Target, in_doubt: bool, call: Call | None = None
     ) -> list[int]:
         is_only_a_url = call is None or (is_plain_get(call) and not call.repeat)
         recent = self._recent if is_only_a_url else {}
@@ -120,7 +120,7 @@ class Graph:
             self._add_the_new(strangers, Target(0, "", depth, way, 0, in_doubt, referrer=source.url), source.id)
         for url in urls:
             known = recent.get(url)
-            if known is None or known.depth > depth or not (known.met.link if is_link else known.met.holds(way)):
+            if known is None or known.depth > depth or not (known.roles.link if is_link else known.roles.holds(way)):
                 target = Target(0, url, depth, way, 0, in_doubt, call, referrer=source.url)
                 known = recent[url] = self.add(target, source.id)
             ids.append(known.id)
@@ -139,7 +139,7 @@ class Graph:
             alike[site_of(target.url), refusal][key] = target
         for (site, refusal), targets in alike.items():
             for id, target in zip(self._insert(targets, site, referrer, refusal), targets.values(), strict=True):
-                self._recent[target.url] = Known(id, like.depth, like.met)
+                self._recent[target.url] = Known(id, like.depth, like.roles)
 
     def _insert(self, targets: dict[str, Target], site: str, referrer: int | None, refusal: Decision | None) -> range:
         """`targets`, by key, differ only in their URLs."""
@@ -152,17 +152,17 @@ class Graph:
     def add(self, target: Target, referrer: int | None) -> Known:
         key = request_key(target.url, target.call)
         row = self._rows.find(key)
-        if row and (row.met.is_any or row.id in self._schedule.tickets):
-            self._improve(row, target.met, target.depth, referrer)
-            return Known(row.id, min(row.depth, target.depth), row.met | target.met)
+        if row and (row.roles.is_any or row.id in self._schedule.tickets):
+            self._improve(row, target.roles, target.depth, referrer)
+            return Known(row.id, min(row.depth, target.depth), row.roles | target.roles)
         refusal = self._admission.refusal(target)
         if row:
             self._rows.meet_again(row.id, target, referrer, refusal)
             if refusal is None:
                 self._offer(row.id)
-            return Known(row.id, target.depth, target.met)
+            return Known(row.id, target.depth, target.roles)
         (id,) = self._insert({key: target}, site_of(target.url), referrer, refusal)
-        return Known(id, target.depth, target.met)
+        return Known(id, target.depth, target.roles)
 
     def unknown(self, urls: Iterable[str], depth: Depth) -> Iterator[str]:
         """Those of `urls` that links at `depth` would add to the queue."""
@@ -171,24 +171,24 @@ class Graph:
             if is_new and not self._admission.refusal(Target(0, url, depth, LINK)):
                 yield url
 
-    def _improve(self, first: Row, met: Met, depth: Depth, referrer: int | None) -> None:
-        pending = deque([(first, met, depth, referrer)])
+    def _improve(self, first: Row, roles: Roles, depth: Depth, referrer: int | None) -> None:
+        pending = deque([(first, roles, depth, referrer)])
         while pending:
-            row, met, depth, referrer = pending.popleft()
+            row, roles, depth, referrer = pending.popleft()
             row = row if row is first else self._rows.get(row.id)  # it may have improved while it waited
-            better = row._replace(met=row.met | met, depth=min(row.depth, depth))
-            if better == row or not better.met.is_any:  # an old link must not bring back what is forgotten
+            better = row._replace(roles=row.roles | roles, depth=min(row.depth, depth))
+            if better == row or not better.roles.is_any:  # an old link must not bring back what is forgotten
                 continue
             self._rows.improve(better, referrer)
             self._reconsider(better, is_nearer=better.depth < row.depth)
             if better.depth < row.depth or row.state == State.REDIRECTED:
-                passed_on = better.met if row.state == State.REDIRECTED else Met()
+                passed_on = better.roles if row.state == State.REDIRECTED else Roles()
                 for step in self._rows.leads(row.id):
                     pending.append((self._rows.get(abs(step)), passed_on, better.depth + (step > 0), row.id))
 
     def _reconsider(self, row: Row, *, is_nearer: bool) -> None:
         if ticket := self._schedule.tickets.get(row.id):
-            ticket.target = replace(ticket.target, met=row.met, depth=row.depth)
+            ticket.target = replace(ticket.target, roles=row.roles, depth=row.depth)
             if is_nearer and row.id in ticket.host.waiting:
                 self._schedule.put(ticket)
         elif row.state == State.QUEUED:
@@ -205,7 +205,7 @@ class Graph:
             ticket.then = ticket.then or Then.REQUEUE
         else:
             self._rows.requeue(id)
-            if self._rows.get(id).met.is_any:
+            if self._rows.get(id).roles.is_any:
                 self._offer(id)
 
     def _offer(self, id: int) -> None:
@@ -244,7 +244,7 @@ class Graph:
                 if refusal:
                     self._rows.refuse(id, refusal)
             elif row.state in (State.SET_ASIDE, State.FAILED):
-                refusal = admission.refusal(Target(row.id, row.url, row.depth, row.met))
+                refusal = admission.refusal(Target(row.id, row.url, row.depth, row.roles))
                 if refusal and refusal.rule not in PAGE_LIMITS:  # it is not wanted now, and so not missing
                     self._rows.refuse(id, refusal)
                 elif row.state == State.SET_ASIDE and admission.is_released(row.url):
@@ -277,7 +277,7 @@ class Graph:
 
     def _judge_again(self, row: Row) -> bool:
         """True if it is queued now."""
-        refusal = self._admission.refusal(Target(row.id, row.url, row.depth, row.met))
+        refusal = self._admission.refusal(Target(row.id, row.url, row.depth, row.roles))
         if refusal is None:
             self.requeue(row.id)
         elif (refusal.state, refusal.rule) != (row.state, row.rule):
@@ -287,15 +287,15 @@ class Graph:
 
 def _marked_first(links: Links) -> Links:
     """So that a URL whose mark binds is never queued as a plain link; and parts before pages, for their depth."""
-    return sorted(links, key=lambda each: (not each[0].marks, each[0].link)) if len(links) > 1 else links
+    return sorted(links, key=lambda each: (not each[0].signs, each[0].link)) if len(links) > 1 else links
 
 
-def _depth_from(source: Target, way: Met) -> Depth:
+def _depth_from(source: Target, way: Roles) -> Depth:
     if way.embedded:
         return source.depth
     if not (way.listed or way.sitemap):
         return source.depth + 1
     # A sitemap's contents have a depth only if the sitemap is the entry, or is listed by one that is.
-    if source.depth == 0 and not source.met.guess:
+    if source.depth == 0 and not source.roles.guess:
         return 0 if way.sitemap else 1
     return UNLINKED

@@ -81,7 +81,7 @@ class Hosts:
         robots = self._robots.answered(origin, response, now)
         if not isinstance(robots, Robots):
             # An entry that was never reached simply fails. A crawl that is under way keeps its queue.
-            is_under_way = any(each.target.copy or not each.target.met.entry for each in host.waiting.values())
+            is_under_way = any(each.target.copy or not each.target.roles.entry for each in host.waiting.values())
             if is_entry_origin and (is_under_way or host.wants_probe or host.second_requests):
                 self.leave(host, Stop(Cause.DOWN, f"{url}: {retry.trouble_of(response)}", url, response.status or None))
             return

@@ -29,8 +29,8 @@ class LedBack:
 
     def observe(self, target: Target, response: Response) -> None:
         """Stop its pattern, for this run and all later ones. A page that has moved is no such link."""
-        met = target.met
-        is_plain_link = met.link and not (met.entry or met.listed or met.named or target.hops or target.copy)
+        roles = target.roles
+        is_plain_link = roles.link and not (roles.entry or roles.listed or roles.named or target.hops or target.copy)
         if not (is_plain_link and response.status in _TEMPORARY and self.is_way_back(target, response)):
             return
         pattern = pattern_to_stop(target.url)

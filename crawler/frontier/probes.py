@@ -110,7 +110,7 @@ class Probes:
             self._copies.is_like_its_copy(page, visit) or not (copy.fingerprint or self._copies.read(page.id))
         ):
             return Verdict.RIGHT  # or else only its status was ever asked for
-        if page.met.entry and visit.facts.urls(LINK) and not self._rows.leads(page.id):
+        if page.roles.entry and visit.facts.urls(LINK) and not self._rows.leads(page.id):
             return Verdict.BETTER
         if last_wrong is None or self._provisional.count_others(visit.fingerprint, page.id):
             return Verdict.WRONG
@@ -122,7 +122,7 @@ class Probes:
     def _judge_redirect(self, page: Target, visit: Visit) -> Verdict:
         location = visit.response.location
         if self._login.signed_in:
-            is_out_of_reach = not self._may_ask(Target(0, location, met=page.met))
+            is_out_of_reach = not self._may_ask(Target(0, location, roles=page.roles))
             if self._login.is_login_page(location) or (is_out_of_reach and has_way_back(location, page.url)):
                 return Verdict.LOGIN
         name = path_of(page.url).rstrip("/").rpartition("/")[2]
@@ -131,7 +131,7 @@ class Probes:
 
     def may_lead_to_a_login(self, location: str) -> bool:
         """Whether it is worth asking for where a probe was redirected to."""
-        return bool(location) and self._login.signed_in and self._may_ask(Target(0, location, met=LINK))
+        return bool(location) and self._login.signed_in and self._may_ask(Target(0, location, roles=LINK))
 
     def shuts_out(self, response: Response) -> bool:
         """To a visitor with no login, a 403 may be a limiter's, which relents."""

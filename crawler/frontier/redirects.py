@@ -28,7 +28,7 @@ class Redirects:
             self._graph.requeue(id)
         else:
             call = _call_after(source, response)
-            hop = Target(0, response.location, source.depth, source.met, source.hops + 1, source.in_doubt, call)
+            hop = Target(0, response.location, source.depth, source.roles, source.hops + 1, source.in_doubt, call)
             id = self._graph.add(replace(hop, referrer=source.referrer), source.id).id
         if withheld := source.withheld | referrers.of_headers(response.headers):
             self._graph.withhold([id], withheld)

@@ -42,7 +42,7 @@ class Retractions:
 
     def _is_true_entry(self, id: int, fingerprint: int) -> bool:
         """A site that has gone wrong may give its home page for every URL."""
-        if not self._rows.get(id).met.entry or self._provisional.has(id):
+        if not self._rows.get(id).roles.entry or self._provisional.has(id):
             return False
         pages = (self._rows.target(step)[0] for step in self._rows.leads(id) if step > 0)
         return any(page.copy and page.copy.fingerprint != fingerprint for page in pages)
@@ -82,7 +82,7 @@ class Retractions:
                 ticket.then = Then.RETRACT
                 self._provisional.add(id)  # in case the run ends first
             return []
-        if not row.is_held and (row.state in (State.QUEUED, State.SKIPPED) or not row.met.is_any):
+        if not row.is_held and (row.state in (State.QUEUED, State.SKIPPED) or not row.roles.is_any):
             return []
         led_to, is_new = [], rows.history.is_new(id)
         if row.is_held:
@@ -116,21 +116,21 @@ class Retractions:
         rows = self._rows
         if not (noted := rows.database.get(_LOOSE)):
             return
-        pending = [row for row in map(rows.get, noted) if row.met.is_any and not self._is_led_to_by_referrer(row)]
+        pending = [row for row in map(rows.get, noted) if row.roles.is_any and not self._is_led_to_by_referrer(row)]
         loose: dict[int, Row] = {}
         while pending:
             if (row := pending.pop()).id not in loose:
                 loose[row.id] = row
                 pending += self._reached_from(row.id)
         for id, (depth, referrer) in self._shortest_ways(loose).items():
-            if depth < UNLINKED or not self._is_known_otherwise(loose[id]) or loose[id].met.listed:
+            if depth < UNLINKED or not self._is_known_otherwise(loose[id]) or loose[id].roles.listed:
                 rows.set_way(id, depth, referrer)
             del loose[id]
         for id in loose:
             self._unsave(id)
             self._graph.forget(id)
         self._graph.depths_have_risen()
-        if any(row.met.listed for row in loose.values()):  # as the row that redirected to it was, or in truth?
+        if any(row.roles.listed for row in loose.values()):  # as the row that redirected to it was, or in truth?
             for id in rows.sitemaps():
                 rows.drop_validators(id)
                 self._graph.requeue(id)
@@ -143,7 +143,7 @@ class Retractions:
         return (row.id in leads and row.depth == depth + 1) or (-row.id in leads and row.depth == depth)
 
     def _is_known_otherwise(self, row: Row) -> bool:
-        is_named = row.met.listed or row.met.sitemap or row.met.entry or row.met.guess
+        is_named = row.roles.listed or row.roles.sitemap or row.roles.entry or row.roles.guess
         return (is_named and not row.hops) or not self._rows.history.is_newly_met(row.id)
 
     def _shortest_ways(self, loose: dict[int, Row]) -> dict[int, tuple[Depth, int]]:

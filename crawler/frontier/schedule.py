@@ -241,7 +241,7 @@ class Schedule:
         ticket.started_at, ticket.was_linked = now, ticket.target.depth < UNLINKED
         if ticket is host.urgent:
             host.urgent_is_out = True
-        elif ticket.target.met.guess:
+        elif ticket.target.roles.guess:
             host.guesses_in_flight.add(ticket)
         self.under_way[ticket] = None
         self.in_flight += 1
@@ -250,7 +250,7 @@ class Schedule:
         host.state.throttle.start(now)
         if self._servers and host.server:
             self._servers.started(host.server, now)
-        if self._has_spare_workers and (ticket.purpose is Purpose.ROBOTS or ticket.target.met.entry):
+        if self._has_spare_workers and (ticket.purpose is Purpose.ROBOTS or ticket.target.roles.entry):
             self._opening[ticket] = None
         self._touched[host] = None
 

@@ -120,7 +120,7 @@ class SecondLook:
     def page_to_probe(self, host: Host) -> Target | None:
         site = self._sites[host]
         if site.landing:
-            return Target(0, site.landing, met=LINK)
+            return Target(0, site.landing, roles=LINK)
         return self._probes.page(host.state.name, site.acted_at, len(site.misses), site.changed)
 
     def begin_probe(self, host: Host, page: Target | None, now: float) -> Ticket | None:

@@ -58,7 +58,7 @@ class Views:
     def refusal(self, target: Target) -> Decision | None:
         """A picture that only counts visits is asked for a few times, and not once for each page."""
         address, has_query, _ = target.url.partition("?")
-        if not has_query or target.met != ASSET or target.copy or self._wants_views or self._is_wanted(target):
+        if not has_query or target.roles != ASSET or target.copy or self._wants_views or self._is_wanted(target):
             return None
         if address not in self._beacons and is_beacon(self._evidence.answers_at(address, BEACON_SAMPLE)):
             self._beacons.add(address)
@@ -90,11 +90,11 @@ class Views:
 
     def observe(self, target: Target, visit: Visit) -> bool:
         """For any answer that is committed. Gives whether its links must wait until it has been read."""
-        if target.call or not target.met.shown or (target.copy and not visit.facts):
+        if target.call or not target.roles.shown or (target.copy and not visit.facts):
             return False
         links = visit.facts.urls(LINK) if visit.facts else []
         is_in_doubt = casts_doubt(target, links)
-        if is_in_doubt or (target.met.entry and links):
+        if is_in_doubt or (target.roles.entry and links):
             self._evidence.note_answer(target.id, target.url, casts_doubt=is_in_doubt, is_settled=bool(target.copy))
         return is_in_doubt
 

@@ -43,7 +43,7 @@ class Recipe(NamedTuple):
 def document_kind(record: Record) -> str:
     """Empty unless it is a document that a person could open, and no file that only a script or a crawler reads."""
     kind = kind_of(record.content_type or "", record.file or "") if record.file and not record.page else ""
-    return kind if kind and (record.met.shown or kind not in TEXT_KINDS) else ""
+    return kind if kind and (record.roles.shown or kind not in TEXT_KINDS) else ""
 
 
 def has_text(record: Record) -> bool:

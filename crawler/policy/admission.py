@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from crawler import limits
 from crawler.config import Settings
-from crawler.model import GUESS, Decision, Met, Reason, Sign, State, Target
+from crawler.model import GUESS, Decision, Reason, Roles, Sign, State, Target
 from crawler.policy.actions import Actions, binds
 from crawler.policy.budget import PageBudget
 from crawler.policy.decide import unless_guessed
@@ -30,19 +30,19 @@ class When(Enum):
 class Standing(NamedTuple):
     """How a URL was met, and where it lies. A crawl has few of these, so the rules for each are picked once."""
 
-    met: Met
+    roles: Roles
     place: Place
     is_part: bool  # of a page or of the site's map, and so spared by `include` and a prefix
     settings: Settings
 
     @property
     def is_wanted_asset(self) -> bool:
-        return self.is_part and self.met.asset
+        return self.is_part and self.roles.asset
 
     @property
     def is_plain_link_abroad(self) -> bool:
         """No crawl requests it, so it is left to `check` to see whether it is an action."""
-        return self.place is Place.OFF_SITE and not (self.is_part or self.met.marks)
+        return self.place is Place.OFF_SITE and not (self.is_part or self.roles.signs)
 
 
 Objection = bool | str  # text is the refusal's detail
@@ -72,24 +72,24 @@ def _excluding_pattern(admission: "Admission", target: Target) -> Objection:
 
 
 def _sign_of_action(admission: "Admission", target: Target) -> Objection:
-    actions, met, url = admission.actions, target.met, target.url
-    if met.also:
-        sign = actions.of_url(url) or _binding_mark(target)
-    elif met.asset or met.frame or met.sitemap:
+    actions, roles, url = admission.actions, target.roles, target.url
+    if roles.also:
+        sign = actions.of_url(url) or _binding_sign(target)
+    elif roles.asset or roles.frame or roles.sitemap:
         sign = actions.of_loaded(url)
     else:  # a token that only a click would make one was marked where its link was read
         sign = actions.of_url(url, clicked=False)
-        if sign is Sign.DOUBT and met.listed:  # a site's map names its pages, whatever they are called
+        if sign is Sign.DOUBT and roles.listed:  # a site's map names its pages, whatever they are called
             sign = None
-        if sign is Sign.PATH and met.titled:
+        if sign is Sign.PATH and roles.titled:
             sign = None
-        sign = sign or (_binding_mark(target) if met.marks else None) or actions.of_experience(url)
+        sign = sign or (_binding_sign(target) if roles.signs else None) or actions.of_experience(url)
     return sign if sign and (not actions.is_released(url) or lacks_token(url)) else False
 
 
-def _binding_mark(target: Target) -> Sign | None:
-    marks = (mark for mark in Sign if mark in target.met.marks)
-    return next((mark for mark in marks if binds(mark, target.url) or not target.met.followed), None)
+def _binding_sign(target: Target) -> Sign | None:
+    signs = (sign for sign in Sign if sign in target.roles.signs)
+    return next((sign for sign in signs if binds(sign, target.url) or not target.roles.followed), None)
 
 
 def _prefixes(admission: "Admission", target: Target) -> Objection:
@@ -103,7 +103,7 @@ def _is_not_included(admission: "Admission", target: Target) -> Objection:
 
 def _depth_passed(admission: "Admission", target: Target) -> Objection:
     most = admission.settings.max_depth or 0
-    return (target.depth > most or target.met == GUESS) and str(most)  # all that a sitemap lists would be too deep
+    return (target.depth > most or target.roles == GUESS) and str(most)  # all that a sitemap lists would be too deep
 
 
 def _has_no_room(admission: "Admission", target: Target) -> Objection:
@@ -117,11 +117,11 @@ def _has_no_room_on_its_site(admission: "Admission", target: Target) -> Objectio
 RULES = (
     Rule(Reason.URL_TOO_LONG, (), lambda url: True, _is_too_long, spares_entries=False),
     Rule(Reason.EXCLUDED, ("exclude",), lambda url: url.settings.exclude, _excluding_pattern, spares_entries=False),
-    Rule(Reason.ACTION, ("release",), lambda url: not (url.met.named or url.is_plain_link_abroad), _sign_of_action),
+    Rule(Reason.ACTION, ("release",), lambda url: not (url.roles.named or url.is_plain_link_abroad), _sign_of_action),
     Rule(
         Reason.ASSETS_OFF,
         ("assets",),
-        lambda url: url.met.asset and not url.is_part and not url.met.followed,
+        lambda url: url.roles.asset and not url.is_part and not url.roles.followed,
         remedy="--assets",
     ),
     Rule(
@@ -142,13 +142,13 @@ RULES = (
     Rule(
         Reason.NOFOLLOW,
         ("ignore_robots",),
-        lambda url: url.met.nofollow and not (url.met.followed or url.is_part or url.settings.ignore_robots),
+        lambda url: url.roles.nofollow and not (url.roles.followed or url.is_part or url.settings.ignore_robots),
         remedy="--ignore-robots",
     ),
     Rule(
         Reason.MAX_DEPTH,
         ("max_depth",),
-        lambda url: url.settings.max_depth is not None and not (url.is_part and url.met.embedded),
+        lambda url: url.settings.max_depth is not None and not (url.is_part and url.roles.embedded),
         _depth_passed,
         remedy="--max-depth none",
     ),
@@ -193,38 +193,38 @@ class Admission:
         self.budget = budget or PageBudget(settings, {})
         self._rules_for = cache(self._pick_rules)
 
-    def _pick_rules(self, met: Met, place: Place) -> list[Rule]:
-        is_part = met.frame or met.sitemap or met.guess or (met.asset and self.settings.assets)
-        standing = Standing(met, place, is_part, self.settings)
-        return [rule for rule in RULES if rule.concerns(standing) and not (met.entry and rule.spares_entries)]
+    def _pick_rules(self, roles: Roles, place: Place) -> list[Rule]:
+        is_part = roles.frame or roles.sitemap or roles.guess or (roles.asset and self.settings.assets)
+        standing = Standing(roles, place, is_part, self.settings)
+        return [rule for rule in RULES if rule.concerns(standing) and not (roles.entry and rule.spares_entries)]
 
     def refusal(self, target: Target) -> Decision | None:
         """By the rules that need nothing but the URL and how it was met."""
-        for rule in self._rules_for(target.met, self.scope.place_of(target.url)):
+        for rule in self._rules_for(target.roles, self.scope.place_of(target.url)):
             if objection := rule.objects(self, target):
                 detail = "" if objection is True else str(objection)
-                return unless_guessed(target.met, Decision(State.SKIPPED, rule.reason, detail))
+                return unless_guessed(target.roles, Decision(State.SKIPPED, rule.reason, detail))
         return None
 
     def refusal_by_robots(self, target: Target, robots: Robots | Decision | None) -> Decision | None:
         """`robots` are its origin's rules, or why those could not be had, or None if they are ignored."""
         if isinstance(robots, Decision):
-            return unless_guessed(target.met, robots)
+            return unless_guessed(target.roles, robots)
         if robots and not robots.allows(target.url):
-            return unless_guessed(target.met, Decision(State.SKIPPED, Reason.ROBOTS))
+            return unless_guessed(target.roles, Decision(State.SKIPPED, Reason.ROBOTS))
         return None
 
     def may_be_asked_twice(self, target: Target) -> bool:
         """An action that the user asked for must not be done again for a check."""
         call = target.call
-        if target.met.marks or (call and (call.once or call.repeat or not is_plain_get(call))):
+        if target.roles.signs or (call and (call.once or call.repeat or not is_plain_get(call))):
             return False
         return not self.is_wanted_action(target)
 
     def is_wanted_action(self, target: Target) -> bool:
         """Whether it is an action, which is requested only because a spider or `release` asks for it."""
-        met, actions = target.met, self.actions
-        return (met.named or actions.is_released(target.url)) and bool(met.marks or actions.of_url(target.url))
+        roles, actions = target.roles, self.actions
+        return (roles.named or actions.is_released(target.url)) and bool(roles.signs or actions.of_url(target.url))
 
     def is_released(self, url: str) -> bool:
         return any(matches(pattern, url) for pattern in self.settings.release)

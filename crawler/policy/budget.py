@@ -45,7 +45,7 @@ class PageBudget:
     def applies_to(target: Target) -> bool:
         """What answered before was counted then, if it was a page."""
         has_answered = target.last_status and (target.copy is None or target.copy.counts)
-        return not has_answered and not target.met.embedded
+        return not has_answered and not target.roles.embedded
 
     def of_site(self, url: str) -> Allowance:
         """Where the crawl takes in subdomains, they are a part of their site."""

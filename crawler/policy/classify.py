@@ -56,7 +56,7 @@ def classify(answer: Answer, findings: Findings, folder: Folder) -> Kind:
         return Kind.REFUSAL
     if not answer.may_be_asked_twice or response.location == target.url:  # which is asked for again as it is
         return Kind.FINAL
-    if _is_as_before(target, visit) or (target.met == GUESS and not target.copy):  # a guess is expected to fail
+    if _is_as_before(target, visit) or (target.roles == GUESS and not target.copy):  # a guess is expected to fail
         return Kind.BELIEVED
 
     times_refuted = findings.refuted[target.id]

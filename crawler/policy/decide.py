@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from crawler import limits
-from crawler.model import GUESS, HTML_TYPES, Decision, Met, Reason, Response, State, Target, Visit, is_page
+from crawler.model import GUESS, HTML_TYPES, Decision, Reason, Response, Roles, State, Target, Visit, is_page
 from crawler.policy.retry import has_body_to_save, may_pass, status_line
 from crawler.urls import path_of
 
@@ -42,7 +42,7 @@ def _login(case: Case, response: Response) -> Decision | None:
 
 def _wrong_guess(case: Case, response: Response) -> Decision | None:
     """A guess that came to nothing is no error of the site's. Many redirect whatever they lack to their home page."""
-    if case.target.met != GUESS or response.status == 304 or (case.visit.facts and case.visit.facts.is_sitemap):
+    if case.target.roles != GUESS or response.status == 304 or (case.visit.facts and case.visit.facts.is_sitemap):
         return None
     is_search_file = case.target.url.endswith((".js", ".json"))
     if is_search_file and response.status == 200 and response.content_type not in HTML_TYPES:
@@ -63,7 +63,7 @@ def _body(case: Case, response: Response) -> Decision | None:
         return None
     target = case.target
     # It may have gone out uncounted, as an asset or because it was no page when it last answered.
-    adds_a_page = not target.is_counted and not target.met.frame and is_page(target.met, response.content_type)
+    adds_a_page = not target.is_counted and not target.roles.frame and is_page(target.roles, response.content_type)
     if adds_a_page and not case.room_for_a_page:
         return PAST_MAX_PAGES
     shortfall = case.visit.facts and case.visit.facts.shortfall
@@ -121,8 +121,8 @@ def by_status(response: Response) -> Decision:
     return Decision(state, Reason.STATUS, summary=status_line(status))
 
 
-def unless_guessed(met: Met, decision: Decision) -> Decision:
+def unless_guessed(roles: Roles, decision: Decision) -> Decision:
     """No command shows a guess that led nowhere. If it was only skipped, other settings may yet revive it."""
-    if met != GUESS:
+    if roles != GUESS:
         return decision
     return Decision(State.ABSENT, decision.rule if decision.state is State.SKIPPED else Reason.NONE)

@@ -54,9 +54,9 @@ class Login:
         """Whether this answer is a login page, or leads to one, in place of what was asked for."""
         response, form = visit.response, (visit.facts or _NO_FACTS).login_form
         has_landed = target.hops and response.content_type in HTML_TYPES and not response.location
-        if has_landed and target.met.entry and not self._was_asked_for and is_login_landing(target.url, visit):
+        if has_landed and target.roles.entry and not self._was_asked_for and is_login_landing(target.url, visit):
             return True
-        if not self.signed_in or not (response.location or form or response.status == 401) or target.met == GUESS:
+        if not self.signed_in or not (response.location or form or response.status == 401) or target.roles == GUESS:
             return False
         if self.is_login_page(target.url):
             return bool(target.hops and form)

@@ -203,10 +203,10 @@ class Group(Struct, gc=False):
 
 def waits(target: Target) -> bool:
     """Whether a URL waits for evidence. That is never a page's part, a spider's request, or what a sitemap lists."""
-    url, met = target.url, target.met
+    url, roles = target.url, target.roles
     if "?" not in url and not (target.in_doubt and (target.depth > _DEEP or not url.endswith(".html"))):
         return False
-    return not (target.call or met.entry or met.listed or met.embedded or met.sitemap or met.guess)
+    return not (target.call or roles.entry or roles.listed or roles.embedded or roles.sitemap or roles.guess)
 
 
 def is_beacon(sizes_and_digests: list[tuple[int, bytes]]) -> bool:
@@ -217,7 +217,7 @@ def is_beacon(sizes_and_digests: list[tuple[int, bytes]]) -> bool:
 
 def casts_doubt(page: Target, links: list[str]) -> bool:
     """Whether a page's links must wait until it has been read. On a static site none does, and nothing is read."""
-    if page.met.entry:
+    if page.roles.entry:
         return any("?" in link and link.startswith(origin_of(page.url)) for link in links)
     return (
         waits(page)

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from selectolax.lexbor import LexborCSSSelector, LexborDocumentOptions, LexborHTMLParser, LexborNode
 
 from crawler import limits
-from crawler.model import ASSET, FRAME, LINK, Met
+from crawler.model import ASSET, FRAME, LINK, Roles
 from crawler.read import OverLimit, css, fields, menus, scripts
 from crawler.read.decoding import decode_html
 from crawler.read.nesting import check_nesting
@@ -44,7 +44,7 @@ class Reference(NamedTuple):
     attribute: str
     value: str
     syntax: Syntax
-    way: Met
+    way: Roles
     import_map: Mapping[str, str] | None = None  # the page's, for a module
 
     def hrefs(self) -> list[str]:
@@ -124,7 +124,7 @@ class _Engines(threading.local):
 _engines = _Engines()
 
 
-def way_of_rel(rel: str) -> Met | None:
+def way_of_rel(rel: str) -> Roles | None:
     """How a <link> or a Link header leads to its URL; None if it names no document."""
     rel = rel.lower()
     if _ASSET_RELS.search(rel):
@@ -227,9 +227,9 @@ class Document:
         written = (node.text() for node in self.elements.get("script", ()) if node.first_child)
         return [name for text in written for name in scripts.search_files(text)]
 
-    def links(self) -> dict[Met, list[str]]:
+    def links(self) -> dict[Roles, list[str]]:
         """The URLs that `references` lead to, by kind. Most are in plain anchors, which take a short cut."""
-        hrefs: dict[Met, list[str]] = defaultdict(list)
+        hrefs: dict[Roles, list[str]] = defaultdict(list)
         hrefs[LINK] = list(filter(None, self.hrefs))
         for reference in self.references_outside_anchors():
             hrefs[reference.way] += reference.hrefs()
@@ -297,7 +297,7 @@ def references_of(node: LexborNode, tag: str) -> Iterator[Reference]:
                 yield Reference(node, name, value, lazy, ASSET)
             continue
         if syntax is not Syntax.URL:
-            way: Met | None = ASSET
+            way: Roles | None = ASSET
         elif tag == "link":
             rel = attributes.get("rel") or ""
             way = ASSET if rel == "prefetch" and value.endswith(_CODE_ENDINGS) else way_of_rel(rel)

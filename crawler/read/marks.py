@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 
 from selectolax.lexbor import LexborNode
 
-from crawler.model import LINK, TITLED, Links, Met, Sign, marked
+from crawler.model import LINK, TITLED, Links, Roles, Sign, marked
 from crawler.policy.actions import Actions, Anchor, binds, has_argument, toolbar_commands
 from crawler.policy.commands import is_title_with, under_an_id, words_under_ids
 from crawler.policy.tokens import HIDDEN, Secrets, has_token, is_token_name, less_ids, tokens_in
@@ -23,21 +23,21 @@ _HAS_WORD_UNDER_NUMBER = re.compile(r"/\d++/[a-z]++/?$", re.M).search
 _HREFS = re.compile(rb"""href=["']([^"'<>\s]++)""").findall
 
 
-def sort_links(urls: list[str], way: Met, actions: Actions, page: Document | None = None) -> Links:
+def sort_links(urls: list[str], way: Roles, actions: Actions, page: Document | None = None) -> Links:
     """The plain links under `way`, and each marked one under its sign. Tokens go no further than this."""
     found = marked_as_kept(urls, actions, page)
     if page and way == LINK and not actions.signed_in:
         found = _titled(urls, actions, page) | found
     if not found:
         return [(way, urls)] if urls else []
-    by_way: dict[Met, list[str]] = {}
+    by_way: dict[Roles, list[str]] = {}
     for url in urls:
-        met, kept = found.get(url) or (way, url)
-        by_way.setdefault(met, []).append(kept)
+        roles, kept = found.get(url) or (way, url)
+        by_way.setdefault(roles, []).append(kept)
     return list(by_way.items())
 
 
-def _titled(urls: list[str], actions: Actions, page: Document) -> dict[str, tuple[Met, str]]:
+def _titled(urls: list[str], actions: Actions, page: Document) -> dict[str, tuple[Roles, str]]:
     """/news/123/ban, on a link that says "Council lifts its ban"."""
     text = "\n".join(urls)
     verbs = {url for url in urls if actions.of_url(url) is Sign.PATH} if _HAS_WORD_UNDER_NUMBER(text) else set()
@@ -45,14 +45,14 @@ def _titled(urls: list[str], actions: Actions, page: Document) -> dict[str, tupl
     return {url: (TITLED, url) for url, node in anchors if is_title_with(url, label_of_anchor(node))}
 
 
-def marked_as_kept(urls: list[str], actions: Actions, page: Document | None) -> dict[str, tuple[Met, str]]:
+def marked_as_kept(urls: list[str], actions: Actions, page: Document | None) -> dict[str, tuple[Roles, str]]:
     """For each marked link, its mark, and its URL as that may be stored."""
     found = marked_links(urls, actions, page)
     known = _secrets(urls, page, actions) if found else set()
-    return {url: (met, actions.to_keep(url, known=known)) for url, met in found.items()}
+    return {url: (roles, actions.to_keep(url, known=known)) for url, roles in found.items()}
 
 
-def marked_links(urls: list[str], actions: Actions, page: Document | None) -> dict[str, Met]:
+def marked_links(urls: list[str], actions: Actions, page: Document | None) -> dict[str, Roles]:
     """Without a login, a static page with no query is beyond suspicion. On many sites that is nearly every link."""
     suspects = urls if actions.signed_in else [url for url in urls if url[-5:] != ".html" or "?" in url]
     if not suspects:

@@ -17,10 +17,10 @@ from crawler.model import (
     NOFOLLOW,
     SITEMAP,
     Links,
-    Met,
     PageFacts,
     Request,
     Response,
+    Roles,
 )
 from crawler.policy.actions import Actions
 from crawler.read import (
@@ -102,10 +102,15 @@ def read(served: Served, habits: Habits) -> PageFacts:
 
 def _may_be_sitemap(served: Served) -> bool:
     """Sitemaps are served under any type, so one that is expected is known by its content."""
-    met, kind = served.request.met, served.response.content_type
+    roles, kind = served.request.roles, served.response.content_type
     if served.request.call or scripts.is_code_or_data(served.request.url, kind):
         return False
-    if met.sitemap or met.guess or (met.entry and kind not in HTML_TYPES) or sitemap.is_llms_txt(served.request.url):
+    if (
+        roles.sitemap
+        or roles.guess
+        or (roles.entry and kind not in HTML_TYPES)
+        or sitemap.is_llms_txt(served.request.url)
+    ):
         return kind not in HTML_TYPES or not _HTML_START.match(served.content(1000))
     return kind.endswith("/xml") and sitemap.looks_like_xml_sitemap(served.content(2000))
 
@@ -133,7 +138,7 @@ def _read_feed(served: Served, habits: Habits) -> PageFacts | None:
     return _with_header_links(PageFacts(links), served, habits)
 
 
-def _listed(found: sitemap.Sitemap, way: Met, served: Served, habits: Habits) -> Links:
+def _listed(found: sitemap.Sitemap, way: Roles, served: Served, habits: Habits) -> Links:
     url = served.request.url
     pages = marks.sort_links(resolve_all(url, found.pages), way, habits.actions)
     return [*pages, (SITEMAP, resolve_all(url, found.sitemaps)), (ASSET, resolve_all(url, found.files))]
@@ -158,7 +163,7 @@ def _must_be_parsed(served: Served) -> bool:
 def read_page(page: Document, served: Served, habits: Habits, more: Links | None = None) -> PageFacts:
     """`more` are links that the markup does not hold, such as those that its scripts went to."""
     forms = login_forms.password_forms(page)
-    is_entry = served.request.met.entry and not served.request.call
+    is_entry = served.request.roles.entry and not served.request.call
     return PageFacts(
         _links_of(page, served, habits, more or []),
         page.title,
@@ -184,14 +189,14 @@ def _links_of(page: Document, served: Served, habits: Habits, more: Links) -> Li
     for way, urls in (*more, *_header_links(served)):
         found[way] = list(dict.fromkeys([*found.get(way, ()), *urls]))
     # An index in pieces takes a request for each page, which only a copy that is to work like the site is worth.
-    if habits.wants_assets and served.request.browser and served.request.met.entry:
+    if habits.wants_assets and served.request.browser and served.request.roles.entry:
         found[GUESS] = [*found.get(GUESS, ()), *pagefind.likely_entries(page.url, page.text, found.get(ASSET, ()))]
     directives = page.meta("robots", habits.robots_token.lower()) if habits.robots_token else ""
     way = _way_of_links(served, habits, directives)
     return [*marks.sort_links(found.pop(LINK, []), way, habits.actions, page), *found.items()]
 
 
-def _way_of_links(served: Served, habits: Habits, directives: str = "") -> Met:
+def _way_of_links(served: Served, habits: Habits, directives: str = "") -> Roles:
     directives = f"{served.response.headers.get('x-robots-tag', '')}\n{directives}".strip()
     forbidden = directives and habits.robots_token and fields.says_nofollow(directives, habits.robots_token)
     return NOFOLLOW if forbidden else LINK
@@ -208,28 +213,28 @@ def _read_stylesheet(served: Served, habits: Habits) -> PageFacts:
     return _with_header_links(facts, served, habits)
 
 
-def mentions_in(url: str, met: Met, content_type: str, size: int) -> scripts.Finder | None:
+def mentions_in(url: str, roles: Roles, content_type: str, size: int) -> scripts.Finder | None:
     """For a script or a web app's manifest: what finds the files that its text names. The mirror asks this too."""
     if size > limits.SCRIPT_BYTES:
         return None
     if scripts.is_script(content_type):
         return scripts.imports
     # Many servers do not know a manifest's type. No other JSON is a part of a page.
-    is_manifest = content_type == "application/manifest+json" or (met.asset and content_type == "application/json")
+    is_manifest = content_type == "application/manifest+json" or (roles.asset and content_type == "application/json")
     is_named = "manifest" in url and path_of(url).endswith((".webmanifest", "manifest.json"))
     return scripts.manifest_pictures if is_manifest or is_named else None
 
 
 def _finder_for(served: Served) -> scripts.Finder | None:
     request, response, _ = served
-    return mentions_in(request.url, request.met, response.content_type, response.body.size)
+    return mentions_in(request.url, request.roles, response.content_type, response.body.size)
 
 
 def _read_mentions(served: Served, habits: Habits) -> PageFacts:
     find, text = _finder_for(served), decode_plain(served.content(limits.SCRIPT_BYTES), served.type_header)[1]
     hrefs = [mention.href for mention in find(text)] if find else []
     links = [(ASSET, resolve_all(served.request.url, hrefs))]
-    if habits.wants_assets and served.request.met.asset and find is scripts.imports:
+    if habits.wants_assets and served.request.roles.asset and find is scripts.imports:
         names = [name for name in scripts.search_files(text) if name not in hrefs]
         links += [(GUESS, resolve_all(base, names)) for base in _bases_of_script(served.request) if names]
     return _with_header_links(PageFacts(links), served, habits)

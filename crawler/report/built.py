@@ -198,7 +198,7 @@ def _references(host: StaticHost, file: File, url: str) -> Iterator[tuple[str, s
         text = _read(host, file, limits.ROBOTS_BYTES).decode("utf-8-sig", errors="replace")
         yield from (("sitemap", each) for each in resolve_all(url, Robots(text, OUR_TOKEN).sitemaps))
         return
-    request = Request(url, met=SITEMAP if "sitemap" in file.name.rpartition("/")[2] else ASSET)
+    request = Request(url, roles=SITEMAP if "sitemap" in file.name.rpartition("/")[2] else ASSET)
     response = Response(200, content_type=file.content_type, body=Body(size=file.size))
     served = registry.Served(request, response, lambda most: _read(host, file, most))
     facts = registry.read(served, registry.Habits(_actions(), None, parses_for_spiders=False))

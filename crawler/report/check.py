@@ -181,7 +181,7 @@ def _stem(url: str) -> str:
 
 
 def _was_followed_to(record: Record) -> bool:
-    return bool(record.status and record.met.followed and not record.met.entry)
+    return bool(record.status and record.roles.followed and not record.roles.entry)
 
 
 class _Scanned(NamedTuple):
@@ -222,6 +222,6 @@ class _Scanner:
 
 
 def _verdict_on(record: Record, page: Document) -> Verdict | None:
-    if record.met.asset and not_found.stands_in_for_a_file(page):
+    if record.roles.asset and not_found.stands_in_for_a_file(page):
         return _IS_NOT_THE_FILE
     return _SAYS_NOT_FOUND if not_found.is_notice(page) else None

@@ -86,7 +86,7 @@ def _way_to(folder: CrawlFolder, record: Record) -> Iterator[str]:
     while record.referrer and record.referrer not in way and (source := folder.by_id(record.referrer)):
         way[source.id] = record = source
     steps = list(reversed(way.values()))
-    yield _line("entry" if record.met.entry else "start", record.url)
+    yield _line("entry" if record.roles.entry else "start", record.url)
     for number, (source, target) in enumerate(pairwise(steps), 1):
         step = _step(source, target)
         text = _link_text(folder, source, target) if step == "link" and len(steps) - number <= _STEPS_WITH_TEXT else ""
@@ -97,12 +97,12 @@ def _step(source: Record, target: Record) -> str:
     """How `source` leads to `target`. Ways gather from every page, so depths tell which one applies here."""
     if source.state == State.REDIRECTED:
         return "redirect"
-    if (target.met.sitemap or target.met.guess) and not target.met.link:
+    if (target.roles.sitemap or target.roles.guess) and not target.roles.link:
         return "sitemap"
-    if target.met.listed and not source.is_html:
+    if target.roles.listed and not source.is_html:
         return "listed"
-    if target.met.embedded and target.depth == source.depth:
-        return "frame" if target.met.frame else "asset"
+    if target.roles.embedded and target.depth == source.depth:
+        return "frame" if target.roles.frame else "asset"
     return "link"
 
 
@@ -120,7 +120,7 @@ def _other_sources(folder: CrawlFolder, record: Record) -> Iterator[str]:
         yield from (f"  {each.url}" for each in first)
         if more := sum(1 for _ in others):
             yield f"  and {more:,} more"
-    elif record.met == LISTED:
+    elif record.roles == LISTED:
         yield "\nNothing links to it: it is known only from a sitemap."
 
 

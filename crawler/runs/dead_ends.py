@@ -19,8 +19,8 @@ def drop_unlinked_errors(folder: CrawlFolder, rows: Rows) -> None:
     dead = {each.id: each for each in records if _may_be_dropped(each) and _is_error(folder.end_of(each))}
     if not dead:
         return
-    listed = _listed(folder) if any(each.met.listed for each in dead.values()) else set()
-    linked = [id for id, each in dead.items() if each.met.listed and (listed is None or url_key(each.url) in listed)]
+    listed = _listed(folder) if any(each.roles.listed for each in dead.values()) else set()
+    linked = [id for id, each in dead.items() if each.roles.listed and (listed is None or url_key(each.url) in listed)]
     led_to_by_the_gone: set[int] = set()
     for source, _, steps in rows.all_leads():
         if source not in dead and (targets := dead.keys() & map(abs, steps)):
@@ -38,8 +38,8 @@ def drop_unlinked_errors(folder: CrawlFolder, rows: Rows) -> None:
 
 def _may_be_dropped(record: Record) -> bool:
     """The user and robots.txt name URLs too, and a copy is never dropped."""
-    met = record.met
-    return not (record.file or met.entry or met.also or met.sitemap or met.guess)
+    roles = record.roles
+    return not (record.file or roles.entry or roles.also or roles.sitemap or roles.guess)
 
 
 def _is_error(end: Record) -> bool:

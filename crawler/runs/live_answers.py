@@ -89,13 +89,13 @@ class LiveAnswers(SavedAnswers):
                 visit = self._visit_of(record)
         self._is_replaying = visit is not None
         if not visit:
-            if question.turn and question.met.named:  # an action is refused without a request
+            if question.turn and question.roles.named:  # an action is refused without a request
                 await question.turn()
                 if not (id or call.repeat):  # the same request may have taken the row meanwhile
                     call, id, _ = self._find(question)
             if id:  # or the frontier would take it for one that it has dealt with
                 self._frontier.graph.forget(id)
-            target = Target(0, question.url, question.depth, question.met, call=call)
+            target = Target(0, question.url, question.depth, question.roles, call=call)
             self._note_asked(id := self._frontier.graph.add(target, question.source or None).id)
         if question.is_redirect:
             self._rows.set_redirect(question.source, id)

@@ -9,7 +9,7 @@ from collections import Counter, defaultdict
 from msgspec.structs import replace
 
 from crawler.errors import FolderError
-from crawler.model import LINK, Met, Sign
+from crawler.model import LINK, Roles, Sign
 from crawler.policy.actions import Actions
 from crawler.policy.tokens import without_tokens
 from crawler.read import Unreadable, marks, reading
@@ -20,7 +20,7 @@ from crawler.urls import url_key
 
 def mark_old_links(folder: CrawlFolder, actions: Actions) -> None:
     rows = Rows(folder.database)
-    found: dict[int, Met] = defaultdict(Met)
+    found: dict[int, Roles] = defaultdict(Roles)
     marking_pages: Counter[int] = Counter()
     for page in filter(lambda record: record.is_html, folder.records()):
         for id, way in _marked_in(folder, page, actions).items():
@@ -29,12 +29,12 @@ def mark_old_links(folder: CrawlFolder, actions: Actions) -> None:
     linking_pages = Counter(id for source in rows.sources_of(found) for id in set(rows.leads(source)) if id in found)
     for id, way in found.items():
         row = rows.get(id)
-        has_plain_link = row.met.link and linking_pages[id] > marking_pages[id]
-        url = actions.to_keep(row.url) if Sign.TOKEN in way.marks and not row.met.entry else row.url
-        rows.set_marks(id, replace(row.met | way, link=has_plain_link), url)
+        has_plain_link = row.roles.link and linking_pages[id] > marking_pages[id]
+        url = actions.to_keep(row.url) if Sign.TOKEN in way.signs and not row.roles.entry else row.url
+        rows.set_signs(id, replace(row.roles | way, link=has_plain_link), url)
 
 
-def _marked_in(folder: CrawlFolder, record: Record, actions: Actions) -> dict[int, Met]:
+def _marked_in(folder: CrawlFolder, record: Record, actions: Actions) -> dict[int, Roles]:
     rows, found = Rows(folder.database), {}
     with contextlib.suppress(Unreadable, FolderError), reading():
         page = folder.document(record)

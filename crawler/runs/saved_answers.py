@@ -8,7 +8,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from crawler.errors import CrawlerError
-from crawler.model import Call, Met, Response, State, Visit
+from crawler.model import Call, Response, Roles, State, Visit
 from crawler.spider.answers import Answer, Question, Refused, Unanswered
 from crawler.store import replay
 from crawler.store.answers import AnswerLog
@@ -82,7 +82,7 @@ class SavedAnswers:
         if not row:
             return _Found(call, 0, None)
         self._note_asked(row.id)
-        return _Found(call, row.id, self._folder.by_id(row.id) if row.met != Met() else None)
+        return _Found(call, row.id, self._folder.by_id(row.id) if row.roles != Roles() else None)
 
     def _was_asked(self, id: int) -> bool:
         return id < len(self._asked) and bool(self._asked[id])

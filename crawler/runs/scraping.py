@@ -53,7 +53,7 @@ async def scraping(
         async def finish(settled: Settled) -> Settled:
             target, visit, decision = settled
             if not decision.new_copy:
-                request = Request(target.url, id=target.id, depth=target.depth, met=target.met, call=target.call)
+                request = Request(target.url, id=target.id, depth=target.depth, roles=target.roles, call=target.call)
                 if decision is UNCHANGED and target.copy:
                     visit = await scrape_copy(request, visit, target.copy.size)
                 else:

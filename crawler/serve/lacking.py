@@ -61,7 +61,7 @@ class Lacking:
         if record.state == State.FAILED:
             return Lack(url, f"its request failed: {record.reason}", ["--retry-failed"])
         why = _IN_PLAIN_WORDS.get(record.rule, "").format(detail=record.detail) or record.reason or record.state
-        if not record.met.embedded and _ACTIONS.of_url(url):  # an earlier rule refused it before it was judged
+        if not record.roles.embedded and _ACTIONS.of_url(url):  # an earlier rule refused it before it was judged
             return Lack(url, why, is_action=True)
         if flags := self._flags_for_patterns(record):
             return Lack(url, why, flags, undoes_a_choice=True)

@@ -181,12 +181,12 @@ class SavedSite:
     async def _diverted(self, asking: Asking, record: Record, url: str) -> web.Response | None:
         """For a file of another site than the port's. As a document it goes to a port of its own."""
         if asking.is_navigation:
-            is_shown = record.has_copy and (record.met.frame or asking.destination in ("document", ""))
+            is_shown = record.has_copy and (record.roles.frame or asking.destination in ("document", ""))
             origin = origin_of(record.url)
             if (is_shown or site_of(origin) == site_of(self._entry)) and (port := await self._ports.port_for(origin)):
                 return notice(302, "", Location=self._at_port(asking, port) + url[len(origin_of(url)) :])
             return None
-        is_loaded = record.met.asset and asking.destination != "empty"
+        is_loaded = record.roles.asset and asking.destination != "empty"
         is_shared = is_loaded or record.headers.get("access-control-allow-origin") == "*"
         is_behind_login = self._is_private and site_of(record.url) in self._entry_sites
         if asking.addresses.is_home(self._entry) or (is_shared and not is_behind_login):

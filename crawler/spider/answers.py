@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable
 from typing import NamedTuple, Protocol
 
-from crawler.model import NAMED, Call, Met, Visit
+from crawler.model import NAMED, Call, Roles, Visit
 
 
 class Question(NamedTuple):
@@ -14,7 +14,7 @@ class Question(NamedTuple):
     source: int  # the id of the row whose answer led to it; 0 for none
     is_redirect: bool
     delay: float  # seconds to wait first, if it must go to the site
-    met: Met = NAMED  # or the mark of a link that the spider did not choose by name, and that is an action
+    roles: Roles = NAMED  # or the mark of a link that the spider did not choose by name, and that is an action
     turn: Callable[[], Awaitable[None]] | None = None  # awaited just before it goes to the site
 
 

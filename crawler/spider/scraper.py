@@ -70,7 +70,7 @@ class Scraper:
         return await _gathering(visit, harvest, self._scrape_other(request, request.call, visit, harvest))
 
     def has_rules_for(self, request: model.Request, content_type: str) -> bool:
-        return request.met.shown and bool(self._rules.matching(request.url, content_type))
+        return request.roles.shown and bool(self._rules.matching(request.url, content_type))
 
     async def _scrape_body(
         self, request: model.Request, visit: Visit, harvest: Harvest, is_ruled: bool, fetched_at: float | None
@@ -91,14 +91,14 @@ class Scraper:
 
     def _mark_by_page(self, followups: list[Followup], response: Response, content_type: str) -> None:
         """With a login, the rest of the page speaks of a link too: the toolbar that it is in, and the forms' tokens."""
-        if not self._actions.signed_in or content_type not in HTML_TYPES or all(each.met.named for each in followups):
+        if not self._actions.signed_in or content_type not in HTML_TYPES or all(each.roles.named for each in followups):
             return
         page = Document(response.url, response.text, response.encoding)
         found = marks.marked_as_kept(page.links().get(LINK, []), self._actions, page)
         for place, each in enumerate(followups):
-            if each.url in found and not each.met.named:
-                met, url = found[each.url]
-                followups[place] = Followup(url, each.call, met)
+            if each.url in found and not each.roles.named:
+                roles, url = found[each.url]
+                followups[place] = Followup(url, each.call, roles)
 
     async def _scrape_other(self, request: model.Request, call: Call, visit: Visit, harvest: Harvest) -> None:
         response, served = Response.of(request, visit, self._spider), visit.response

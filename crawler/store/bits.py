@@ -1,8 +1,8 @@
-"""`Met` as the bits of the `roles` column. A bit keeps its meaning for ever."""
+"""`Roles` as the bits of the `roles` column. A bit keeps its meaning for ever."""
 
 from functools import lru_cache
 
-from crawler.model import Met, Sign
+from crawler.model import Roles, Sign
 
 _WAYS = {
     "entry": 1 << 0,
@@ -18,7 +18,7 @@ _WAYS = {
     "also": 1 << 24,
     "titled": 1 << 30,
 }
-_MARKS = {
+_SIGNS = {
     Sign.LOGOUT: 1 << 8,
     Sign.TOKEN: 1 << 11,
     Sign.PATH: 1 << 12,
@@ -31,11 +31,11 @@ _MARKS = {
 
 
 @lru_cache(maxsize=1024)
-def to_bits(met: Met) -> int:
-    return sum(bit for way, bit in _WAYS.items() if getattr(met, way)) + sum(_MARKS[sign] for sign in met.marks)
+def to_bits(roles: Roles) -> int:
+    return sum(bit for way, bit in _WAYS.items() if getattr(roles, way)) + sum(_SIGNS[sign] for sign in roles.signs)
 
 
 @lru_cache(maxsize=1024)
-def from_bits(bits: int) -> Met:
-    marks = frozenset(sign for sign, bit in _MARKS.items() if bits & bit)
-    return Met(**{way: bool(bits & bit) for way, bit in _WAYS.items()}, marks=marks)
+def from_bits(bits: int) -> Roles:
+    signs = frozenset(sign for sign, bit in _SIGNS.items() if bits & bit)
+    return Roles(**{way: bool(bits & bit) for way, bit in _WAYS.items()}, signs=signs)

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 import msgspec
 
 from crawler.errors import DamagedFile, FolderError
-from crawler.model import HTML_TYPES, PAGE_LIMITS, RENDERED_TYPE, Call, Met, Reason, Sign, State, Stop
+from crawler.model import HTML_TYPES, PAGE_LIMITS, RENDERED_TYPE, Call, Reason, Roles, Sign, State, Stop
 from crawler.policy.tokens import without_tokens
 from crawler.policy.verdict import Evidence, Lack, Standing, Verdict, judge
 from crawler.store import lock, past, previous, sites
@@ -28,9 +28,9 @@ if TYPE_CHECKING:
     from crawler.read.html import Document
 
 
-def as_shown(url: str, met: Met) -> str:
+def as_shown(url: str, roles: Roles) -> str:
     """A URL that had to be requested with its token is stored with it, but not shown with it."""
-    return url if met.entry or met.named else without_tokens(url, clicked=Sign.TOKEN in met.marks)
+    return url if roles.entry or roles.named else without_tokens(url, clicked=Sign.TOKEN in roles.signs)
 
 
 class Record(msgspec.Struct, gc=False):
@@ -70,14 +70,14 @@ class Record(msgspec.Struct, gc=False):
             return
         self.url_as_met = self.url
         if "=" in self.url or "(" in self.url:
-            self.url = self.url_as_met = as_shown(self.url, self.met)
+            self.url = self.url_as_met = as_shown(self.url, self.roles)
             if self.file:
                 from crawler.urls import plain_url
 
                 self.url = plain_url(self.url)
 
     @property
-    def met(self) -> Met:
+    def roles(self) -> Roles:
         return from_bits(self.bits)
 
     @property
@@ -284,14 +284,14 @@ class CrawlFolder:
 
     def _is_trimming(self, record: Record) -> bool:
         """A part of a view, or a new style or script of a page that says what it said before."""
-        page = self.by_id(record.referrer) if record.referrer and not record.met.shown else None
+        page = self.by_id(record.referrer) if record.referrer and not record.roles.shown else None
         is_new_code = record.change == "new" and (record.content_type or "").endswith(("css", "javascript"))
         return page is not None and bool(page.is_view or (is_new_code and not page.change))
 
     def _renamed_parts(self) -> set[tuple[str, bytes | None]]:
         """The assets that are new only in their query, which many sites change with every visit."""
         with_query = "instr(url, '?') AND digest IS NOT NULL AND NOT page AND "
-        new = {_address_and_digest(each) for each in self.select(with_query + "change = 'new'") if each.met.asset}
+        new = {_address_and_digest(each) for each in self.select(with_query + "change = 'new'") if each.roles.asset}
         return new.intersection(map(_address_and_digest, self.select(with_query + "change IS NULL") if new else ()))
 
     def earlier_html(self, record: Record) -> tuple[bytes, str]:

@@ -9,7 +9,7 @@ from crawler.store.rows import Rows
 
 def request_of(record: Record) -> Request:
     depth = UNLINKED if record.depth is None else record.depth
-    return Request(record.url_as_met, id=record.id, depth=depth, met=record.met, call=record.call)
+    return Request(record.url_as_met, id=record.id, depth=depth, roles=record.roles, call=record.call)
 
 
 def visit_of(folder: CrawlFolder, record: Record) -> Visit:

@@ -17,8 +17,8 @@ from crawler.model import (
     Copy,
     Decision,
     Depth,
-    Met,
     Reason,
+    Roles,
     State,
     Target,
     Visit,
@@ -56,7 +56,7 @@ class Row(NamedTuple):
     id: int
     url: str
     depth: Depth
-    met: Met
+    roles: Roles
     state: str
     rule: str
     location: str | None
@@ -73,7 +73,7 @@ def _row(found: tuple[Any, ...]) -> Row:
 
 
 def _queued(found: tuple[Any, ...]) -> Queued:
-    referrer, id, url, depth, roles, hops, in_doubt, call, status, location, withheld, attempts = found[:12]
+    referrer, id, url, depth, bits, hops, in_doubt, call, status, location, withheld, attempts = found[:12]
     call = _decode_call(call) if call else None
     copy = None
     if (headers := found[12]) is not None:
@@ -83,13 +83,13 @@ def _queued(found: tuple[Any, ...]) -> Queued:
         conditions = {ask: saved[had] for had, ask in _CONDITIONS.items() if had in saved}
         copy = Copy(conditions, content_type, size, digest, fingerprint, bool(counts))
     earlier = (status or 0, location or "", referrer or "", withheld)
-    return Target(id, url, depth, from_bits(roles), hops, bool(in_doubt), call, copy, *earlier), attempts
+    return Target(id, url, depth, from_bits(bits), hops, bool(in_doubt), call, copy, *earlier), attempts
 
 
 def _way_in(target: Target, referrer: int | None) -> dict[str, Any]:
     """How it was met, in the order of `_ADD`."""
     return {
-        "roles": to_bits(target.met),
+        "roles": to_bits(target.roles),
         "depth": target.depth,
         "referrer": referrer,
         "hops": target.hops,
@@ -157,11 +157,11 @@ class Rows:
         """Store how it has now been met, and its depth."""
         self._execute(
             "UPDATE urls SET roles = ?1, referrer = iif(?2 < depth, ?3, referrer), depth = ?2 WHERE id = ?4",
-            (to_bits(row.met), row.depth, referrer, row.id),
+            (to_bits(row.roles), row.depth, referrer, row.id),
         )
-        if row.met.shown and row.state == State.SAVED:
+        if row.roles.shown and row.state == State.SAVED:
             query = "UPDATE copies SET page = 1, frame = ? WHERE id = ? AND NOT page AND content_type IN (?, ?)"
-            self._execute(query, (row.met.frame, row.id, *HTML_TYPES))
+            self._execute(query, (row.roles.frame, row.id, *HTML_TYPES))
 
     def set_way(self, id: int, depth: Depth, referrer: int | None) -> None:
         self._execute("UPDATE urls SET depth = ?, referrer = ? WHERE id = ?", (depth, referrer, id))
@@ -399,6 +399,6 @@ class Rows:
         query = "SELECT total(count) FROM tally WHERE state = ? AND rule = coalesce(?, rule)"
         return int(self.database.value(query, state, rule))
 
-    def set_marks(self, id: int, met: Met, url: str) -> None:
+    def set_signs(self, id: int, roles: Roles, url: str) -> None:
         """For a row from before actions were known: how it was really met, and its URL as it may be kept."""
-        self._execute("UPDATE urls SET roles = ?, url = ? WHERE id = ?", (to_bits(met), url, id))
+        self._execute("UPDATE urls SET roles = ?, url = ? WHERE id = ?", (to_bits(roles), url, id))

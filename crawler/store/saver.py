@@ -221,7 +221,7 @@ class Saver:
             each.change = "new" if gone or has_returned else None
             self._names.renew(target.id, each.name)
         elif self._files:
-            url = without_tokens(target.url, clicked=bool(target.met.marks)) if "=" in target.url else target.url
+            url = without_tokens(target.url, clicked=bool(target.roles.signs)) if "=" in target.url else target.url
             disposition = each.response.headers.get("content-disposition", "")
             each.name = self._names.claim(target.id, url, each.response.content_type, disposition)
 
@@ -232,14 +232,14 @@ class Saver:
             target, visit, decision = each.settled
             response, facts, is_page = visit.response, visit.facts or PageFacts(), each.settled.is_page
             if not is_page and response.content_type in HTML_TYPES:  # a link to it may have turned up meanwhile
-                target = replace(target, met=self._rows.get(target.id).met)
+                target = replace(target, roles=self._rows.get(target.id).roles)
                 is_page = Settled(target, visit, decision).is_page
             rendered = hashlib.sha1(visit.rendered).digest() if visit.rendered else None
             copies.append(
                 (
                     *(target.id, each.name, response.status, _encode(response.headers), response.content_type),
                     *(response.body.size, response.body.digest, rendered, facts.title),
-                    *(is_page, is_page and target.met.frame, facts.shell and not rendered, facts.noindex, now),
+                    *(is_page, is_page and target.roles.frame, facts.shell and not rendered, facts.noindex, now),
                     visit.fingerprint,
                 )
             )

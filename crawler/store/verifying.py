@@ -29,8 +29,8 @@ def check_files(folder: CrawlFolder) -> Iterator[Damage | None]:
         if record.rendered:
             yield _damage_to(folder, record, RENDERED)
     query = "SELECT url, roles, file FROM copies JOIN urls USING (id) WHERE damaged AND NOT gone AND location IS NULL"
-    for url, roles, file in folder.database.execute(query):
-        yield Damage(as_shown(url, from_bits(roles)), f"{PAGES}/{file}", "a run has yet to fetch it again")
+    for url, bits, file in folder.database.execute(query):
+        yield Damage(as_shown(url, from_bits(bits)), f"{PAGES}/{file}", "a run has yet to fetch it again")
     if len(folder.refreshes) > 1:
         yield from _check_history(folder)
 
@@ -43,7 +43,7 @@ def _check_history(folder: CrawlFolder) -> Iterator[Damage | None]:
                     WHERE old.{column} IS NOT NULL AND NOT old.damaged AND NOT EXISTS (
                         SELECT 1 FROM copies WHERE id = old.id AND {column} = old.{column})
                     GROUP BY old.{column}, id"""
-        for digest, name, url, roles, since in database.execute(query):
+        for digest, name, url, bits, since in database.execute(query):
             kept = previous.locate(database, files, digest, name, tree)
             if files.digest(*kept) == digest:
                 yield None
@@ -51,7 +51,7 @@ def _check_history(folder: CrawlFolder) -> Iterator[Damage | None]:
             is_there = kept[1] == previous.PREVIOUS
             problem = "it is not what the site served" if is_there else "it is missing"
             file = f"{previous.PREVIOUS}/{kept[0] if is_there else previous.name_for(digest)}"
-            yield Damage(as_shown(url, from_bits(roles)), file, problem, max(since, folder.refreshes.start))
+            yield Damage(as_shown(url, from_bits(bits)), file, problem, max(since, folder.refreshes.start))
 
 
 def _damage_to(folder: CrawlFolder, record: Record, tree: str) -> Damage | None:

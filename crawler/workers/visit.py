@@ -112,8 +112,8 @@ class Visitor:
 
     def _without_tokens(self, request: Request, response: Response) -> Response:
         """A link that redirects to an action must not bring that action's token into the folder."""
-        met = request.met
-        if not response.location or met.entry or met.named or met.embedded:
+        roles = request.roles
+        if not response.location or roles.entry or roles.named or roles.embedded:
             return response
         return replace(response, location=self._habits.actions.to_keep(response.location, clicked=False))
 
@@ -131,7 +131,7 @@ class Visitor:
         return Visit(response, facts)
 
     def _is_to_render(self, request: Request, response: Response, facts: PageFacts) -> bool:
-        if not is_page(request.met, response.content_type):
+        if not is_page(request.roles, response.content_type):
             return False
         is_wanted = facts.shell or self._settings.render == "always" or "#" in request.url
         return is_wanted or (bool(self._settings.click) and self._has_button(request, response))

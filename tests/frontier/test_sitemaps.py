@@ -120,7 +120,7 @@ def test_llms_txt_is_read_as_a_sitemap(serve, crawl, entry, routes):
     site = serve(routes | {"/llms.txt": index}, fallback=lambda seen: page())
     folder = crawl(site.origin + entry)
     assert set(site.paths) - {entry} == {"/llms.txt", "/start", "/guide/lists_(long)", "/tide%20tables"} - {entry}
-    assert folder.find(site.url + "start").met.listed
+    assert folder.find(site.url + "start").roles.listed
 
 
 def test_llms_txt_may_list_bare_urls():

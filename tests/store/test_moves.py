@@ -16,7 +16,7 @@ from crawler.store.rows import Rows
 def rows(tmp_path):
     database.create(tmp_path, {"settings": {"urls": ["http://site.test/"]}, "needs": {}})
     rows = Rows(database.Database(tmp_path))
-    rows.add({"key": "http://site.test/"}, "site.test", Target(0, "", met=LINK), None, None)
+    rows.add({"key": "http://site.test/"}, "site.test", Target(0, "", roles=LINK), None, None)
     yield rows
     rows.database.close()
 

@@ -58,7 +58,7 @@ def _rewritten(folder: CrawlFolder, record: Record, linker: Linker) -> bytes | N
         return text.rewrite_stylesheet(folder, record, linker)
     if record.content_type == "image/svg+xml" and size <= limits.SVG_BYTES:
         return drawings.rewrite(folder, record, linker)
-    if find := mentions_in(record.url, record.met, record.content_type or "", size):
+    if find := mentions_in(record.url, record.roles, record.content_type or "", size):
         return text.rewrite_script(folder, record, linker, find)
     return None
 

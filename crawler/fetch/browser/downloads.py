@@ -52,9 +52,9 @@ class Downloads:
 
     async def for_frontier(self, request: Request) -> Response:
         # A URL that is a page too may have given the script another answer than it gives a reader.
-        if request.met == FETCHED and (data := self._take(_DATA + request.url)):
+        if request.roles == FETCHED and (data := self._take(_DATA + request.url)):
             return data
-        if request.met.asset and request.call is None:
+        if request.roles.asset and request.call is None:
             return await self._once(request, for_page=False)
         return await self._in_turn(request, None)
 

@@ -21,11 +21,11 @@ from crawler.model import (
     BrowserContext,
     Call,
     Decision,
-    Met,
     Purpose,
     Reason,
     Request,
     Response,
+    Roles,
     State,
     Target,
 )
@@ -114,7 +114,7 @@ class Gateway:
     """One page's way to the network. A visit holds one slot of `concurrency`, so its requests go one by one."""
 
     def __init__(self, page: Request, rules: Rules, downloads: Downloads) -> None:
-        self.links: dict[Met, dict[str, None]] = defaultdict(dict)
+        self.links: dict[Roles, dict[str, None]] = defaultdict(dict)
         self.cookies: list[tuple[str, str]] = []
         self.missed = ""  # a failure on another site, which matters only if the page stays empty
         self.left_elsewhere = ""  # a script or data that only `external_assets` would get; the same goes for it
@@ -124,7 +124,7 @@ class Gateway:
         self._slot = asyncio.Lock()
         self._asked: Counter[int] = Counter()
 
-    def note(self, url: str, way: Met) -> None:
+    def note(self, url: str, way: Roles) -> None:
         if len(self.links[way]) < _MOST_REQUESTS:
             self.links[way][url] = None
 

@@ -58,7 +58,7 @@ class Renderer:
     async def _try(self, request: Request, served: Response, cookies: Cookies, *, fresh: bool) -> Rendering:
         gateway = Gateway(request, self._rules, self._downloads)
         origin = origin_of(request.url)
-        with_search = request.met.entry and not request.call and origin not in self._searched
+        with_search = request.roles.entry and not request.call and origin not in self._searched
         try:
             async with self._chromium.tab(fresh=fresh) as tab:
                 shown = await tab.render(request, served, gateway, with_search=with_search)

@@ -108,7 +108,7 @@ class Audit:
                 yield Kind.NOINDEX, f"It says noindex to {', '.join(page.noindex_for)}."
             yield from self._faults_for_search(record, page)
             self._note_features(record, page, is_canonical_sound=not fault)
-        elif record.met.listed:
+        elif record.roles.listed:
             yield Kind.NOINDEX, "It says noindex, yet a sitemap lists it."
         elif not page.is_login:  # which is right to say so
             yield Kind.NOINDEX, "It says noindex."
@@ -134,14 +134,14 @@ class Audit:
 
     def judge_redirects(self) -> None:
         for first, *rest in lookup.redirects(self._folder):
-            if len(rest) > 1 and first.met.shown and self._source.wants(first.url):
+            if len(rest) > 1 and first.roles.shown and self._source.wants(first.url):
                 fact = f"It redirects {len(rest)} times: to {', then to '.join(each.url for each in rest)}."
                 self._notes.add_finding(Kind.REDIRECT_CHAIN, first.url, fact)
 
 
 def _is_to_be_judged(record: Record) -> bool:
     """What is only ever shown in a frame needs no title or heading of its own."""
-    return record.is_content and record.is_get and (record.met.followed or not record.met.frame)
+    return record.is_content and record.is_get and (record.roles.followed or not record.roles.frame)
 
 
 def _faults_for_readers(page: Traits) -> Iterator[tuple[Kind, str]]:
@@ -167,7 +167,7 @@ def _knows_every_link(folder: CrawlFolder) -> bool:
 
 def _is_orphan(record: Record) -> bool:
     """In a sitemap, but no clicks lead to it. What an entry sitemap lists has a depth all the same."""
-    met = record.met
-    if not met.listed or met.nofollow:
+    roles = record.roles
+    if not roles.listed or roles.nofollow:
         return False
-    return record.depth is None or not (met.entry or met.link or met.embedded)
+    return record.depth is None or not (roles.entry or roles.link or roles.embedded)

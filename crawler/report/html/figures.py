@@ -44,7 +44,7 @@ class Figures:
         self.has_sitemap = False
         for record, row in records_with_rows(folder, behind):
             self._count(row)
-            self.has_sitemap |= record.met.listed
+            self.has_sitemap |= record.roles.listed
             self.last_fetch = max(self.last_fetch, record.fetched_at or 0)
             if row.reason and record.rule not in lookup.ON_OTHER_HOSTS:
                 self.unvisited[row.reason] += 1

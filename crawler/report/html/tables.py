@@ -219,8 +219,8 @@ def actions(folder: CrawlFolder) -> Iterator[str]:
     judge = Actions([], signed_in=had_login(folder))
 
     def may_act(record: Record) -> bool:
-        is_only_loaded = record.met.embedded and not (record.met.followed or record.met.also)
-        is_marked = bool(record.met.marks) and not record.is_page
+        is_only_loaded = record.roles.embedded and not (record.roles.followed or record.roles.also)
+        is_marked = bool(record.roles.signs) and not record.is_page
         return record.rule == Reason.ACTION or (not is_only_loaded and (is_marked or bool(judge.of_url(record.url))))
 
     return (readable(record.url) for record in folder.records() if any(map(may_act, folder.follow(record))))

@@ -9,7 +9,7 @@ from weakref import WeakKeyDictionary
 from scrapy import Request
 from scrapy.http import HtmlResponse, Response
 
-from crawler.model import LINK, Met, marked
+from crawler.model import LINK, Roles, marked
 from crawler.policy.actions import Actions
 from crawler.read import Unreadable, marks, reading
 from crawler.read.html import Document
@@ -25,12 +25,12 @@ class Taken:
 
     extracted: set[str] = field(default_factory=set)  # by a link extractor
     selected: set[str] = field(default_factory=set)  # by follow_all
-    marked: dict[str, tuple[Met, str]] | None = None  # once the page has been read for actions
+    marked: dict[str, tuple[Roles, str]] | None = None  # once the page has been read for actions
 
 
 class Action(NamedTuple):
     asked: str  # the request's URL, as its meta may be copied to another
-    met: Met
+    roles: Roles
     url: str  # as it may be stored
 
 
@@ -79,7 +79,7 @@ class LinkJudge:
         elif url and (sign := self._actions.of_url(url)):
             request.meta[_META_KEY] = Action(request.url, marked(sign), self._actions.to_keep(url))
 
-    def _marked_links(self, response: Response) -> dict[str, tuple[Met, str]]:
+    def _marked_links(self, response: Response) -> dict[str, tuple[Roles, str]]:
         if isinstance(response, HtmlResponse):
             with contextlib.suppress(Unreadable), reading():
                 page = Document(response.url, response.text, response.encoding)

@@ -63,7 +63,7 @@ class Questions:
         context = repr((steady, meta.get("cookiejar"), source if request.dont_filter else 0))
         call = Call(request.method, headers, request.body, once=bool(meta.get("dont_retry")))
         question = Question(url, call, context, meta.get("depth", 0), source, is_redirect, delay)
-        return question._replace(url=action.url, met=action.met) if (action := action_of(request)) else question
+        return question._replace(url=action.url, roles=action.roles) if (action := action_of(request)) else question
 
     def _check(self, meta: dict[str, Any]) -> None:
         for key in meta.keys() & _IMPOSSIBLE_META.keys():
