@@ -52,8 +52,9 @@ class Probes:
         home = next((page for page in answered if not page.depth), None)
         answered = [page for page in answered if page is not home]
         # A site's only other page, with no earlier copy to be judged by, may be the very answer that is in question.
-        # After a miss it is not, as all that gave the wrong answer have been retracted.
-        is_alone = len(answered) == 1 and home and not has_missed and rows.history.is_new(answered[0].id)
+        # It is not once others are in question, or a probe has missed: a notice would be shared, or retracted.
+        is_alone = len(answered) == 1 and home and rows.history.is_new(answered[0].id)
+        is_alone = is_alone and not (has_missed or self._provisional.has_unsaved(site))
         trusted = filter(self._has_words, () if is_alone else answered)
         pages = []
         for page in chain(trusted, self._untried(site, since)):

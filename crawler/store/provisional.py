@@ -88,6 +88,11 @@ class Provisional:
     def has(self, id: int) -> bool:
         return bool(self._database.value("SELECT 1 FROM provisional WHERE id = ?", id))
 
+    def has_unsaved(self, site: str) -> bool:
+        """Whether an error, a redirect or a held answer of the site awaits its second look."""
+        query = "SELECT 1 FROM provisional JOIN urls USING (id) WHERE provisional.site = ? AND state != ? LIMIT 1"
+        return bool(self._database.value(query, site, State.SAVED))
+
     def held_answer(self, id: int) -> Visit | None:
         answer = self._database.value("SELECT answer FROM provisional WHERE id = ?", id)
         return _decode(answer) if answer else None

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 
 from sites import Answer, error, file, redirect
 
+from crawler.policy.action_words import ANY_VERB, LOGOUT
+
 _SYLLABLES = [first + second for first in "bdfgklmnprstv" for second in "aeiou"]
 FORBIDDEN = ["/private/plans", "/posts/7/delete", "/logout"]  # by robots.txt, and as actions
 DOOR = "/door"
@@ -49,7 +51,9 @@ class World:
 
     def _path(self, folder, ending=""):
         self._serial += 1
-        return f"/{folder}/{self.words(1)}-{self._serial}{ending}"
+        name = self.words(1)
+        name += "x" * (name in ANY_VERB | LOGOUT)  # by chance, a command in some language
+        return f"/{folder}/{name}-{self._serial}{ending}"
 
     def _page(self):
         return Page(self.words(2), self.words(12))
