@@ -339,3 +339,15 @@ def test_a_refresh_lists_no_view_and_no_restless_asset(serve, cli, out):
         before = len(site.paths)
         assert not any(json.loads(cli("refresh", out, "--json").stdout).values())
     assert sum("beat" in path for path in site.paths[before:]) == 2  # the last visit's, and this one's
+
+
+def test_folders_that_show_nothing_but_their_folders_are_all_fetched(serve, crawl):
+    def below(path):
+        return [f"{path}/{name}" for name in "abcdef" if name not in path and path.count("/") < 4]
+
+    paths = ["/t"]
+    for path in paths:
+        paths += below(path)
+    site = serve({"/": links(*below("/t"))} | {path: page(anchors(*below(path))) for path in paths[1:]})
+    crawl(site.url)
+    assert len(paths) == 157 and set(paths[1:]) <= set(site.paths)
