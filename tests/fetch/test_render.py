@@ -120,11 +120,12 @@ def test_auto_renders_shells_alone_and_refreshes_their_data(serve, crawl):
     def shell(seen):
         return error(304) if "if-none-match" in seen.headers else app(showing("/data"), headers={"ETag": '"1"'})
 
-    data = in_turn(file("<a href=/first>first</a>"), file("<a href=/second>second</a>"))
+    data = file("<a href=/first>first</a>")
     site = serve({"/": links("/shell"), "/shell": shell, "/data": data}, fallback=page("plain"))
     assert crawl(site.url).status(running=False).shells == 1
     folder = crawl(mode=Mode.RESUME, render="auto")
     assert [bool(folder.find(site.url + path).rendered) for path in ("", "shell", "first")] == [False, True, False]
+    site.routes["/data"] = file("<a href=/second>second</a>")
     assert "second</a>" in shown(crawl(mode=Mode.REFRESH), site.url + "shell")
 
 

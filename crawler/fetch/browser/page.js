@@ -3,7 +3,8 @@
 (() => {
   const {setTimeout, setInterval, clearTimeout, requestAnimationFrame, requestIdleCallback} = window;
   const now = performance.now.bind(performance);
-  const BLANK_GRACE = 500; // ms for what cannot be watched, such as a worker or IndexedDB
+  const BLANK_GRACE = 500; // ms for what cannot be watched, such as IndexedDB
+  const WORKER_GRACE = 2500; // ms from a worker's start, since it needs a thread of its own
   const LAST_FRAMES = 3; // an animation never stops asking for more
   const PRESS_PATIENCE = 600; // ms, for the timers that one press sets
   const destinations = new Set();
@@ -60,6 +61,10 @@
     return id;
   };
   window.clearTimeout = window.clearInterval = (id) => { timers.delete(id); intervals.delete(id); clearTimeout(id); };
+  let graceEnds = BLANK_GRACE;
+  window.Worker = new Proxy(Worker, {
+    construct: (...parts) => (graceEnds = now() + WORKER_GRACE, Reflect.construct(...parts)),
+  });
   let wantsFrame = false;
   window.requestAnimationFrame = (callback) => {
     wantsFrame = true;
@@ -101,7 +106,7 @@
     if (!selector && (due < patience || (due < blankPatience && isBlank()))) {
       return sleep(Math.min(due, 100)).then(() => "waiting");
     }
-    if (!selector && began < BLANK_GRACE && isBlank()) return sleep(20).then(() => "waiting");
+    if (!selector && began < graceEnds && isBlank()) return sleep(20).then(() => "waiting");
     return growth.mayGrow() ? "quiet" : "final";
   }
 
