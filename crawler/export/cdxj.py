@@ -8,9 +8,9 @@ from crawler.export.warc import Entry
 
 _PRINTABLE = bytes(range(0x21, 0x7F)).translate(None, b"#%")
 # The session ids that a replay drops from a URL before it looks that up.
-_SESSION_IN_PATH = re.compile(r"(?<=/)\((?:(?:[a-z]\([0-9a-z]{24}\))+|[0-9a-z]{24})\)/(?=.+\.aspx)")
+_SESSION_IN_PATH = re.compile(r"(?<=/)\((?:(?:[a-z]\([0-9a-z]{24}\))+|[0-9a-z]{24})\)/")
 _SESSION_IN_QUERY = re.compile(
-    r"(?:(?:jsessionid|phpsessid|sid)=[0-9a-z]{32}|aspsessionid[a-z]{8}=[a-z]{24}|cfid=[^&]+&cftoken=[^&]+)(?:&|\Z)"
+    r"(?:(?:jsessionid|phpsessid|sid)=[0-9a-z]{32}|aspsessionid[a-z]{8}=[a-z]{24}|cfid=[^&]{1,99}+&cftoken=[^&]{1,99}+)(?:&|\Z)"
 )
 
 
@@ -25,7 +25,8 @@ def search_key(url: str) -> str:
     parts = urlsplit(url)
     host = ",".join(reversed(re.sub(r"^www\d*\.", "", (parts.hostname or "").strip(".")).split(".")))
     port = f":{parts.port}" if parts.port else ""
-    path = _SESSION_IN_PATH.sub("", re.sub("//+", "/", _escaped_once(parts.path)))
+    before, *aspx = re.sub("//+", "/", _escaped_once(parts.path)).rpartition(".aspx")
+    path = _SESSION_IN_PATH.sub("", before) + "".join(aspx)
     query = _SESSION_IN_QUERY.sub("", _escaped_once(parts.query))
     query = "&".join(sorted(query.split("&"), key=lambda pair: pair.split("=", 1)))
     return f"{host}{port}){path.removesuffix('/') or '/'}" + (f"?{query}" if query else "")

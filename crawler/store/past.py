@@ -136,8 +136,8 @@ def look_back(database: Tables, refresh: int) -> None:
     views = {table: _rows_at(database, table, refresh) for table in tables(database)}
     views["meta"] += f" UNION ALL SELECT * FROM main.meta WHERE {_TIMELESS}"
     derived = _DERIVED.read_text()
-    views |= dict(re.findall(r"^CREATE VIEW (\w+) AS(.*?);", derived, re.M | re.S))
-    for table, query in re.findall(r"^INSERT INTO (\w+) (SELECT.*?);", derived, re.M | re.S):  # the running counts
+    views |= dict(re.findall(r"^CREATE VIEW (\w+) AS([^;]*)", derived, re.M))
+    for table, query in re.findall(r"^INSERT INTO (\w+) (SELECT[^;]*)", derived, re.M):  # the running counts
         views[f"{table} ({', '.join(columns(database, table))})"] = query
     database.execute("PRAGMA query_only = OFF")
     for name, query in views.items():
