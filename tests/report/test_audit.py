@@ -8,6 +8,7 @@ from sites import file, links, page, redirect
 
 from crawler.report.audit import audit_site
 from crawler.report.audit.traits import read_traits
+from crawler.store.url_patterns import views_left_out
 
 
 def good(name, head="", body="", *, title=None, description=None, text=None, **options):
@@ -144,7 +145,7 @@ def test_views_are_counted_and_listed_but_not_judged(serve, crawl, cli, out):
         routes[f"/{name}?print=1"] = page(f"<main>{text}</main>")
     home = good("home", body="".join(f'<a href="{path}">x</a>' for path in routes if "?" not in path))
     folder = crawl(serve(routes | {"/": home}).url)
-    [(_, fetched, left_out)] = folder.view_patterns()
+    [(_, left_out, fetched, _)] = views_left_out(folder)
     assert fetched and left_out and findings_in(folder) == {}
     assert f"{left_out}  not checked: view" in cli("check", out).stderr
     assert "print" not in cli("export", out, "--format", "sitemap", "-o", "-").stdout
