@@ -431,7 +431,7 @@ class CrawlFolder:
                 self.as_of is None and lock.is_running(self.path) if running is None else running,
                 bool(self.database.get("finished")),
                 self.stop,
-                [] if running else [entry.unreached for entry in self.entries() if entry.unreached],
+                [] if running else list(filter(None, map(self._lack_at, self.entries()))),
                 rows.count(State.QUEUED),
                 rows.count(State.FAILED),
                 rows.count(State.SET_ASIDE),
@@ -457,8 +457,12 @@ class CrawlFolder:
 
     def _verdicts_of(self, names: list[str], *, is_running: bool) -> dict[str, tuple[int, Verdict]]:
         starts = filter(None, map(self.by_key, self.database.get("entries", [])))
-        entries = [sites.Entry(start.url, (end := self.end_of(start)).unreached, end.id) for start in starts]
+        entries = [sites.Entry(start.url, self._lack_at(end := self.end_of(start)), end.id) for start in starts]
         return sites.verdicts(self.database, names, entries, self.stop, is_running=is_running)
+
+    def _lack_at(self, entry: Record) -> str:
+        """A spider may want an error or a redirect for its answer."""
+        return "" if entry.state in (State.ERROR, State.REDIRECTED) and self.had_spider else entry.unreached
 
     def _has_site_of_shells(self) -> bool:
         """The other sites' pages must not hide it."""

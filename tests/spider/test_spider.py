@@ -113,6 +113,21 @@ def test_an_errback_runs_once_after_the_last_try(serve, crawl):
     assert sorted(item["status"] for item in items_of(folder)) == [0, 200, 200, 200, 404, 418, 500]
 
 
+def test_an_error_that_a_spider_takes_for_an_entrys_answer_is_no_gap(serve, crawl):
+    site = serve({"/": page(), "/teapot": error(418)})
+
+    class Curious(crawler.Spider):
+        start_urls = [site.url, site.url + "teapot"]
+        handle_httpstatus_list = [418]
+
+        def parse(self, response):
+            yield {"status": response.status}
+
+    folder = crawl(spider=Curious)
+    assert sorted(item["status"] for item in items_of(folder)) == [200, 418]
+    assert folder.status().missing == []
+
+
 def test_what_cannot_be_stored_is_refused_at_its_yield(serve, crawl):
     def request(**options):
         return lambda response: response.follow("/never", **options)
