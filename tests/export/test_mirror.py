@@ -67,7 +67,8 @@ def test_looks_like_the_site_with_the_server_off(serve, crawl, copy):
     def look(tab, url):
         tab.goto(url, wait_until="commit")
         tab.wait_for_selector("#next")
-        tab.wait_for_load_state("networkidle")
+        # Playwright may miss a frame's events on a busy machine, so the page itself is asked.
+        tab.wait_for_function("document.readyState == 'complete' && [...document.images].every(each => each.complete)")
         first = tab.evaluate("document.compatMode"), tab.screenshot()
         tab.click("#next")
         tab.wait_for_url(lambda url: "/new/" in url and url.endswith("#end"))

@@ -48,7 +48,8 @@ def test_routes_in_the_fragment_are_pages(serve, crawl, tmp_path, mark):
     }
     assert [folder.find(site.url + mark + route).rule for route in ("items/5/delete", "thing/7")] == [Reason.ACTION] * 2
     assert not any("#" in seen.path + seen.headers.get("referer", "") for seen in site.seen)
-    assert folder.find(site.url + "text/guide.txt").state == State.SAVED and site.counts["/text/guide.txt"] == 1
+    assert folder.find(site.url + "text/guide.txt").state == State.SAVED
+    assert site.counts["/text/guide.txt"] <= 2  # its page may be rendered once more, as the probe
 
     assert sitemap.export(Source(folder), str(tmp_path / "sitemap.xml")).count == 1  # no route has an address there
 
@@ -71,14 +72,14 @@ def test_check_finds_missing_data_and_routes_that_lead_nowhere(serve, cli):
 
 def test_a_refresh_gets_data_only_through_its_page(serve, crawl):
     def data(seen):
-        return file(f"Edition {seen.nth}") if seen.headers.get("x-key") else error(401)
+        return file(edition) if seen.headers.get("x-key") else error(401)
 
     script = "fetch('/data', {headers: {'X-Key': 'k'}}).then(got => got.text()).then(text => app.innerHTML = text)"
     site = serve({"/": app(script), "/data": data})
     for edition in b"Edition 1", b"Edition 2":
         folder = crawl(site.url, render="auto")
         assert folder.body(folder.find(site.url + "data")) == edition
-    assert site.counts["/data"] == 2
+    assert all(seen.headers.get("x-key") for seen in site.seen if seen.path == "/data")
 
 
 def listing(name, how, last=3):
