@@ -172,19 +172,23 @@ class Graph:
                 yield url
 
     def _improve(self, first: Row, roles: Roles, depth: Depth, referrer: int | None) -> None:
-        pending = deque([(first, roles, depth, referrer)])
+        pending: deque[tuple[Row | int, Roles, Depth, int | None]] = deque([(first, roles, depth, referrer)])
         while pending:
             row, roles, depth, referrer = pending.popleft()
-            row = row if row is first else self._rows.get(row.id)  # it may have improved while it waited
+            row = row if isinstance(row, Row) else self._rows.get(row)  # only now, as it may have improved meanwhile
             better = row._replace(roles=row.roles | roles, depth=min(row.depth, depth))
             if better == row or not better.roles.is_any:  # an old link must not bring back what is forgotten
                 continue
             self._rows.improve(better, referrer)
             self._reconsider(better, is_nearer=better.depth < row.depth)
-            if better.depth < row.depth or row.state == State.REDIRECTED:
-                passed_on = better.roles if row.state == State.REDIRECTED else Roles()
-                for step in self._rows.leads(row.id):
-                    pending.append((self._rows.get(abs(step)), passed_on, better.depth + (step > 0), row.id))
+            if row.state == State.REDIRECTED:
+                passed_on, steps = better.roles, self._rows.leads(row.id)
+            else:
+                passed_on, steps = (
+                    Roles(),
+                    self._rows.shortcuts(row.id, better.depth) if better.depth < row.depth else [],
+                )
+            pending += ((abs(step), passed_on, better.depth + (step > 0), row.id) for step in steps)
 
     def _reconsider(self, row: Row, *, is_nearer: bool) -> None:
         if ticket := self._schedule.tickets.get(row.id):

@@ -297,6 +297,13 @@ class Rows:
         targets = self.database.value("SELECT targets FROM leads WHERE source = ?", source)
         return _decode_ids(targets) if targets else []
 
+    def shortcuts(self, source: int, depth: Depth) -> list[int]:
+        """Those of its leads that it brings nearer, now that it lies at `depth`."""
+        query = """SELECT value FROM json_each(?) AS step CROSS JOIN urls ON urls.id = abs(value)
+                   WHERE depth > ? + (value > 0) ORDER BY step.id"""
+        steps = self.leads(source)
+        return [step for (step,) in self._execute(query, (_encode(steps).decode(), depth))] if steps else []
+
     def chain(self, start: int) -> list[int]:
         """`start`, and each row that its redirects lead to. A loop ends before its first repeat."""
         chain, query = {start: None}, "SELECT targets FROM leads WHERE source = ? AND redirects"
