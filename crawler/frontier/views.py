@@ -296,7 +296,8 @@ class Views:
         for row, address, names, tie, shape in links:
             # A list may say "Download" on each row. Views come one of a kind to a page, or vary the page itself.
             is_listed = bool(names) and kinds[shape] == 1 and shown[shape, names[0]] > 1
-            is_content = page.is_trusted if Tie.BELOW in tie else page.is_find  # a folder may hold only folders
+            is_bare_folder = Tie.BELOW in tie and shown[shape, *names[:1]] == len(labels)  # it links to nothing else
+            is_content = page.is_trusted if is_bare_folder else page.is_find
             is_listed &= is_content and not page.is_view and (Tie.ABOUT not in tie or Tie.BELOW in tie)
             link = Link(row.id, Stage.LEFT_OUT, shapes.turn_of(row.url), shapes.rank_of(address, tie), None, page.id)
             link.tie, link.is_named, link.is_near, link.steps = tie, is_listed, page.is_trusted, page.steps + 1
