@@ -183,11 +183,10 @@ class Graph:
             self._reconsider(better, is_nearer=better.depth < row.depth)
             if row.state == State.REDIRECTED:
                 passed_on, steps = better.roles, self._rows.leads(row.id)
+            elif better.depth < row.depth:
+                passed_on, steps = Roles(), self._rows.shortcuts(row.id, better.depth)
             else:
-                passed_on, steps = (
-                    Roles(),
-                    self._rows.shortcuts(row.id, better.depth) if better.depth < row.depth else [],
-                )
+                continue
             pending += ((abs(step), passed_on, better.depth + (step > 0), row.id) for step in steps)
 
     def _reconsider(self, row: Row, *, is_nearer: bool) -> None:
