@@ -241,7 +241,7 @@ ROWS = {
         "2,000 sites of 20 pages, 100 ms latency, default settings",
         Spec(40_000, latency=0.1, hosts=2000),
         MANY_SITES,
-        limit=1500,
+        limit=400,  # wget2 would take over half an hour
     ),
     "start": Row("The wait for the first request", Spec(2), (replace(CRAWLER, shows="first request"), BARE_START)),
     "help": Row("Start-up", None, (Job("crawler --help", "{crawler} --help", None, "nothing"),)),
