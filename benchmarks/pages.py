@@ -4,10 +4,10 @@ import json
 import random
 from bisect import bisect_left
 from dataclasses import dataclass
-from itertools import accumulate
+from itertools import accumulate, count, islice
 
 ITEMS_PER_PAGE = 3
-CROSS_LINK_STRIDES = (7919, 104729, 1299709)
+CROSS_LINK_STRIDES = (7919, 104729, 1299709)  # for more links than these, each is raised to a power
 LETTERS = b"bcdfghjklm"  # for digits, so that no URL spells a word or looks like a date
 SPELL, UNSPELL = bytes.maketrans(b"0123456789", LETTERS), bytes.maketrans(LETTERS, b"0123456789")
 
@@ -40,7 +40,8 @@ class Spec:
     shape: str = "tree"  # with cross links; or "chain"
     urls: str = "paths"  # or "patterns", where each has a query parameter that no other has
     fanout: int = 10
-    menu: int = 0  # links that every page has, as a site's navigation does
+    menu: int = 0  # links that every page has beside the one home, as a site's navigation does
+    cross_links: int = 3  # of a page's own, to pages anywhere in the tree
     latency: float = 0.0  # seconds
     rate: float = 0.0  # requests a second; 0 is no limit
     burst: int = 20
@@ -62,6 +63,8 @@ class Pages:
     def __init__(self, spec: Spec) -> None:
         self.spec = spec
         self.count = spec.pages_per_host
+        powers = (stride**power for power in count(1) for stride in CROSS_LINK_STRIDES)
+        self.strides = [stride % self.count for stride in islice(powers, spec.cross_links)]
         rng = random.Random(0)
         syllables = [consonant + vowel for consonant in "bdfghklmnprstv" for vowel in "aeiou"]
         self.words = ["".join(rng.choices(syllables, k=rng.randint(1, 4))).encode() for _ in range(5000)]
@@ -116,7 +119,7 @@ class Pages:
         return [
             *range(1 + self.spec.menu),
             *children,
-            *[(number + 1) * stride % self.count for stride in CROSS_LINK_STRIDES],
+            *[(number + 1) * stride % self.count for stride in self.strides],
         ]
 
     def _content(self, number: int) -> bytes:

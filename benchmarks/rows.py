@@ -67,10 +67,10 @@ WGET2 = Job(
     "wget2 --no-hsts --no-hpkp --no-ocsp -q -r -l 0 --max-threads={concurrency} -P out {url}",
     exits=(0, 8),
 )
+_PLAIN_RUNSPIDER = "{peers} -m scrapy runspider -L WARNING -s TELNETCONSOLE_ENABLED=0 -s REMOTE_CONTROL_ENABLED=0"
 RUNSPIDER = (
-    "{peers} -m scrapy runspider -L WARNING -s ROBOTSTXT_OBEY=1 -s DOWNLOAD_DELAY=0"
+    f"{_PLAIN_RUNSPIDER} -s ROBOTSTXT_OBEY=1 -s DOWNLOAD_DELAY=0"
     " -s CONCURRENT_REQUESTS={concurrency} -s CONCURRENT_REQUESTS_PER_DOMAIN={concurrency}"
-    " -s TELNETCONSOLE_ENABLED=0 -s REMOTE_CONTROL_ENABLED=0"
 )
 SCRAPY = Job("scrapy", f"{RUNSPIDER} {{programs}}/scrapy_site.py -a url={{url}}")
 CRAWLEE = Job("crawlee", "{peers} {programs}/crawlee_site.py {url} {concurrency}")
@@ -78,6 +78,14 @@ BARE = Job("bare", "{python} {programs}/bare.py {url} {concurrency}", leaves="no
 BARE_START = replace(BARE, shows="first request")
 NATIVE = (CRAWLER, WGET, WGET2)
 EVERYONE = (*NATIVE, SCRAPY, CRAWLEE)
+# Each is told only to copy the whole site, and which certificate to trust. Scrapy checks none.
+AS_THEY_COME = (
+    Job("crawler", "{crawler} crawl -o out --ca-file={ca_file} {url}"),
+    trusting(WGET, "--ca-certificate"),
+    trusting(replace(WGET2, command=WGET2.command.replace(" --max-threads={concurrency}", "")), "--ca-certificate"),
+    Job("scrapy", f"{_PLAIN_RUNSPIDER} {{programs}}/scrapy_site.py -a url={{url}}"),
+    Job("crawlee", "env SSL_CERT_FILE={ca_file} {peers} {programs}/crawlee_site.py {url}"),
+)
 # An application's URLs do not end in .html, so only the server's log can say which pages were got.
 ON_APPS = tuple(replace(job, leaves="output", shows="requests") for job in (CRAWLER, WGET2))
 
@@ -163,6 +171,23 @@ RESUME = (
         shows="first request",
     ),
 )
+_PROJECT = "--spider {programs}/spider.py -O items.jsonl"
+_JOB = f"{RUNSPIDER} {{programs}}/spider.py -o items.jsonl -s JOBDIR=out"
+# Ours replays the project from the folder. Scrapy goes on from its JOBDIR, which needs a clean stop.
+PROJECT_RESUME = (
+    Job("crawler", f"{CRAWL} {_PROJECT} --max-pages {{most_pages}}", lambda pages: most(pages), "output"),
+    Job(
+        "crawler resume",
+        f"{{crawler}} resume out {_PROJECT} --max-pages {{all_pages}}",
+        lambda pages: pages - most(pages),
+        "items",
+        "items.jsonl",
+        after="crawler",
+        shows="bodies",
+    ),
+    Job("scrapy", f"{_JOB} -s CLOSESPIDER_PAGECOUNT={{most_pages}}", lambda pages: most(pages), "output"),
+    Job("scrapy resume", _JOB, lambda _: 1, "output", after="scrapy", shows="bodies"),
+)
 ALWAYS = variant(CRAWLER, "--render always")
 
 
@@ -183,6 +208,11 @@ def few(pages: int) -> int:
     return pages // 800 + 1
 
 
+def most(pages: int) -> int:
+    return pages - pages // 100
+
+
+WITH_MENU = Spec(20_000, size=9000, menu=19, cross_links=15)
 JQUERY_UI = ("libjs-jquery", "libjs-jquery-ui", "libjs-jquery-ui-theme-base")
 JDK = Docs(("openjdk-17-doc", *JQUERY_UI), "openjdk-17-jre-headless/api")
 PYTHON = Docs(("python3.11-doc", "libjs-jquery", "libjs-underscore"), "python3.11/html")
@@ -208,6 +238,12 @@ ROWS = {
     # Some of these pages say nofollow, or need scripts, so the crawl is "Not complete". wget2 knows no Allow rule.
     "web": Row("Real pages from --web-pages", WebPages(), (replace(CRAWLER, exits=(0, 3)), WGET)),
     "small": Row("20,000 pages of 1 KB, beside a loop that keeps nothing", Spec(20_000, size=1000), (BARE, CRAWLER)),
+    "menu": Row("The same with pages of 9 KB, a menu of 20 links and 15 of their own", WITH_MENU, (BARE, CRAWLER)),
+    "internet": Row(
+        "PostgreSQL 15 docs with gzip, TLS and 30 ms latency, default settings",
+        replace(POSTGRESQL, secure=True, latency=0.03),
+        AS_THEY_COME,
+    ),
     "wordpress": Row("WordPress with 500 posts", WORDPRESS, ON_APPS, limit=900),
     "mediawiki": Row("MediaWiki with 450 pages", MEDIAWIKI, ON_APPS, limit=900),
     "latency": Row("2,000 pages, 50 ms latency", Spec(2000, latency=0.05), (CRAWLER, WGET2, SCRAPY, CRAWLEE)),
@@ -216,6 +252,9 @@ ROWS = {
         Spec(20_000, latency=0.05),
         (CRAWLER, WGET2, SCRAPY),
         concurrency=256,
+    ),
+    "wide-menu": Row(
+        "The same with the pages of `menu`", replace(WITH_MENU, latency=0.05), (CRAWLER, WGET2), concurrency=256
     ),
     "100k": Row("100,000 pages of 1 KB", Spec(100_000, size=1000), (CRAWLER, WGET2)),
     "million": Row("1,000,000 pages of 1 KB", Spec(10**6, size=1000), (CRAWLER, WGET2), limit=1800, once=True),
@@ -277,6 +316,13 @@ ROWS = {
     "scrapy-rules": Row("An unchanged CrawlSpider, 2,000 pages of 8 KB", Spec(2000), unchanged("crawl_spider.py")),
     "scrapy-menu": Row(
         "The same, with a menu of 40 links on each page", Spec(2000, menu=40), unchanged("crawl_spider.py")
+    ),
+    "scrapy-resume": Row(
+        "A Scrapy spider that is stopped after 99% of 100,000 pages of 2 KB, and resumed",
+        Spec(100_000, 2000),
+        PROJECT_RESUME,
+        limit=900,
+        once=True,
     ),
     "render": Row(
         "200 pages in Chromium, 1 in 20 an empty shell, concurrency 4",

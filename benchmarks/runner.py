@@ -13,7 +13,7 @@ from urllib.parse import urlsplit
 
 from benchmarks.measure import Usage, measure
 from benchmarks.pages import ITEMS_PER_PAGE
-from benchmarks.rows import Job, Row, few
+from benchmarks.rows import Job, Row, few, most
 from benchmarks.server import Tally
 from benchmarks.sites import Site, serving
 from benchmarks.workspace import ENVIRONMENTS, folder, install, python_of, say
@@ -58,6 +58,8 @@ def placeholders(row: Row, site: Site, scratch: Path) -> dict[str, object]:
         "ca_file": site.ca_file,
         "concurrency": row.concurrency,
         "few_pages": few(site.pages),
+        "most_pages": most(site.pages),
+        "all_pages": site.pages,
         "more_pages": few(site.pages) + 20,
     }
 

@@ -35,7 +35,7 @@ http {{
     uwsgi_temp_path temp; scgi_temp_path temp;
     log_format tally '$request_method $status $uri';
     access_log access.log tally buffer=256k flush=100ms;
-    log_not_found off; sendfile on; keepalive_requests 1000000;
+    log_not_found off; sendfile on; keepalive_requests 1000000; absolute_redirect off;
     server {{ root "{root}"; {listen} }}
 }}
 """
@@ -53,6 +53,7 @@ class Docs:
     packages: tuple[str, ...]
     root: str  # under usr/share/doc
     secure: bool = False  # gzip and TLS
+    latency: float = 0.0  # seconds for a round trip
     isolated: bool = False  # in a network of its own, for a peer that may call home
 
 
@@ -91,16 +92,32 @@ def is_isolated(source: Spec | Docs | WebPages | apps.App) -> bool:
 
 @contextmanager
 def _started(source: Spec | Docs | WebPages, scratch: Path, scale: float) -> Iterator[Site]:
-    with socket.create_server((HOST, 0)) as probe:
-        port = probe.getsockname()[1]
+    port = _free_port()
     if isinstance(source, Spec):
         command, site = _generated(replace(source, pages=max(2, round(source.pages * scale))), port)
     else:
         command, site = _nginx(source, port, scratch)
+    with _listening(command, urlsplit(site.urls[-1]).hostname or HOST, port):
+        if isinstance(source, Docs) and source.latency:
+            front = _free_port()
+            relay = [sys.executable, "-m", "benchmarks.relay", *map(str, (front, port, source.latency))]
+            with _listening(relay, HOST, front):
+                yield replace(site, urls=[url.replace(f":{port}/", f":{front}/") for url in site.urls])
+        else:
+            yield site
+
+
+def _free_port() -> int:
+    with socket.create_server((HOST, 0)) as probe:
+        return int(probe.getsockname()[1])
+
+
+@contextmanager
+def _listening(command: list[str], host: str, port: int) -> Iterator[None]:
     with subprocess.Popen(command, cwd=Path(__file__).parent.parent, stdout=subprocess.DEVNULL) as server:
         try:
-            _await_listening(server, urlsplit(site.urls[-1]).hostname or HOST, port)
-            yield site
+            _await_listening(server, host, port)
+            yield
         finally:
             server.kill()
 

@@ -1,4 +1,4 @@
-"""Copies a site with Crawlee: `python crawlee_site.py URL CONCURRENCY [--browser]`."""
+"""Copies a site with Crawlee: `python crawlee_site.py URL [CONCURRENCY [--browser]]`."""
 
 import asyncio
 import shutil
@@ -29,8 +29,8 @@ async def save_rendered_page(context: PlaywrightCrawlingContext) -> None:
     await context.enqueue_links(strategy="same-origin")
 
 
-async def main(url: str, concurrency: int, browser: bool) -> None:
-    options: dict[str, Any] = {
+def tuned(concurrency: int) -> dict[str, Any]:
+    return {
         # Pinned, or the autoscaler would start lower than the others and climb slowly.
         "concurrency_settings": ConcurrencySettings(
             min_concurrency=concurrency, desired_concurrency=concurrency, max_concurrency=concurrency
@@ -38,6 +38,9 @@ async def main(url: str, concurrency: int, browser: bool) -> None:
         "storage_client": MemoryStorageClient(),  # its fastest queue, though it cannot resume
         "respect_robots_txt_file": True,
     }
+
+
+async def main(url: str, options: dict[str, Any], browser: bool) -> None:
     if browser:
         launch = {
             "executable_path": shutil.which("chromium"),
@@ -51,4 +54,4 @@ async def main(url: str, concurrency: int, browser: bool) -> None:
 
 
 if __name__ == "__main__":
-    asyncio.run(main(sys.argv[1], int(sys.argv[2]), browser="--browser" in sys.argv))
+    asyncio.run(main(sys.argv[1], tuned(int(sys.argv[2])) if sys.argv[2:] else {}, browser="--browser" in sys.argv))
