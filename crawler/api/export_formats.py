@@ -23,6 +23,12 @@ _TABLES_OF_URLS = ("jsonl", "csv")
 _OTHER_TABLES = {"chunks": "--format chunks", "links": "--format links", "items": "--items"}
 
 
+def format_called(name: str) -> str:
+    """A format may also be called by the ending of its files, such as md, in any letter case."""
+    name = name.lower().lstrip(".")
+    return _BY_ENDING.get(f".{name}", name)
+
+
 def format_of(path: str) -> Format:
     """By its ending. A file such as chunks.jsonl says by its name which kind of JSON Lines it is to hold."""
     for ending, format in _BY_ENDING.items():

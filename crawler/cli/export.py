@@ -4,7 +4,7 @@ import sys
 from argparse import ArgumentParser, Namespace
 from typing import Any
 
-from crawler.api.export_formats import CHUNK_SIZE, FORMATS
+from crawler.api.export_formats import CHUNK_SIZE, FORMATS, format_called
 from crawler.cli.as_of import add_as_of
 from crawler.cli.bar import track
 from crawler.cli.terminal import harmless, say
@@ -16,7 +16,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("folder", metavar="DIR", help="the crawl folder")
     add("-o", "--output", metavar="PATH", required=True, help="the file or folder to write; - is stdout")
-    add("--format", choices=FORMATS, help="what to make (default: as the path's ending suggests)")
+    add("--format", type=format_called, choices=FORMATS, help="what to make (default: as the path's ending suggests)")
     add("--chunk-size", metavar="N", type=int, help=f"the most characters in a chunk (default: {CHUNK_SIZE})")
     add("--items", action="store_true", help="write the extracted items, as .jsonl, .json or .csv")
     add("--include", metavar="PATTERN", action="append", default=[], help="only URLs that hold one of these")
@@ -24,7 +24,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--content", metavar="SELECTOR", help="the main content of each page, in place of the crawler's choice")
     add("--drop", metavar="SELECTOR", action="append", help="what is never a part of the content")
     add_as_of(parser)
-    add("-q", "--quiet", action="store_true", help="print errors only")
+    add("-q", "--quiet", action="store_true", help="be silent but for errors")
 
 
 def run(arguments: Namespace) -> int:

@@ -7,12 +7,15 @@ import sys
 from collections.abc import Collection
 from typing import Any
 
+from crawler.cli.parsing import offer
 from crawler.config import DEFINITIONS, Given, check
 from crawler.config.settings import Definition, flag_of
+from crawler.config.values import Choice
 from crawler.errors import ConfigError
 
 _SHORT = {"output": ["-o"], "spider_args": ["-a"], "scrapy_settings": ["-s"], "urls_file": ["-i"]}
 _SEPARATORS = {"headers": ":", "spider_args": "=", "scrapy_settings": "="}
+_WHEN_BARE = {"render": "always"}
 # The order of a command's help. A setting that is not named here comes last.
 _SECTIONS = {
     "common settings": ("output", "scope", "include", "exclude", "max_pages", "render", "external_assets", "delay"),
@@ -37,7 +40,12 @@ def add_settings(parser: argparse.ArgumentParser, *, without: Collection[str] = 
         group = parser.add_argument_group(title)
         for key in keys:
             if key in left and (options := _flag_options(left.pop(key))):
-                group.add_argument(*_SHORT.get(key, ()), flag_of(key), dest=key, **options)
+                action = group.add_argument(*_SHORT.get(key, ()), flag_of(key), dest=key, **options)
+                if key in _WHEN_BARE:
+                    action.nargs, action.const = "?", _WHEN_BARE[key]
+                    action.help = f"{action.help}; alone, it means {action.const}"
+                if isinstance(choice := DEFINITIONS[key].check, Choice):
+                    offer(action, choice.options)
 
 
 def _flag_options(definition: Definition) -> dict[str, Any] | None:
@@ -56,7 +64,7 @@ def _flag_options(definition: Definition) -> dict[str, Any] | None:
 def add_verbosity(parser: argparse.ArgumentParser) -> None:
     group = parser.add_mutually_exclusive_group()
     group.add_argument("-v", "--verbose", action="store_true", help="list each URL")
-    group.add_argument("-q", "--quiet", action="store_true", help="print errors only")
+    group.add_argument("-q", "--quiet", action="store_true", help="be silent but for errors")
 
 
 def add_items_file(parser: argparse.ArgumentParser) -> None:

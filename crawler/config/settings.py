@@ -42,26 +42,27 @@ def _setting(default: Any, check: v.Check, metavar: str, help: str, keep: Keep =
 @dataclass(frozen=True)
 class Settings:
     urls: list[str] = _setting(
-        [], v.texts, "URL", "entry URLs")
+        [], v.texts, "URL", "the start URLs")
     urls_file: str | None = _setting(
-        "none", v.optional(v.existing_file), "FILE", "a file of entry URLs, one to a line", Keep.NOTHING)
+        "none", v.optional(v.existing_file), "FILE", "a file that lists start URLs, one to a line", Keep.NOTHING)
     output: str | None = _setting(
         "", lambda value: None if value in (None, "") else v.path(value), "DIR",
-        "the crawl folder, by default named after the host or the list; - prints URLs and keeps nothing", Keep.NOTHING)
+        "the directory to crawl into, by default named after the host or list; - prints URLs and keeps nothing",
+        Keep.NOTHING)
 
     concurrency: int | None = _setting(
         "auto", lambda value: None if str(value).lower() in ("auto", "none") else v.whole_number(1, 10_000)(value), "N",
-        "the most requests in flight; auto is 8 to each site, with many sites side by side")
+        "the most parallel requests; auto is 8 connections to each site, with many sites side by side")
     delay: float = _setting(
-        "0s", v.duration, "TIME", "the least time between two requests to one host")
+        "0s", v.duration, "TIME", "the least wait between two requests to one host, to keep the rate down")
     timeout: float = _setting(
-        "30s", v.positive(v.duration), "TIME", "how long a server may stay silent")
+        "30s", v.positive(v.duration), "TIME", "how long a server may send nothing")
     retries: int = _setting(
         3, v.whole_number(0, 100), "N", "how many more times a failing URL is asked for")
 
     scope: str = _setting(
-        "host", v.choice("host", "prefix", "domain"), "SCOPE",
-        "host: the entry's host; prefix: the entry's folder; domain: its subdomains too")
+        "host", v.Choice("host", "prefix", "domain"), "SCOPE",
+        "host: the start URL's host; prefix: its folder, and no parent; domain: its subdomains too")
     include: list[str] = _setting(
         [], v.texts, "PATTERN", "follow only links that hold one of these; * is the only wildcard")
     exclude: list[str] = _setting(
@@ -73,13 +74,13 @@ class Settings:
     also: list[str] = _setting(
         [], v.links, "URL", "save these files too, which no page names; `crawler serve` lists them", Keep.NOTHING)
     max_depth: int | None = _setting(
-        "none", v.optional(v.whole_number(0)), "N", "the most clicks from an entry URL")
+        "none", v.optional(v.whole_number(0)), "N", "limit the levels of links to follow from a start URL")
     max_pages: int | None = _setting(
-        "none", v.optional(v.whole_number(1)), "N", "the most HTML pages to save; assets do not count")
+        "none", v.optional(v.whole_number(1)), "N", "limit the HTML pages to save; assets do not count")
     max_pages_per_site: int | None = _setting(
-        "none", v.optional(v.whole_number(1)), "N", "the most HTML pages to save of each entry URL's site")
+        "none", v.optional(v.whole_number(1)), "N", "limit the HTML pages to save of each start URL's site")
     max_time: float | None = _setting(
-        "none", v.optional(v.positive(v.duration)), "TIME", "stop each run after this long, resumable")
+        "none", v.optional(v.positive(v.duration)), "TIME", "limit how long each run lasts; it can be resumed")
     max_file_size: int | None = _setting(
         "4GB", v.optional(v.positive(v.size)), "SIZE", "skip any body larger than this")
     ignore_robots: bool = _setting(
@@ -110,19 +111,20 @@ class Settings:
     cookies: str | None = _setting(
         "none", v.optional(v.existing_file), "FILE", "a cookies.txt exported from a browser", Keep.NOTHING)
     auth: str | None = _setting(
-        "none", v.optional(v.user_and_password), "USER:PASSWORD", "for Basic or Digest auth", Keep.NEED)
+        "none", v.optional(v.user_and_password), "USER:PASSWORD",
+        "a username and password, for a login by Basic or Digest auth", Keep.NEED)
     proxy: str | None = _setting(
         "none", v.optional(v.proxy), "URL", "an HTTP or SOCKS proxy; without one, http_proxy and its kin apply")
     ca_file: str | None = _setting(
         "none", v.optional(v.existing_file), "FILE", "more certificate authorities to trust, in PEM")
     insecure: bool = _setting(
-        False, v.switch, "", "skip TLS checks")
+        False, v.switch, "", "do not verify TLS (SSL) certificates")
 
     spider: Any = _setting(
         "none", v.optional(v.spider), "FILE", "a spider's Python file, or its name in a Scrapy project", Keep.NEED)
     render: str = _setting(
-        "never", v.choice("never", "auto", "always"), "WHEN",
-        "run pages' scripts in Chromium: never, auto (where a page needs it) or always")
+        "never", v.Choice("never", "auto", "always"), "WHEN",
+        "run JavaScript (JS) in a headless browser: never, auto (where a page needs it) or always")
     wait_for: str | None = _setting(
         "none", v.optional(v.text), "SELECTOR", "a rendered page is ready once this CSS selector matches")
     click: list[str] = _setting(
@@ -133,7 +135,7 @@ class Settings:
         "none", v.optional(v.text), "ADDRESS", "run the visits on this Ray cluster", Keep.NOTHING)
 
     headers: dict[str, str] = _setting(
-        {}, v.headers, "'NAME: VALUE'", "more request headers, sent to the entry's site alone", Keep.NEED)
+        {}, v.headers, "'NAME: VALUE'", "more request headers, sent to the start URL's site alone", Keep.NEED)
     spider_args: dict[str, str] = _setting(
         {}, v.table(v.secret), "NAME=VALUE", "arguments for the spider")
     scrapy_settings: dict[str, str] = _setting(
@@ -164,6 +166,7 @@ class Settings:
 
 
 DEFINITIONS: dict[str, Definition] = {each.name: each.metadata["is"] for each in fields(Settings)}
+_HELPS = {key: each.help for key, each in DEFINITIONS.items()}
 
 
 def flag_of(key: str) -> str:
@@ -174,7 +177,7 @@ def flag_of(key: str) -> str:
 def check(raw: Mapping[str, Any], source: str | None) -> Given:
     """Check settings from `source`, which errors name. None stands for the command line."""
     try:
-        given = v.fixed_table(raw, DEFINITIONS)
+        given = v.fixed_table(raw, _HELPS)
     except ValueError as error:
         raise ConfigError(f"{source} {error}") from None
     for key, value in given.items():

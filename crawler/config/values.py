@@ -103,13 +103,14 @@ def css_selectors(value: Any) -> list[str]:
     return list(map(css_selector, texts(value)))
 
 
-def choice(*options: str) -> Check:
-    def check(value: Any) -> str:
-        if (chosen := str(value).strip().lower()) not in options:
-            raise ValueError(f"must be one of {', '.join(options)}, not {value!r}")
-        return chosen
+class Choice:
+    def __init__(self, *options: str) -> None:
+        self.options = options
 
-    return check
+    def __call__(self, value: Any) -> str:
+        if (chosen := str(value).strip().lower()) not in self.options:
+            raise ValueError(f"must be one of {', '.join(self.options)}, not {value!r}")
+        return chosen
 
 
 def path(value: Any) -> str:
@@ -208,14 +209,14 @@ def _selector(value: Any) -> str | list[str]:
 
 
 def fixed_table(value: Any, keys: Collection[str], required: Collection[str] = ()) -> dict[str, Any]:
-    """A table whose keys are known. Letter case, and - for _, are forgiven."""
+    """A table whose keys are known. Letter case, and - for _, are forgiven. `keys` may map each to its help."""
     if not isinstance(value, Mapping):
         raise ValueError(f"must be a table with {', '.join(keys)}")
     result = {}
     for written, item in value.items():
         key = str(written).strip().lower().replace("-", "_")
         if key not in keys:
-            raise ValueError(f"has the unknown key {written!r}; the nearest valid key is {nearest(key, keys)!r}")
+            raise ValueError(f"has the unknown key {written!r}{_hint(key, keys)}")
         if key in result:
             raise ValueError(f"has {key!r} twice")
         result[key] = item
@@ -224,7 +225,9 @@ def fixed_table(value: Any, keys: Collection[str], required: Collection[str] = (
     return result
 
 
-def nearest(word: str, options: Collection[str]) -> str:
-    import difflib
+def _hint(key: str, keys: Collection[str]) -> str:
+    from crawler.config.hints import meant
 
-    return difflib.get_close_matches(word, options, n=1, cutoff=0)[0]
+    if likely := meant(key, keys if isinstance(keys, Mapping) else dict.fromkeys(keys, "")):
+        return f"; did you mean {' or '.join(map(repr, likely))}?"
+    return f"; the keys are {', '.join(keys)}"

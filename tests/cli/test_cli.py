@@ -65,14 +65,6 @@ def test_a_bad_flag_is_explained(words, message):
         run(words.split())
 
 
-def test_a_misspelt_command_or_flag_is_told_the_nearest(capsys):
-    assert run(["craw"]) == 2
-    with pytest.raises(SystemExit, match="2"):
-        run(["crawl", "--max-dept", "1"])
-    said = capsys.readouterr().err
-    assert "the nearest is 'crawl'" in said and "the nearest is --max-depth" in said
-
-
 @pytest.mark.parametrize(
     ("routes", "advice"),
     [

@@ -44,7 +44,9 @@ def test_the_example_shows_every_setting_with_its_default_and_its_help():
 @pytest.mark.parametrize(
     ("line", "message"),
     [
-        ("concurency = 3", "'concurency'.*nearest valid key is 'concurrency'"),
+        ("concurency = 3", "'concurency'.*did you mean 'concurrency'"),
+        ("parallel = 3", "'parallel'.*did you mean 'concurrency'"),
+        ("colour = 3", "'colour'; the keys are urls, "),
         ("max_depth = 1\nmax-depth = 2", "'max_depth' twice"),
         ('concurrency = "many"', "concurrency must be a whole number"),
         ("concurrency = true", "concurrency must be a whole number"),
