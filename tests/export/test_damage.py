@@ -5,7 +5,7 @@ import re
 import shlex
 
 import pytest
-from sites import error, file, links, page
+from sites import cached, error, file, links, page
 
 from crawler.runs.build import Mode
 from crawler.store import recovery
@@ -112,3 +112,13 @@ def test_a_file_that_a_refresh_replaces_meanwhile_is_not_damaged(site, crawl, ou
         site.routes["/logo.png"] = file("a new one", "image/png")
         crawl(mode=Mode.REFRESH)
         assert folder.body(record) == b"a new one"
+
+
+def test_not_modified_does_not_vouch_for_a_damaged_file(serve, crawl):
+    home = page("whole")
+    site = serve({"/": cached(home)})
+    folder = crawl(site.url)
+    with open(folder.file_path(folder.find(site.url)), "r+b") as file:
+        file.write(bytes(len(home.body)))
+    folder = crawl(site.url)
+    assert folder.body(folder.find(site.url)) == home.body

@@ -259,3 +259,10 @@ def test_a_date_with_no_zone_is_in_utc_wherever_the_sitemap_is_made(serve, crawl
 def test_markup_that_came_in_place_of_a_picture_is_no_page(serve, crawl, export):
     crawl(serve({"/": page("<h1>Home</h1><img src=/lost.png>")}, fallback=page("<h1>Stand-in</h1>")).url)
     assert "Stand-in" not in export("site.md").read_text()
+
+
+def test_a_header_that_is_not_ascii_reaches_the_warc_as_it_came(serve, crawl, cli, tmp_path):
+    value = '</café>; rel="canonical"'.encode()
+    crawl(serve({"/": file("menu", headers={"Link": value.decode("latin-1")})}).url, max_depth=0)
+    cli("export", "out", "-o", "site.warc")
+    assert b"link: " + value + b"\r\n" in (tmp_path / "site.warc").read_bytes()

@@ -3,7 +3,7 @@
 from http.cookiejar import MozillaCookieJar
 
 import pytest
-from sites import links, page
+from sites import error, links, page
 
 from crawler.clock import Clock
 from crawler.fetch.cookie import Cookie
@@ -101,3 +101,23 @@ def test_an_imported_cookie_is_never_evicted_even_after_a_stop(tmp_path):
         assert "sid=new" in cookies.header_for(SHOP) and len(cookies.header_for(SHOP)) < 8000
         cookies.save()
         cookies = jar(tmp_path)
+
+
+def test_a_new_cookie_on_every_page_does_not_overflow_the_header(serve, crawl):
+    def answer(seen):
+        cookies = seen.headers.get("cookie", "")
+        if len(cookies) > 8000 or "session=1" not in cookies:
+            return error(400)
+        return page(headers={"Set-Cookie": f"seen{seen.path[1:]}={'x' * 100}"})
+
+    home = links(*(f"/{n}" for n in range(200)), headers={"Set-Cookie": "session=1"})
+    assert crawl(serve({"/": home}, fallback=answer).url).status().pages == 201
+
+
+@pytest.mark.parametrize(("suffix", "sent"), [("co.uk", False), ("github.io", False), ("example.test", True)])
+def test_a_cookie_for_a_public_suffix_reaches_no_other_site(serve, crawl, suffix, sent):
+    shop, bank = f"http://shop.{suffix}/", f"http://bank.{suffix}/"
+    home = links(bank + "later", headers={"Set-Cookie": f"spy=1; Domain={suffix}; Path=/"})
+    proxy = serve({shop: home}, fallback=page())
+    crawl(shop, bank, proxy=proxy.origin)
+    assert ["cookie" in seen.headers for seen in proxy.seen if seen.path == bank + "later"] == [sent]

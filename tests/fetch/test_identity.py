@@ -381,3 +381,17 @@ def test_a_login_box_on_every_page_is_no_wall(serve, crawl):
     moved = serve({"/forum/": home} | topics)
     status = crawl(serve({"/": redirect(moved.url + "forum/", 301)}).url).status()
     assert (status.state, status.pages) == ("complete", 27)
+
+
+def test_links_that_are_closed_to_this_user_are_no_lapsed_login(serve, crawl):
+    articles = {f"/a/{n}": links(f"/staff/{n}") for n in range(30)}
+    site = serve({"/": links(*articles)} | articles, fallback=redirect("/login"))
+    status = crawl(site.url, headers={"X-Token": "t"}).status()
+    assert (status.state, status.pages, status.counts[State.FAILED]) == ("incomplete", 31, 30)
+
+
+def test_an_entry_that_leads_only_to_a_login_form_is_not_a_complete_crawl(serve, crawl):
+    site = serve({"/": redirect("/login"), "/login": page('<form><input type="password" name="p"></form>')})
+    status = crawl(site.url).status()
+    assert (status.state, status.pages) == ("stopped", 0)
+    assert "login required" in status.stopped_because

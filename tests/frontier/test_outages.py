@@ -10,6 +10,8 @@ from sites import Answer, error, file, in_turn, links, only_once, page
 
 from crawler.model import Reason, Response, State
 from crawler.policy import host, throttle
+from crawler.policy.host import Answered, Backlog, Failed, Health, Tries
+from crawler.policy.throttle import Throttle
 from crawler.runs.build import Mode
 
 HANG_UP = Answer(raw=lambda socket: None)
@@ -186,3 +188,18 @@ def test_a_silent_page_times_out_alone(serve, crawl):
     assert [(each.url, each.reason) for each in folder.in_state(State.FAILED)] == [
         (site.url + "doc/0", Reason.TIMED_OUT)
     ]
+
+
+def test_a_ban_is_not_missed_because_the_probe_is_throttled(serve, crawl):
+    site = serve({"/": only_once(links(*(f"/{n}" for n in range(6))), error(429))}, fallback=error(403))
+    assert crawl(site.url).status().state == "stopped"
+
+
+def test_a_dead_twin_of_the_site_is_no_outage():
+    host = host_state(Throttle(8, 0))
+    host.on(Answered("http://site.test/", 0, Response(200)), 0.5)
+    refused = Response(problem=Reason.REFUSED)
+    host.on(Failed("https://site.test/a", 1, refused, None, Tries(), Backlog()), 1)
+    assert host.health is Health.WELL
+    host.on(Failed("http://site.test/a", 2, refused, None, Tries(), Backlog()), 2)
+    assert host.health is Health.DOWN

@@ -143,3 +143,10 @@ def test_a_sitemap_in_the_entrys_folder_is_read(serve, crawl):
     site = serve({"/atlas/": page("Atlas"), "/atlas/b/": page("B")})
     site.routes["/atlas/sitemap.xml"] = file(urlset(site.url + "atlas/b/"), "application/xml")
     assert crawl(site.url + "atlas/", scope="prefix").status().pages == 2
+
+
+@pytest.mark.parametrize(("target", "asked"), [("/home", 0), ("/maps/sitemap-1.xml", 1)])
+def test_a_guessed_sitemap_is_followed_only_to_what_could_be_one(serve, crawl, target, asked):
+    site = serve({"/": page(), "/sitemap.xml": redirect(target)})
+    crawl(site.url)
+    assert site.counts[target] == asked

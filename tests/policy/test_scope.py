@@ -218,3 +218,33 @@ def test_other_refreshes_leave_the_prefix_alone(serve, crawl, entry):
     site = serve({"/docs/": entry}, fallback=page())
     crawl(site.url + "docs/", scope="prefix")
     assert site.paths == ["/docs/"]
+
+
+def test_a_higher_max_pages_is_reached_past_many_newly_excluded_urls(serve, crawl):
+    site = serve({"/": links(*(f"/x/{n}" for n in range(3000)), *(f"/y/{n}" for n in range(9)))}, fallback=page())
+    crawl(site.url, max_pages=1)
+    assert crawl(mode=Mode.RESUME, max_pages=5, exclude=["/x/"]).status().pages == 5
+
+
+def test_pages_that_are_also_used_as_images_count_toward_max_pages(serve, crawl):
+    pages = {f"/{n}": page(f'<img src="/{n + 1}"><a href="/{n + 1}">next</a>') for n in range(20)}
+    site = serve(pages)
+    status = crawl(site.url + "0", max_pages=5).status()
+    assert (status.pages, status.files) == (5, 5)
+
+
+@pytest.mark.parametrize("ignore_robots", [False, True])
+def test_many_links_on_one_page_each_get_their_own_row_and_reason(serve, crawl, ignore_robots):
+    pages = [f"/{letter}.html" for letter in "abcde"]
+    routes = {path: page(f"about {path}") for path in [*pages, "/private/x.html"]}
+    routes["/robots.txt"] = file("User-agent: *\nDisallow: /private/")
+    others = ["/%61.html", "/private/x.html", "http://one.invalid/", "/logout", "http://two.invalid/"]
+    site = serve(routes | {"/": links(*pages[:2], *others, *pages[2:])})
+    folder = crawl(site.url, ignore_robots=ignore_robots, concurrency=1)
+    assert {record.url.removeprefix(site.url[:-1]): record.rule for record in folder.records()} == {
+        **dict.fromkeys(["/", *pages], Reason.NONE),
+        **dict.fromkeys(["http://one.invalid/", "http://two.invalid/"], Reason.OFF_SITE),
+        "/private/x.html": Reason.NONE if ignore_robots else Reason.ROBOTS,
+        "/logout": Reason.ACTION,
+    }
+    assert [record.url[-7:] for record in folder.records() if record.url[-7:] in pages] == pages

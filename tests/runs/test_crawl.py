@@ -136,3 +136,10 @@ def test_a_page_with_no_content_type_is_read_for_links(serve, crawl):
 def test_a_location_header_is_not_requoted(serve, crawl, location, path):
     site = serve({"/": redirect(location), path: page()})
     assert crawl(site.url).status().pages == 1
+
+
+@pytest.mark.simulated
+def test_a_picture_that_awaits_the_disk_becomes_a_page_when_a_link_to_it_turns_up(serve, crawl, simulation):
+    simulation.latency = 0.001
+    routes = {"/": page('<img src="/both"><a href="/late">late</a>'), "/late": links("/both", delay=0.02)}
+    assert crawl(serve(routes | {"/both": page("both")}).url).status().pages == 3

@@ -4,8 +4,10 @@ import json
 import os
 
 import pytest
-from sites import Answer, Site, error, file, links, page, redirect
+from sites import Answer, Site, error, file, in_turn, links, page, redirect
 
+from crawler.cli import run
+from crawler.read.html import Document
 from crawler.runs.build import Mode
 
 
@@ -215,3 +217,32 @@ def test_a_new_robots_rule_is_obeyed_and_so_is_its_removal(serve, crawl, refresh
     assert site.counts["/a"] == 1
     del site.routes["/robots.txt"]
     assert refresh().find(site.url + "a").state == "saved"
+
+
+def test_a_gone_page_is_not_counted_as_saved(serve, crawl):
+    site = serve({"/": links("/a"), "/a": in_turn(page(), error(410), page())})
+    assert [crawl(site.url).status().pages for _ in range(3)] == [2, 1, 2]
+
+
+def test_the_doctype_that_xslt_writes_is_crawled_and_refreshed(serve, crawl):
+    doctype = '<!DOCTYPE html SYSTEM "about:legacy-compat">'
+    site = serve({"/?a=1": lambda seen: file(f"{doctype}<p>Edition {seen.nth}", "text/html")})
+    assert crawl(site.url + "?a=1").status().pages == 1
+    assert [record.change for record in crawl(mode=Mode.REFRESH).changes()] == ["changed"]
+
+
+def test_a_library_that_raises_over_one_page_wedges_nothing(serve, crawl, out, tmp_path, monkeypatch):
+    site = serve({"/": links("/odd"), "/odd": in_turn(page("fragile"), page("mended"))})
+    crawl(site.url)
+    parse = Document.__init__
+
+    def brittle(self, url, text, *more):
+        if "fragile" in text:
+            raise SystemError("from deep in a library")
+        parse(self, url, text, *more)
+
+    monkeypatch.setattr(Document, "__init__", brittle)
+    for words in (["export", out, "--format", "mirror", "-o", tmp_path / "mirror"], ["report", out]):
+        assert run([*map(str, words)]) == 0
+    folder = crawl(mode=Mode.REFRESH)
+    assert (folder.status().state, [record.url for record in folder.changes()]) == ("complete", [site.url + "odd"])

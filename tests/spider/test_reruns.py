@@ -4,7 +4,7 @@ import json
 import os
 
 import pytest
-from sites import cached, error, file, links, page, redirect
+from sites import cached, error, file, in_turn, links, page, redirect
 
 import crawler
 from crawler.runs.reopen import Mode
@@ -195,3 +195,16 @@ def test_a_run_with_no_items_does_not_replace_many(serve, crawl):
     assert crawl(mode=Mode.RESUME).status().state == "complete"
     site.routes["/"] = page("Sold out")
     assert values(crawl(site.url, accept_changes=True)) == []
+
+
+def test_a_refresh_hands_new_values_from_a_list_to_unchanged_pages(serve, crawl):
+    class FromList(crawler.Spider):
+        def parse(self, response):
+            yield response.follow("/item", self.item, cb_kwargs={"price": response.css("b::text").get()})
+
+        def item(self, response, price):
+            yield {"price": price}
+
+    site = serve({"/": in_turn(page("<b>1</b>"), page("<b>2</b>")), "/item": cached(page())})
+    crawl(site.url, spider=FromList)
+    assert list(crawl(site.url, spider=FromList).item_texts()) == ['{"price":"2"}']

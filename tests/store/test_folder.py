@@ -4,10 +4,13 @@ import contextlib
 import json
 import os
 import sqlite3
+import threading
+from pathlib import Path
 
 import pytest
 from sites import links, page
 
+import crawler
 from crawler.errors import ConfigError, FolderError
 from crawler.runs.build import Mode, open_crawl
 from crawler.runs.plan import make_plan
@@ -151,3 +154,21 @@ def test_reading_leaves_no_trace(site, out):
     with CrawlFolder(out) as folder:
         assert folder.status().pages == 1
     assert snapshot(out) == before
+
+
+def test_opening_a_folder_leaves_a_running_crawl_its_locks(serve, out):
+    def held():
+        inode = f":{(out / 'crawl.db').stat().st_ino} "
+        return sum(inode in line for line in Path("/proc/locks").read_text().splitlines())
+
+    looked = threading.Event()
+    site = serve({"/": links("/last"), "/last": lambda seen: looked.wait(60) and page()})
+    pages = iter(crawler.crawl(site.url, output=out))
+    next(pages)
+    try:
+        assert held()
+        assert crawler.open_folder(out).status.state == "running"
+        assert held()
+    finally:
+        looked.set()
+        list(pages)
