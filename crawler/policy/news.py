@@ -37,6 +37,10 @@ def figures_of(blocks: list[str], url: str) -> list[float]:
     return [each for each in figures if each not in own and not (is_calendar and 0 < each <= _WEEKS)]
 
 
+def is_mostly_figures(blocks: list[str], figures: list[float]) -> bool:
+    return len(figures) > sum(map(str.isalpha, " ".join(blocks).split()))
+
+
 class Memory:
     """What the pages read so far have shown. When it is full it forgets, which errs toward fetching."""
 

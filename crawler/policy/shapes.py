@@ -36,6 +36,8 @@ class Tie(IntFlag):
 
 _HANDED_ON = Tie.ABOUT | Tie.REWORDED
 
+IsSaved = Callable[[str], bool]  # of a URL
+
 
 class Address(NamedTuple):
     """A URL, taken apart."""
@@ -81,7 +83,7 @@ def links_to_own_variants(url: str, links: list[str]) -> bool:
     return any(_is_about(Address.of(link), Address.of(url)) for link in others)
 
 
-def tie_of(link: Address, page: Address, page_tie: Tie, label: str, is_saved: Callable[[str], bool]) -> Tie:
+def tie_of(link: Address, page: Address, page_tie: Tie, label: str, is_saved: IsSaved) -> Tie:
     """`page_tie` is how the page itself was linked."""
     is_same_path = (link.origin, link.path) == (page.origin, page.path) and bool(link.pairs)
     tie = Tie.SAME_PATH if is_same_path else Tie(0)
@@ -126,7 +128,7 @@ def _is_about(link: Address, page: Address) -> bool:
     return not name.isdecimal() and name in (link.name, *(value.rpartition("/")[2] for value in values))
 
 
-def is_about_a_saved_page(link: Address, is_saved: Callable[[str], bool]) -> bool:
+def is_about_a_saved_page(link: Address, is_saved: IsSaved) -> bool:
     """That page's URL with a query, or with an ending."""
     if link.is_script:
         return len(link.pairs) > 1 and is_saved(f"{link.origin}{link.path}?{link.pairs[0]}")

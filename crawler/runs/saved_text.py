@@ -4,7 +4,7 @@ import re
 
 from crawler import limits
 from crawler.errors import FolderError
-from crawler.frontier.views import Shown
+from crawler.frontier.read_ahead import Shown
 from crawler.read import Unreadable, blocks, fields, indexing, reading
 from crawler.store.folder import CrawlFolder
 

@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 from msgspec.structs import astuple
 
@@ -11,7 +11,8 @@ from crawler.model import Decision, Reason, State
 from crawler.policy.shapes import Tie, turn_of
 from crawler.policy.views import Group, Link, Stage
 from crawler.store.moves import Move, move
-from crawler.store.rows import Row, Rows
+from crawler.store.rows import Rows
+from crawler.urls import url_key
 
 _WAITING = Decision(State.QUEUED, Reason.UNSAMPLED)
 # A query must say just these to use the indexes of derived.sql.
@@ -28,6 +29,14 @@ _LINK = "stage, turn, rank, link_group, page, tie, named, near, steps, news, rep
 _SAVE_LINK = f"""INSERT INTO evidence (id, {_LINK}) VALUES (?{", ?" * 14})
                  ON CONFLICT DO UPDATE SET ({_LINK}) = ({", ".join(f"?{place}" for place in range(2, 16))})"""
 _GROUP = "id, pattern, tie, patience, near, steps, fetched, finds, credit"
+
+
+class Undecided(NamedTuple):
+    """A row that waits, or was left out for want of evidence."""
+
+    id: int
+    url: str
+    stage: int | None  # None if no page has offered it
 
 
 def _link(row: tuple[Any, ...]) -> Link:
@@ -61,9 +70,20 @@ class Evidence:
         """Whether it waits, or was left out for want of evidence."""
         return bool(self._database.value(f"SELECT {_UNDECIDED} FROM urls WHERE id = ?", id))
 
-    def undecided_links_of(self, page: int) -> list[Row]:
-        ids = self._ids(f"SELECT id FROM urls WHERE id IN ({_LEADS} AND value > 0) AND {_IS_OPEN_TO_EVIDENCE}", page)
-        return sorted(map(self._rows.get, ids), key=lambda row: (len(row.url), turn_of(row.url)))
+    def undecided_links_of(self, page: int) -> list[Undecided]:
+        query = f"""SELECT id, url, stage FROM urls LEFT JOIN evidence USING (id)
+                    WHERE id IN ({_LEADS} AND value > 0) AND +{_UNDECIDED} AND (+{_IS_WAITING} OR stage IS NOT NULL)"""
+        return list(map(Undecided._make, self._execute(query, (page,))))
+
+    def leads_to_the_unoffered(self, page: int) -> bool:
+        """Whether it links to a queued row that may come to wait, and that no page has offered."""
+        query = """SELECT 1 FROM links CROSS JOIN json_each(CAST(targets AS TEXT)) CROSS JOIN urls ON urls.id = value
+                   WHERE source = ? AND +state = 'queued' AND (in_doubt OR instr(url, '?'))
+                       AND urls.id NOT IN (SELECT id FROM evidence) LIMIT 1"""
+        return bool(self._database.value(query, page))
+
+    def is_saved(self, url: str) -> bool:
+        return bool(self._database.value("SELECT state = 'saved' FROM urls WHERE key = ?", url_key(url)))
 
     def linked_from_plain_pages(self) -> Iterator[int]:
         """The undecided rows to which a page leads that casts no doubt, of the pages saved since this was asked."""
@@ -91,8 +111,11 @@ class Evidence:
                    WHERE key > ?1 || '?' AND key < ?1 || '@' AND content_type LIKE 'image/%' LIMIT ?2"""
         return self._execute(query, (address, count)).fetchall()
 
-    def mark_view(self, id: int, pattern: str | None) -> None:
-        self._execute("UPDATE urls SET view_of = ?1 WHERE id = ?2 AND view_of IS NOT ?1", (pattern, id))
+    def mark_view(self, link: Link) -> None:
+        """In its row, for the exports: whether it is one."""
+        if group := self.group_of(link):
+            pattern = group.pattern if link.is_view else None
+            self._execute("UPDATE urls SET view_of = ?1 WHERE id = ?2 AND view_of IS NOT ?1", (pattern, link.id))
 
     # Links
 

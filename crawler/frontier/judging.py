@@ -1,0 +1,178 @@
+"""Judging the pages of a wave, one by one: what news each has, and what that earns its group and the way to it."""
+
+from collections.abc import Callable, Iterator
+
+from crawler.frontier.offers import Offers
+from crawler.frontier.read_ahead import ReadAhead, Shown
+from crawler.model import State
+from crawler.policy import news, shapes
+from crawler.policy.shapes import Address, Tie
+from crawler.policy.views import Link, Stage
+from crawler.store.evidence import Evidence, Undecided
+from crawler.store.rows import Rows
+
+_RECALLED = 5000  # pages that an earlier run read
+_STEPS_CREDITED = 3
+
+
+class Judge:
+    def __init__(
+        self, rows: Rows, evidence: Evidence, offers: Offers, shown: ReadAhead, choose: Callable[[Link], object]
+    ) -> None:
+        """`choose` puts a link into the next wave."""
+        self._rows = rows
+        self._evidence = evidence
+        self._offers = offers
+        self._shown = shown
+        self._choose = choose
+        self._memory: news.Memory | None = None
+
+    def expects_to_read(self, id: int) -> bool:
+        """A forecast, for a row that has just been saved."""
+        link = self._evidence.link(id)
+        if link and not link.is_settled and self._is_in_question(link):
+            return True
+        return self._evidence.leads_to_the_unoffered(id)
+
+    def judge(self, id: int) -> Iterator[None]:
+        """Yields after each page that it reads."""
+        evidence, row = self._evidence, self._rows.get(id)
+        link, is_saved = evidence.link(id), row.state == State.SAVED
+        if link is None or link.stage is not Stage.UNREAD or (row.state == State.REDIRECTED and self._hand_on(link)):
+            return
+        leads = evidence.undecided_links_of(id) if is_saved else []
+        if link.is_settled:
+            link.stage = Stage.READ
+            evidence.save(link)
+            if (leads := [lead for lead in leads if lead.stage is None]) and (shown := self._shown.take(id)):
+                self._offers.offer_all(link, row.url, leads, shown.labels)
+            yield
+        elif self._is_in_question(link) or any(map(self._may_gain, leads)):
+            yield from self._recall()
+            shown = self._shown.take(id) if is_saved else None
+            self._weigh(link, row.url, shown, has_failed=row.state == State.FAILED)
+            self._offers.offer_all(link, row.url, leads, shown.labels if shown else {})
+            yield
+        else:
+            link.steps = 0
+            self._pass(link)
+        self._shown.drop(id)
+
+    # Pages that need not be read
+
+    def _is_in_question(self, link: Link) -> bool:
+        """Content that a find named is not, and neither is a page that never waited."""
+        if (group := self._evidence.group_of(link)) is None:
+            return False
+        return link.is_view or bool(link.rank and not group.is_proven) or not (link.is_named and link.is_near)
+
+    def _may_gain(self, lead: Undecided) -> bool:
+        """Whether the word of one more page could change its fate."""
+        link = self._evidence.link(lead.id) if lead.stage == Stage.LEFT_OUT else None
+        return not (link.is_near and Tie.ABOUT in link.tie) if link else lead.stage is None
+
+    def _pass(self, link: Link) -> None:
+        link.stage = Stage.PASSED
+        if group := self._evidence.group_of(link):
+            group.charge(link, 0)
+            self._evidence.save_group(group)
+        self._evidence.save(link)
+
+    def _hand_on(self, link: Link) -> bool:
+        """A redirect stands for the page that it leads to, unless that has a place of its own."""
+        evidence, end = self._evidence, self._rows.get(self._rows.chain(link.id)[-1])
+        theirs = evidence.link(end.id)
+        if evidence.is_undecided(end.id):
+            self._choose(theirs or Link(end.id, Stage.CHOSEN, shapes.turn_of(end.url)))
+        elif end.hops and theirs and theirs.group is None and theirs.stage is Stage.UNREAD and end.id != link.id:
+            theirs.group, theirs.page, theirs.steps = link.group, link.page, link.steps
+            theirs.is_named, theirs.is_near = link.is_named, link.is_near
+            if Address.of(end.url).pairs:
+                theirs.tie, theirs.rank = link.tie, link.rank
+            evidence.save(theirs)
+            self._pass(link)
+            return True
+        return False
+
+    # What a page earns
+
+    def _weigh(self, link: Link, url: str, shown: Shown | None, *, has_failed: bool) -> None:
+        was_find, link.stage = link.is_find, Stage.READ
+        if shown:
+            self._learn(link, url, shown)
+        else:
+            link.is_repeat = not has_failed
+        if was_find:
+            self._evidence.save(link)
+        else:
+            self._tell_its_group(link)
+        self._evidence.mark_view(link)
+        if link.is_find and not was_find and not link.is_view:
+            self._credit_the_way_to(link)
+
+    def _tell_its_group(self, link: Link) -> None:
+        if group := self._evidence.group_of(link):
+            group.note(link)
+        self._evidence.save(link)
+        if group:
+            self._evidence.save_group(group)
+
+    def _credit_the_way_to(self, link: Link) -> None:
+        """A page that was the way to content is a find too, and its links are offered again as such."""
+        for _ in range(_STEPS_CREDITED):
+            page = self._page_of(link)
+            if page is None or page.is_find:
+                return
+            page.steps, page.stage = 0, Stage.UNREAD
+            self._tell_its_group(link := page)
+
+    def _page_of(self, link: Link) -> Link | None:
+        return self._evidence.link(link.page) if link.page else None
+
+    # What is new in it
+
+    def _recall(self) -> Iterator[None]:
+        """The memory is not stored, but made anew from the pages that earlier runs read."""
+        if self._memory is None:
+            self._memory = news.Memory()
+            for id in self._evidence.latest_read(_RECALLED):
+                if (link := self._evidence.link(id)) and (shown := self._shown.take(id)):
+                    self._learn(link, self._rows.get(id).url, shown)
+                yield
+
+    def _learn(self, link: Link, url: str, shown: Shown) -> None:
+        assert self._memory
+        learn = self._learn_page if shown.is_page else self._learn_file
+        learn(self._memory, link, url, shown)
+        if shown.says_noindex:
+            link.note_noindex(self._page_of(link))
+
+    def _learn_page(self, memory: news.Memory, link: Link, url: str, shown: Shown) -> None:
+        blocks = shown.blocks
+        memory.learn(shown.digest)
+        words, figures = memory.learn_text(blocks, url), news.figures_of(blocks, url)
+        is_series = link.tie & (Tie.CHAIN | Tie.PAGING) and Tie.REWORDED not in link.tie
+        has_new_figures = memory.learn_figures(figures) and (is_series or news.is_mostly_figures(blocks, figures))
+        new_pictures = list(filter(memory.learn, self._evidence.pictures_of(link.id)))
+        link.note(words, bool(has_new_figures or new_pictures))
+        link.is_repeat = not memory.learn("\n".join(sorted(blocks))) and not link.news
+        if link.rank and Tie.ABOUT not in link.tie:
+            link.tie |= self._late_tie(Address.of(url), shown)
+
+    def _learn_file(self, memory: news.Memory, link: Link, url: str, shown: Shown) -> None:
+        blocks = shown.blocks
+        has_new_bytes, words = memory.learn(shown.digest), memory.learn_text(blocks, url)
+        all_words = len(news.words_of(" ".join(blocks)))
+        is_only_figures = blocks and not all_words
+        is_new = memory.learn_figures(news.figures_of(blocks, url)) if is_only_figures else 2 * words >= all_words
+        less_ending = url.partition("?")[0].rpartition(".")[0]
+        is_format_of_page = link.is_beside_its_page and self._evidence.is_saved(less_ending)
+        link.note(0, has_new_bytes and is_new and not (is_format_of_page or shown.is_archive))
+        link.is_repeat = not has_new_bytes
+
+    def _late_tie(self, address: Address, shown: Shown) -> Tie:
+        """What its own link did not show: its path is a page too, or its query is one that varies other pages."""
+        if shapes.is_about_a_saved_page(address, self._evidence.is_saved):
+            return shapes.tie_of_query(address.pairs[address.is_script :])
+        varies_others = shown.says_noindex and any(map(self._evidence.has_label, shapes.choices_in(address.pairs)))
+        return Tie.ABOUT | Tie.REWORDED if varies_others else Tie(0)
