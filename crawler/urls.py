@@ -38,6 +38,7 @@ _PLAIN_HREF = re.compile(
     rf"({_SEGMENT}(?:/{_SEGMENT})*+(?:\?[\w!$%&()*+,./:;=?@~-]*+)?+)#?",
     re.A,
 ).fullmatch
+_ALIKE_IN_EVERY_FOLDER = ("/", "http://", "https://")
 _NO_DOCUMENT = ("data:", "javascript:", "mailto:", "tel:")
 _LINKS_OF_A_FOLDER = 4000
 _CLOCK_SLACK = 600  # seconds; a number further from now is taken for an id or a date
@@ -93,7 +94,7 @@ class _Links(dict[str, str | None]):
 
     def __missing__(self, href: str) -> str | None:
         url: str | None
-        if href[:1] == "/" and self._folder != self._root:
+        if href.startswith(_ALIKE_IN_EVERY_FOLDER) and self._folder != self._root:
             url = _links_in(self._root, self._encoding)[href]
         elif plain := _PLAIN_HREF(href):  # a call to ada costs five times as much
             start, rest = plain.groups()
