@@ -13,7 +13,7 @@ from crawler.report.listed import ListCheck
 from crawler.report.verdicts import Health
 from crawler.store.folder import CrawlFolder, Status
 from crawler.store.lookup import OUTSIDE
-from crawler.wording import count
+from crawler.wording import count, plainly
 
 Verdict = Literal["good", "broken", "could_not_tell", "not_checked"]
 
@@ -145,7 +145,7 @@ class OpenCheck:
     def summary(self) -> Iterator[str]:
         check = self._check
         for reason, number in check.unchecked.most_common():
-            yield f"{number:>9,}  not checked: {reason}{_HINTS.get(reason, '')}"
+            yield f"{number:>9,}  not checked: {plainly(reason)}{_HINTS.get(reason, '')}"
         if check.shells:
             yield f"{check.shells:>9,}  showed nothing without scripts (a crawl with --render auto runs them)"
         if check.unreadable:

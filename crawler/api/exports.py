@@ -49,7 +49,7 @@ def export(
         doubt = "" if format or items else doubt_about_name(output)
         warning = None
         if damaged := folder.count_damaged():
-            warning = f"The crawl lacks {count(damaged, 'file')} that it found damaged. {repair_advice(folder)}"
+            warning = f"Left out {count(damaged, 'file')} that the crawl found damaged. {repair_advice(folder)}"
         notes = [*filter(None, [doubt]), *summary.notes, *_notes_on(source)]
         return ExportResult(summary.count, summary.noun, notes, warning)
 

@@ -17,7 +17,7 @@ from crawler.runs.plan import SECRET_NAME, Plan, make_plan
 from crawler.store.database import translating_errors
 from crawler.store.folder import Status
 from crawler.urls import folder_of, path_of
-from crawler.wording import duration
+from crawler.wording import duration, plainly
 from crawler.workers import fork_ahead
 
 if TYPE_CHECKING:
@@ -149,4 +149,4 @@ def line_about(settled: Settled) -> str:
     """One URL's result, for a log."""
     response, decision = settled.visit.response, settled.decision
     url, location = without_tokens(settled.target.url), without_tokens(response.location)
-    return f"{response.status or '---'} {decision.state:10} {url} {location or decision.reason}".rstrip()
+    return f"{response.status or '---'} {decision.state:10} {url} {location or plainly(decision.reason)}".rstrip()

@@ -14,14 +14,14 @@ from crawler.store.items import ITEMS_FILE
 from crawler.store.privacy import had_login
 from crawler.store.url_patterns import MOST_COUNTED, requests_by_pattern, sections_skipped, views_left_out
 from crawler.urls import matches
-from crawler.wording import count, size
+from crawler.wording import count, plainly, size
 
 _LISTED = 5
 _SITES_LISTED = 20
 _WIDER = {
     Reason.NOT_INCLUDED: "widen --include",
     Reason.EXCLUDED: "narrow --exclude",
-    Reason.OFF_SITE: "--scope domain takes in subdomains, and more entry URLs take in other sites",
+    Reason.OFF_SITE: "--scope domain takes in subdomains, and more start URLs take in other sites",
 }
 _LIMITS = (*PAGE_LIMITS, Reason.MAX_DEPTH, Reason.MAX_FILE_SIZE)
 
@@ -32,8 +32,12 @@ def resume_command(folder: CrawlFolder, config: str | None = None, in_config: fr
     typed = [how for need, how in needs.items() if need not in in_config]
     if config and len(typed) < len(needs):
         typed.insert(0, f"-c {shlex.quote(config)}")
+    return " ".join(["crawler resume", _as_typed(folder), *typed])
+
+
+def _as_typed(folder: CrawlFolder) -> str:
     path = str(folder.path)
-    return " ".join(["crawler resume", shlex.quote(f"./{path}" if path.startswith("-") else path), *typed])
+    return shlex.quote(f"./{path}" if path.startswith("-") else path)
 
 
 def describe_folder(path: str | Path) -> list[str]:
@@ -59,6 +63,8 @@ def describe(folder: CrawlFolder, status: Status, resume: str | None, *, took: s
         yield f"Extracted {count(folder.item_count(), 'item')} to {folder.path / ITEMS_FILE}."
     yield from _taken_on_trust(folder)
     yield from _counts(folder, status)
+    if resume and status.pages and _has_dead_links(folder):
+        yield f"To see which pages hold the broken links: crawler check {_as_typed(folder)}"
     yield from _advice(folder, status, resume)
     yield from _sites(folder, status, resume)
     yield from _verdict(folder, status, resume)
@@ -73,15 +79,20 @@ def limits_reached(status: Status) -> list[Reason]:
     return [reason for reason in _LIMITS if reason in status.reasons.get(State.SKIPPED, {})]
 
 
+def _has_dead_links(folder: CrawlFolder) -> bool:
+    """A spider's requests need not be links, and a page that is gone may have none left."""
+    return not folder.had_spider and (folder.has_error(404) or folder.has_error(410))
+
+
 def _sites(folder: CrawlFolder, status: Status, resume: str | None) -> Iterator[str]:
     if len(status.sites) < 2 or status.state == Standing.RUNNING:
         return
     lacking = [site for site in status.sites if not site.complete]
     yield f"Sites: {len(status.sites) - len(lacking):,} complete" + (f", {len(lacking):,} not:" if lacking else ".")
     for site in lacking[:_SITES_LISTED]:
-        yield f"    {site.site}, {count(site.pages, 'page')}: {site.reason[:300]}"
+        yield f"    {site.site}, {count(site.pages, 'page')}: {plainly(site.reason)[:300]}"
     if rest := lacking[_SITES_LISTED:]:
-        where = f": crawler status {shlex.quote(str(folder.path))} --json lists them all" if resume else ""
+        where = f": crawler status {_as_typed(folder)} --json lists them all" if resume else ""
         yield f"    and {len(rest):,} more{where}"
 
 
@@ -106,7 +117,7 @@ def _counts(folder: CrawlFolder, status: Status) -> Iterator[str]:
                 label = "failed, no server was reached"
             elif state == State.FAILED and rule in (Reason.STATUS, Reason.ROBOTS_STATUS):
                 label = "failed, the server answered with an error"
-            yield f"{number:>9,}  {label}: {reason}"
+            yield f"{number:>9,}  {label}: {plainly(reason)}"
             if rule == Reason.ACTION:
                 yield from _actions(folder)
             elif rule == Reason.VIEW:
@@ -210,12 +221,17 @@ def _why_so_few(folder: CrawlFolder, status: Status) -> str:
         return "The site wants a password (401): give or correct --auth USER:PASSWORD."
     if Reason.LOGIN_REQUIRED in failed:
         return "The site wants a login: give --cookies, or a [login] table in a config file."
+    is_https = status.urls[0].startswith("https:")
+    no_https = "If the site has no https, start its URL with http://, which is not encrypted." * is_https
     if Reason.TLS in failed:
-        return "For a certificate from your own authority, give --ca-file; --insecure skips the checks."
+        tls = "For a certificate from your own authority, give --ca-file; --insecure skips the checks."
+        return f"{tls} {no_https}".rstrip()
+    if no_https and Reason.REFUSED in failed:
+        return no_https
     for reason in (Reason.ROBOTS, Reason.NOFOLLOW, Reason.OUTSIDE_PREFIX, *_WIDER):
         if reason in skipped:
             help = _WIDER.get(reason) or f"{RULE_FOR[reason].advice} takes them in"
-            return f"The crawl ended early: {count(skipped[reason], 'URL')} skipped ({reason}); {help}."
+            return f"The crawl ended early: {count(skipped[reason], 'URL')} skipped ({plainly(reason)}); {help}."
     if status.pages and not errors and not failed:
         return "The crawl ended after one page, which has no links to others. If scripts make them, try --render auto."
     return ""
@@ -232,9 +248,10 @@ def _verdict(folder: CrawlFolder, status: Status, resume: str | None) -> Iterato
         yield f"Complete within the limits set.{further}" if lifts else "Complete."
     else:
         # A limit usually keeps far more from a crawl than its failures do, so it is named first.
-        past = [f"{count(status.reasons[State.SKIPPED][limit], 'URL')} {limit}" for limit in limits]
+        past = [f"{count(status.reasons[State.SKIPPED][limit], 'URL')} {plainly(limit)}" for limit in limits]
         reasons = verdict.reasons + past if verdict.standing is Standing.STOPPED else past + verdict.reasons
-        yield f"Not complete: {'; '.join(reasons)}." + (f" {count(queued, 'URL')} still queued." * bool(queued))
+        still = f" {count(queued, 'URL')} still queued." * bool(queued)
+        yield f"Not complete: {'; '.join(map(plainly, reasons))}.{still}"
         if resume and lifts:
             retry = " --retry-failed" * bool(status.counts[State.FAILED])
             yield f"To go past the limits and get the rest: {resume} {lifts}{retry}"
@@ -252,7 +269,7 @@ def _remedies(folder: CrawlFolder, verdict: Verdict, resume: str, *, has_queue: 
     elif command != resume:
         yield f"{'To try the failed ones again' if Lack.FAILED in flags else 'To run the scripts'}: {command}"
     elif Lack.ENTRY in flags:
-        yield f"To try the entry URLs again: {resume}"
+        yield f"To try the start URLs again: {resume}"
     if stop and stop.cause in (Cause.WRONG, Cause.BANNED):
         yield f"If the site has really changed in this way, to accept that: {command} --accept-changes"
     elif folder.has_earlier_items and Lack.STOPPED not in flags:

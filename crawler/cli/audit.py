@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from crawler.cli import inspecting
 from crawler.errors import ConfigError
-from crawler.wording import count
+from crawler.wording import count, plainly
 
 if TYPE_CHECKING:
     from crawler.api.audits import Audit
@@ -35,13 +35,13 @@ def run(arguments: Namespace) -> int:
         else:
             inspecting.show_all(_as_text(audit, inspecting.most_listed(arguments)))
         for reason, number in audit.unjudged.most_common():
-            say(f"{number:>9,}  not judged: {reason}")
+            say(f"{number:>9,}  not judged: {plainly(reason)}")
         for line in opened.coverage:
             say(line)
         if opened.error:
             raise opened.error
         if not audit.knows_every_link:
-            say("Orphans were not looked for, as a page that the crawl lacks may link to them.")
+            say("Orphans were not looked for, as a page that was not saved may link to them.")
         counts = audit.counts()
         say(f"Audited {count(audit.pages, 'page')}: {count(sum(counts.values()), 'finding')}.")
     return 3 if fatal & counts.keys() else 0

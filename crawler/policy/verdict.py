@@ -9,6 +9,7 @@ from enum import Enum, StrEnum, auto
 from typing import NamedTuple
 
 from crawler.model import Cause, Reason, Stop
+from crawler.wording import count
 
 
 class Standing(StrEnum):
@@ -81,13 +82,13 @@ def judge(found: Evidence) -> Verdict:
         gaps.append(Gap(Lack.STOPPED, text, "--auth USER:PASSWORD" if needs_password else ""))
     if found.unreached and not (found.stop and found.stop.text in found.unreached):
         more = len(found.unreached) - 1
-        gaps.append(Gap(Lack.ENTRY, found.unreached[0] + f", nor {_count(more, 'more entry URL')}" * bool(more)))
+        gaps.append(Gap(Lack.ENTRY, found.unreached[0] + f", nor {count(more, 'more start URL')}" * bool(more)))
     if found.failed:
-        gaps.append(Gap(Lack.FAILED, f"{_count(found.failed, 'URL')} failed", "--retry-failed"))
+        gaps.append(Gap(Lack.FAILED, f"{count(found.failed, 'URL')} failed", "--retry-failed"))
     if found.set_aside:
-        gaps.append(Gap(Lack.SET_ASIDE, f"{_count(found.set_aside, 'URL')} set aside"))
+        gaps.append(Gap(Lack.SET_ASIDE, f"{count(found.set_aside, 'URL')} set aside"))
     if found.behind_nofollow:
-        text = f"nofollow kept the crawl from {_count(found.behind_nofollow, 'URL')}"
+        text = f"nofollow kept the crawl from {count(found.behind_nofollow, 'URL')}"
         gaps.append(Gap(Lack.NOFOLLOW, text, "--ignore-robots"))
     gaps += _gaps_of_scripts(found)
     if found.is_running:
@@ -99,11 +100,7 @@ def _gaps_of_scripts(found: Evidence) -> Iterator[Gap]:
     # A site's search page is a shell too. When the first page is, or most are, the site itself is behind its scripts.
     if found.shells and (found.entry_is_shell or 2 * found.shells >= found.pages):
         flags = "--render auto" + " --external-assets" * bool(found.assets_elsewhere)
-        yield Gap(Lack.SCRIPTS, f"{_count(found.shells, 'page')} showed nothing without scripts", flags)
+        yield Gap(Lack.SCRIPTS, f"{count(found.shells, 'page')} showed nothing without scripts", flags)
     for rule, (lack, text, flags) in _SHORTFALLS.items():
         if number := found.shortfalls.get(rule):
-            yield Gap(lack, f"{_count(number, 'page')} {text}", flags)
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+            yield Gap(lack, f"{count(number, 'page')} {text}", flags)

@@ -17,6 +17,7 @@ from crawler.store import lookup
 from crawler.store.folder import CrawlFolder, Record
 from crawler.store.typed_urls import readings
 from crawler.urls import origin_of, site_of
+from crawler.wording import plainly
 
 _MOST_SHOWN = 5
 _STEPS_WITH_TEXT = 50  # each takes the parsing of a page
@@ -48,7 +49,7 @@ def _line(label: str, text: object) -> str:
 
 
 def _facts(folder: CrawlFolder, record: Record) -> Iterator[str]:
-    yield _line("State", record.state + (f": {record.cause}" if record.reason else ""))
+    yield _line("State", record.state + (f": {plainly(record.reason, record.detail)}" if record.reason else ""))
     if record.status and not (record.reason and record.rule == Reason.STATUS):
         yield _line("Status", record.status)
     if record.rule == Reason.ROBOTS and (line := _robots_rule(folder, record.url)):
@@ -86,7 +87,7 @@ def _way_to(folder: CrawlFolder, record: Record) -> Iterator[str]:
     while record.referrer and record.referrer not in way and (source := folder.by_id(record.referrer)):
         way[source.id] = record = source
     steps = list(reversed(way.values()))
-    yield _line("entry" if record.roles.entry else "start", record.url)
+    yield _line("start", record.url)
     for number, (source, target) in enumerate(pairwise(steps), 1):
         step = _step(source, target)
         text = _link_text(folder, source, target) if step == "link" and len(steps) - number <= _STEPS_WITH_TEXT else ""

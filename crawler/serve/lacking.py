@@ -105,7 +105,7 @@ class Lacking:
     def in_a_line(self, lack: Lack) -> str:
         is_advised = lack.flags is not None and not lack.undoes_a_choice
         remedy = f" To get it: {self.command(lack.flags or [])}" if is_advised else ""
-        return f"The folder lacks {lack.url[:500]} ({lack.why}).{remedy}"
+        return f"Not in the copy: {lack.url[:500]} ({lack.why}).{remedy}"
 
     def note(self, lack: Lack) -> None:
         """Says so the first time."""

@@ -79,6 +79,19 @@ def test_a_crawl_that_ends_at_once_says_what_would_help(serve, crawl, routes, ad
     assert advice in closing_lines(crawl(serve(routes).url))
 
 
+@pytest.mark.parametrize(("answer", "is_pointed"), [(error(404), True), (error(403), False), (page(), False)])
+def test_broken_links_lead_to_check(serve, crawl, out, answer, is_pointed):
+    said = closing_lines(crawl(serve({"/": links("/a"), "/a": answer}).url))
+    assert (f"crawler check {out}\n" in said) == is_pointed and said.endswith("Complete.")
+
+
+def test_people_get_a_reason_in_their_words_and_programs_as_it_is_stored(serve, crawl):
+    folder = crawl(serve({"/": links("/a", "/b"), "/a": page()}).url, max_pages=1, exclude="/b")
+    assert folder.status().reasons["skipped"] == {"past max_pages": 1, "excluded": 1}
+    said = closing_lines(folder)
+    assert "skipped: beyond --max-pages" in said and "skipped: matched by --exclude" in said
+
+
 def test_the_summary_names_idle_patterns_and_how_to_pass_a_limit(serve, crawl, out):
     site = serve({"/": links("/a", "/b")}, fallback=page())
     said = closing_lines(crawl(site.url, exclude=["/b", "^/a$"], max_pages=1))

@@ -295,7 +295,7 @@ def test_no_command_requests_an_action_or_shows_its_token(board, cli, out):
     assert board.changes() == []
     assert not any(SECRET in each.stdout + each.stderr for each in outputs)
     assert SECRET.encode() not in (out / "crawl.db").read_bytes()
-    assert f"skipped: action ({Sign.TOKEN})" in why.stdout
+    assert f"skipped: may be an action that changes the site ({Sign.TOKEN})" in why.stdout
     assert f"2  --release '{board.origin}/posts/*/delete'" in outputs[0].stderr
     assert outputs[0].stderr.endswith("Complete.\n")
 
@@ -320,7 +320,7 @@ def test_other_sites_are_not_asked_for_their_actions(serve, cli):
     markup = '<a href="{0}a">Read</a><a href="{0}unsubscribe?list=1">Stop</a><a href="{0}x?n=1">Vote</a>'
     said = cli("check", serve({"/": page(markup.format(other.url))}).url, "--external-links").stderr
     assert other.paths == ["/a"]
-    assert "2  not checked: action" in said
+    assert "2  not checked: may be an action" in said
 
 
 @pytest.mark.parametrize("selector", ["a", "a::attr(href)"])

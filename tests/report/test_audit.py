@@ -117,7 +117,7 @@ def test_finds_chains_and_orphans_and_judges_only_content(audit):
     others = {"/b": redirect("/c"), "/c": redirect("/"), "/alone": good("alone", canonical("/alone"))}
     assert audit(routes, others) == {
         ("redirect-chain", "/a"): "It redirects 3 times: to /b, then to /c, then to /.",
-        ("orphan", "/alone"): "A sitemap lists it, but no links lead to it from the entry page.",
+        ("orphan", "/alone"): "A sitemap lists it, but no links lead to it from the start page.",
     }
 
 
@@ -147,9 +147,9 @@ def test_views_are_counted_and_listed_but_not_judged(serve, crawl, cli, out):
     folder = crawl(serve(routes | {"/": home}).url)
     [(_, left_out, fetched, _)] = views_left_out(folder)
     assert fetched and left_out and findings_in(folder) == {}
-    assert f"{left_out}  not checked: view" in cli("check", out).stderr
+    assert f"{left_out}  not checked: another view of a page" in cli("check", out).stderr
     assert "print" not in cli("export", out, "--format", "sitemap", "-o", "-").stdout
-    assert "reason=view&amp;pattern=" in cli("report", out, "-o", "-").stdout
+    assert "reason=another+view+of+a+page&amp;pattern=" in cli("report", out, "-o", "-").stdout
 
 
 def test_an_old_folder_is_audited_and_reported_too(cli, out):

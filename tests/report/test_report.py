@@ -115,7 +115,7 @@ def test_every_number_leads_to_just_the_rows_that_it_counts(mixed, view):
         number = (inner if inner.count() else link).text_content().split()[0]
         link.dispatch_event("click")
         assert words(tab, "#range").endswith("None." if number == "0" else f" of {number}"), link.text_content()
-    tab.click("#left-out a:has-text('excluded')")
+    tab.click("#left-out a:has-text('matched by --exclude')")
     assert listed(tab) == ["/print"]
     tab.click("#totals a:has-text('Errors')")
     assert listed(tab) == ["/403", "/500", "/gone%22%3E%3Cb%3E"]
@@ -199,7 +199,8 @@ def test_a_crawl_cut_short_by_a_limit_is_not_shown_as_the_whole_site(serve, craw
     crawl(serve({"/": links("/a", "/b")}).url, max_pages=1)
     tab = view()
     said = words(tab, "#coverage.warn")
-    assert "No, limits cut the crawl short." in said and "--max-pages none" in said and "2 URLs: past max_pages" in said
+    assert "No, limits cut the crawl short." in said and "--max-pages none" in said
+    assert "2 URLs: beyond --max-pages" in said
 
 
 def test_shows_what_the_last_refresh_changed(serve, crawl, view):

@@ -116,7 +116,7 @@ def test_a_limit_is_named_before_a_failure_with_a_command_that_gets_the_rest(ser
     crawl(site.url, max_pages=4, retries=0)
     command(status, out)
     verdict, advice, _ = capsys.readouterr().out.splitlines()[-3:]
-    assert verdict == "Not complete: 6 URLs past max_pages; 1 URL failed."
+    assert verdict == "Not complete: 6 URLs beyond --max-pages; 1 URL failed."
     assert advice.endswith(f"crawler resume {out} --max-pages none --retry-failed")
     site.routes["/crash"] = article("mended")
     after = crawl(mode=Mode.RETRY_FAILED, max_pages="none").status()

@@ -23,7 +23,7 @@ def test_shows_the_clicks_and_redirects_that_led_to_a_url(serve, crawl):
     said = why(folder, site.url + "gone.png")
     assert "State: error: 404 Not Found" in said
     assert said.splitlines()[-5:] == [
-        f"entry: {site.url}",
+        f"start: {site.url}",
         f'link: {site.url}old "The guide"',
         f"redirect: {site.url}guide",
         f"asset: {site.url}s.css",
@@ -46,7 +46,7 @@ def test_names_the_rule_that_decided(serve, crawl):
     )
     folder = crawl(site.url, exclude=["/print/"], max_depth=1, retries=0)
     assert f"{site.url}robots.txt, line 5: Disallow: /private # staff" in why(folder, "/private/a")
-    assert "skipped: excluded (/print/)" in why(folder, "/print/a")
+    assert "skipped: matched by --exclude (/print/)" in why(folder, "/print/a")
     assert "max_depth = 1\nTo get it: `crawler resume` with --max-depth none" in why(folder, "/two")
     assert "failed: 500 Internal Server Error" in why(folder, "/failing")
     assert "redirect loop" in why(folder, "/loop")

@@ -257,7 +257,7 @@ def test_a_new_exclude_prunes_the_queue(stalled, crawl):
 def test_max_time_is_a_clean_stop(serve, crawl, cli):
     site = serve({"/": page(delay=20)})
     said = cli("crawl", site.url, "-o", "out", "--max-time", "0.2s").stderr
-    assert "max_time" in said and "crawler resume out" in said
+    assert "--max-time is up" in said and "crawler resume out" in said
     site.routes["/"] = page()
     assert crawl(mode=Mode.RESUME, max_time="none").status().state == "complete"
 

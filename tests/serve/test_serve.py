@@ -84,7 +84,7 @@ def test_the_command_that_it_prints_gets_what_is_lacking(serve, crawl, served, c
     paths = ["/data/7.json", f"/~/http/127.0.0.1:{other.port}/font.woff2"]
     assert [server.get(path).status for path in paths * 2] == [404] * 4
     said = server.stop()
-    assert said.count("The folder lacks") == 2
+    assert said.count("Not in the copy:") == 2
     server = served()
     assert paths[1] not in server.get("/").body.decode()
     cli(*shlex.split(said.splitlines()[-1].partition(": crawler ")[2]))
@@ -141,8 +141,8 @@ def test_an_app_works_and_cannot_reach_the_live_site(serve, crawl, served):
         assert tab.evaluate(tried, f"{site.url}live.json") == 404
         assert tab.evaluate(tried, unknown.url) == "kept from it"
         assert "Serving" in server.process.stderr.readline()
-        assert f"lacks {site.url}live.json" in server.process.stderr.readline()
-        assert any(f"lacks {unknown.url}" in line for line in server.process.stderr)
+        assert f"Not in the copy: {site.url}live.json" in server.process.stderr.readline()
+        assert any(f"Not in the copy: {unknown.url}" in line for line in server.process.stderr)
     assert len(site.seen) + len(cdn.seen) == asked and not unknown.seen
 
 

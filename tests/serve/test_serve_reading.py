@@ -68,7 +68,7 @@ def test_a_saved_page_is_found_by_its_other_addresses(serve, crawl, served):
     for asked, saved in (twins | {"/faq/": "/faq", "/about": "/about.html"}).items():
         assert server.get(asked).headers["Location"] == server.origin + saved
     assert server.get("/guide/install/?h=word", Sec_Fetch_Dest="empty").status == 200
-    assert "lacks" not in server.stop()
+    assert "Not in the copy" not in server.stop()
     assert served().get("/guide/install/?page=2", Sec_Fetch_Dest="empty").status == 404
 
 

@@ -119,7 +119,7 @@ class Audit:
         if faults := " ".join(self._addresses.translation_faults(record, page)):
             yield Kind.BAD_HREFLANG, faults
         if self.knows_every_link and _is_orphan(record):
-            yield Kind.ORPHAN, "A sitemap lists it, but no links lead to it from the entry page."
+            yield Kind.ORPHAN, "A sitemap lists it, but no links lead to it from the start page."
 
     def _note_features(self, record: Record, page: Traits, *, is_canonical_sound: bool) -> None:
         """Pages that name one canonical URL are one page, and so are the regional versions of a page."""

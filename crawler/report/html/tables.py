@@ -18,6 +18,7 @@ from crawler.store import lookup
 from crawler.store.folder import CrawlFolder, Record, Status
 from crawler.store.privacy import had_login
 from crawler.store.scratch.links import Holder
+from crawler.wording import plainly
 
 DEEPEST = 8
 _TIMES = {0.01: "10 ms", 0.03: "30 ms", 0.1: "100 ms", 0.3: "300 ms", 1: "1 s", 3: "3 s"}
@@ -184,10 +185,10 @@ def _url_row(record: Record, pages: int | None, *, is_changed: bool) -> UrlRow:
     status, outcome, elapsed = record.shown_status, _outcome(record), record.elapsed or 0
     if record.state == State.GONE and not pages:  # it was removed, and so were the links to it
         outcome = "gone"
-    is_left_out = outcome == "left out"
+    is_left_out, cause = outcome == "left out", plainly(record.reason, record.detail)
     return UrlRow(
         url=readable(record.url),
-        note=f"→ {readable(record.location or '')}" if record.redirects else record.cause or record.title or "",
+        note=f"→ {readable(record.location or '')}" if record.redirects else cause or record.title or "",
         state=record.state,
         status=status,
         type=record.content_type or "unknown" if record.has_copy else None,
@@ -199,7 +200,7 @@ def _url_row(record: Record, pages: int | None, *, is_changed: bool) -> UrlRow:
         answer=str(status) if status else "no answer" if record.state == State.FAILED else None,
         speed=SPEEDS[bisect(_TIME_LIMITS, elapsed)] if status else None,
         clicks=clicks_label(record.depth) if outcome == "page" else None,
-        reason=record.reason if is_left_out else None,
+        reason=plainly(record.reason) if is_left_out else None,
         pattern=_pattern(record) if is_left_out else None,
         change=record.change if is_changed else None,
     )
