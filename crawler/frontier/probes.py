@@ -1,12 +1,13 @@
 """Probes: asking for a page that is known to be good, in order to learn whether the site is giving its real pages."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from enum import Enum, auto
 from itertools import chain, islice, zip_longest
+from typing import NamedTuple
 
 from crawler.frontier.copies import Copies, Words, words_of
-from crawler.model import HTML_TYPES, LINK, Response, Target, Visit
+from crawler.model import HTML_TYPES, LINK, Response, State, Target, Visit
 from crawler.policy import retry
 from crawler.policy.logins import Login, has_way_back
 from crawler.store import probe_pages
@@ -28,6 +29,21 @@ class Verdict(Enum):
     LOGIN = auto()  # it is wrong, and asks a member to log in
 
 
+class Miss(NamedTuple):
+    """A probe that was not right."""
+
+    id: int  # of its row
+    fingerprint: int = 0  # of its answer, unless it failed
+    words: Words | None = None  # likewise
+
+
+def _unlike_each_other(pages: list[Target]) -> list[Target]:
+    """The routes of an application may all have one page, which shows nothing about the site."""
+    marks = [page.copy and (page.copy.fingerprint or page.copy.digest) for page in pages]
+    uses = Counter(marks)
+    return [page for page, mark in zip(pages, marks, strict=True) if uses[mark] == 1]
+
+
 class Probes:
     def __init__(
         self, rows: Rows, provisional: Provisional, copies: Copies, login: Login, may_ask: Callable[[Target], bool]
@@ -38,44 +54,49 @@ class Probes:
         self._login = login
         self._may_ask = may_ask
 
-    def page(self, site: str, since: float, turn: int, passed_over: set[int]) -> Target | None:
-        """The page for a probe, after `turn` probes in a row that were not right. It was saved after `since`."""
-        found = self._pages(site, since, has_missed=bool(turn or passed_over))
-        usable = (page for page in found if page.id not in passed_over)
-        pages = list(islice(usable, min(turn + 1, _MOST_IN_TURN)))
-        return pages[turn % len(pages)] if pages else None
+    def page(self, site: str, since: float, misses: list[Miss], passed_over: set[int]) -> Target | None:
+        """The page for the probe after `misses`. It was saved after `since`.
 
-    def _pages(self, site: str, since: float, *, has_missed: bool) -> Iterator[Target]:
-        """The home page comes last, and only if it must, since a cache often keeps it up when the rest is down."""
-        rows = self._rows
-        answered = self._usable(probe_pages.answered(rows, site, since))
-        home = next((page for page in answered if not page.depth), None)
-        answered = [page for page in answered if page is not home]
-        # A site's only other page, with no earlier copy to be judged by, may be the very answer that is in question.
-        # It is not once others are in question, or a probe has missed: a notice would be shared, or retracted.
-        is_alone = len(answered) == 1 and home and rows.history.is_new(answered[0].id)
-        is_alone = is_alone and not (has_missed or self._provisional.has_unsaved(site))
-        trusted = filter(self._has_words, () if is_alone else answered)
-        pages = []
-        for page in chain(trusted, self._untried(site, since)):
-            pages.append(page)
-            yield page
-        if len(pages) < 2:
-            rewritten = self._usable(probe_pages.rewritten(rows, site, since))
-            if len(pages) + len(rewritten) > 1:  # one alone would only show that it has changed
-                yield from sorted(rewritten, key=lambda page: not page.depth)
-            elif home:
-                yield home
-            yield from () if pages else answered[:1]
+        The pages of the best rank take turns. A lower rank joins them only to make two, as one alone may have changed.
+        """
+        most, missed = min(len(misses) + 1, _MOST_IN_TURN), Counter(miss.id for miss in misses)
+        pages: dict[int, Target] = {}
+        for rank in self._ranks(site, since, bool(misses), passed_over):
+            usable = (page for page in rank if page.id not in pages and self._is_usable(page, passed_over))
+            pages |= {page.id: page for page in islice(usable, most - len(pages))}
+            if len(pages) >= min(most, 2):
+                break
+        return min(pages.values(), key=lambda page: missed[page.id], default=None)
+
+    def _ranks(self, site: str, since: float, has_missed: bool, passed_over: set[int]) -> Iterator[Iterable[Target]]:
+        """The site's pages, by how much a right answer for them would show."""
+        rows, is_new = self._rows, self._rows.history.is_new
+        answered = _unlike_each_other(probe_pages.answered(rows, site, since))
+        home = [page for page in answered if not page.depth][:1]
+        inner = [page for page in answered if page not in home]
+        # With nothing else in question, the latest page is the very answer that is, unless an older copy bore it out.
+        is_all_calm = not (has_missed or passed_over or self._provisional.has_unsaved(site))
+        yield filter(self._has_words, inner[:-1] if inner and is_all_calm and is_new(inner[-1].id) else inner)
+        yield self._untried(site, since)
+        yield filter(self._has_words, (page for page in probe_pages.repeated(rows, site, since) if not is_new(page.id)))
+        rewritten = _unlike_each_other(probe_pages.rewritten(rows, site, since))
+        rewritten = [page for page in rewritten if self._is_usable(page, passed_over)]
+        if has_missed or len(rewritten) > 1:  # these can only be compared with another page's answer
+            yield sorted(rewritten, key=lambda page: not page.depth)
+        yield home  # a cache often keeps it up when the rest is down
+        yield inner
+
+    def _is_usable(self, page: Target, passed_over: set[int]) -> bool:
+        return page.id not in passed_over and self._may_ask(page)
 
     def _untried(self, site: str, since: float) -> Iterator[Target]:
         """Pages that were good before this refresh. New links go between them, for a site whose pages all moved."""
-        earlier = self._usable(probe_pages.earlier(self._rows, site, since))
+        earlier = _unlike_each_other(probe_pages.earlier(self._rows, site, since))
         if all(page.depth and self._is_among_a_few_removed(page) for page in earlier):
             return  # a small site may well remove them all, while its home page stays
         inner = [page for page in earlier if page.depth]
         earlier = inner if len(inner) > 1 else sorted(earlier, key=lambda page: not page.depth)
-        unseen = filter(self._may_ask, probe_pages.unseen(self._rows, site)) if len(earlier) > 1 else ()
+        unseen = probe_pages.unseen(self._rows, site) if len(earlier) > 1 else ()
         yield from filter(None, chain.from_iterable(zip_longest(earlier, unseen)))
 
     def _is_among_a_few_removed(self, page: Target) -> bool:
@@ -84,18 +105,11 @@ class Probes:
             return False
         return self._provisional.count_held(site_of(page.url), visit.fingerprint) <= _FEW_REMOVED
 
-    def _usable(self, pages: list[Target]) -> list[Target]:
-        """The routes of an application may all have one page, which shows nothing about the site."""
-        marks = [page.copy and (page.copy.fingerprint or page.copy.digest) for page in pages]
-        uses = Counter(marks)
-        return [page for page, mark in zip(pages, marks, strict=True) if uses[mark] == 1 and self._may_ask(page)]
-
     def _has_words(self, page: Target) -> bool:
         words = self._copies.words_of_copy(page)
         return words is None or sum(b"/" not in word for word in words) >= _FEWEST_WORDS
 
-    def judge(self, page: Target, visit: Visit, last_wrong: Words | None) -> Verdict:
-        """After a miss, `last_wrong` are the words of the latest probe that gave another page than was expected."""
+    def judge(self, page: Target, visit: Visit, misses: list[Miss]) -> Verdict:
         response, copy = visit.response, page.copy
         if retry.may_pass(response) or (response.problem and not response.status):
             return Verdict.FAILED
@@ -113,12 +127,28 @@ class Probes:
             return Verdict.RIGHT  # or else only its status was ever asked for
         if page.roles.entry and visit.facts.urls(LINK) and not self._rows.leads(page.id):
             return Verdict.BETTER
-        if last_wrong is None or self._provisional.count_others(visit.fingerprint, page.id):
-            return Verdict.WRONG
-        # A notice is one page for every URL. One that has little in common with the last miss is the site's own.
+        return Verdict.RIGHT if self._is_a_page_of_its_own(page, visit, misses) else Verdict.WRONG
+
+    def _is_a_page_of_its_own(self, page: Target, visit: Visit, misses: list[Miss]) -> bool:
+        """A notice is one page for every URL, so an answer that has little in common with the other misses is none.
+
+        If other URLs give it too, the misses must already have shown that the site has different pages.
+        """
+        latest = {miss.id: miss.words for miss in misses if miss.words is not None}
+        others = [words for id, words in latest.items() if id != page.id] or list(latest.values())
+        has_had_two_pages = len({miss.fingerprint for miss in misses if miss.words}) > 1
+        if not others or (self._provisional.count_others(visit.fingerprint, page.id) and not has_had_two_pages):
+            return False
         words = words_of(page.url, visit)
-        is_other = len(words) >= _FEWEST_WORDS and not self._copies.keeps_most(page.url, words, last_wrong)
-        return Verdict.RIGHT if is_other else Verdict.WRONG
+        return len(words) >= _FEWEST_WORDS and not any(
+            self._copies.keeps_most(page.url, words, each) for each in others
+        )
+
+    def is_false(self, page: Target, visit: Visit, misses: list[Miss]) -> bool:
+        """Whether a wrong answer shows its fingerprint to be false. A page that has yet to answer may have changed."""
+        if page.roles.is_any and self._rows.get(page.id).state == State.SAVED:
+            return True
+        return any(miss.fingerprint == visit.fingerprint and miss.id != page.id for miss in misses)
 
     def _judge_redirect(self, page: Target, visit: Visit) -> Verdict:
         location = visit.response.location

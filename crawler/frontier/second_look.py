@@ -2,7 +2,8 @@
 
 1. A probe asks for a page that is known to be good. It goes out when provisional answers pile up, when the site's
    state asks for one, and before a run may end.
-2. If it is wrong, every row with its fingerprint is retracted, and only probes go out until one is right.
+2. If it is wrong, only probes go out until one is right. Every row with its fingerprint is retracted, or just given
+   a second look while the probe's page may truly have changed.
 3. If it is right, second_requests.py asks again for the rows that were provisional, or for a sample of each group.
 4. A group whose answers are all as they were is believed. If any is not, its fingerprint is false, as in 2.
 
@@ -15,9 +16,9 @@ from dataclasses import dataclass, field
 from msgspec.structs import replace
 
 from crawler.fetch.body import content_of
-from crawler.frontier.copies import Words, words_of
+from crawler.frontier.copies import words_of
 from crawler.frontier.hosts import Hosts
-from crawler.frontier.probes import Probes, Verdict
+from crawler.frontier.probes import Miss, Probes, Verdict
 from crawler.frontier.retractions import Retractions
 from crawler.frontier.schedule import Host, Schedule, Ticket
 from crawler.frontier.second_requests import SecondRequests
@@ -42,8 +43,7 @@ class _Site:
     highest_pile: float = _FIRST_PILE
     held: int = 0
     until: int = 0  # the latest entry's seq when the probe was sent
-    misses: list[int] = field(default_factory=list)  # the rows of the latest probes, while none is right
-    last_wrong: Words = field(default_factory=set)
+    misses: list[Miss] = field(default_factory=list)  # since the last right probe
     acted_at: float = 0  # when a request last changed the site: earlier pages may now differ, for us alone
     changed: set[int] = field(default_factory=set)  # other pages that may have, and so will not do for a probe
     landing: str = ""  # where a probe was redirected to, if that may be a login page
@@ -121,7 +121,7 @@ class SecondLook:
         site = self._sites[host]
         if site.landing:
             return Target(0, site.landing, roles=LINK)
-        return self._probes.page(host.state.name, site.acted_at, len(site.misses), site.changed)
+        return self._probes.page(host.state.name, site.acted_at, site.misses, site.changed)
 
     def begin_probe(self, host: Host, page: Target | None, now: float) -> Ticket | None:
         """All of the site's answers so far are committed."""
@@ -137,7 +137,7 @@ class SecondLook:
 
     def probed(self, ticket: Ticket, visit: Visit, now: float, *, is_refusal: bool) -> None:
         host, page, site = ticket.host, ticket.target, self._sites[ticket.host]
-        verdict = self._probes.judge(page, visit, site.last_wrong if site.misses else None)
+        verdict = self._probes.judge(page, visit, site.misses)
         if is_refusal and verdict is not Verdict.LOGIN:
             verdict = Verdict.REFUSED
         if not page.id and verdict is not Verdict.LOGIN:  # it was the landing, and is no login page
@@ -150,9 +150,9 @@ class SecondLook:
             self._retractions.retract([page.id])
         elif verdict is Verdict.RIGHT or (verdict is Verdict.WRONG and host.findings.accepts_changes):
             self._hosts.probed_right(ticket, visit.response, now)
-            if len(site.misses) == 1 and site.misses != [page.id]:
-                site.changed.update(site.misses)
-            site.misses, site.last_wrong, site.highest_pile = [], set(), 2 * site.highest_pile
+            if len(site.misses) == 1 and site.misses[0].id != page.id:
+                site.changed.add(site.misses[0].id)
+            site.misses, site.highest_pile = [], 2 * site.highest_pile
             self._go_on(host, ticket.started_at, had_a_probe=True, is_good_page=page.depth > 0)
         else:
             self._missed(ticket, visit, verdict, now)
@@ -168,13 +168,18 @@ class SecondLook:
     def _missed(self, ticket: Ticket, visit: Visit, verdict: Verdict, now: float) -> None:
         host, page, site, response = ticket.host, ticket.target, self._sites[ticket.host], visit.response
         may_be_the_page = verdict is Verdict.WRONG and not site.misses  # which has changed, or was itself a notice
-        site.misses.append(page.id)
         site.is_unchecked = host.findings.has_been_wrong = True
         self._schedule.want_probe(host)
         if verdict is Verdict.FAILED:
+            site.misses.append(Miss(page.id))
             self._hosts.probed_wrong(ticket, response, now)
             return
-        self._retract_its_likes(ticket, visit)
+        site.misses.append(Miss(page.id, visit.fingerprint, words_of(page.url, visit) if visit.facts else set()))
+        self._hosts.doubt_robots(host)
+        if verdict is not Verdict.WRONG or self._probes.is_false(page, visit, site.misses):
+            self._retract_its_likes(ticket, visit)
+        else:
+            self._requests.note_surprise(host, page.id, visit)
         if verdict is Verdict.LOGIN:
             text = f"the login has lapsed, or did not work: {page.url} leads to a login page"
             self._hosts.leave(host, Stop(Cause.LOGIN_LAPSED, text, page.url, response.status))
@@ -190,10 +195,7 @@ class SecondLook:
     def _retract_its_likes(self, probe: Ticket, visit: Visit) -> None:
         """A 404 or a redirect may yet be true of other URLs. A page or a 403 is from now on taken for a refusal."""
         host, page = probe.host, probe.target
-        if visit.facts:
-            self._sites[host].last_wrong = words_of(page.url, visit)
         if visit.response.status in retry.DISGUISES:
             host.findings.note_notice(visit.fingerprint, true_of=page.url)
         host.findings.confirmed.discard(visit.fingerprint)
-        self._hosts.doubt_robots(host)
         self._retractions.retract_all(visit.fingerprint, spared={page.id})

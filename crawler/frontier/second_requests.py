@@ -136,7 +136,7 @@ class SecondRequests:
                 self._retractions.retract([entry.id])
             else:
                 group.refuted[entry] = visit.fingerprint
-                self._note_surprise(host, entry.id, visit)
+                self.note_surprise(host, entry.id, visit)
         if not round.asking:
             round.answered_at = now
             self._conclude(host, round)
@@ -155,8 +155,8 @@ class SecondRequests:
         before, after, keeps_most = words_of(target.url, first), words_of(target.url, visit), self._copies.keeps_most
         return keeps_most(target.url, before, after) and keeps_most(target.url, after, before)
 
-    def _note_surprise(self, host: Host, id: int, visit: Visit) -> None:
-        """It may be the second answer that is false, so any other URL that gives it is a duplicate."""
+    def note_surprise(self, host: Host, id: int, visit: Visit) -> None:
+        """For a check's unexpected answer. It may be false, so any other URL that gives it is a duplicate."""
         if not (visit.facts and visit.fingerprint):
             return
         host.findings.note_surprise(visit.fingerprint, id)

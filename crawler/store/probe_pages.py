@@ -7,6 +7,7 @@ from crawler.store.rows import Rows
 
 _ENOUGH = 40
 _COPY = f"page AND NOT gone AND NOT damaged AND location IS NULL AND (hops = 0 OR roles & {to_bits(ENTRY)})"
+_ANSWERED = f"state = 'saved' AND roles != 0 AND saved_at >= ? AND {_COPY}"
 _UNIQUE = "NOT EXISTS (SELECT 1 FROM urls AS other WHERE other.fingerprint = {} AND other.id != urls.id AND {})"
 _OWN = _UNIQUE.format("copies.fingerprint", f"other.roles != {to_bits(GUESS)}")
 _HELD = f"state = 'queued' AND rule = '{Reason.PROVISIONAL}'"
@@ -16,8 +17,8 @@ _SPREAD = "ORDER BY id * 2654435761 % 4294967296"  # so that one deleted section
 
 def answered(rows: Rows, site: str, since: float) -> list[Target]:
     """Pages with a fingerprint of their own, which this crawl or refresh has had an answer for. Oldest file first."""
-    condition = f"state = 'saved' AND roles != 0 AND saved_at >= ? AND {_COPY} AND {_OWN}"
-    return sorted(_of_site(rows, site, condition, since), key=lambda page: _turn_of_writing(rows, page.id))
+    pages = _of_site(rows, site, f"{_ANSWERED} AND {_OWN}", since)
+    return sorted(pages, key=lambda page: _turn_of_writing(rows, page.id))
 
 
 def _turn_of_writing(rows: Rows, id: int) -> int:
@@ -34,6 +35,14 @@ def earlier(rows: Rows, site: str, since: float) -> list[Target]:
 def rewritten(rows: Rows, site: str, since: float) -> list[Target]:
     """Pages whose new answer is held, and is like no other."""
     return _of_site(rows, site, f"{_HELD_PAGE} AND saved_at >= ? AND {_COPY} AND {_OWN}", since)
+
+
+def repeated(rows: Rows, site: str, since: float) -> list[Target]:
+    """Pages that have answered, though others may say the same. Not if those are entries, or await a second look."""
+    like_an_entry = "SELECT 1 FROM urls AS other WHERE other.fingerprint = copies.fingerprint AND other.depth = 0"
+    awaiting = "SELECT 1 FROM provisional WHERE site = urls.site AND fingerprint = copies.fingerprint"
+    condition = f"{_ANSWERED} AND copies.fingerprint AND NOT EXISTS ({awaiting}) AND NOT EXISTS ({like_an_entry})"
+    return _of_site(rows, site, condition, since)
 
 
 def any_three(rows: Rows, site: str) -> list[Target]:

@@ -334,6 +334,36 @@ def test_a_site_whose_pages_all_have_new_addresses_is_followed(serve, crawl):
     assert (folder.status().state, saved(folder)) == ("complete", site.bodies)
 
 
+@pytest.mark.parametrize("removed", ["/p/1", "/p/2"])
+def test_a_site_whose_pages_were_each_rewritten_or_removed_is_believed(serve, crawl, removed):
+    site = Unsteady(serve, articles(3))
+    crawl(site.url)
+    site.pages = articles(3, edition=2) | {"/": site.pages["/"], removed: redirect("/")}
+    folder = crawl(mode=Mode.REFRESH)
+    assert (folder.status().state, saved(folder)) == ("complete", site.bodies)
+
+
+def test_a_probe_of_a_rewritten_page_does_not_make_its_new_words_a_notice(serve, crawl):
+    site = Unsteady(serve, articles(8))
+    crawl(site.url, extract=TITLES)
+    site.pages = articles(8, edition=2)
+    site.pages["/"].body += "".join(f'<a href="/also/{number}">also</a>' for number in range(1, 8)).encode()
+    site.pages |= {f"/also/{number}": site.pages[f"/p/{number}"] for number in range(1, 8)}
+    folder = crawl(mode=Mode.REFRESH, extract=TITLES)
+    assert (folder.status().state, saved(folder)) == ("complete", site.bodies)
+
+
+def test_a_page_that_has_a_twin_is_probed_before_the_home_page(serve, crawl):
+    pages = articles(4)
+    pages["/"].body += b'<a href="/twin">twin</a>'
+    site = Unsteady(serve, pages | {"/twin": pages["/p/1"]})
+    good = saved(crawl(site.url))
+    site.site.routes |= {"/p/2": lambda seen: redirect("/"), "/p/3": lambda seen: redirect("/")}
+    site.wall = lambda seen: redirect("/") if seen.is_check and seen.path != "/" else None
+    folder = crawl(mode=Mode.REFRESH)
+    assert (folder.stop.cause, saved(folder)) == (Cause.WRONG, good)
+
+
 def test_a_healthy_site_gets_one_probe_and_a_second_request_for_each_error(serve, crawl):
     pages = articles(60)
     for number in range(1, 60, 12):
