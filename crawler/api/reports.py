@@ -14,7 +14,7 @@ def write_report(path: str | Path, output: str | None, observer: Observer = UNOB
     """Gives where it was written, which by default is in the crawl folder."""
     from crawler.export.output import not_ours, write_file
     from crawler.report import html
-    from crawler.report.audit import audit_site
+    from crawler.report.audit import empty_audit
     from crawler.report.check import check_links
     from crawler.report.findings import Options, Redirects
 
@@ -24,9 +24,10 @@ def write_report(path: str | Path, output: str | None, observer: Observer = UNOB
     with (
         CrawlFolder(path) as folder,
         write_file(target, folder) as file,
-        check_links(folder, observer.track, Options(redirects=Redirects.ALL)) as check,
-        audit_site(folder, observer.track) as audit,
+        empty_audit(folder) as audit,
+        check_links(folder, observer.track, Options(redirects=Redirects.ALL), audit=audit) as check,
     ):
+        audit.judge()
         status = folder.status()
         advice = summary.conclusion(folder, status, summary.resume_command(folder))
         if check.damaged:

@@ -4,27 +4,22 @@ import contextlib
 import re
 from collections import Counter
 from collections.abc import Iterator
-from typing import NamedTuple
 
-from crawler.errors import DamagedFile, FolderError
-from crawler.export.links import kind_outside_markup, listed_in, may_be_sitemap
+from crawler.export.links import may_be_sitemap
 from crawler.export.source import LEFT_BY_SPIDER
 from crawler.model import Reason, State
 from crawler.policy.retry import status_line
 from crawler.policy.robots import OUR_TOKEN, Robots
-from crawler.read import Unreadable, not_found, reading
-from crawler.read.html import Document
+from crawler.read import not_found
+from crawler.report.audit import Audit
 from crawler.report.findings import LinkCheck, Options, Redirects, Track, fault_of
-from crawler.report.scan import Scan, scan_page
+from crawler.report.saved_files import SAYS_NOT_FOUND, Scanned, Search, search_files
 from crawler.report.verdicts import Health, Verdict, judge
 from crawler.store import lookup
 from crawler.store.folder import CrawlFolder, Record
-from crawler.store.parallel import map_records
 from crawler.store.scratch.links import Holder, LinkNotes, open_link_notes
 from crawler.urls import origin_of, path_of, resolve_all, url_key
 
-_SAYS_NOT_FOUND = Verdict(Health.BROKEN, 'the page says "not found"')
-_IS_NOT_THE_FILE = Verdict(Health.BROKEN, "a page came in place of the file")
 # Not broken for certain: the site may have a second name for its home page, or scripts that go by the path.
 _SHOWS_HOME = Verdict(Health.UNSURE, "it shows the home page")
 _PERMANENT = (301, 308)
@@ -33,18 +28,37 @@ _NAME_FOR_HOME = re.compile(r"(?:/[a-z]{2}(?:[-_][a-z]{2,4})?)?(?:/(?:index|defa
 
 @contextlib.contextmanager
 def check_links(
-    folder: CrawlFolder, track: Track, options: Options | None = None, external: CrawlFolder | None = None
+    folder: CrawlFolder,
+    track: Track,
+    options: Options | None = None,
+    external: CrawlFolder | None = None,
+    audit: Audit | None = None,
 ) -> Iterator[LinkCheck]:
-    """`external` holds other sites' answers. A folder that was refreshed is compared with what it held before."""
+    """`external` holds other sites' answers. A folder that was refreshed is compared with what it held before.
+
+    An `audit` is given each page that is read, and is left to be judged.
+    """
     options = options or Options()
-    with open_link_notes() as notes, folder.before_refresh() or contextlib.nullcontext() as before:
+    with (
+        open_link_notes() as notes,
+        open_link_notes() as earlier_notes,
+        folder.before_refresh() or contextlib.nullcontext() as before,
+    ):
         check = _CrawlCheck(folder, notes, options)
-        check.run(track, external, before)
-        if before and not check.damaged:  # a page that cannot be read would seem to be mended
-            with open_link_notes() as earlier_notes:
-                earlier = _CrawlCheck(before, earlier_notes, options._replace(redirects=Redirects.NONE))
-                earlier.run(track, external, None)
-                check.compare_with(earlier)
+        earlier = _CrawlCheck(before, earlier_notes, options._replace(redirects=Redirects.NONE)) if before else None
+        search_files(
+            check.first_search(external, before),
+            earlier.first_search(external, None) if earlier else None,
+            track,
+            anchors=options.anchors,
+            list_keys=folder.had_spider,
+            audit=audit,
+        )
+        search_files(check.second_search(), earlier.second_search() if earlier else None)
+        check.finish()
+        if earlier and not check.damaged:  # a page that cannot be read would seem to be mended
+            earlier.finish()
+            check.compare_with(earlier)
         yield check
 
 
@@ -53,10 +67,27 @@ class _CrawlCheck(LinkCheck):
         super().__init__(notes, options, origin_of(folder.home_url()))
         self._folder = folder
         self._unchecked_keys: set[str] = set()  # of the site's own URLs that were asked for before, but not this time
+        self._homes = {each.digest: each.url for each in folder.entries() if each.is_html and not each.rendered}
+        self._false_pages: dict[int, Verdict] = {}  # that turned out to stand for something missing, by id
 
-    def run(self, track: Track, external: CrawlFolder | None, before: CrawlFolder | None) -> None:
-        false_pages = self.read_files(self.judge_urls(external, before), track)
-        self.find_holders(self.judge_false_pages(false_pages))
+    def first_search(self, external: CrawlFolder | None, before: CrawlFolder | None) -> Search:
+        """Of every file."""
+        return Search(self._folder, self.judge_urls(external, before), self._take_file)
+
+    def second_search(self) -> Search:
+        """For suspects that only reading brought to light. Just the files that may hold them are read again."""
+        folder, suspects = self._folder, self.judge_false_pages(self._false_pages)
+
+        def may_hold_one(record: Record) -> bool:
+            return may_be_sitemap(record) or not suspects.keys().isdisjoint(lookup.targets(folder, record))
+
+        return Search(
+            folder, suspects, lambda _, scanned: self._take_faults(scanned.scan), may_hold_one if suspects else None
+        )
+
+    def finish(self) -> None:
+        unknown = (key for key in self._notes.distinct_keys() if not self._folder.by_key(key))
+        self.unchecked += Counter(LEFT_BY_SPIDER for _ in unknown)
         self.match_anchors()
         self.add_starting_points()
 
@@ -110,22 +141,14 @@ class _CrawlCheck(LinkCheck):
         self._faults[key] = fault_of(start, end, verdict)
         return key
 
-    def read_files(self, suspects: dict[int, str], track: Track) -> dict[int, Verdict]:
-        """Gives the pages that turned out to stand for something missing, by id."""
-        folder = self._folder
-        scanner = _Scanner(suspects, anchors=self.options.anchors, list_keys=folder.had_spider)
-        scans = map_records(scanner, folder, lookup.copies(folder))
-        homes = {each.digest: each.url for each in folder.entries() if each.is_html and not each.rendered}
-        false_pages = {}
-        for record, (scan, verdict) in track(scans, folder.status().files, "Checking links"):
-            self._take_in(str(record.id), scan)
-            self._notes.add_keys(scan.keys)
-            if verdict:
-                false_pages[record.id] = verdict
-            elif (home := homes.get(record.digest)) and not scan.shell and _stem(record.url) != _stem(home):
-                false_pages[record.id] = _SHOWS_HOME
-        self.unchecked += Counter(LEFT_BY_SPIDER for key in self._notes.distinct_keys() if not folder.by_key(key))
-        return false_pages
+    def _take_file(self, record: Record, scanned: Scanned) -> None:
+        scan = scanned.scan
+        self._take_in(str(record.id), scan)
+        self._notes.add_keys(scan.keys)
+        if scanned.verdict:
+            self._false_pages[record.id] = scanned.verdict
+        elif (home := self._homes.get(record.digest)) and not scan.shell and _stem(record.url) != _stem(home):
+            self._false_pages[record.id] = _SHOWS_HOME
 
     def judge_false_pages(self, verdicts: dict[int, Verdict]) -> dict[int, str]:
         """As `judge_urls`, for these pages and for whatever redirects to them."""
@@ -133,17 +156,9 @@ class _CrawlCheck(LinkCheck):
         for record in self._folder.records() if verdicts else ():
             end = self._folder.end_of(record)
             verdict = verdicts.get(end.id)
-            if verdict and not (verdict == _SAYS_NOT_FOUND and not_found.names_the_subject(record.url)):
+            if verdict and not (verdict == SAYS_NOT_FOUND and not_found.names_the_subject(record.url)):
                 suspects[record.id] = self._add_fault(record, end, verdict)
         return suspects
-
-    def find_holders(self, suspects: dict[int, str]) -> None:
-        """For suspects that only reading brought to light. Just the files that may hold them are read again."""
-        folder = self._folder
-        copies = lookup.copies(folder) if suspects else ()
-        holders = (each for each in copies if may_be_sitemap(each) or lookup.targets(folder, each) & suspects.keys())
-        for _, (scan, _) in map_records(_Scanner(suspects, anchors=False, list_keys=False), folder, holders):
-            self._take_faults(scan)
 
     def match_anchors(self) -> None:
         def name_of(key: str) -> str | None:
@@ -182,46 +197,3 @@ def _stem(url: str) -> str:
 
 def _was_followed_to(record: Record) -> bool:
     return bool(record.status and record.roles.followed and not record.roles.entry)
-
-
-class _Scanned(NamedTuple):
-    scan: Scan
-    verdict: Verdict | None  # on the file itself, if it stands for something missing
-
-
-class _Scanner:
-    """Reads one saved file, perhaps in another process."""
-
-    def __init__(self, suspects: dict[int, str], *, anchors: bool, list_keys: bool) -> None:
-        """`suspects` holds the key of each URL whose holders are wanted, by id."""
-        self._suspects = suspects
-        self._keys = set(suspects.values())
-        self._anchors = anchors
-        self._list_keys = list_keys
-
-    def __call__(self, folder: CrawlFolder, record: Record) -> _Scanned:
-        try:
-            with reading():
-                scan, verdict = self._read(folder, record)
-        except (FolderError, OSError, Unreadable) as error:
-            scan, verdict = Scan(unreadable=True, damaged=isinstance(error, DamagedFile)), None
-        for id in lookup.targets(folder, record) & self._suspects.keys():
-            is_loaded = record.rendered and id in lookup.parts_of(folder, record.id)  # by the page's scripts
-            kind = "asset" if is_loaded else kind_outside_markup(record)
-            scan.faults.setdefault(self._suspects[id], [Holder(record.url, kind, "")])
-        if not self._list_keys:
-            scan.keys.clear()
-        return _Scanned(scan, verdict)
-
-    def _read(self, folder: CrawlFolder, record: Record) -> _Scanned:
-        if not record.is_html:
-            keys = self._keys.intersection(map(url_key, listed_in(folder, record)))
-            return _Scanned(Scan({key: [Holder(record.url, "sitemap", "")] for key in keys}), None)
-        page = folder.document(record)
-        return _Scanned(scan_page(page, self._keys.__contains__, anchors=self._anchors), _verdict_on(record, page))
-
-
-def _verdict_on(record: Record, page: Document) -> Verdict | None:
-    if record.roles.asset and not_found.stands_in_for_a_file(page):
-        return _IS_NOT_THE_FILE
-    return _SAYS_NOT_FOUND if not_found.is_notice(page) else None

@@ -109,7 +109,8 @@ def _links_by_address(page: Document) -> dict[str, _Links]:
 
 def _anchor_names(page: Document) -> set[str]:
     names = {node.id or "" for node in page.tree.css("[id]")}
-    return names | {name for node in page.anchors if (name := node.attrs.get("name"))}
+    named = page.anchors if page.elements.get("template") else page.tree.css("a[name]")  # which skips templates
+    return names | {name for node in named if (name := node.attrs.get("name"))}
 
 
 def lacks(names: set[str], fragment: str) -> bool:

@@ -18,7 +18,7 @@ from crawler.interrupts import interrupts_held_back
 from crawler.limits import MB
 from crawler.processes import SPAWN
 from crawler.store.database import translating_errors
-from crawler.tuning import spare_descriptors, usable_cores
+from crawler.tuning import spare_descriptors, tune_process, usable_cores
 
 
 class Folder(Protocol):
@@ -124,6 +124,7 @@ def _start_worker(work: Work[Any, Any, Any], open_folder: Callable[[], Folder], 
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
     threading.Thread(target=_exit_with_parent, daemon=True).start()
     _worker = work, open_folder(), ending
+    tune_process()
 
 
 def _exit_with_parent() -> None:

@@ -7,7 +7,7 @@ import pytest
 from sites import file, links, page, redirect
 
 from crawler.report.audit import audit_site
-from crawler.report.audit.traits import read_traits
+from crawler.report.audit.traits import TraitReader
 from crawler.store.url_patterns import views_left_out
 
 
@@ -106,9 +106,9 @@ def test_only_a_secure_page_can_have_mixed_content(serve, crawl):
     parts = '<a href="http://far.test/">x</a><img src="http://far.test/a.png"><script src="//far.test/a.js"></script>'
     folder = crawl(serve({"/": good("home", body=parts)}).url)
     [record] = folder.entries()
-    assert read_traits(folder, record).insecure == []
+    assert TraitReader()(folder, record).insecure == []
     secure = msgspec.structs.replace(record, url="https://site.test/")
-    assert read_traits(folder, secure).insecure == ["http://far.test/a.png"]
+    assert TraitReader()(folder, secure).insecure == ["http://far.test/a.png"]
 
 
 def test_finds_chains_and_orphans_and_judges_only_content(audit):

@@ -16,7 +16,11 @@ from crawler.read.content.outline import Outline
 from crawler.read.content.template import NO_TEMPLATE, Template
 from crawler.read.html import Document
 
-__all__ = ["Content", "declared_content", "main_content"]
+__all__ = ["Content", "PlainContent", "declared_content", "main_content"]
+
+
+class PlainContent(Content):
+    """That of a plain document, which costs little to find."""
 
 
 def declared_content(page: Document) -> Content | None:
@@ -35,7 +39,7 @@ def main_content(page: Document, site_template: Template = NO_TEMPLATE) -> Conte
     if template.fits(site_template, body):
         return template.own_content(site_template, page, body, declared)
     if landmarks.is_plain(page, *declared):
-        return declared
+        return PlainContent(*declared)
     outline = Outline(body)
     evidence, judge = Evidence(page, outline), forest.trained()
     likelihoods = {box: judge.probability(parts) for box, parts in evidence}

@@ -8,7 +8,11 @@ from crawler.read.content.elements import BLOCKS, NEVER_READ, TEXT, is_unread
 
 
 def blocks_of(root: LexborNode, omitted: Set[int]) -> list[str]:
-    return [block for block in _blocks(root, omitted) if block]
+    return list(iter_blocks(root, omitted))
+
+
+def iter_blocks(root: LexborNode, omitted: Set[int]) -> Iterator[str]:
+    return filter(None, _blocks(root, omitted))
 
 
 def _blocks(root: LexborNode, omitted: Set[int]) -> Iterator[str]:

@@ -14,7 +14,7 @@ from crawler.policy.verdict import Standing
 from crawler.read.labels import tidy
 from crawler.report.audit.addresses import Addresses, shown
 from crawler.report.audit.kinds import Kind
-from crawler.report.audit.traits import Traits, Unjudged, read_traits
+from crawler.report.audit.traits import TraitReader, Traits, Unjudged, is_to_be_judged, source_of
 from crawler.report.findings import Track
 from crawler.store import lookup
 from crawler.store.folder import CrawlFolder, Record
@@ -41,12 +41,17 @@ class Finding(NamedTuple):
 
 @contextlib.contextmanager
 def audit_site(folder: CrawlFolder, track: Track, exclude: Sequence[str] = ()) -> Iterator["Audit"]:
-    with scratch_database() as connection:
-        audit = Audit(Source(folder, exclude=exclude), AuditNotes(connection))
+    with empty_audit(folder, exclude) as audit:
         audit.read_pages(track)
-        audit.judge_pages()
-        audit.judge_redirects()
+        audit.judge()
         yield audit
+
+
+@contextlib.contextmanager
+def empty_audit(folder: CrawlFolder, exclude: Sequence[str] = ()) -> Iterator["Audit"]:
+    """For a caller that reads the pages anyway: have it `take` each one's traits, and then `judge`."""
+    with scratch_database() as connection:
+        yield Audit(Source(folder, exclude=exclude), AuditNotes(connection))
 
 
 class Audit:
@@ -73,19 +78,36 @@ class Audit:
 
     def read_pages(self, track: Track) -> None:
         folder = self._folder
-        read = map_records(read_traits, folder, filter(_is_to_be_judged, self._source.records()))
-        for record, found in track(read, folder.status().pages, "Auditing pages"):
-            if isinstance(found, Unjudged):
-                self.unjudged[found] += 1
-            else:
-                self.pages += 1
-                self._notes.add_page(record.id, _encode(found))
+        records = (each for each in lookup.copies(folder) if is_to_be_judged(each) and self._source.wants(each.url))
+        for record, found in track(
+            map_records(TraitReader(), folder, records), folder.status().pages, "Auditing pages"
+        ):
+            self.take(record, found)
+
+    def take(self, record: Record, found: Traits | Unjudged) -> None:
+        if isinstance(found, Unjudged):
+            self.unjudged[found] += 1
+        else:
+            self.pages += 1
+            self._notes.add_page(record.id, _encode(found), found.text.opening, source_of(record), found.text.is_whole)
+
+    def judge(self) -> None:
+        self._read_the_rest()
+        self._judge_pages()
+        self._judge_redirects()
+
+    def _read_the_rest(self) -> None:
+        """Of the pages that their openings do not tell apart."""
+        records = filter(None, map(self._folder.by_id, self._notes.take_out_undecided()))
+        for record, found in map_records(TraitReader(whole=True), self._folder, records):
+            self.pages -= 1
+            self.take(record, found)
 
     def _traits_of(self, record: Record) -> Traits | None:
         stored = self._notes.page(record.id)
         return _decode(stored) if stored else None
 
-    def judge_pages(self) -> None:
+    def _judge_pages(self) -> None:
         for id, stored in self._notes.pages():
             if record := self._folder.by_id(id):
                 for kind, fact in self._judge(record, _decode(stored)):
@@ -132,16 +154,11 @@ class Audit:
         if page.content:
             self._notes.add_feature(Kind.DUPLICATE_CONTENT, page.content, identity, record.url, "")
 
-    def judge_redirects(self) -> None:
+    def _judge_redirects(self) -> None:
         for first, *rest in lookup.redirects(self._folder):
             if len(rest) > 1 and first.roles.shown and self._source.wants(first.url):
                 fact = f"It redirects {len(rest)} times: to {', then to '.join(each.url for each in rest)}."
                 self._notes.add_finding(Kind.REDIRECT_CHAIN, first.url, fact)
-
-
-def _is_to_be_judged(record: Record) -> bool:
-    """What is only ever shown in a frame needs no title or heading of its own."""
-    return record.is_content and record.is_get and (record.roles.followed or not record.roles.frame)
 
 
 def _faults_for_readers(page: Traits) -> Iterator[tuple[Kind, str]]:

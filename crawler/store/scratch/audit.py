@@ -21,15 +21,24 @@ class AuditNotes:
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._connection = connection
         connection.executescript(
-            """CREATE TABLE pages (id INTEGER PRIMARY KEY, traits BLOB);
+            """CREATE TABLE pages (id INTEGER PRIMARY KEY, traits BLOB, opening BLOB, source BLOB, is_whole INTEGER);
                CREATE TABLE features (kind TEXT, digest BLOB, identity TEXT, url TEXT, quote TEXT);
                CREATE UNIQUE INDEX by_digest ON features (kind, digest, identity);
                CREATE TABLE findings (kind TEXT, url TEXT, fact TEXT);
                CREATE INDEX by_kind ON findings (kind, url);"""
         )
 
-    def add_page(self, id: int, traits: bytes) -> None:
-        self._connection.execute("INSERT INTO pages VALUES (?, ?)", (id, traits))
+    def add_page(self, id: int, traits: bytes, opening: bytes, source: bytes, is_whole: bool) -> None:
+        self._connection.execute("INSERT INTO pages VALUES (?, ?, ?, ?, ?)", (id, traits, opening, source, is_whole))
+
+    def take_out_undecided(self) -> Iterator[int]:
+        """Remove and give each page that was not read whole, and opens like one that was or that has another source."""
+        self._connection.executescript(
+            """CREATE TABLE undecided AS SELECT id FROM pages WHERE NOT is_whole AND opening IN (
+                   SELECT opening FROM pages GROUP BY opening HAVING min(source) != max(source) OR max(is_whole));
+               DELETE FROM pages WHERE id IN undecided;"""
+        )
+        return (id for (id,) in self._connection.execute("SELECT id FROM undecided"))
 
     def page(self, id: int) -> bytes | None:
         row = self._connection.execute("SELECT traits FROM pages WHERE id = ?", (id,)).fetchone()
