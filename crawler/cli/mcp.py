@@ -9,7 +9,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    require("mcp", "mcp", "crawler mcp")
+    require("mcp", "mcp", "this command")
     from crawler.api.observing import Observer
     from crawler.api.shelf import Shelf
     from crawler.mcp.server import server_for

@@ -4,6 +4,7 @@ Only SQLite may open the file: closing any other descriptor of it would drop thi
 """
 
 import contextlib
+import glob
 import json
 import os
 import re
@@ -192,8 +193,12 @@ def format_of(folder: Path) -> int:
         path.stat()
     except (FileNotFoundError, NotADirectoryError):
         if str(folder).startswith(("http:", "https:")):
-            raise FolderError("this command takes a crawl folder, not a URL; `crawler crawl URL` makes one") from None
-        raise FolderError(f"{folder} is not a crawl folder: it has no {NAME}") from None
+            problem = "this command takes a crawl folder, not a URL; `crawler crawl URL` makes one"
+        else:
+            why = f"it has no {NAME}" if folder.is_dir() else "there is no such folder"
+            problem = f"{folder} is not a crawl folder: {why}"
+        here = ", ".join(sorted(map(os.path.dirname, glob.glob(f"*/{NAME}")))[:5])
+        raise FolderError(problem + f". Crawl folders here: {here}" * bool(here)) from None
     except OSError as error:
         raise FolderError(f"cannot read {path}: {error.strerror}") from None
     try:

@@ -2,6 +2,7 @@
 
 import contextlib
 import re
+import sys
 
 import pytest
 from sites import page
@@ -9,7 +10,8 @@ from sites import page
 from crawler.cli import run
 from crawler.cli.flags import given_settings
 from crawler.cli.parsing import Parser
-from crawler.errors import ConfigError
+from crawler.errors import ConfigError, FolderError
+from crawler.extras import require
 
 
 def refusal(words, capsys):
@@ -87,3 +89,19 @@ def test_a_format_may_be_called_by_its_ending(serve, crawl, out, tmp_path, name)
     crawl(serve({"/": page("<h1>Tides</h1><p>High at noon.")}).url)
     assert run(["export", str(out), "--format", name, "-o", str(tmp_path / "text")]) == 0
     assert "High at noon." in next(tmp_path.glob("text/*/index.md")).read_text()
+
+
+@pytest.mark.parametrize("typed", ["https://a.test/", "words"])
+def test_what_is_no_crawl_folder_is_told_those_that_are(serve, crawl, tmp_path, monkeypatch, typed):
+    crawl(serve({"/": page()}).url)
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(FolderError, match=r"Crawl folders here: out$"):
+        run(["search", typed, "tides"])
+
+
+def test_a_missing_extra_is_added_where_a_tool_lives(tmp_path, monkeypatch):
+    (home := tmp_path / "site-crawler").mkdir()
+    (home / "pipx_metadata.json").touch()
+    monkeypatch.setattr(sys, "prefix", str(home))
+    with pytest.raises(ConfigError, match=r"pipx inject site-crawler no_such_library$"):
+        require("no_such_library", "browser", "--render")

@@ -54,7 +54,8 @@ def test_pages_are_reached_past_a_folded_menu_and_a_router(mirrored):
 def test_links_to_unsaved_pages_are_counted_and_an_action_is_switched_off(mirrored):
     home = links("/a", "/left/1", "/left/1#x", "/left/2", "/posts/7/delete", "http://other.test/", "mailto:a@a.test")
     site, copy, notes = mirrored({"/": home, "/a": links("/left/1", "/deep")}, exclude=["/left/"], max_depth=1)
-    assert "4 pages" in notes[0] and notes[1] == "  2 excluded" and "  1 action" in notes
+    assert "4 pages" in notes[0] and notes[1] == "  2  matched by --exclude"
+    assert "  1  may be an action that changes the site" in notes
     assert any(note.endswith("--max-depth none") for note in notes)
     text = next(copy.glob("*/index.html")).read_text()
     assert f"{site.url}left/1#x" in text and "/posts/7/delete" not in text

@@ -206,7 +206,7 @@ def test_a_request_for_a_proxy_is_not_sent_without_it(shop, project, cli):
 
 def test_without_the_extra_it_says_what_to_install(monkeypatch, crawl):
     monkeypatch.setattr("crawler.extras.find_spec", lambda module: None)
-    with pytest.raises(crawler.ConfigError, match=r"site-crawler\[scrapy\].*pip install 'scrapy==2"):
+    with pytest.raises(crawler.ConfigError, match=r"site-crawler\[scrapy\].*pip install .*'scrapy==2"):
         crawl(spider="shop")
 
 

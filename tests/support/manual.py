@@ -24,7 +24,7 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 _BLOCK = re.compile(r"^ *```(\w*)\n(.*?)^ *```$", re.S | re.M)
 _STATEMENT = re.compile(r"^ *(for .*?^ *done$|(?:[^\n]*\\\n)*[^\n]+)", re.S | re.M)
 _CRAWLER = re.compile(r"(?:^|[|;&(=]\S* )\s*crawler ", re.M)
-_SETUP = re.compile(r"#|(?:pip|python3?|playwright|ray|git|sudo|scrapy|\.) ")
+_SETUP = re.compile(r"#|scripts/|(?:pipx?|uv|python3?|playwright|ray|git|sudo|scrapy|\.) ")
 _HOST = re.compile(r"(https?://)?((?<![\w.-])(?:[\w-]+\.)?example\.com\b|127\.0\.0\.1:8000)")
 _VARIES = re.compile(r"[\d.,]+ (?:bytes|[KMG]?B|m?s)\b")
 _SHELL = 'crawler() { "$PYTHON" -m crawler "$@"; code=$?; echo $code >> "$CODES"; return $code; }\n%s\nwait'

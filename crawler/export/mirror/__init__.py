@@ -15,6 +15,7 @@ from crawler.read import Unreadable, reading
 from crawler.read.registry import mentions_in
 from crawler.store.folder import CrawlFolder, Record
 from crawler.store.parallel import map_records
+from crawler.wording import plainly
 
 # Whether robots.txt may be ignored is not for a pasted command to decide.
 _FLAGS: dict[str, str] = {
@@ -100,4 +101,4 @@ class _Tally:
             yield heading.format(f"{total:,}", "s" * (total > 1))
         for why, number in self._numbers.most_common():
             remedy = f". To get them: {resume} {_FLAGS[why]}".rstrip() if why in _FLAGS else ""
-            yield f"  {number:,} {why}{remedy}"
+            yield f"  {number:,}  {plainly(why)}{remedy}"

@@ -1,7 +1,9 @@
 """Which browser to run. This can be imported without Playwright, in order to say that it is missing."""
 
 import os
+import shlex
 import shutil
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 
@@ -26,7 +28,7 @@ def find_chromium(settings: Settings) -> str:
     if not os.path.isfile(path):
         raise ConfigError(
             "--render needs Chromium, and none was found. Install it with your package manager "
-            "or with `playwright install chromium`, or name it with --chromium FILE"
+            f"or with `{shlex.quote(sys.executable)} -m playwright install chromium`, or name it with --chromium FILE"
         )
     return path
 

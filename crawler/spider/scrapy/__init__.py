@@ -33,4 +33,4 @@ def is_for_scrapy(spider: Any) -> bool:
 def require_scrapy(spider: str) -> None:
     is_file = os.path.isfile(spider)
     feature = "a file that imports scrapy" if is_file else f"--spider {spider} names no file, and a Scrapy project"
-    require("scrapy", "scrapy", feature, requirement=f"'{REQUIREMENT}'")
+    require("scrapy", "scrapy", feature, requirement=REQUIREMENT)

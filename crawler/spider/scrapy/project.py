@@ -23,6 +23,7 @@ from scrapy.utils.spider import iter_spider_classes
 from twisted.internet import asyncioreactor
 
 from crawler.errors import ConfigError
+from crawler.extras import install_command
 from crawler.spider.base import logger
 from crawler.spider.mistakes import check_arguments, stopping_with
 from crawler.spider.scrapy import REQUIREMENT, VERSION, patches
@@ -41,7 +42,7 @@ class SpiderClass:
         """`overrides` are the settings of -s."""
         if scrapy.version_info[:2] != VERSION:
             raise ConfigError(
-                f"Scrapy {scrapy.__version__} cannot be run here. To change it: pip install '{REQUIREMENT}'"
+                f"Scrapy {scrapy.__version__} cannot be run here. To change it: {install_command(REQUIREMENT)}"
             )
         if "twisted.internet.reactor" not in sys.modules:  # before the project can import the default one
             asyncio.set_event_loop(fast_loop())
