@@ -5,14 +5,12 @@ import re
 # All but the tab and the line ends.
 CONTROL = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
-_NO_CONTROL_BYTES = bytes(byte for byte in range(256) if not CONTROL.match(chr(byte)))
-_REVERSING = "\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069"
+_PLAIN_ASCII = bytes(byte for byte in range(128) if not CONTROL.match(chr(byte)))
 
 
 def has_controls(text: str) -> bool:
-    """Many times quicker than a search for `CONTROL`."""
-    in_latin_1 = text.encode("latin-1", "ignore").translate(None, _NO_CONTROL_BYTES)
-    return bool(in_latin_1) or any(character in text for character in _REVERSING)
+    """Many times quicker than a search of the whole text for `CONTROL`, where most of it is ASCII."""
+    return bool(CONTROL.search(text.encode(errors="ignore").translate(None, _PLAIN_ASCII).decode()))
 
 
 def escaped(text: str) -> str:

@@ -3,11 +3,14 @@
 import re
 from enum import IntEnum, auto
 from itertools import dropwhile
+from operator import attrgetter
 
 from msgspec import Struct
 
 RULE = "---"
 WIDEST_SPAN = 50  # columns of one cell
+_START_OF_A_LINE = re.compile(r"\n(?=[^\n])")  # of one that is not empty
+_kind_of = attrgetter("kind")
 _NAMES_A_MENU = re.compile(r"[#* ]*(table of contents|on this page|in this article)[:* ]*", re.I).fullmatch
 
 
@@ -71,13 +74,11 @@ def without_leftovers(blocks: list[Block]) -> list[Block]:
 def _hanging(marker: str, text: str, width: int = 0) -> str:
     if "\n" not in text:
         return marker + text
-    first, *rest = text.split("\n")
-    indent = " " * (width or len(marker))
-    return "\n".join([marker + first, *(line and indent + line for line in rest)])
+    return marker + _START_OF_A_LINE.sub("\n" + " " * (width or len(marker)), text)
 
 
 def _has(blocks: list[Block], *kinds: Kind) -> bool:
-    return not {block.kind for block in blocks}.isdisjoint(kinds)
+    return not set(map(_kind_of, blocks)).isdisjoint(kinds)
 
 
 def listed(items: list[list[Block]], first_number: int | None) -> list[Block]:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 
 from selectolax.lexbor import LexborNode
 
@@ -21,7 +22,7 @@ _FENCE_LIKE = re.compile(r"`{3,}").findall
 
 
 def fenced(code: str, language: str) -> str:
-    fence = "`" * (max(map(len, _FENCE_LIKE(code)), default=2) + 1)
+    fence = "`" * (max(map(len, _FENCE_LIKE(code))) + 1) if "```" in code else "```"
     return f"{fence}{language}\n{code}\n{fence}"
 
 
@@ -48,6 +49,8 @@ def stands_alone(code: LexborNode) -> bool:
 
 def code_in(block: LexborNode) -> str:
     """A line ends at a newline, at a <br>, or with the element that holds it, but only once."""
+    if (only := block.first_child) is not None and only.next is None and (plain := only.text_content):
+        return plain.rstrip("\n")
     pieces: list[str] = []
     owes_newline = False
     stack: list[tuple[Iterator[LexborNode], int | None]] = [(block.iter(include_text=True), None)]
@@ -107,8 +110,13 @@ def language_of(block: LexborNode) -> str:
 def _named_on(node: LexborNode, *, is_block: bool) -> str:
     if not (attributes := node.attributes):
         return ""
-    name = attributes.get("class") or ""
-    found = [attributes.get("data-language"), attributes.get("data-lang"), *_ANYWHERE.findall(name)]
+    get = attributes.get
+    return _language_in(get("class") or "", get("data-language"), get("data-lang"), get("language"), is_block)
+
+
+@lru_cache(maxsize=256)
+def _language_in(name: str, data: str | None, short_data: str | None, own: str | None, is_block: bool) -> str:
+    found = [data, short_data, *_ANYWHERE.findall(name)]
     if is_block:
-        found += [attributes.get("language"), *("".join(groups) for groups in _ON_THE_BLOCK.findall(name))]
+        found += [own, *("".join(groups) for groups in _ON_THE_BLOCK.findall(name))]
     return next((each for each in found if each and each not in _NO_LANGUAGE and re.fullmatch(_LANGUAGE, each)), "")

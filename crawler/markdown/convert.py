@@ -6,7 +6,7 @@ opens it, and gives back what closes it once its children have been walked.
 
 import re
 from collections.abc import Callable
-from functools import cache, lru_cache, partial
+from functools import lru_cache, partial
 from itertools import takewhile
 from typing import NamedTuple
 
@@ -40,6 +40,8 @@ _DEEPEST = 24  # lists and quotations inside one another; each indents all that 
 _TO_THE_END = 10**8  # rows; what rowspan="0" means
 _SMALLEST_FRAME = 20  # pixels; a smaller one is there to count visitors
 _LONGEST_TITLE = 150  # characters, of an admonition
+_PARAGRAPH = Kind.PARAGRAPH
+_ODD_TAGS = NEVER_READ | UNREAD_BY_TAG
 _TAG_OF_ROLE = {"table": "table", "row": "tr", "cell": "td", "rowheader": "th", "columnheader": "th"}
 _NOTICE_TAGS = frozenset(("div", "aside", "section", "details", "blockquote", "p"))
 _NOTICE_TITLE = re.compile(r"title|heading", re.I).search
@@ -64,9 +66,9 @@ class Converted(NamedTuple):
 def convert(page: Document, content: Content | None, template: Template) -> Converted:
     if content is None:
         return Converted("", [], [])
-    top_headings = title.headings_in(content, "h1")
-    heading, name = title.choose(page, content, top_headings, template)
-    others = [node for node in top_headings if not (heading and node.mem_id == heading.mem_id)]
+    headings = title.Headings(content)
+    heading, name = title.choose(page, headings, template)
+    others = [node for node in headings.top if not (heading and node.mem_id == heading.mem_id)]
     writer = _Writer(page, content, heading, demotion=any(node.text(strip=True) for node in others))
     found = blocks.without_leftovers(writer.write())
     return Converted(name, found, writer.links.followed())
@@ -87,7 +89,7 @@ class _Writer:
     def __init__(self, page: Document, content: Content, own_heading: LexborNode | None, demotion: int) -> None:
         self._content, self._demotion = content, demotion
         self.links = Links(page)
-        self._paragraph = inline.Paragraph(cache(partial(formulas.has_tex, page.text)))
+        self._paragraph = inline.Paragraph(partial(formulas.has_tex, page.text))
         self._pieces = self._paragraph.pieces
         self._blocks: list[Block] = []
         self._outer_blocks: list[list[Block]] = []
@@ -105,8 +107,11 @@ class _Writer:
                 self._planned[panel.mem_id] = partial(self._panel, label)
 
     def write(self) -> list[Block]:
-        omitted, planned, pieces, open_element = self._content.omitted, self._planned, self._pieces, self._open
+        """This loop meets every node, so an ordinary element costs it no call that it can do without."""
+        omitted, planned, pieces = self._content.omitted, self._planned, self._pieces
+        end_paragraph, has_no_odd_attribute = self._end_paragraph, UNREAD_BY_ATTRIBUTE.isdisjoint
         open_elements: list[tuple[LexborNode, Closer | None]] = []
+        close: Closer | None
         node = self._content.root.first_child
         while True:
             while node is not None:
@@ -114,7 +119,19 @@ class _Writer:
                     if (pieces or not text.isspace()) and not (omitted and node.mem_id in omitted):
                         pieces.append(text)
                 elif (id := node.mem_id) not in omitted:
-                    close = planned[id]() if id in planned else open_element(node)
+                    tag, attributes = node.tag or "-comment", node.attributes
+                    if id in planned:
+                        close = planned[id]()
+                    elif tag in _ODD_TAGS or (
+                        attributes and (_may_mean_more(attributes.get("class")) or not has_no_odd_attribute(attributes))
+                    ):
+                        close = self._open_odd(node, tag, attributes)
+                    elif tag in _PLAIN_BLOCKS:
+                        if pieces:
+                            end_paragraph()
+                        close = end_paragraph
+                    else:
+                        close = _OPENERS[tag](self, node, tag, attributes) if tag in _OPENERS else None
                     if close is not _skip:
                         open_elements.append((node, close))
                         node = node.first_child
@@ -126,30 +143,22 @@ class _Writer:
             if close:
                 close()
             node = node.next
-        self._end_paragraph()
+        end_paragraph()
         planned.clear()  # it refers to this writer, which would keep the page in memory until a collection
         return self._blocks
 
-    def _open(self, node: LexborNode) -> Closer | None:
-        tag = node.tag or "-comment"
+    def _open_odd(self, node: LexborNode, tag: str, attributes: Attributes) -> Closer | None:
+        """For an element that may be unread, or may mean more than its tag says."""
         if tag in NEVER_READ:
             return self._unread(node, tag)
-        attributes = node.attributes
-        if tag in UNREAD_BY_TAG or (
-            attributes and (not UNREAD_BY_ATTRIBUTE.isdisjoint(attributes) or _may_mean_more(attributes.get("class")))
-        ):
-            if is_unread(node, tag, attributes):
-                return _skip
-            if close := self._open_by_class(node, tag, attributes):
-                return close
-            tag = _TAG_OF_ROLE.get(attributes.get("role") or "", tag)
-        if opener := _OPENERS.get(tag):
-            return opener(self, node, tag, attributes)
-        if tag not in BLOCKS:
-            return None
-        if self._pieces:
-            self._end_paragraph()
-        return self._end_paragraph
+        if is_unread(node, tag, attributes):
+            return _skip
+        if close := self._open_by_class(node, tag, attributes):
+            return close
+        tag = _TAG_OF_ROLE.get(attributes.get("role") or "", tag)
+        if tag in _PLAIN_BLOCKS:
+            return self._block()
+        return _OPENERS[tag](self, node, tag, attributes) if tag in _OPENERS else None
 
     def _open_by_class(self, node: LexborNode, tag: str, attributes: Attributes) -> Closer | None:
         name = attributes.get("class") or ""
@@ -172,7 +181,12 @@ class _Writer:
 
     def _end_paragraph(self) -> None:
         if self._pieces and (text := self._paragraph.take()):
-            self._blocks.append(Block(Kind.PARAGRAPH, text))
+            self._blocks.append(Block(_PARAGRAPH, text))
+
+    def _block(self) -> Closer:
+        """It only stands apart from the text around it."""
+        self._end_paragraph()
+        return self._end_paragraph
 
     def _add(self, kind: Kind, text: str) -> Closer:
         self._end_paragraph()
@@ -200,8 +214,7 @@ class _Writer:
 
     def _heading(self, node: LexborNode, tag: str, attributes: Attributes) -> Closer:
         if "heading" in self._within or not title.is_short(node):
-            self._end_paragraph()
-            return self._end_paragraph
+            return self._block()
         level = max(2, min(6, int(tag[1]) + self._demotion))
 
         def finish(inner: list[Block]) -> list[Block]:
@@ -279,10 +292,11 @@ class _Writer:
         return close
 
     def _item(self, node: LexborNode, tag: str, attributes: Attributes) -> Closer:
-        self._end_paragraph()
         if (items := self._items) is None or len(self._outer_blocks) > _DEEPEST:
-            return self._end_paragraph
-        if node.parent is not None and node.parent.tag in ("ul", "ol"):
+            return self._block()
+        if self._pieces:
+            self._end_paragraph()
+        if self._blocks and node.parent is not None and node.parent.tag in ("ul", "ol"):
             self._adopt(items, self._blocks)
         return self._container(items.append)
 
@@ -349,10 +363,11 @@ class _Writer:
             self._end_paragraph()
             return _skip if code.is_gutter(node) else self._end_paragraph
         row = self._rows[-1]
-        group = (node.parent and node.parent.parent) or node
-        is_header = tag == "th" or group.tag == "thead"
-        columns = max(1, _number(attributes, "colspan", blocks.WIDEST_SPAN))
-        rows = _number(attributes, "rowspan", _TO_THE_END) or _TO_THE_END
+        group = ((line := node.parent) and line.parent) or node
+        is_header, columns, rows = tag == "th" or group.tag == "thead", 1, 1
+        if attributes and ("colspan" in attributes or "rowspan" in attributes):
+            columns = max(1, _number(attributes, "colspan", blocks.WIDEST_SPAN))
+            rows = _number(attributes, "rowspan", _TO_THE_END) or _TO_THE_END
 
         def finish(inner: list[Block]) -> None:
             if not inner and self._content.omitted.isdisjoint(each.mem_id for each in node.iter(include_text=True)):
@@ -377,26 +392,24 @@ class _Writer:
 
     def _span(self, node: LexborNode, tag: str, attributes: Attributes) -> Closer | None:
         wrap, within = _SPANS[tag], self._within
-        if wrap in within or inline.code in within or (wrap is inline.bold and "heading" in within):
+        if within and (wrap in within or inline.code in within or (wrap is inline.bold and "heading" in within)):
             return None
-        if tag == "code" and not self._pieces and code.stands_alone(node):
-            return self._code_block(node, tag, attributes)
-        return self._wrap(node, wrap, wrap)
-
-    def _wrap(self, node: LexborNode, wrap: inline.Wrap, name: object) -> Closer:
         child = node.first_child
-        if child is not None and child.next is None and (text := child.text_content or self._code_alone(child, name)):
-            self._pieces.append(inline.wrapped(text, wrap))  # as most are: no walk is needed
-            return _skip
-        return self._open_span(wrap, name)
+        if child is not None and child.next is None:
+            if text := child.text_content or self._code_alone(child, wrap):  # as most are: no walk is needed
+                self._pieces.append(inline.wrapped(text, wrap))
+                return _skip
+        elif tag == "code" and not self._pieces and code.stands_alone(node):
+            return self._code_block(node, tag, attributes)
+        return self._open_span(wrap, wrap)
 
     def _code_alone(self, node: LexborNode, outer: object) -> str:
-        """For a <code> with only text in it that is all of a link, as most links of a reference manual are."""
+        """For a <code> with only text in it that is all of a span, as in most links of a reference manual."""
         child = node.first_child
-        if outer != "link" or node.tag != "code" or child is None or child.next is not None or self._within:
+        if outer is inline.code or node.tag != "code" or child is None or child.next is not None or self._within:
             return ""
         attributes = node.attributes
-        if attributes.keys() - {"class"} or _may_mean_more(attributes.get("class")):
+        if len(attributes) > ("class" in attributes) or _may_mean_more(attributes.get("class")):
             return ""
         return inline.wrapped(child.text_content or "", inline.code)
 
@@ -423,8 +436,13 @@ class _Writer:
                 return None
         if self._pieces and self._pieces[-1][-2:] == ")\0" and inline.code not in self._within:
             self._pieces.append(" ")  # links side by side are set apart by their style
-        url = self.links.target(href)
-        return self._wrap(node, partial(inline.link, url), "link") if url else None
+        if not (url := self.links.target(href)):
+            return None
+        wrap, child = partial(inline.link, url), node.first_child
+        if child is not None and child.next is None and (text := child.text_content or self._code_alone(child, wrap)):
+            self._pieces.append(inline.wrapped(text, wrap))
+            return _skip
+        return self._open_span(wrap, "link")
 
     def _footnote_mark(self, link: LexborNode, attributes: Attributes) -> bool:
         if (found := self.links.footnote(link, attributes)) is None:
@@ -511,3 +529,4 @@ _OPENERS: dict[str, Callable[[_Writer, LexborNode, str, Attributes], Closer | No
     "table": _Writer._table,
     "tr": _Writer._row,
 }
+_PLAIN_BLOCKS = BLOCKS - _OPENERS.keys()

@@ -15,6 +15,8 @@ _SIGNS = dict.fromkeys(("check", "checkmark", "tick", "yes"), "✓") | dict.from
 
 def said_by(cell: LexborNode) -> str:
     """For a cell that shows no text: the label that a screen reader is given, or else a tick or a cross."""
+    if not cell.attributes and next(cell.iter(), None) is None:  # as most empty cells are
+        return ""
     parts = cell.css("*")
     if len(parts) > _MOST_PARTS or cell.css_first(_CONTROLS) is not None:
         return ""

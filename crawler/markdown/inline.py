@@ -7,7 +7,7 @@ So the site's text can be told from it, and is tidied and escaped once, with its
 import re
 import unicodedata
 from collections.abc import Callable
-from functools import partial
+from functools import cached_property, partial
 
 from crawler.markdown.formulas import TEX_IN_TEXT, inline_formula, unwrapped
 
@@ -50,7 +50,11 @@ class Paragraph:
     def __init__(self, has_tex: Callable[[], bool]) -> None:
         self.pieces: list[str] = []
         self._spans: list[tuple[int, Wrap]] = []
-        self._has_tex = has_tex
+        self._look_for_tex = has_tex
+
+    @cached_property
+    def _has_tex(self) -> bool:
+        return self._look_for_tex()
 
     def open_span(self, wrap: Wrap) -> None:
         self._spans.append((len(self.pieces), wrap))
@@ -74,12 +78,13 @@ class Paragraph:
             return ""
         if _NUL in text:
             # Neighbours of one kind become one, and a link after an exclamation mark must not become an image.
-            parts = text.replace("`\0\0`", "").replace("!\0[\0", "\0\\![\0").split(_NUL)
+            merged = text.replace("`\0\0`", "")
+            parts = (merged.replace("!\0[\0", "\0\\![\0") if "!" in text else merged).split(_NUL)
             if _MAY_BE_MARKUP(prose := _NUL.join(parts[::2])):
                 parts[::2] = self._escape(prose).split(_NUL)
-            if "\0\0*" in text:
+            if "*" in text and "\0\0*" in text:
                 _merge_emphasis(parts)
-            if _HAS_SIGN_WITHIN_A_WORD(text):
+            if ("*" in text or "~" in text) and _HAS_SIGN_WITHIN_A_WORD(text):
                 _keep_signs_readable(parts)
             text = "".join(parts)
         elif _MAY_BE_MARKUP(text):
@@ -90,7 +95,7 @@ class Paragraph:
         return "\n\n".join(each.replace("\n", "  \n") for each in re.split(r"\n\n+", lines))
 
     def _escape(self, prose: str) -> str:
-        if ("$" not in prose and "\\" not in prose) or not self._has_tex():
+        if ("$" not in prose and "\\" not in prose) or not self._has_tex:
             return escape(prose)
         parts = TEX_IN_TEXT.split(prose)
         parts[::2] = map(escape, parts[::2])

@@ -19,12 +19,12 @@ _VERBATIM = re.compile(rf"\\([!-/:-@\[-`{{-~])|({_CODE}|`++)|\$\$\n([^$]*+)\$\$|
 _LINK = re.compile(r"!?\[([^\[\x01]*+)\x01")
 _MARKS = re.compile(r"\*++|~~|</?(?:sub|strong|em|del|b|i)>|</sup>")
 _LINE_MARKS = re.compile(r"^ *+(?:> ?)*+(?:#{1,6} |: |\|(?: --- \|)++\n)?", re.M)
-_SIGNS = re.compile(r"[\\`*\[\]<]|(?<![^\W_])_|&(?=#?\w+;)")
+_SIGNS = re.compile(r"[\\`*\[\]<_&](?:(?<![_&])|(?<=_)(?<![^\W_]_)|(?<=&)(?=#?\w+;))")  # a class first is quickest
 
 
 def label(text: str) -> str:
     """Plain text for the inside of square brackets."""
-    return _SIGNS.sub(r"\\\g<0>", " ".join(text.split()))
+    return _SIGNS.sub(lambda sign: "\\" + sign[0], " ".join(text.split()))
 
 
 def is_only_headings(markdown: str) -> bool:

@@ -1,5 +1,8 @@
 """Which heading is a page's own, and so becomes its one H1."""
 
+from collections.abc import Iterator
+from itertools import islice
+
 from selectolax.lexbor import LexborNode
 
 from crawler.read.content import Content
@@ -17,9 +20,18 @@ def text_of(node: LexborNode) -> str:
     return " ".join((node.text() if is_simple else " ".join(blocks_of(node, frozenset()))).split())
 
 
-def headings_in(content: Content, selector: str) -> list[LexborNode]:
-    """The first few that are shown."""
-    return [node for node in content.root.css(selector)[:_MOST_HEADINGS] if is_shown(node, content)]
+class Headings:
+    """The first few of the content's <h1>s, <h2>s and <h3>s that are shown."""
+
+    def __init__(self, content: Content) -> None:
+        self._content, self._nodes = content, content.root.css("h1, h2, h3")
+        self.top = list(self._shown([node for node in self._nodes if node.tag == "h1"]))
+
+    def __iter__(self) -> Iterator[LexborNode]:
+        return self._shown(self._nodes)
+
+    def _shown(self, nodes: list[LexborNode]) -> Iterator[LexborNode]:
+        return (node for node in nodes[:_MOST_HEADINGS] if is_shown(node, self._content))
 
 
 def is_short(heading: LexborNode) -> bool:
@@ -37,49 +49,51 @@ def is_shown(node: LexborNode | None, content: Content) -> bool:
     return False
 
 
-def choose(
-    page: Document, content: Content, top_headings: list[LexborNode], template: Template
-) -> tuple[LexborNode | None, str]:
+def choose(page: Document, headings: Headings, template: Template) -> tuple[LexborNode | None, str]:
     """The heading that the title replaces, if one does, and the title. That is empty if the <title> must do.
 
-    `top_headings` are the content's <h1>s. A name that the page shares with its siblings is the last choice.
+    A name that the page shares with its siblings is the last choice.
     """
-    heading = _own_heading(page, content, top_headings)
+    page_title = page.title
+    heading = _own_heading(page, page_title.casefold(), headings)
     text = text_of(heading) if heading is not None else ""
     if not template.frame:
         return heading, text
-    named = own_title(template, page.title)
+    named = own_title(template, page_title)
     is_own = bool(text) and text not in template.titles
     if heading is not None and is_own and heading.tag == "h1" and named.find(text) <= 0:
         return heading, text
     # A record often has its number in a lower heading, and the <title> goes on with its subject.
-    others = [(node, text_of(node)) for node in headings_in(content, "h1, h2, h3") if is_short(node)]
-    others = [(node, said) for node, said in others if said and said not in template.titles]
-    if (opening := next((node for node, said in others[:2] if named.startswith(said)), None)) is not None:
+    texts = ((node, text if node is heading else text_of(node)) for node in headings if is_short(node))
+    others = list(islice(((node, said) for node, said in texts if said and said not in template.titles), 2))
+    if (opening := next((node for node, said in others if named.startswith(said)), None)) is not None:
         return opening, named
     if named and not is_own:
         return None, named
-    return others[0] if others and not is_own and shares_title(template, page.title) else (heading, text)
+    return others[0] if others and not is_own and shares_title(template, page_title) else (heading, text)
 
 
-def _own_heading(page: Document, content: Content, top_headings: list[LexborNode]) -> LexborNode | None:
-    """As far as the page alone shows. None if the <title> is the better name."""
-    title = page.title.casefold()
-    first = content.root.css_first("h1, h2, h3")
-    if first is not None and not is_shown(first, content):
-        first = next(iter(headings_in(content, "h1, h2, h3")), None)
+def _own_heading(page: Document, title: str, headings: Headings) -> LexborNode | None:
+    """As far as the page alone shows. None if the <title>, which is given in lower case, is the better name."""
+    first = next(iter(headings), None)
     first = first if first is not None and is_short(first) else None
-    top_headings = list(filter(is_short, top_headings))
+    top_headings = list(filter(is_short, headings.top))
     only = top_headings[0] if len(top_headings) == 1 else None
     if only is not None and first is not None and only.mem_id == first.mem_id and not _leads_away(only):
         return only
     lower = [] if first is None or first.tag == "h1" else [first]
-    outside = list(filter(is_short, page.tree.tags("h1")[:_MOST_HEADINGS]))
-    for headings, is_inside in (top_headings, True), (lower, True), (outside, False):
-        places = [(_place_in(title, each, is_inside), number) for number, each in enumerate(headings)]
-        if named := [(place, number) for place, number in places if place is not None]:
-            return headings[min(named)[1]]
-    return None if title else next(iter(top_headings), first)
+    return (
+        _named_first_in(title, top_headings, is_inside=True)
+        or _named_first_in(title, lower, is_inside=True)
+        or _named_first_in(title, list(filter(is_short, page.tree.tags("h1")[:_MOST_HEADINGS])), is_inside=False)
+        or (None if title else next(iter(top_headings), first))
+    )
+
+
+def _named_first_in(title: str, headings: list[LexborNode], *, is_inside: bool) -> LexborNode | None:
+    places = ((_place_in(title, each, is_inside), number) for number, each in enumerate(headings))
+    named = [(place, number) for place, number in places if place is not None]
+    return headings[min(named)[1]] if named else None
 
 
 def _place_in(title: str, heading: LexborNode, is_inside: bool) -> int | None:

@@ -1,7 +1,5 @@
 """The main content as the page's own markup declares it: its <main>, or else its body less the usual furniture."""
 
-from functools import cache
-
 from selectolax.lexbor import LexborNode
 
 from crawler.read.content.elements import Content, notice_kind
@@ -37,17 +35,15 @@ def marked_main(body: LexborNode) -> LexborNode | None:
 
 def furniture(body: LexborNode, title: str) -> set[int]:
     """The `mem_id` of each header, footer, sidebar and menu of a page that marks no main content."""
-    spared = {node.mem_id for node in body.css("article header, article footer, article aside, section header")}
-    spared |= {node.mem_id for node in body.css("header, div#header, div.header") if _opens_the_text(node, title)}
+    found = [node for node in body.css(_FURNITURE) if not notice_kind(node.attributes)]
+    if any(node.tag in ("header", "footer", "aside") for node in found):
+        spared = {node.mem_id for node in body.css("article header, article footer, article aside, section header")}
+        found = [node for node in found if node.mem_id not in spared]
+    found = [node for node in found if not _opens_the_text(node, title)]
     # Whatever its name, what holds most of the prose is the content.
-    most = cache(lambda: _prose_length(body) / 2)
-    return {
-        node.mem_id
-        for node in body.css(_FURNITURE)
-        if node.mem_id not in spared
-        and not notice_kind(node.attributes)
-        and not (node.css_first("p, pre, article") and _prose_length(node) > most())
-    }
+    with_prose = [node for node in found if node.css_first("p, pre, article")]
+    most = _prose_length(body) / 2 if with_prose else 0
+    return {node.mem_id for node in found} - {node.mem_id for node in with_prose if _prose_length(node) > most}
 
 
 def surroundings(body: LexborNode, content: Content) -> list[LexborNode]:
@@ -90,12 +86,13 @@ def _is_within(node: LexborNode | None, ancestors: set[int]) -> bool:
     return node is not None
 
 
-def _opens_the_text(header: LexborNode, title: str) -> bool:
-    """Whether a header is the page's own, with its title and a summary, and not the site's."""
-    heading = header.css_first("h1")
-    if not (title and heading and header.css_first("p")) or heading.css_first("a[href]"):
+def _opens_the_text(node: LexborNode, title: str) -> bool:
+    """Whether it is a header that is the page's own, with its title and a summary, and not the site's."""
+    heading = node.css_first("h1")
+    if not (title and heading and node.css_first("p")) or heading.css_first("a[href]"):
         return False
-    return " ".join(heading.text().split()).startswith(title)
+    header = node.css_first("header, div#header, div.header")  # itself, if it is one
+    return header is not None and header.mem_id == node.mem_id and " ".join(heading.text().split()).startswith(title)
 
 
 def _length(node: LexborNode) -> int:
