@@ -32,9 +32,9 @@ def distinct_chunks(source: Source, size: int, summary: Summary) -> Iterator[Chu
     with scratch_database() as connection:
         repeats = Repeats(connection)
         with open_site(source, summary) as site:
-            for id, demerit in site.catalogue.with_duplicates():
-                for chunk in chunks_of(site.text(id), size):
-                    repeats.add(_said(chunk), demerit, chunk.url, msgspec.msgpack.encode(chunk))
+            for page in site.catalogue.with_duplicates():
+                for chunk in chunks_of(site.text(page), size):
+                    repeats.add(_said(chunk), page.demerit, chunk.url, msgspec.msgpack.encode(chunk))
         for data, others in repeats.distinct():
             chunk = msgspec.msgpack.decode(data, type=Chunk)
             chunk.also_at = [url for url in dict.fromkeys(others) if url != chunk.url]

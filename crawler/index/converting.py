@@ -11,7 +11,6 @@ from crawler.markdown.kinds import TEXT_KINDS, check_size, kind_of
 from crawler.markdown.text import Selectors
 from crawler.read import Unreadable
 from crawler.store.folder import CrawlFolder, Record
-from crawler.store.privacy import had_login
 from crawler.store.text_index import Stored
 
 if TYPE_CHECKING:
@@ -24,6 +23,7 @@ class Recipe(NamedTuple):
     record: Record
     selectors: Selectors
     template: bytes
+    may_hold_secrets: bool  # it is a page of a crawl that had a login
 
     @property
     def size(self) -> int | None:
@@ -52,7 +52,6 @@ def has_text(record: Record) -> bool:
 
 def convert(folder: CrawlFolder, recipe: Recipe) -> Stored | DamagedFile:
     from crawler.markdown.reading import text_of
-    from crawler.read.marks import without_secrets
 
     record, kind = recipe.record, document_kind(recipe.record)
     digest = record.digest or b""
@@ -61,7 +60,9 @@ def convert(folder: CrawlFolder, recipe: Recipe) -> Stored | DamagedFile:
             check_size(record.size or 0, kind)
         body, content_type = folder.html(record)
         digest = hashlib.sha1(body).digest()  # not the record's, if a refresh has just replaced the file
-        if record.is_html and had_login(folder):
+        if recipe.may_hold_secrets:
+            from crawler.read.marks import without_secrets
+
             body = without_secrets(record.url, body)
         text, ties = text_of(record.url, body, content_type, kind, recipe.selectors, _decoded(recipe.template))
     except Unreadable as error:

@@ -2,8 +2,9 @@
 
 import contextlib
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import cached_property
 from itertools import chain, islice
-from typing import Any, Literal, Self, TypeVar
+from typing import Any, Self, TypeVar
 
 import msgspec
 
@@ -12,10 +13,11 @@ from crawler.index.converting import Recipe, convert, has_text
 from crawler.index.sources import page_made_from
 from crawler.index.templates import Templates
 from crawler.limits import MB
-from crawler.markdown.text import NO_SELECTORS, Selectors, Text, Ties
+from crawler.markdown.text import NO_SELECTORS, Selectors, Text
 from crawler.read import Unreadable
 from crawler.store.folder import CrawlFolder, Record
-from crawler.store.text_index import IndexFile, Stored, Unusable, shown_digest
+from crawler.store.privacy import had_login
+from crawler.store.text_index import Entry, IndexFile, Stored, Unusable, shown_digest
 from crawler.urls import site_of
 
 T = TypeVar("T")
@@ -49,12 +51,14 @@ def batches(things: Iterable[T], size_of: Callable[[T], int]) -> Iterator[list[T
         yield batch
 
 
-def _sound(results: Iterable[Stored | DamagedFile], on_damage: Callable[[DamagedFile], None]) -> Iterator[Stored]:
-    for result in results:
+def _sound(
+    results: Iterable[tuple[Recipe, Stored | DamagedFile]], on_damage: Callable[[DamagedFile], None]
+) -> Iterator[tuple[Record, Stored]]:
+    for recipe, result in results:
         if isinstance(result, DamagedFile):
             on_damage(result)
         else:
-            yield result
+            yield recipe.record, result
 
 
 class Texts:
@@ -74,39 +78,53 @@ class Texts:
 
     def text(self, record: Record) -> Text:
         """Raises Unreadable or DamagedFile."""
-        return self.file.healing(lambda: decode(self._find(record, "text"), Text))
+        return self.file.healing(lambda: decode(self._find(record), Text))
 
-    def ties(self, record: Record) -> Ties:
-        """Raises Unreadable or DamagedFile."""
-        return self.file.healing(lambda: decode(self._find(record, "ties"), Ties))
+    def text_by_key(self, key: bytes) -> Text | None:
+        """For an entry that `update` gave. None if the index has lost it since."""
+        return self.file.healing(lambda: decode(found[1], Text) if (found := self.file.text(key)) else None)
 
     def page_made_from(self, record: Record) -> Record | None:
         """If `record` is only the source of a page, that page."""
         return None if record.page else self.file.healing(lambda: page_made_from(self.folder, self.file, record))
 
-    def _find(self, record: Record, column: Literal["text", "ties"]) -> bytes:
+    def _find(self, record: Record) -> bytes:
         recipe = self._recipe(record)
-        if (found := self.file.find(self._key(recipe), column)) is None:
+        if (found := self.file.text(self._key(recipe))) is None:
             if isinstance(made := convert(self.folder, recipe), DamagedFile):
                 raise made
             self.file.add([made])
-            found = made.problem, getattr(made, column)
+            found = made.problem, made.text
         problem, data = found
         if problem:
             raise Unreadable(problem)
         return data
 
-    def update(self, records: Iterable[Record], on_damage: Callable[[DamagedFile], None]) -> None:
-        """Make the texts that these records lack, on several cores if they are many. Call it within `healing`."""
+    def update(
+        self,
+        records: Iterable[Record],
+        on_damage: Callable[[DamagedFile], None],
+        on_entry: Callable[[Record, Entry], None] = lambda record, entry: None,
+    ) -> None:
+        """Make the texts that these records lack, on several cores if they are many. Call it within `healing`.
+
+        `on_entry` is told of each text, whether it was found or made, in no fixed order.
+        """
+
+        def want(record: Record, entry: Entry) -> None:
+            self._wanted += bytes(max(0, entry.id + 1 - len(self._wanted)))
+            self._wanted[entry.id] = True
+            on_entry(record, entry)
+
         self._wanted.clear()
-        lacking = self._lacking(filter(has_text, records))
+        lacking = self._lacking(filter(has_text, records), on_found=want)
         if first := list(islice(lacking, 1)):
             from crawler.store.parallel import map_records
 
-            results = map_records(convert, self.folder, chain(first, lacking))
-            for batch in batches(_sound((each for _, each in results), on_damage), lambda stored: len(stored.text)):
-                for id in self.file.add(batch):
-                    self._want(id)
+            made = _sound(map_records(convert, self.folder, chain(first, lacking)), on_damage)
+            for batch in batches(made, lambda each: len(each[1].text)):
+                for (record, _), entry in zip(batch, self.file.add([stored for _, stored in batch]), strict=True):
+                    want(record, entry)
 
     def is_wanted(self, id: int) -> bool:
         """Whether the last `update` came to this text."""
@@ -122,21 +140,21 @@ class Texts:
         for batch in batches((id for id in self.file.ids() if not self.is_wanted(id)), lambda _: 0):
             self.file.remove(batch)
 
-    def _lacking(self, records: Iterable[Record]) -> Iterator[Recipe]:
+    def _lacking(self, records: Iterable[Record], on_found: Callable[[Record, Entry], None]) -> Iterator[Recipe]:
         for recipe in map(self._recipe, records):
-            if id := self.file.id_of(self._key(recipe)):
-                self._want(id)
+            if entry := self.file.entry(self._key(recipe)):
+                on_found(recipe.record, entry)
             else:
                 yield recipe
 
-    def _want(self, id: int) -> None:
-        self._wanted += bytes(max(0, id + 1 - len(self._wanted)))
-        self._wanted[id] = True
-
     def _recipe(self, record: Record) -> Recipe:
         if not record.is_html:
-            return Recipe(record, NO_SELECTORS, b"")
-        return Recipe(record, self._selectors, self._templates[site_of(record.url)])
+            return Recipe(record, NO_SELECTORS, b"", may_hold_secrets=False)
+        return Recipe(record, self._selectors, self._templates[site_of(record.url)], self._had_login)
+
+    @cached_property
+    def _had_login(self) -> bool:
+        return had_login(self.folder)
 
     def _key(self, recipe: Recipe) -> bytes:
         return recipe.key(shown_digest(self.folder, recipe.record))

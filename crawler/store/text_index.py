@@ -12,7 +12,7 @@ import shutil
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Any, Literal, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from crawler.errors import CrawlerError
 from crawler.store import database
@@ -62,6 +62,15 @@ class Stored(NamedTuple):
     problem: str  # why it has no text
     ties: bytes
     text: bytes
+
+
+class Entry(NamedTuple):
+    """What the index knows of a text, short of the text itself."""
+
+    id: int
+    key: bytes
+    problem: str
+    ties: bytes
 
 
 class Passage(NamedTuple):
@@ -181,18 +190,19 @@ class IndexFile:
 
     # Texts
 
-    def id_of(self, key: bytes) -> int | None:
-        return self._value("SELECT id FROM texts WHERE key = ?", key)  # type: ignore[no-any-return]
+    def entry(self, key: bytes) -> Entry | None:
+        rows = self._run("SELECT id, key, problem, ties FROM texts WHERE key = ?", key)
+        return Entry(*rows[0]) if rows else None
 
-    def find(self, key: bytes, column: Literal["text", "ties"]) -> tuple[str, bytes] | None:
-        """A text's problem, and that column."""
-        return next(iter(self._run(f"SELECT problem, {column} FROM texts WHERE key = ?", key)), None)
+    def text(self, key: bytes) -> tuple[str, bytes] | None:
+        """Its problem, and the text."""
+        return next(iter(self._run("SELECT problem, text FROM texts WHERE key = ?", key)), None)
 
-    def add(self, texts: list[Stored]) -> list[int]:
-        """Gives their ids."""
+    def add(self, texts: list[Stored]) -> list[Entry]:
         with self.transaction():
             self._run("INSERT OR IGNORE INTO texts VALUES (NULL, ?, ?, ?, ?, ?)", many=texts)
-            return [self.id_of(each.key) or 0 for each in texts]
+            ids = [self._value("SELECT id FROM texts WHERE key = ?", each.key) for each in texts]
+        return [Entry(id, each.key, each.problem, each.ties) for id, each in zip(ids, texts, strict=True)]
 
     def ids(self, *, unsearched_only: bool = False) -> Iterator[int]:
         condition = "AND id NOT IN (SELECT id FROM searched)" if unsearched_only else ""

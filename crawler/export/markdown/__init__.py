@@ -33,8 +33,8 @@ def _whole(text: Text, markdown: str) -> bytes:
 
 def _export_file(source: Source, path: str, summary: Summary) -> None:
     with write_file(path, source.folder) as file, open_site(source, summary) as site:
-        for number, (id, _) in enumerate(site.catalogue.kept()):
-            text = site.text(id)
+        for number, page in enumerate(site.catalogue.kept()):
+            text = site.text(page)
             markdown = with_note_prefix(text.markdown, f"{hashlib.sha1(text.url.encode()).hexdigest()[:8]}-")
             file.write((b"\n---\n\n" if number else _START) + _whole(text, markdown))
 
@@ -43,10 +43,10 @@ def _export_folder(source: Source, path: str, summary: Summary) -> None:
     with write_tree(path, "markdown", source.folder) as tree, open_site(source, summary) as site:
         index_path, previous, links_from = tree.drafts.path(_INDEX_DRAFT), None, _links(site)
         with open(index_path, "w", encoding="utf-8", newline="\n") as index_file:
-            for id, name in site.catalogue.kept():
-                text = site.text(id)
+            for page in site.catalogue.kept():
+                text, name = site.text(page), page.name
                 markdown = relinked(text.markdown, links_from(posixpath.dirname(name)), quotes_links=text.quotes_links)
-                tree.write(name, id, _whole(text, markdown))
+                tree.write(name, page.id, _whole(text, markdown))
                 entry = llms_txt.Entry(text.url, text.title, text.description)
                 index_file.write(llms_txt.lines_for(entry, name, previous))
                 previous = entry

@@ -1,6 +1,7 @@
 """The pages and documents of a crawl that are worth reading, each once, in reading order."""
 
 import contextlib
+import math
 import re
 from collections.abc import Iterator
 from typing import NamedTuple, NoReturn
@@ -9,14 +10,14 @@ from crawler.errors import DamagedFile
 from crawler.export.source import NothingToExport, Source, Summary
 from crawler.export.tree import free_name
 from crawler.index.converting import has_text
-from crawler.index.texts import Texts, selectors_of
+from crawler.index.texts import Texts, decode, selectors_of
 from crawler.markdown import tag_lists
 from crawler.markdown.kinds import kind_of
-from crawler.markdown.text import Text
-from crawler.read import Unreadable
+from crawler.markdown.text import Text, Ties
 from crawler.store.folder import CrawlFolder, Record
 from crawler.store.scratch import scratch_database
-from crawler.store.scratch.catalogue import DUPLICATE, TAG_LIST, Catalogue
+from crawler.store.scratch.catalogue import DUPLICATE, TAG_LIST, Catalogue, Placed
+from crawler.store.text_index import Entry
 
 # a.html gives a.md. Any other name is kept whole, so that a.htm and a.htm.html do not meet.
 _DROPPED_ENDING = re.compile(r"(?i:(?<!\.htm)(?<!\.html)(?<!\.xhtml))\.html$")
@@ -26,8 +27,10 @@ class Site(NamedTuple):
     catalogue: Catalogue
     texts: Texts
 
-    def text(self, id: int) -> Text:
-        record = self.texts.folder.by_id(id)
+    def text(self, page: Placed) -> Text:
+        if text := self.texts.text_by_key(page.text_key):
+            return text
+        record = self.texts.folder.by_id(page.id)
         assert record is not None
         return self.texts.text(record)
 
@@ -36,17 +39,18 @@ class Site(NamedTuple):
 def open_site(source: Source, summary: Summary) -> Iterator[Site]:
     """Counts the pages in `summary`, and notes what was left out."""
     selectors = selectors_of(source.folder, source.given)
-    with Texts(source.folder, selectors) as texts, scratch_database() as connection:
+    with Texts(source.folder, selectors) as texts, contextlib.ExitStack() as stack:
 
-        def update() -> None:
-            records = (each for each in source.records() if not _page_in_place_of(each, source, texts))
-            texts.update(records, on_damage=_give_up)
+        def update() -> Catalogue:
+            catalogue = Catalogue(stack.enter_context(scratch_database()), tag_lists.is_named_as_one)
+            notes = _fill(catalogue, source, texts)
             if not (source.include or source.exclude) and selectors == selectors_of(source.folder, {}):
                 texts.prune()
+            summary.notes += notes
+            return catalogue
 
-        texts.file.healing(update)
-        catalogue = Catalogue(connection, tag_lists.is_named_as_one)
-        _fill(catalogue, source, texts, summary)
+        catalogue = texts.file.healing(update)
+        _add_aliases(catalogue, source, texts, summary)
         counts = catalogue.settle()
         summary.count = counts.get(None, 0)
         if not summary.count:
@@ -65,25 +69,29 @@ def _give_up(error: DamagedFile) -> NoReturn:
 
 
 def _page_in_place_of(record: Record, source: Source, texts: Texts) -> Record | None:
-    page = texts.page_made_from(record) if has_text(record) else None
+    page = texts.page_made_from(record) if not record.page and has_text(record) else None
     return page if page and source.wants(page.url) else None
 
 
-def _fill(catalogue: Catalogue, source: Source, texts: Texts, summary: Summary) -> None:
-    folder, unmatched, example = source.folder, 0, ""
-    for record in folder.select("file IS NOT NULL"):
-        if has_text(record) and source.wants(record.url) and not _page_in_place_of(record, source, texts):
-            try:
-                catalogue.add(record, _name_of(folder, record), ties := texts.ties(record))
-            except Unreadable as error:
-                summary.notes.append(f"Left out {record.url}: {error}.")
-                continue
-            if ties.lacks_content:
-                unmatched, example = unmatched + 1, example or record.url
+def _fill(catalogue: Catalogue, source: Source, texts: Texts) -> list[str]:
+    """Brings the index up to date on the way. Gives the notes, in the order of the crawl."""
+    left_out: dict[int, str] = {}
+    unmatched, example = 0, (math.inf, "")
+
+    def add(record: Record, entry: Entry) -> None:
+        nonlocal unmatched, example
+        if entry.problem:
+            left_out[record.id] = f"Left out {record.url}: {entry.problem}."
+            return
+        catalogue.add(record, _name_of(source.folder, record), entry.key, ties := decode(entry.ties, Ties))
+        if ties.lacks_content:
+            unmatched, example = unmatched + 1, min(example, (record.id, record.url))
+
+    texts.update((each for each in source.records() if not _page_in_place_of(each, source, texts)), _give_up, add)
+    notes = [left_out[id] for id in sorted(left_out)]
     if unmatched:
-        note = f"Pages with no match for `content`, where the crawler chose: {unmatched:,}, such as {example}"
-        summary.notes.append(note)
-    _add_aliases(catalogue, source, texts, summary)
+        notes.append(f"Pages with no match for `content`, where the crawler chose: {unmatched:,}, such as {example[1]}")
+    return notes
 
 
 def _add_aliases(catalogue: Catalogue, source: Source, texts: Texts, summary: Summary) -> None:

@@ -19,7 +19,7 @@ _SCHEMA = """
     PRAGMA page_size = 16384;
     CREATE TABLE pages (
         id INTEGER PRIMARY KEY, url TEXT, depth INTEGER, said BLOB, served BLOB, demerit INTEGER, next TEXT,
-        name TEXT,
+        name TEXT, text_key BLOB,
         parent INTEGER,  -- 0 for a page that no other leads to
         placed INTEGER,  -- counts up as pages get their parent
         position INTEGER,  -- in reading order
@@ -32,6 +32,8 @@ _SCHEMA = """
     CREATE TABLE tags (key TEXT PRIMARY KEY) WITHOUT ROWID;
     CREATE TABLE digests (digest BLOB PRIMARY KEY, page INTEGER) WITHOUT ROWID;
 """
+_ADD_ADDRESS = "INSERT INTO addresses VALUES (?, ?) ON CONFLICT DO UPDATE SET page = min(page, excluded.page)"
+_IN_ORDER = "SELECT id, name, text_key, demerit FROM pages WHERE {} ORDER BY position"
 _UNPLACED_LINKS = """
     SELECT pages.id, url FROM bulk CROSS JOIN json_each(links) AS link
     CROSS JOIN addresses ON addresses.key = link.value CROSS JOIN pages ON pages.id = page
@@ -50,10 +52,12 @@ DUPLICATE, TAG_LIST = "duplicate", "tag list"
 class Placed(NamedTuple):
     id: int  # of its record
     name: str  # of the file that it gets in a folder
+    text_key: bytes  # in the index
+    demerit: int
 
 
 class Catalogue:
-    """Add every page, then the redirects; `settle`; then read."""
+    """Add every page, in any order, then the redirects; `settle`; then read."""
 
     def __init__(self, connection: sqlite3.Connection, is_named_as_tag_list: Callable[[str], bool]) -> None:
         self._database = connection
@@ -62,15 +66,16 @@ class Catalogue:
         self._run = self._database.execute
         self._count = self._placed = 0
 
-    def add(self, record: Record, name: str, ties: Ties) -> None:
+    def add(self, record: Record, name: str, text_key: bytes, ties: Ties) -> None:
         served = None if record.rendered else record.digest  # in another folder, the same bytes give other links
         depth = _NO_DEPTH if record.depth is None else record.depth
-        row = (record.id, record.url, depth, ties.digest, served, ties.demerit, ties.next, name)
-        self._run("INSERT INTO pages VALUES (?, ?, ?, ?, ?, ?, ?, ?, NULL, NULL, NULL, NULL, NULL)", row)
+        row = (record.id, record.url, depth, ties.digest, served, ties.demerit, ties.next, name, text_key)
+        self._run("INSERT INTO pages VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, NULL, NULL, NULL, NULL, NULL)", row)
         lists = (msgspec.json.encode(urls).decode() for urls in (ties.links, ties.entries))
         self._run("INSERT INTO bulk VALUES (?, ?, ?)", (record.id, *lists))
-        self._run("INSERT OR IGNORE INTO addresses VALUES (?, ?)", (url_key(record.url), record.id))
-        self._database.executemany("INSERT OR IGNORE INTO tags VALUES (?)", zip(ties.tags, strict=True))
+        self._run(_ADD_ADDRESS, (url_key(record.url), record.id))
+        if ties.tags:
+            self._database.executemany("INSERT OR IGNORE INTO tags VALUES (?)", zip(ties.tags, strict=True))
         self._count += 1
 
     def add_redirect(self, url: str, to: Record) -> None:
@@ -86,11 +91,11 @@ class Catalogue:
 
     def kept(self) -> Iterator[Placed]:
         """In reading order."""
-        return map(Placed._make, self._run("SELECT id, name FROM pages WHERE left_out IS NULL ORDER BY position"))
+        return map(Placed._make, self._run(_IN_ORDER.format("left_out IS NULL")))
 
-    def with_duplicates(self) -> Iterator[tuple[int, int]]:
-        """The id and the demerit of each page that is kept or is a duplicate, in reading order."""
-        return self._run("SELECT id, demerit FROM pages WHERE left_out IS NOT ? ORDER BY position", (TAG_LIST,))
+    def with_duplicates(self) -> Iterator[Placed]:
+        """Each page that is kept or is a duplicate, in reading order."""
+        return map(Placed._make, self._run(_IN_ORDER.format("left_out IS NOT ?"), (TAG_LIST,)))
 
     def name_for(self, url: str) -> str | None:
         """Of the file that has the text of this URL, if one has."""
