@@ -112,7 +112,7 @@ class Sign(StrEnum):
     LED_BACK = "a link of its kind only redirected back"
 
 
-class Roles(Struct, frozen=True, array_like=True, gc=False):
+class Roles(Struct, frozen=True, array_like=True, gc=False, cache_hash=True):
     """The ways in which the crawl has met a URL. One reference gives one way, and a URL gathers them."""
 
     entry: bool = False
@@ -346,7 +346,7 @@ class Visit(Struct, frozen=True, array_like=True, gc=False):
     fingerprint: int = 0  # see read/fingerprints.py
 
 
-class Decision(Struct, frozen=True, gc=False):
+class Decision(Struct, frozen=True, gc=False, cache_hash=True):
     """What becomes of a URL, and by which rule."""
 
     state: State

@@ -92,7 +92,7 @@ class _Reader:
                         links[Link(record.url, shown, kind, text, nofollow, status)] = id
         except Unreadable:
             was_read = False
-        unwritten = lookup.targets(folder, record).difference(links.values(), [record.id])
+        unwritten = lookup.targets(folder, record, with_skipped=True).difference(links.values(), [record.id])
         rest = filter(None, map(folder.by_id, sorted(unwritten)))
         kind = kind_outside_markup(record)
         return [*links, *(Link(record.url, each.url, kind, "", False, each.shown_status) for each in rest)], was_read

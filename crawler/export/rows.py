@@ -30,7 +30,7 @@ COLUMNS = Row.__struct_fields__
 
 
 def rows(source: Source) -> Iterator[Row]:
-    for record in source.records():
+    for record in source.all_met():
         yield Row(
             url=record.url,
             state=record.state,

@@ -57,6 +57,10 @@ class Source:
     def records(self) -> Iterator[Record]:
         return (record for record in self.every_record() if self.wants(record.url))
 
+    def all_met(self) -> Iterator[Record]:
+        yield from self.records()
+        yield from (record for record in self.folder.skipped_links() if self.wants(record.url))
+
     def with_assets(self) -> bytearray:
         """A flag for each record's id: whether it is wanted, or is a part of a page that is. `exclude` still wins."""
         flags = bytearray(lookup.last_id(self.folder) + 1)

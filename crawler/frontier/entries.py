@@ -60,5 +60,6 @@ class Entries:
         if not scope.holds_site(location):
             self._notify(f"{entry.url} redirects to {location.partition('?')[0]}, so the crawl goes on there.")
         scope.follow(entry.url, location)
+        self._graph.rules_have_changed()
         if len(self._settings.urls) > 1 or entry.last_status:  # links there may have been skipped already
             self._rows.database.set("scope_moved", True)

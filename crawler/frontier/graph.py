@@ -11,6 +11,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from crawler.frontier.schedule import Schedule, Then
+from crawler.frontier.sieve import Sieve
 from crawler.model import (
     ENTRY,
     FETCHED,
@@ -20,7 +21,9 @@ from crawler.model import (
     Call,
     Decision,
     Depth,
+    Followup,
     Links,
+    PageFacts,
     Reason,
     Roles,
     State,
@@ -31,11 +34,13 @@ from crawler.policy.admission import Admission, is_revivable
 from crawler.policy.robots import Robots
 from crawler.policy.tokens import lacks_token
 from crawler.read import referrers
+from crawler.store import skipped_links
+from crawler.store.bits import from_bits
 from crawler.store.rows import Row, Rows
+from crawler.store.skipped_links import SkippedLinks
 from crawler.urls import is_plain_get, request_key, site_of, url_key
 
 _CACHED = 30_000
-_WORTH_A_BATCH = 5  # URLs; fewer are as quickly looked up one by one
 _REFUSED = (State.SKIPPED, State.ABSENT)
 
 
@@ -53,8 +58,7 @@ class Graph:
         schedule: Schedule,
         known_robots: Callable[[str], Robots | None],
     ) -> None:
-        """`known_robots` gives a URL's rules if they are at hand, so that what they forbid need not wait its turn."""
-        self._known_robots = known_robots
+        self._sieve = Sieve(admission, known_robots)
         self._rows = rows
         self._admission = admission
         self._schedule = schedule
@@ -69,32 +73,45 @@ class Graph:
 
     def add_links(self, source: Target, visit: Visit, in_doubt: bool = False) -> None:
         """All that the visit leads to. In the `links` table, an id is negative where the step is no click."""
+        facts = visit.facts or PageFacts()
+        skipped = SkippedLinks([], in_doubt, facts.withheld)
+        if by_header := referrers.of_headers(visit.response.headers):
+            skipped.withheld = {referrers.WHOLE_PAGE: by_header} | facts.withheld
+        targets = self._meet(source, facts.links, skipped)
+        if visit.harvest:
+            asked = [(each.url, self._add_asked(each, source, in_doubt)) for each in visit.harvest.requests]
+            self._withhold(asked, skipped.withheld)
+            targets += dict.fromkeys(id for _, id in asked)
+        if targets or source.copy:
+            self._rows.set_links(source.id, targets)
+        if skipped.groups or source.copy:
+            skipped_links.save(self._rows.database, source.id, skipped)
+
+    def _meet(self, source: Target, links: Links, skipped: SkippedLinks) -> list[int]:
+        """Gives the steps to those that have rows, and adds the rest to `skipped`."""
         targets: list[int] = []
-        by_markup = visit.facts.withheld if visit.facts else {}
-        withheld = by_markup.get(referrers.WHOLE_PAGE, referrers.of_headers(visit.response.headers))
-        for way, urls in _marked_first(visit.facts.links if visit.facts else []):
-            ids = self._add_all(urls, way, source, in_doubt)
-            if withheld or by_markup:
-                self._withhold(ids, [by_markup.get(url, withheld) for url in urls])
+        for way, urls in _marked_first(links):
+            like = Target(0, "", _depth_from(source, way), way, 0, skipped.in_doubt, referrer=source.url)
+            urls = self._add_the_new(urls, like, source.id, skipped)
+            ids = self._add_all(urls, like, source.id)
+            self._withhold(zip(urls, ids, strict=True), skipped.withheld)
             if way.embedded:
                 targets += [-id for id in ids]
             elif not (way.listed or way.sitemap):
                 targets += ids
             if way.fetched and source.copy:
                 self._renew(ids)
-        if visit.harvest:
-            requests = visit.harvest.requests
-            asked = [self._add_all([r.url], r.roles, source, in_doubt, r.call)[0] for r in requests]
-            if withheld or by_markup:
-                self._withhold(asked, [by_markup.get(r.url, withheld) for r in requests])
-            targets += dict.fromkeys(asked)
-        if targets or source.copy:
-            self._rows.set_links(source.id, targets)
+        return targets
 
-    def _withhold(self, ids: list[int], withheld: list[int]) -> None:
-        """What Referrer Policy keeps from the request for each row."""
-        for kind in set(withheld) - {0}:
-            self.withhold([id for id, each in zip(ids, withheld, strict=True) if each == kind], kind)
+    def _withhold(self, met: Iterable[tuple[str, int]], withheld: dict[str, int]) -> None:
+        """What Referrer Policy keeps from the request for each (URL, id)."""
+        if not withheld:
+            return
+        by_kind, otherwise = defaultdict(list), withheld.get(referrers.WHOLE_PAGE, 0)
+        for url, id in met:
+            by_kind[withheld.get(url, otherwise)].append(id)
+        for kind in by_kind.keys() - {0}:
+            self.withhold(by_kind[kind], kind)
 
     def withhold(self, ids: list[int], withheld: int) -> None:
         self._rows.withhold(ids, withheld)
@@ -108,45 +125,53 @@ class Graph:
                 self.requeue(row.id)
         self._renewed.update(ids)
 
-    def _add_all(
-        self, urls: list[str], way: Roles, source: Target, in_doubt: bool, call: Call | None = None
-    ) -> list[int]:
-        is_only_a_url = call is None or (is_plain_get(call) and not call.repeat)
-        recent = self._recent if is_only_a_url else {}
+    def _add_the_new(self, urls: list[str], like: Target, referrer: int, skipped: SkippedLinks) -> list[str]:
+        """Make a row for each of `urls` that lacks one, unless it is for `skipped`. Gives those that have rows."""
+        recent = self._recent
         if len(recent) > _CACHED:
             recent.clear()
-        depth, is_link, ids = _depth_from(source, way), way == LINK, []
-        if call is None and len(strangers := [url for url in urls if url not in recent]) >= _WORTH_A_BATCH:
-            self._add_the_new(strangers, Target(0, "", depth, way, 0, in_doubt, referrer=source.url), source.id)
+        if not (strangers := [url for url in urls if url not in recent]):
+            return urls
+        refusals, staying = self._sieve.part(strangers, like)
+        if staying:
+            skipped.groups += staying
+            urls = [url for url in urls if url in recent or url in refusals]
+        by_key = {url_key(url): url for url in reversed(refusals)}
+        alike: dict[tuple[str, Decision | None], dict[str, str]] = defaultdict(dict)
+        for key in self._rows.lacking(list(reversed(by_key))):
+            url = by_key[key]
+            alike[site_of(url), refusals[url]][key] = url
+        for (site, refusal), new in alike.items():
+            for id, url in zip(self._insert(new, site, like, referrer, refusal), new.values(), strict=True):
+                recent[url] = Known(id, like.depth, like.roles)
+        return urls
+
+    def _add_all(self, urls: list[str], like: Target, referrer: int) -> list[int]:
+        recent, depth, way, ids = self._recent, like.depth, like.roles, []
+        is_link = way == LINK
         for url in urls:
             known = recent.get(url)
             if known is None or known.depth > depth or not (known.roles.link if is_link else known.roles.holds(way)):
-                target = Target(0, url, depth, way, 0, in_doubt, call, referrer=source.url)
-                known = recent[url] = self.add(target, source.id)
+                known = recent[url] = self.add(replace(like, url=url), referrer)
             ids.append(known.id)
         return ids
 
-    def _add_the_new(self, urls: list[str], like: Target, referrer: int) -> None:
-        """Those of `urls` that have no row yet. The cache then knows them."""
-        admission = self._admission
-        by_key: dict[str, str] = {}
-        for url in urls:
-            by_key.setdefault(url_key(url), url)
-        alike: dict[tuple[str, Decision | None], dict[str, Target]] = defaultdict(dict)
-        for key in self._rows.lacking(by_key):
-            target = replace(like, url=by_key[key])
-            refusal = admission.refusal(target) or admission.refusal_by_robots(target, self._known_robots(target.url))
-            alike[site_of(target.url), refusal][key] = target
-        for (site, refusal), targets in alike.items():
-            for id, target in zip(self._insert(targets, site, referrer, refusal), targets.values(), strict=True):
-                self._recent[target.url] = Known(id, like.depth, like.roles)
+    def _add_asked(self, request: Followup, source: Target, in_doubt: bool) -> int:
+        url, call, way = request.url, request.call, request.roles
+        target = Target(0, url, _depth_from(source, way), way, 0, in_doubt, call, referrer=source.url)
+        if not is_plain_get(call) or call.repeat:  # the cache goes by URLs alone
+            return self.add(target, source.id).id
+        if len(self._recent) > _CACHED:
+            self._recent.clear()
+        return self._add_all([url], target, source.id)[0]
 
-    def _insert(self, targets: dict[str, Target], site: str, referrer: int | None, refusal: Decision | None) -> range:
-        """`targets`, by key, differ only in their URLs."""
-        urls = {key: target.url for key, target in targets.items()}
-        ids = self._rows.add(urls, site, next(iter(targets.values())), referrer, refusal)
-        for id, target in zip(ids, targets.values(), strict=True) if refusal is None else ():
-            self._schedule.offer(replace(target, id=id), site)
+    def _insert(
+        self, urls: dict[str, str], site: str, like: Target, referrer: int | None, refusal: Decision | None
+    ) -> range:
+        """`urls` are by key."""
+        ids = self._rows.add(urls, site, like, referrer, refusal)
+        for id, url in zip(ids, urls.values(), strict=True) if refusal is None else ():
+            self._schedule.offer(replace(like, id=id, url=url), site)
         return ids
 
     def add(self, target: Target, referrer: int | None) -> Known:
@@ -161,7 +186,7 @@ class Graph:
             if refusal is None:
                 self._offer(row.id)
             return Known(row.id, target.depth, target.roles)
-        (id,) = self._insert({key: target}, site_of(target.url), referrer, refusal)
+        (id,) = self._insert({key: target.url}, site_of(target.url), target, referrer, refusal)
         return Known(id, target.depth, target.roles)
 
     def unknown(self, urls: Iterable[str], depth: Depth) -> Iterator[str]:
@@ -258,6 +283,24 @@ class Graph:
             elif row.state in _REFUSED and row.rule and (settings_changed or is_revivable(row.rule)):
                 self._judge_again(row)
         self._find_tokens_again(need_tokens)
+        yield from self._review_skipped_links()
+
+    def _review_skipped_links(self) -> Iterator[None]:
+        rows = self._rows
+        self.rules_have_changed()
+        for page, _, before in skipped_links.of_all_pages(rows.database):
+            yield
+            if before != skipped_links.of_page(rows.database, page):  # it has just been fetched again
+                continue
+            links, skipped = [(from_bits(each.roles), each.urls) for each in before.groups], replace(before, groups=[])
+            if steps := self._meet(rows.target(page)[0], links, skipped):
+                rows.add_links(page, steps)
+            if skipped != before:
+                skipped_links.save(rows.database, page, skipped)
+
+    def rules_have_changed(self) -> None:
+        """The scope has, or a robots.txt. What was refused before is for `review`."""
+        self._sieve.forget()
 
     def _find_tokens_again(self, ids: set[int]) -> None:
         """These actions were stored without their tokens, so the pages that hold them must be read once more."""

@@ -41,12 +41,22 @@ _KIN = 3  # narrow patterns that are shown as one wide one
 _MOST_WORDS = 4  # of a command such as "mark all as read"; a longer name is a title
 
 _ENDS_NEAR_ID = re.compile(rf"/(?:{ID})(?:(?:/[^/]*+){{0,3}}?/[^/.]*+(?:\.(?:{_SCRIPT.pattern}))?)?$", re.I)
-_may_log_out = re.compile(r"out|off|melden|loggen|connexion|sesion|loguj").search  # re.I would take ten times as long
+_IN_LOGOUTS = ("out", "off", "melden", "loggen", "connexion", "sesion", "loguj")
 
 
 def has_argument(url: str) -> bool:
     """Whether the URL names anything that it could act on. This is the quick test that most URLs fail."""
     return "?" in url or (url[-5:] != ".html" and _ENDS_NEAR_ID.search(url) is not None)
+
+
+def may_be_marked(links: list[Mapping[str, str | None]]) -> bool:
+    """A quick test of the attributes of all of a page's links, for a method or a confirmation."""
+    names: set[str] = set().union(*links)
+    if any(
+        "confirm" in name or _METHOD_ATTRIBUTE.fullmatch(name) or _SCRIPTED_METHOD.fullmatch(name) for name in names
+    ):
+        return True
+    return "onclick" in names and any(_CONFIRMS.search(each.get("onclick") or "") for each in links)
 
 
 class _Address(NamedTuple):
@@ -120,7 +130,8 @@ class Actions:
 
     def of_loaded(self, url: str) -> Sign | None:
         """For what a browser asks for by itself, which is safe unless it would end our session."""
-        return Sign.LOGOUT if _may_log_out(url.lower()) and self._logs_out(_take_apart(url)) else None
+        may_log_out = any(map(url[url.find("/", 8) :].lower().__contains__, _IN_LOGOUTS))
+        return Sign.LOGOUT if may_log_out and self._logs_out(_take_apart(url)) else None
 
     def of_url(self, url: str, *, clicked: bool = True) -> Sign | None:
         """For a link; one that is not `clicked` is where a link redirected to."""

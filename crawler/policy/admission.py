@@ -6,7 +6,7 @@ what a second link to a URL can change, and which flag the commands advise.
 
 from collections.abc import Callable
 from enum import Enum, auto
-from functools import cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 from crawler import limits
@@ -185,6 +185,11 @@ def is_revivable(reason: str) -> bool:
     return reason not in RULE_FOR or RULE_FOR[reason].when is When.MET
 
 
+@lru_cache(maxsize=1024)
+def _refusal(roles: Roles, rule: Reason, detail: str) -> Decision:
+    return unless_guessed(roles, Decision(State.SKIPPED, rule, detail))
+
+
 class Admission:
     def __init__(self, settings: Settings, scope: Scope, *, signed_in: bool, budget: PageBudget | None = None) -> None:
         self.settings = settings
@@ -202,8 +207,7 @@ class Admission:
         """By the rules that need nothing but the URL and how it was met."""
         for rule in self._rules_for(target.roles, self.scope.place_of(target.url)):
             if objection := rule.objects(self, target):
-                detail = "" if objection is True else str(objection)
-                return unless_guessed(target.roles, Decision(State.SKIPPED, rule.reason, detail))
+                return _refusal(target.roles, rule.reason, "" if objection is True else str(objection))
         return None
 
     def refusal_by_robots(self, target: Target, robots: Robots | Decision | None) -> Decision | None:
@@ -211,7 +215,7 @@ class Admission:
         if isinstance(robots, Decision):
             return unless_guessed(target.roles, robots)
         if robots and not robots.allows(target.url):
-            return unless_guessed(target.roles, Decision(State.SKIPPED, Reason.ROBOTS))
+            return _refusal(target.roles, Reason.ROBOTS, "")
         return None
 
     def may_be_asked_twice(self, target: Target) -> bool:

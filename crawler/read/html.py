@@ -17,6 +17,7 @@ from crawler.read import OverLimit, css, fields, menus, scripts
 from crawler.read.decoding import decode_html
 from crawler.read.nesting import check_nesting
 from crawler.read.scripts import Mention
+from crawler.read.words_in_markup import count, holds
 from crawler.urls import resolve, resolve_all
 
 # Most titles are ASCII with no entity, after tags that can hide nothing. Those need no parser.
@@ -103,8 +104,7 @@ _ELEMENTS = {"area", "link", "object", "style", "meta", "base", "title", "templa
 # Each selector costs time on every node that it is tried on, so the commonest tags are turned away first.
 _COMMON = "span,a,div,code,li,td,p,dd,dt,tr,ul,section,em,h3,h2,dl,wbr,br,b,strong,i,pre,th"
 _NOTABLE = f':not({_COMMON}):is({",".join(sorted(_ELEMENTS))}), [style*="("], [background]'
-# Those for lazy backgrounds are tried only if the page's text has their names.
-_LAZY_NAMES = re.compile(rf"(?:{'|'.join(_LAZY_BACKGROUNDS)})(?![\w-])".encode()).findall
+_LAZY_FAMILIES = (b"data-src", b"data-bg", b"data-background")
 _ASSET_RELS = re.compile(r"stylesheet|icon|preload|manifest|startup-image")
 _CODE_ENDINGS = (".js", ".mjs", ".css", ".json")
 _NO_DOCUMENT_RELS = re.compile(r"preconnect|dns-prefetch|pingback|webmention")
@@ -137,7 +137,7 @@ class Document:
 
     def __init__(self, url: str, text: str, encoding: str = "utf-8", utf8: bytes = b"") -> None:
         """`utf8` is the same text, if it is at hand: the parser would encode it again."""
-        check_nesting(text)
+        check_nesting(text, count(utf8, b"<") if utf8 else text.count("<"))
         self.url = url
         self.text = text
         self.encoding = encoding
@@ -147,7 +147,7 @@ class Document:
         self.elements: dict[str, list[LexborNode]] = defaultdict(list)
         self._named_metas: list[tuple[str, str]] | None = None
         self._in_templates: set[int] = set()
-        notable = _NOTABLE + "".join([f", [{name.decode()}]" for name in set(_LAZY_NAMES(self.tree.raw_html))])
+        notable = _NOTABLE + _lazy_selectors(self.tree.raw_html)
         if self.tree.root is not None:
             self._index(_engines.selector.find(notable, self.tree.root))
         for template in self.elements["template"]:  # grows as inner templates are found
@@ -235,6 +235,13 @@ class Document:
             hrefs[reference.way] += reference.hrefs()
         base = self.base
         return {way: resolve_all(base, found, self.encoding) for way, found in hrefs.items() if found}
+
+
+def _lazy_selectors(markup: bytes) -> str:
+    """Those for lazy backgrounds are tried only if the page's text has their names."""
+    families = tuple([start.decode() for start in _LAZY_FAMILIES if holds(markup, start)])
+    names = [name for name in _LAZY_BACKGROUNDS if name.startswith(families)] if families else ()
+    return "".join([f", [{name}]" for name in names if holds(markup, name.encode())])
 
 
 def title_of(head: bytes, content_type: str) -> str:

@@ -7,17 +7,17 @@ from collections.abc import Iterable, Iterator, Mapping
 from selectolax.lexbor import LexborNode
 
 from crawler.model import LINK, TITLED, Links, Roles, Sign, marked
-from crawler.policy.actions import Actions, Anchor, binds, has_argument, toolbar_commands
+from crawler.policy.actions import Actions, Anchor, binds, has_argument, may_be_marked, toolbar_commands
 from crawler.policy.commands import is_title_with, under_an_id, words_under_ids
 from crawler.policy.tokens import HIDDEN, Secrets, has_token, is_token_name, less_ids, tokens_in
 from crawler.read.html import Document
 from crawler.read.menus import options_that_lead
 from crawler.read.routes import Routes
+from crawler.read.words_in_markup import holds
 from crawler.urls import origin_of, resolve_all, resolver
 
-# A pattern that is one word is searched faster than by `in`, and far faster than one that has three.
-_MARKS_IN_MARKUP = [re.compile(mark).search for mark in (b"onfirm", b"-method=", b"hx-")]
-_FEW = 10  # links, which are quicker to look at than the markup is to search
+_MARKS_IN_MARKUP = (b"onfirm", b"-method=", b"hx-")
+_OTHERWISE_WRITTEN = (b"ONFIRM", b"-METHOD", b"-Method", b"-method ", b"HX-")
 _SHORTEST_TOKEN = 8
 _HAS_WORD_UNDER_NUMBER = re.compile(r"/\d++/[a-z]++/?$", re.M).search
 _HREFS = re.compile(rb"""href=["']([^"'<>\s]++)""").findall
@@ -39,8 +39,9 @@ def sort_links(urls: list[str], way: Roles, actions: Actions, page: Document | N
 
 def _titled(urls: list[str], actions: Actions, page: Document) -> dict[str, tuple[Roles, str]]:
     """/news/123/ban, on a link that says "Council lifts its ban"."""
-    text = "\n".join(urls)
-    verbs = {url for url in urls if actions.of_url(url) is Sign.PATH} if _HAS_WORD_UNDER_NUMBER(text) else set()
+    if not _HAS_WORD_UNDER_NUMBER("\n".join(urls)):
+        return {}
+    verbs = {url for url in filter(_HAS_WORD_UNDER_NUMBER, urls) if actions.of_url(url) is Sign.PATH}
     anchors = anchors_to(page, verbs) if verbs else ()
     return {url: (TITLED, url) for url, node in anchors if is_title_with(url, label_of_anchor(node))}
 
@@ -54,7 +55,7 @@ def marked_as_kept(urls: list[str], actions: Actions, page: Document | None) -> 
 
 def marked_links(urls: list[str], actions: Actions, page: Document | None) -> dict[str, Roles]:
     """Without a login, a static page with no query is beyond suspicion. On many sites that is nearly every link."""
-    suspects = urls if actions.signed_in else [url for url in urls if url[-5:] != ".html" or "?" in url]
+    suspects = urls if actions.signed_in else [url for url in urls if "?" in url or not url.endswith(".html")]
     if not suspects:
         return {}
     signs = _marks(page, suspects, actions) if page else {}
@@ -76,8 +77,7 @@ def _under_ids(page: Document, urls: list[str]) -> set[str]:
 
 
 def _marks(page: Document, suspects: list[str], actions: Actions) -> dict[str, Sign]:
-    markup = page.tree.raw_html  # bytes are searched several times as fast as text that is not ASCII
-    by_attributes = actions.signed_in or len(suspects) < _FEW or any(find(markup) for find in _MARKS_IN_MARKUP)
+    by_attributes = actions.signed_in or _has_marked_anchor(page)
     wanted = set(suspects if by_attributes else filter(has_argument, suspects)) - {page.url}
     found: dict[str, Sign] = {}
     plain: set[str] = set()
@@ -89,6 +89,14 @@ def _marks(page: Document, suspects: list[str], actions: Actions) -> dict[str, S
         elif url not in found or not binds(found[url], url):
             found[url] = sign
     return {url: sign for url, sign in found.items() if url not in plain or binds(sign, url)}
+
+
+def _has_marked_anchor(page: Document) -> bool:
+    """Whether any link's attributes give a sign. The words for that are far more often in the page's scripts."""
+    if not holds(page.tree.raw_html, *_MARKS_IN_MARKUP, *_OTHERWISE_WRITTEN):
+        return False
+    nodes = (*page.anchors, *page.elements.get("area", ()))
+    return may_be_marked([node.attributes for node in nodes])
 
 
 def anchors_to(page: Document, urls: set[str], *, is_any: bool = True) -> Iterator[tuple[str, LexborNode]]:

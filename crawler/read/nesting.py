@@ -27,9 +27,8 @@ _SAMPLE, _SAMPLE_EVERY = 1000, 10_000
 _FINE_SAMPLE_EVERY = 997  # characters; a prime, so that it falls on every part of a page's rows
 
 
-def check_nesting(text: str) -> None:
+def check_nesting(text: str, tag_count: int) -> None:
     """In each check, a test is dearer and more exact than the one before, and few pages get past the first."""
-    tag_count = text.count("<")
     if tag_count > limits.HTML_TAGS:
         raise OverLimit(f"the page has more than {limits.HTML_TAGS:,} tags")
     if tag_count**2 > limits.HTML_REOPENINGS:

@@ -10,7 +10,8 @@ from selectolax.lexbor import LexborNode
 
 from crawler.model import Withheld
 from crawler.read.html import Document, references_of
-from crawler.urls import resolve_all
+from crawler.read.words_in_markup import holds
+from crawler.urls import resolver
 
 WHOLE_PAGE = ""  # stands for every URL that has no policy of its own
 
@@ -26,9 +27,8 @@ _POLICIES = {
     "unsafe-url": _NOTHING,
 }
 _IN_META = _POLICIES | {"never": _ALL, "none": _ALL, "default": _NOTHING, "always": _NOTHING}
-_HOLDERS = ":is(a, area, img, iframe, link, script)[referrerpolicy], :is(a, area)[rel~=noreferrer i]"
-# Patterns that are one word, and begin with a rare letter, are searched many times as fast as a page is parsed.
-_WORDS = [re.compile(word).search for word in (b"ferrer", b"FERRER")]
+_HOLDERS = "[referrerpolicy], [rel~=noreferrer i]"
+_WITH_POLICY = frozenset({"a", "area", "img", "iframe", "link", "script"})
 _META = re.compile(rb"""name\s*+=\s*+["']?referrer""", re.I).search
 
 
@@ -37,7 +37,7 @@ def may_have_meta(markup: bytes) -> bool:
 
 
 def _has_the_word(markup: bytes) -> bool:
-    return any(search(markup) for search in _WORDS)
+    return holds(markup, b"ferrer", b"FERRER")
 
 
 def of_headers(headers: Mapping[str, str]) -> int:
@@ -51,9 +51,10 @@ def of_page(page: Document) -> dict[str, int]:
     if not _has_the_word(page.tree.raw_html):
         return {}
     found: dict[str, int] = {}
+    resolve = resolver(page.base, page.encoding)
     for node in page.tree.css(_HOLDERS):
-        if (withheld := _of_element(node)) is not None:
-            for url in resolve_all(page.base, _hrefs(node), page.encoding):
+        if node.tag in _WITH_POLICY and (withheld := _of_element(node)) is not None:
+            for url in filter(None, map(resolve, _hrefs(node))):
                 found[url] = found.get(url, 0) | int(withheld)
     if (withheld := _last_known(page.meta("referrer"), _IN_META)) is not None:
         found[WHOLE_PAGE] = int(withheld)

@@ -149,7 +149,7 @@ def remembered(output: str | None, *, required: bool) -> tuple[Given, dict[str, 
 
 def came_to_nothing(output: str | Path) -> bool:
     with CrawlFolder(output, untouched=True) as folder:
-        status = folder.status(running=False)
+        status = folder.status(running=True)  # which reads the least
     return bool(status.stopped_because) and not status.files and not status.counts[State.QUEUED]
 
 

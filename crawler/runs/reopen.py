@@ -10,7 +10,7 @@ from crawler.model import ALSO, Cause, State, Target
 from crawler.policy.admission import SELECTING_SETTINGS
 from crawler.policy.logins import looks_like_login
 from crawler.runs.plan import Plan
-from crawler.store import requeue
+from crawler.store import requeue, skipped_links
 from crawler.store.folder import CrawlFolder
 from crawler.store.provisional import Provisional
 from crawler.store.recovery import Recovery
@@ -117,6 +117,7 @@ class Reopening:
             "finished": False,
             "stop": None,
             "items_doubted": False,
+            skipped_links.COUNTED: None,
         }.items():
             meta.set(name, value)
         meta.commit()

@@ -10,6 +10,8 @@ from msgspec.structs import astuple
 from crawler.model import Decision, Reason, State
 from crawler.policy.shapes import Tie, turn_of
 from crawler.policy.views import Group, Link, Stage
+from crawler.store import skipped_links
+from crawler.store.bits import from_bits
 from crawler.store.moves import Move, move
 from crawler.store.rows import Rows
 from crawler.urls import url_key
@@ -103,7 +105,9 @@ class Evidence:
         query = f"""SELECT coalesce(digest, url) FROM urls LEFT JOIN copies USING (id)
                     WHERE id IN ({_LEADS} AND value < 0)
                         AND ({_IS_MEDIA} OR state = 'skipped' AND NOT instr(url, '?'))"""
-        return [picture for (picture,) in self._execute(query, (page,))]
+        groups = (each for each in skipped_links.of_page(self._database, page).groups if from_bits(each.roles).embedded)
+        skipped = [url for group in groups for url in group.urls if "?" not in url]
+        return [*(picture for (picture,) in self._execute(query, (page,))), *skipped]
 
     def answers_at(self, address: str, count: int) -> list[tuple[int, bytes]]:
         """The size and digest of some of the pictures that it has given under a query."""

@@ -6,6 +6,7 @@ import sqlite3
 from collections import Counter
 from collections.abc import Iterator
 from functools import cached_property
+from itertools import chain
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
@@ -16,7 +17,7 @@ from crawler.errors import DamagedFile, FolderError
 from crawler.model import HTML_TYPES, PAGE_LIMITS, RENDERED_TYPE, Call, Reason, Roles, Sign, State, Stop
 from crawler.policy.tokens import without_tokens
 from crawler.policy.verdict import Evidence, Lack, Standing, Verdict, judge
-from crawler.store import lock, past, previous, sites
+from crawler.store import lock, past, previous, sites, skipped_links
 from crawler.store.bits import from_bits
 from crawler.store.database import Database, translating_errors
 from crawler.store.files import PAGES, RENDERED, Files
@@ -135,6 +136,10 @@ class Record(msgspec.Struct, gc=False):
         return f"could not get {self.url}: {self.cause or 'redirect loop'}"
 
 
+def _skipped_record(fields: tuple[Any, ...]) -> Record:
+    return Record(*fields, *_UNANSWERED)
+
+
 def _address_and_digest(record: Record) -> tuple[str, bytes | None]:
     return record.url.partition("?")[0], record.digest
 
@@ -164,6 +169,7 @@ class Status(msgspec.Struct):
     sites: list[SiteStatus] = []  # one for each entry URL's site; none inside a loop over a crawl
 
 
+_UNANSWERED: tuple[Any, ...] = (None,) * 18  # the fields of a Record from `status` on
 _RECORD = """
     SELECT urls.id, url, state, rule, reason, detail, roles, iif(typeof(depth) = 'integer', depth, NULL), referrer,
            urls.status, location, elapsed, fetched_at, change, call, file, copies.status, headers, content_type,
@@ -188,6 +194,7 @@ class CrawlFolder:
         self.database = database or Database(self.path, read_only=True, untouched=untouched)
         self._files = Files(self.path)
         self._untouched = untouched
+        self._unpacked = skipped_links.Unpacked(self.database)
         self.as_of = None if as_of is None or as_of == self.refresh else as_of
         if self.as_of is not None:
             past.look_back(self.database, self.as_of)
@@ -203,6 +210,7 @@ class CrawlFolder:
                 raise error
 
     def close(self) -> None:
+        self._unpacked.close()
         self.database.close()
 
     @cached_property
@@ -232,18 +240,28 @@ class CrawlFolder:
         return (Record(*row) for row in rows)
 
     def records(self) -> Iterator[Record]:
-        """Every URL met, in the order of meeting."""
+        """Every URL that has a row, in the order of meeting."""
         return self.select()
+
+    def skipped_links(self, condition: str = "1", *parameters: Any) -> Iterator[Record]:
+        """The other URLs met: those that stayed with their pages. The first call reads the links of every page."""
+        return map(_skipped_record, self._unpacked.select(condition, *parameters))
+
+    def all_met(self) -> Iterator[Record]:
+        yield from self.records()
+        yield from self.skipped_links()
 
     def in_state(self, state: State) -> Iterator[Record]:
         """For any state but queued and saved."""
         return self.select(f"{UNSAVED} AND state = ?", state, order="rule")
 
     def by_id(self, id: int) -> Record | None:
+        if id >= skipped_links.FIRST_ID:
+            return next(self.skipped_links("rowid = ?", id - skipped_links.FIRST_ID), None)
         return next(self.select("urls.id = ?", id), None)
 
     def by_key(self, key: str) -> Record | None:
-        return next(self.select("key = ?", key), None)
+        return next(self.select("key = ?", key), None) or next(self.skipped_links("key = ?", key), None)
 
     def find(self, url: str) -> Record | None:
         """For a URL as `crawler.urls` gives them."""
@@ -389,10 +407,24 @@ class CrawlFolder:
         """The latest run has not ended well, so the items are still those from before it."""
         return self.database.get("items_shown") is not None
 
-    def tally(self) -> list[Tally]:
-        """Largest first."""
-        query = "SELECT state, rule, reason, count FROM tally WHERE count > 0 AND state != 'absent' ORDER BY count DESC"
-        return list(map(Tally._make, self.database.execute(query)))
+    def tally(self, *, running: bool = False) -> list[Tally]:
+        """Largest first. The links that stay with their pages are not counted while a crawl is `running`."""
+        query = "SELECT state, rule, reason, count FROM tally WHERE count > 0 AND state != 'absent'"
+        counts = Counter(
+            {(state, rule, reason): number for state, rule, reason, number in self.database.execute(query)}
+        )
+        for rule, _, number in () if running else self._skipped_counts():
+            counts[State.SKIPPED.value, rule, rule] += number
+        return [Tally(*kind, number) for kind, number in counts.most_common()]
+
+    def _skipped_counts(self) -> list[tuple[str, str, int]]:
+        counted = self.database.get(skipped_links.COUNTED)
+        return self._unpacked.counts() if counted is None else counted
+
+    def count_skipped_links(self) -> None:
+        """For the end of a run, so that `status` need not."""
+        self.database.set(skipped_links.COUNTED, self._unpacked.counts())
+        self._unpacked.close()
 
     @property
     def stop(self) -> Stop | None:
@@ -405,7 +437,7 @@ class CrawlFolder:
     def status(self, *, running: bool | None = None) -> Status:
         counts = {state.value: 0 for state in State if state != State.ABSENT}
         reasons: dict[str, dict[str, int]] = {}
-        for state, _, reason, number in self.tally():
+        for state, _, reason, number in self.tally(running=self._is_running(running)):
             counts[state] += number
             if reason:
                 reasons.setdefault(state, Counter())[reason] += number
@@ -416,6 +448,9 @@ class CrawlFolder:
         by_site = [] if running else self._by_site(pages, verdict)
         return Status(state, urls, counts, reasons, pages, files, size, shells, because, verdict.reasons, by_site)
 
+    def _is_running(self, running: bool | None) -> bool:
+        return self.as_of is None and lock.is_running(self.path) if running is None else running
+
     def _by_site(self, pages: int, verdict: Verdict) -> list[SiteStatus]:
         names = sites.names_of(self.settings["urls"])
         if len(names) == 1:
@@ -424,11 +459,12 @@ class CrawlFolder:
         return [sites.site_status(name, *each) for name, each in found.items()]
 
     def verdict(self, *, running: bool | None = None) -> Verdict:
-        rows = Rows(self.database)
+        rows, is_running = Rows(self.database), self._is_running(running)
+        tally = self.tally(running=is_running)
         _, pages, shells, _ = self._totals(running=running)
         return judge(
             Evidence(
-                self.as_of is None and lock.is_running(self.path) if running is None else running,
+                is_running,
                 bool(self.database.get("finished")),
                 self.stop,
                 [] if running else list(filter(None, map(self._lack_at, self.entries()))),
@@ -439,8 +475,8 @@ class CrawlFolder:
                 pages,
                 shells,
                 bool(shells and not running) and (self._is_entry_a_shell() or self._has_site_of_shells()),
-                rows.count(State.SKIPPED, Reason.OFF_SITE_ASSET),
-                {rule: number for state, rule, _, number in self.tally() if state == State.SAVED},
+                sum(each.number for each in tally if each.rule == Reason.OFF_SITE_ASSET),
+                {rule: number for state, rule, _, number in tally if state == State.SAVED},
             )
         )
 
@@ -493,14 +529,16 @@ class CrawlFolder:
     def asset_hosts(self) -> Counter[str]:
         """How many assets were left on each other host."""
         query = f"SELECT site, count(*) FROM urls WHERE {UNSAVED} AND state = 'skipped' AND rule = ? GROUP BY site"
-        return Counter(dict(self.database.execute(query, (Reason.OFF_SITE_ASSET,))))
+        with_rows = Counter(dict(self.database.execute(query, (Reason.OFF_SITE_ASSET,))))
+        return with_rows + Counter({site: number for _, site, number in self._skipped_counts() if site})
 
     def unmatched(self, patterns: list[str]) -> list[str]:
         """The patterns that no URL met holds."""
         from crawler.urls import matches
 
+        groups = (group for _, _, links in skipped_links.of_all_pages(self.database) for group in links.groups)
         with contextlib.closing(self.database.execute("SELECT url FROM urls")) as rows:
-            for (url,) in rows:
+            for url in chain((url for (url,) in rows), (url for group in groups for url in group.urls)):
                 if not (patterns := [pattern for pattern in patterns if not matches(pattern, url)]):
                     break
         return patterns

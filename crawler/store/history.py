@@ -129,4 +129,5 @@ def drop_copy(database: Database, id: int) -> tuple[str, bool]:
     found = database.execute("DELETE FROM copies WHERE id = ? RETURNING file, page AND NOT frame", (id,)).fetchall()
     database.execute("DELETE FROM items WHERE page = ?", (id,))
     database.execute("DELETE FROM links WHERE source = ?", (id,))
+    database.execute("DELETE FROM skipped_links WHERE page = ?", (id,))
     return (found[0][0], bool(found[0][1])) if found else ("", False)

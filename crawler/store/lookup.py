@@ -1,11 +1,13 @@
 """The queries that exports, reports and the server need beyond those of CrawlFolder."""
 
+import json
+import re
 from collections.abc import Iterator
-from itertools import islice
+from itertools import chain, islice
 
 from crawler.model import FRAME, Reason, State
 from crawler.policy.actions import Actions
-from crawler.store import past
+from crawler.store import past, skipped_links
 from crawler.store.bits import from_bits, to_bits
 from crawler.store.folder import CrawlFolder, Record, as_shown
 from crawler.store.history import earlier_items, shown_items
@@ -34,9 +36,18 @@ def url_of(folder: CrawlFolder, id: int | None) -> str | None:
     return as_shown(found[0], from_bits(found[1])) if found else None
 
 
-def parts_of(folder: CrawlFolder, id: int) -> list[int]:
+def parts_of(folder: CrawlFolder, id: int, *, with_skipped: bool = False) -> list[int]:
     """What a URL leads to without a click: its assets and frames, or where it redirects."""
-    return [-target for target in Rows(folder.database).leads(id) if target < 0]
+    return [-step for step in _steps(folder, id, with_skipped) if step < 0]
+
+
+def _steps(folder: CrawlFolder, id: int, with_skipped: bool) -> list[int]:
+    """As `Rows.leads`."""
+    steps = Rows(folder.database).leads(id)
+    for group in skipped_links.of_page(folder.database, id).groups if with_skipped else ():
+        sign = -1 if from_bits(group.roles).embedded else 1
+        steps += (sign * record.id for url in group.urls if (record := folder.by_key(url_key(url))))
+    return steps
 
 
 def with_prefix(folder: CrawlFolder, prefix: str, most: int) -> Iterator[Record]:
@@ -71,7 +82,7 @@ def items_with_urls(folder: CrawlFolder, *, before_refresh: int = 0) -> Iterator
 
 
 def unsaved(folder: CrawlFolder) -> Iterator[Record]:
-    return folder.select("state != 'saved'")
+    return chain(folder.select("state != 'saved'"), folder.skipped_links())
 
 
 def copies(folder: CrawlFolder) -> Iterator[Record]:
@@ -85,20 +96,27 @@ def is_external(record: Record) -> bool:
 def external_urls(folder: CrawlFolder) -> list[str]:
     """Those that were skipped only because they lie outside the site, and are no actions."""
     actions = Actions(folder.settings.get("release", []), signed_in=False)  # no login goes to another site
-    urls = (record.url for record in folder.select(f"{UNSAVED} AND state = 'skipped'") if is_external(record))
+    skipped = chain(folder.select(f"{UNSAVED} AND state = 'skipped'"), folder.skipped_links())
+    urls = (record.url for record in skipped if is_external(record))
     return [url for url in urls if actions.is_released(url) or not actions.of_url(url)]
 
 
-def targets(folder: CrawlFolder, source: Record) -> set[int]:
+def targets(folder: CrawlFolder, source: Record, *, with_skipped: bool = False) -> set[int]:
     """The ids of what `source` leads to."""
-    return set(map(abs, Rows(folder.database).leads(source.id)))
+    return set(map(abs, _steps(folder, source.id, with_skipped)))
 
 
 def sources(folder: CrawlFolder, target: Record) -> Iterator[Record]:
-    """Whatever links or redirects to `target`. The text search spares parsing most of the arrays."""
+    """Whatever links or redirects to `target`. The text searches spare parsing most of the pages' links."""
+    key = url_key(target.url_as_met)
+    start = re.split("[%?;(]", key)[0]  # which is the same in each of its spellings
+    pages = skipped_links.of_all_pages(folder.database, holding=start)
+    leaving = [page for page, _, links in pages if any(key in map(url_key, each.urls) for each in links.groups)]
     holders = """SELECT source FROM leads WHERE instr(targets, CAST(?1 AS TEXT))
-                 AND EXISTS (SELECT 1 FROM json_each(targets) WHERE abs(value) = ?1)"""
-    return folder.select(f"urls.id IN ({holders}) AND (state = 'redirected' OR ({_CURRENT_COPY}))", target.id)
+                 AND EXISTS (SELECT 1 FROM json_each(targets) WHERE abs(value) = ?1)
+                 UNION SELECT value FROM json_each(?2)"""
+    condition = f"urls.id IN ({holders}) AND (state = 'redirected' OR ({_CURRENT_COPY}))"
+    return folder.select(condition, target.id, json.dumps(leaving))
 
 
 def robots_files(folder: CrawlFolder) -> list[tuple[str, str]]:

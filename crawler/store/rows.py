@@ -45,6 +45,7 @@ _ADD = """INSERT INTO urls (key, url, site, roles, depth, referrer, hops, in_dou
                             state, rule, reason, detail)"""
 _SHARED = ", ".join("?" * 12)
 _STILL_WANTED = f"state IN ('queued', 'failed') AND rule != '{Reason.ANSWER_LOST}'"
+_WORTH_A_BATCH = 5  # keys; fewer are as quickly looked up one by one
 _CONDITIONS = {"etag": "If-None-Match", "last-modified": "If-Modified-Since"}
 _SENT = Decision(State.QUEUED, Reason.ANSWER_LOST)
 _LOST = Decision(State.FAILED, Reason.ANSWER_LOST, "the site may have acted on it")
@@ -127,6 +128,8 @@ class Rows:
 
     def lacking(self, keys: Collection[str]) -> list[str]:
         """Those of `keys` that no row has, in their order."""
+        if len(keys) < _WORTH_A_BATCH:
+            return [key for key in keys if not self._execute("SELECT 1 FROM urls WHERE key = ?", (key,)).fetchone()]
         query = (
             "SELECT value FROM json_each(?) WHERE NOT EXISTS (SELECT 1 FROM urls WHERE urls.key = value) ORDER BY id"
         )
@@ -282,12 +285,18 @@ class Rows:
         return text
 
     def save_robots(self, origin: str, text: str) -> None:
+        if self.robots_text(origin) not in (None, text):  # it may allow what pages have left out
+            self.database.set("scope_moved", True)
         self._execute("REPLACE INTO robots VALUES (?, ?)", (origin, text))
 
     # What leads where
 
     def set_links(self, source: int, targets: list[int]) -> None:
         self._execute("REPLACE INTO links VALUES (?, ?)", (source, _encode(targets)))
+
+    def add_links(self, source: int, targets: list[int]) -> None:
+        had = _decode_ids(self.database.value("SELECT targets FROM links WHERE source = ?", source) or b"[]")
+        self.set_links(source, list(dict.fromkeys(had + targets)))
 
     def set_redirect(self, source: int, target: int | None) -> None:
         self._execute("UPDATE urls SET target = ? WHERE id = ?", (target, source))
@@ -296,6 +305,10 @@ class Rows:
         """The ids of its links, or of where it redirects; negative where the step is no click."""
         targets = self.database.value("SELECT targets FROM leads WHERE source = ?", source)
         return _decode_ids(targets) if targets else []
+
+    def has_links(self, source: int) -> bool:
+        """Whether they have rows or not."""
+        return bool(self.leads(source) or self.database.value("SELECT 1 FROM skipped_links WHERE page = ?", source))
 
     def shortcuts(self, source: int, depth: Depth) -> list[int]:
         """Those of its leads that it brings nearer, now that it lies at `depth`."""

@@ -43,6 +43,9 @@ CREATE TABLE provisional (
 -- The ids that a saved body leads to, as a JSON array; negative where the step is no click.
 CREATE TABLE links (source INTEGER PRIMARY KEY, targets BLOB NOT NULL);
 
+-- The links of a saved body that will not be fetched, and have no rows: see skipped_links.py.
+CREATE TABLE skipped_links (page INTEGER PRIMARY KEY, links BLOB NOT NULL);
+
 -- The last good body of a URL. It outlives later errors.
 CREATE TABLE copies (
     id INTEGER PRIMARY KEY,

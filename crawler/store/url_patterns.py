@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from itertools import islice
 from typing import NamedTuple
 
 from crawler.model import Reason, State
@@ -78,8 +79,9 @@ def _sampled_with_no_group(folder: CrawlFolder, pattern: str) -> int:
 def sections_skipped(folder: CrawlFolder, reason: Reason) -> Counter[str]:
     """How many URLs the rule left out in each first folder of which the crawl has saved nothing."""
     query = f"SELECT url FROM urls WHERE {UNSAVED} AND state = ? AND rule = ? LIMIT ?"
-    urls = folder.database.execute(query, (State.SKIPPED, reason, MOST_COUNTED))
-    sections = Counter("/".join(url.partition("?")[0].split("/")[:4]) for (url,) in urls)
+    urls = [url for (url,) in folder.database.execute(query, (State.SKIPPED, reason, MOST_COUNTED))]
+    urls += (record.url for record in islice(folder.skipped_links("rule = ?", reason), MOST_COUNTED))
+    sections = Counter("/".join(url.partition("?")[0].split("/")[:4]) for url in urls)
     rows = Rows(folder.database)
     # Where a section's own front page says nofollow, that one is saved.
     return Counter({each: number for each, number in sections.items() if len(rows.saved_like(each, 2)) < 2})

@@ -1,0 +1,157 @@
+"""The links that will not be fetched, which stay with their page and get no rows.
+
+Most links of most pages lead off the site, or to what the settings leave out. A crawl only writes them down, as one
+blob for each page. A reader that asks for them gets them unpacked into a temporary table.
+"""
+
+import sqlite3
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import msgspec
+
+from crawler.model import Depth, Reason
+from crawler.store.bits import from_bits
+from crawler.store.database import Database
+
+FIRST_ID = 1 << 40  # of those that a reader unpacks; no row's id comes near it
+COUNTED = "skipped_links"  # in the meta table: `Unpacked.counts`, while no run has changed them
+_REMEMBERED = 50_000  # URLs, which need not be unpacked again for each page that has them
+
+_TABLE = """CREATE TABLE met (key TEXT NOT NULL UNIQUE, url TEXT, rule TEXT, detail TEXT, roles INTEGER, depth,
+                              referrer INTEGER)"""
+# A URL that is both linked and embedded has one rule, as in a row: the asset's, unless assets are off.
+_IS_TO_DECIDE = f"excluded.rule = '{Reason.OFF_SITE_ASSET}' OR rule = '{Reason.ASSETS_OFF}'"
+_ADD = f"""INSERT INTO met SELECT key, nullif(value, key), ?, ?, ?, ?, ? FROM json_each(?) WHERE true
+           ON CONFLICT DO UPDATE SET roles = roles | excluded.roles, depth = min(depth, excluded.depth),
+               referrer = iif(excluded.depth < depth, excluded.referrer, referrer),
+               rule = iif({_IS_TO_DECIDE}, excluded.rule, rule),
+               detail = iif({_IS_TO_DECIDE}, excluded.detail, detail)"""
+_MET = f"""SELECT {FIRST_ID} + rowid, coalesce(url, key), 'skipped', rule, rule, detail, roles,
+                  iif(typeof(depth) = 'integer', depth, NULL), referrer FROM met"""
+
+
+class Refused(msgspec.Struct, array_like=True, gc=False):
+    """Links of one page that were met in one way, and refused by one rule."""
+
+    roles: int  # see bits.py
+    rule: str
+    detail: str
+    urls: list[str]
+
+
+class SkippedLinks(msgspec.Struct, array_like=True, gc=False):
+    """A page's blob. The rest is what a row would need to know of its page, should other settings let a link in."""
+
+    groups: list[Refused]
+    in_doubt: bool = False
+    withheld: dict[str, int] = {}  # see read/referrers.py
+
+
+_encode = msgspec.msgpack.Encoder().encode
+_decode = msgspec.msgpack.Decoder(SkippedLinks).decode
+
+
+def save(database: Database, page: int, links: SkippedLinks) -> None:
+    if links.groups:
+        database.execute("REPLACE INTO skipped_links VALUES (?, ?)", (page, _encode(links)))
+    else:
+        database.execute("DELETE FROM skipped_links WHERE page = ?", (page,))
+
+
+def of_page(database: Database, page: int) -> SkippedLinks:
+    blob = database.value("SELECT links FROM skipped_links WHERE page = ?", page)
+    return _decode(blob) if blob else SkippedLinks([])
+
+
+def of_all_pages(database: Database, holding: str = "") -> Iterator[tuple[int, Depth, SkippedLinks]]:
+    """Each page with its depth. They are read in slices, so the caller may change them as they come."""
+    query = """SELECT page, depth, links FROM skipped_links CROSS JOIN urls ON id = page
+               WHERE page > ? AND roles AND instr(links, ?) ORDER BY page LIMIT 100"""
+    last = 0
+    while found := database.execute(query, (last, holding.encode())).fetchall():
+        yield from ((page, depth, _decode(blob)) for page, depth, blob in found)
+        last = found[-1][0]
+
+
+class Unpacked:
+    """Each URL that pages left out and that has no row, once, with the nearest page that has it."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._table: sqlite3.Connection | None = None
+        self._version = self._own_changes = 0
+        self._counts: list[tuple[str, str, int]] | None = None
+
+    def select(self, condition: str = "1", *parameters: Any) -> Iterator[tuple[Any, ...]]:
+        """The first fields of a Record, in the order of meeting."""
+        return self._open().execute(f"{_MET} WHERE {condition} ORDER BY rowid", parameters)
+
+    def counts(self) -> list[tuple[str, str, int]]:
+        """Each (rule, site, number). The site is given only for assets on other hosts."""
+        if self._own_changes != self._database.connection.total_changes:  # for a run's own view of its folder
+            self.close()
+        table = self._open()
+        if self._counts is None:
+            self._counts = _count(table)
+        return self._counts
+
+    def close(self) -> None:
+        if self._table:
+            self._table.close()
+            self._table = self._counts = None
+
+    def _open(self) -> sqlite3.Connection:
+        version = self._database.value("PRAGMA data_version")  # it changes when another process commits
+        if self._table is None or version != self._version:
+            self.close()
+            self._table, self._version = self._unpack(), version
+            self._own_changes = self._database.connection.total_changes
+        return self._table
+
+    def _unpack(self) -> sqlite3.Connection:
+        from crawler.urls import url_key
+
+        table = sqlite3.connect("", check_same_thread=False)
+        table.execute("PRAGMA cache_size = -16000")
+        table.execute(_TABLE)
+        depths_by_way: dict[int, dict[str, Depth]] = defaultdict(dict)
+        for page, page_depth, links in of_all_pages(self._database):
+            for group in links.groups:
+                depth, depths = page_depth + (not from_bits(group.roles).embedded), depths_by_way[group.roles]
+                if not (nearer := [url for url in group.urls if url not in depths or depths[url] > depth]):
+                    continue
+                if len(depths) > _REMEMBERED:
+                    depths.clear()
+                depths.update(dict.fromkeys(nearer, depth))
+                by_key = msgspec.json.encode(dict(zip(map(url_key, nearer), nearer, strict=True))).decode()
+                table.execute(_ADD, (group.rule, group.detail, group.roles, depth, page, by_key))
+        self._drop_those_with_rows(table)
+        return table
+
+    def _drop_those_with_rows(self, table: sqlite3.Connection) -> None:
+        """It goes through whichever are fewer."""
+        database, (unpacked,) = self._database, table.execute("SELECT count(*) FROM met").fetchone()
+        with_rows = "SELECT key FROM urls WHERE state != 'absent'"
+        keys: Iterable[tuple[str]]
+        if not unpacked:
+            return
+        if database.value("SELECT total(count) FROM tally") < 3 * unpacked:
+            keys = database.execute(with_rows)
+        else:
+            keys = [
+                key for key in table.execute("SELECT key FROM met") if database.value(f"{with_rows} AND key = ?", *key)
+            ]
+        table.executemany("DELETE FROM met WHERE key = ?", keys)
+
+
+def _count(table: sqlite3.Connection) -> list[tuple[str, str, int]]:
+    from crawler.urls import site_of
+
+    by_rule = table.execute(
+        "SELECT rule, '', count(*) FROM met WHERE rule != ? GROUP BY rule", (Reason.OFF_SITE_ASSET,)
+    )
+    assets = table.execute("SELECT key FROM met WHERE rule = ?", (Reason.OFF_SITE_ASSET,))
+    by_site = Counter(site_of(key) for (key,) in assets)
+    return [*by_rule, *((Reason.OFF_SITE_ASSET, site, number) for site, number in by_site.items())]
