@@ -136,9 +136,11 @@ class Graph:
         if staying:
             skipped.groups += staying
             urls = [url for url in urls if url in recent or url in refusals]
-        by_key = {url_key(url): url for url in reversed(refusals)}
+        by_key: dict[str, str] = {}
+        for url in refusals:
+            by_key.setdefault(url_key(url), url)
         alike: dict[tuple[str, Decision | None], dict[str, str]] = defaultdict(dict)
-        for key in self._rows.lacking(list(reversed(by_key))):
+        for key in self._rows.lacking(by_key):
             url = by_key[key]
             alike[site_of(url), refusals[url]][key] = url
         for (site, refusal), new in alike.items():

@@ -125,7 +125,7 @@ class Probes:
             self._copies.is_like_its_copy(page, visit) or not (copy.fingerprint or self._copies.read(page.id))
         ):
             return Verdict.RIGHT  # or else only its status was ever asked for
-        if page.roles.entry and visit.facts.urls(LINK) and not self._rows.leads(page.id):
+        if page.roles.entry and visit.facts.urls(LINK) and not self._rows.has_links(page.id):
             return Verdict.BETTER
         return Verdict.RIGHT if self._is_a_page_of_its_own(page, visit, misses) else Verdict.WRONG
 

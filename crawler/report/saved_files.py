@@ -16,7 +16,7 @@ from crawler.report.audit.traits import Page, TraitReader, Traits, Unjudged, is_
 from crawler.report.findings import Track
 from crawler.report.scan import Scan, scan_page
 from crawler.report.verdicts import Health, Verdict
-from crawler.store import lookup
+from crawler.store import lookup, skipped_links
 from crawler.store.folder import CrawlFolder, Record
 from crawler.store.parallel import map_records
 from crawler.store.scratch.links import Holder
@@ -45,14 +45,20 @@ class Search:
     def keys(self) -> set[str]:
         return set(self.suspects.values())
 
+    @cached_property
+    def _has_skipped(self) -> bool:
+        return any(id >= skipped_links.FIRST_ID for id in self.suspects)
+
     def files(self) -> Iterator[Record]:
         return filter(self.wants, lookup.copies(self.folder)) if self.wants else iter(())
 
     def hand_over(self, record: Record, scanned: Scanned) -> None:
         """With the holders of its own suspects alone, and with those that only the crawl knows of."""
         faults = {key: holders for key, holders in scanned.scan.faults.items() if key in self.keys}
-        for id in lookup.targets(self.folder, record) & self.suspects.keys() if self.suspects else ():
-            is_loaded = record.rendered and id in lookup.parts_of(self.folder, record.id)  # by the page's scripts
+        targets = lookup.targets(self.folder, record, with_skipped=self._has_skipped) if self.suspects else set()
+        for id in targets & self.suspects.keys():
+            # By the page's scripts.
+            is_loaded = record.rendered and id in lookup.parts_of(self.folder, record.id, with_skipped=True)
             kind = "asset" if is_loaded else kind_outside_markup(record)
             faults.setdefault(self.suspects[id], [Holder(record.url, kind, "")])
         self.take(record, scanned._replace(scan=replace(scanned.scan, faults=faults)))

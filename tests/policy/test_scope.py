@@ -79,7 +79,7 @@ def test_settings_choose_the_urls(serve, crawl, settings, fetched):
     folder = crawl(site.url + "docs/", **settings)
     assert sorted(site.paths) == sorted(["/docs/", *fetched.split()])
     assert folder.status().state == "complete"
-    assert len([record for record in folder.records() if record.state == "saved" or record.reason]) == 6 - (
+    assert len([record for record in folder.all_met() if record.state == "saved" or record.reason]) == 6 - (
         settings == {"assets": False}
     )
 
@@ -234,14 +234,14 @@ def test_pages_that_are_also_used_as_images_count_toward_max_pages(serve, crawl)
 
 
 @pytest.mark.parametrize("ignore_robots", [False, True])
-def test_many_links_on_one_page_each_get_their_own_row_and_reason(serve, crawl, ignore_robots):
+def test_many_links_on_one_page_each_get_their_own_reason(serve, crawl, ignore_robots):
     pages = [f"/{letter}.html" for letter in "abcde"]
     routes = {path: page(f"about {path}") for path in [*pages, "/private/x.html"]}
     routes["/robots.txt"] = file("User-agent: *\nDisallow: /private/")
     others = ["/%61.html", "/private/x.html", "http://one.invalid/", "/logout", "http://two.invalid/"]
     site = serve(routes | {"/": links(*pages[:2], *others, *pages[2:])})
     folder = crawl(site.url, ignore_robots=ignore_robots, concurrency=1)
-    assert {record.url.removeprefix(site.url[:-1]): record.rule for record in folder.records()} == {
+    assert {record.url.removeprefix(site.url[:-1]): record.rule for record in folder.all_met()} == {
         **dict.fromkeys(["/", *pages], Reason.NONE),
         **dict.fromkeys(["http://one.invalid/", "http://two.invalid/"], Reason.OFF_SITE),
         "/private/x.html": Reason.NONE if ignore_robots else Reason.ROBOTS,

@@ -177,7 +177,7 @@ def records_with_rows(folder: CrawlFolder, behind: Mapping[str, int]) -> Iterato
     changed = {record.id for record in folder.changes()}
     return (
         (record, _url_row(record, behind.get(record.url), is_changed=record.id in changed))
-        for record in folder.records()
+        for record in folder.all_met()
     )
 
 
@@ -224,7 +224,7 @@ def actions(folder: CrawlFolder) -> Iterator[str]:
         is_marked = bool(record.roles.signs) and not record.is_page
         return record.rule == Reason.ACTION or (not is_only_loaded and (is_marked or bool(judge.of_url(record.url))))
 
-    return (readable(record.url) for record in folder.records() if any(map(may_act, folder.follow(record))))
+    return (readable(record.url) for record in folder.all_met() if any(map(may_act, folder.follow(record))))
 
 
 def clicks_label(depth: int | None) -> str:
