@@ -8,7 +8,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from crawler.errors import CrawlerError
-from crawler.model import Call, Response, Roles, State, Visit
+from crawler.model import Call, Response, State, Visit
 from crawler.spider.answers import Answer, Question, Refused, Unanswered
 from crawler.store import replay
 from crawler.store.answers import AnswerLog
@@ -74,15 +74,14 @@ class SavedAnswers:
         context = hashlib.sha1(f"{question.url} {question.context}".encode(errors="replace")).hexdigest()[:16]
         body, part = sent.body and hashlib.sha1(sent.body).digest(), range_of(sent)
         call = Call(sent.method, {"Range": part} if part else {}, body, kwargs={"context": context}, once=sent.once)
-        row = self._rows.find(key := request_key(question.url, call))
-        if row and self._was_asked(row.id):
+        id, record = replay.row_at(self._folder, key := request_key(question.url, call))
+        if id and self._was_asked(id):
             self._repeats[key] += 1
             call = replace(call, repeat=str(self._repeats[key]))
-            row = self._rows.find(request_key(question.url, call))
-        if not row:
-            return _Found(call, 0, None)
-        self._note_asked(row.id)
-        return _Found(call, row.id, self._folder.by_id(row.id) if row.roles != Roles() else None)
+            id, record = replay.row_at(self._folder, request_key(question.url, call))
+        if id:
+            self._note_asked(id)
+        return _Found(call, id, record)
 
     def _was_asked(self, id: int) -> bool:
         return id < len(self._asked) and bool(self._asked[id])

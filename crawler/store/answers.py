@@ -31,6 +31,8 @@ class AnswerLog:
         self._last_id: int = self._execute("SELECT coalesce(max(id), 0) FROM answers").fetchone()[0]
 
     def get(self, id: int) -> Response | None:
+        if id > self._last_id:
+            return None
         found = self._execute("SELECT response FROM answers WHERE id = ?", (id,)).fetchone()
         return _decode(found[0]) if found else None
 

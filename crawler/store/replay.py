@@ -12,6 +12,13 @@ def request_of(record: Record) -> Request:
     return Request(record.url_as_met, id=record.id, depth=depth, roles=record.roles, call=record.call)
 
 
+def row_at(folder: CrawlFolder, key: str) -> tuple[int, Record | None]:
+    """The id of the row with this key, or 0, and its record unless the row is forgotten."""
+    if record := next(folder.select("key = ?", key), None):
+        return record.id, record if record.bits else None
+    return folder.database.value("SELECT id FROM urls WHERE key = ?", key) or 0, None
+
+
 def visit_of(folder: CrawlFolder, record: Record) -> Visit:
     rendered = folder.html(record)[0] if record.rendered else b""
     body = Body(b"" if rendered else folder.body(record), record.size or 0)

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from scrapy import Request
 from scrapy.core.downloader.middleware import DownloaderMiddlewareManager
 from scrapy.crawler import Crawler
+from scrapy.http import Response
 from scrapy.utils.httpobj import urlparse_cached
 from scrapy.utils.misc import build_from_crawler
 
@@ -21,12 +22,17 @@ class Slot:
     lock: asyncio.Lock = field(default_factory=asyncio.Lock)
 
 
+class _Middleware(DownloaderMiddlewareManager):
+    def _count_response_size(self, response: Response, request: Request) -> None:
+        """Scrapy follows each response until it is freed, for a limit that only its own engine reads."""
+
+
 class Downloader:
     def __init__(self, crawler: Crawler) -> None:
         self.slots: dict[str, Slot] = {}
         self.is_throttled = crawler.settings.getbool("AUTOTHROTTLE_ENABLED")
         self._delay = 0.0  # of a new slot; AutoThrottle sets it
-        self.middleware = build_from_crawler(DownloaderMiddlewareManager, crawler)
+        self.middleware = build_from_crawler(_Middleware, crawler)
 
     def get_slot_key(self, request: Request) -> str:
         key: str | None = request.meta.get("download_slot")

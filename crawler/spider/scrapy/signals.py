@@ -20,7 +20,11 @@ _log = logging.getLogger("scrapy.utils.signal")
 
 class Signals(SignalManager):
     def receivers(self, signal: object) -> list[Receiver]:
-        return list(dispatcher.liveReceivers(dispatcher.getAllReceivers(self.sender, signal)))
+        """The dispatcher's own search raises and catches an error for each wildcard that nobody listens to."""
+        own = dispatcher.connections.get(id(self.sender), {})
+        if dispatcher.Any in own or id(dispatcher.Any) in dispatcher.connections:
+            return list(dispatcher.liveReceivers(dispatcher.getAllReceivers(self.sender, signal)))
+        return list(dispatcher.liveReceivers(own[signal])) if signal in own else []
 
     def send_catch_log(self, signal: Any, **named: Any) -> list[tuple[Any, Any]]:
         expected = named.pop("dont_log", ())
