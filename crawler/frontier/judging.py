@@ -7,9 +7,9 @@ from crawler.frontier.read_ahead import ReadAhead, Shown
 from crawler.model import State
 from crawler.policy import news, shapes
 from crawler.policy.shapes import Address, Tie
-from crawler.policy.views import Link, Stage
+from crawler.policy.views import FIND_WORDS, Link, Stage, is_only_deep
 from crawler.store.evidence import Evidence, Undecided
-from crawler.store.rows import Rows
+from crawler.store.rows import Row, Rows
 
 _RECALLED = 5000  # pages that an earlier run read
 _STEPS_CREDITED = 3
@@ -51,6 +51,8 @@ class Judge:
             yield from self._recall()
             shown = self._shown.take(id) if is_saved else None
             self._weigh(link, row.url, shown, has_failed=row.state == State.FAILED)
+            if self._clears_its_links(link, row, leads):
+                leads = self._offers.clear_the_new(leads)
             self._offers.offer_all(link, row.url, leads, shown.labels if shown else {})
             yield
         else:
@@ -126,6 +128,13 @@ class Judge:
             page.steps, page.stage = 0, Stage.UNREAD
             self._tell_its_group(link := page)
 
+    def _clears_its_links(self, link: Link, row: Row, leads: list[Undecided]) -> bool:
+        """News lifts the doubt that depth casts, unless its group has a gap to make up for."""
+        if link.news < FIND_WORDS or not is_only_deep(row.url, row.depth, [lead.url for lead in leads]):
+            return False
+        group = self._evidence.group_of(link)
+        return group is None or group.credit >= 0
+
     def _page_of(self, link: Link) -> Link | None:
         return self._evidence.link(link.page) if link.page else None
 
@@ -151,7 +160,7 @@ class Judge:
         blocks = shown.blocks
         memory.learn(shown.digest)
         words, figures = memory.learn_text(blocks, url), news.figures_of(blocks, url)
-        is_series = link.tie & (Tie.CHAIN | Tie.PAGING) and Tie.REWORDED not in link.tie
+        is_series = link.is_in_series and Tie.REWORDED not in link.tie
         has_new_figures = memory.learn_figures(figures) and (is_series or news.is_mostly_figures(blocks, figures))
         new_pictures = list(filter(memory.learn, self._evidence.pictures_of(link.id)))
         link.note(words, bool(has_new_figures or new_pictures))

@@ -11,6 +11,7 @@ from crawler.store.evidence import Evidence, Undecided
 from crawler.urls import url_key
 
 _TIES_OF_A_GROUP = Tie.ABOUT | Tie.BELOW | Tie.REWORDED | Tie.CHAIN
+_NO_LABEL = " "  # no label is white space
 
 
 class _Page:
@@ -69,6 +70,13 @@ class Offers:
         for lead in sorted(still_open, key=lambda lead: (len(lead.url), shapes.turn_of(lead.url))):
             self._offer(lead, page)
 
+    def clear_the_new(self, leads: list[Undecided]) -> list[Undecided]:
+        """Those that no page has offered are owed, in no group, as if they had never waited. Gives the rest."""
+        for lead in leads:
+            if lead.stage is None:
+                self._evidence.save(Link(lead.id, Stage.OWED, shapes.turn_of(lead.url)))
+        return [lead for lead in leads if lead.stage is not None]
+
     def _offer(self, lead: Undecided, page: _Page) -> None:
         evidence, (id, url, stage) = self._evidence, lead
         address, (tie, shape) = Address.of(url), page.tie_and_shape_of(url)
@@ -101,6 +109,8 @@ class Offers:
         if not link.rank and address.name in numbers:  # each table has a row 7, and each long post a page 2
             link.is_named = True
             return ""
+        if not labels:  # as in a page's head; a feed must not live on what the named links of its shape earn
+            return _NO_LABEL
         shared, is_below = "", Tie.BELOW in link.tie
         for label in map(shapes.without_ids, labels):
             if Tie.ABOUT in link.tie and "://" in label:  # its own address, which names nothing

@@ -17,7 +17,7 @@ from crawler.model import ASSET, LINK, Decision, Reason, State, Target, Visit
 from crawler.policy import shapes
 from crawler.policy.admission import Admission
 from crawler.policy.shapes import Tie
-from crawler.policy.views import BEACON_SAMPLE, Group, Link, Stage, casts_doubt, is_beacon, waits
+from crawler.policy.views import BEACON_SAMPLE, Link, Stage, casts_doubt, is_beacon, waits
 from crawler.store.evidence import Evidence
 from crawler.store.rows import Rows
 from crawler.urls import matches
@@ -166,7 +166,9 @@ class Views:
         """False if it has come to nothing, as other rules have refused those links since."""
         evidence = self._evidence
         chosen = evidence.owed(rank)
-        groups: list[Group] = [] if chosen else evidence.groups_at(rank)
+        # Named content comes before samples. A series brings only a page a wave, and so does not hold them up.
+        are_series = all(link.is_in_series for link in filter(None, map(evidence.link, chosen)))
+        groups = evidence.groups_at(rank) if are_series else []
         for group in groups:
             chosen += evidence.left_out(group, group.wave)
         taken = [self._take(link) for link in filter(None, map(evidence.link, chosen))]
@@ -176,6 +178,8 @@ class Views:
 
     def _take(self, link: Link) -> bool:
         evidence, is_undecided = self._evidence, self._evidence.is_undecided(link.id)
+        if link.stage is Stage.OWED and link.group is None:
+            evidence.lift_doubt(link.id)
         link.stage = Stage.CHOSEN
         evidence.save(link)
         if is_undecided:

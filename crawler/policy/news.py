@@ -14,6 +14,7 @@ _CJK = "\u2e80-\u9fff\uac00-\ud7af\uf900-\ufaff"
 _WORDS = re.compile(rf"[{_CJK}]|[^\W_{_CJK}]+").findall
 _IS_NUMBER_OR_ID = re.compile(r"\d+[a-z]{0,2}|(?=.*\d)(?:[\da-f]+|\w{13,})").fullmatch
 _FIGURES = re.compile(r"(?<![\w.,:/-])-?\d++(?:[.,]\d++)?+(?!\w|[.:/-]\d)").findall  # and no dates, times or ids
+_HAS_DIGIT = re.compile(r"\d").search
 _DAYS_IN_A_ROW = 4  # any week has so many in one month
 _WEEKS = 53
 
@@ -31,7 +32,7 @@ def words_of(text: str) -> list[str]:
 def figures_of(blocks: list[str], url: str) -> list[float]:
     """A page's numbers, less those that number a calendar's days and weeks or repeat the URL."""
     own = {float(number) + step for number in re.findall(r"\d+", url.split("/", 3)[3]) for step in (-1, 0, 1)}
-    figures = [float(each.replace(",", ".")) for each in _FIGURES(" ".join(blocks))]
+    figures = [float(each.replace(",", ".")) for each in _FIGURES(" ".join(filter(_HAS_DIGIT, blocks)))]
     found = set(figures)
     is_calendar = any(found.issuperset(range(first, first + _DAYS_IN_A_ROW)) for first in range(1, 29))
     return [each for each in figures if each not in own and not (is_calendar and 0 < each <= _WEEKS)]

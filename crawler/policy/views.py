@@ -9,7 +9,7 @@ from enum import IntEnum
 
 from msgspec import Struct
 
-from crawler.model import Decision, Reason, State, Target
+from crawler.model import Decision, Depth, Reason, State, Target
 from crawler.policy.shapes import Tie, is_dated, links_to_own_variants, may_be_endless
 from crawler.urls import origin_of
 
@@ -19,7 +19,7 @@ BEACON_SAMPLE = 8
 
 _BLANK_PICTURE_BYTES = 100
 _PROSE_WORDS = 15  # of news, for a variant of a page to count as a page; its own headings and buttons are fewer
-_DEEP = 50  # clicks, from which on even plain links wait
+_DEEP = 50  # clicks, after each so many of which even plain links wait
 _FIRST_SAMPLE = 3
 _EARNED = 10  # by a find
 _COST_OF_A_SURE_VIEW = 3
@@ -83,6 +83,10 @@ class Link(Struct, gc=False):
         return Tie.ABOUT in self.tie and Tie.BELOW not in self.tie
 
     @property
+    def is_in_series(self) -> bool:
+        return bool(self.tie & (Tie.CHAIN | Tie.PAGING))
+
+    @property
     def says_noindex(self) -> bool:
         return self.noindex == Noindex.ALONE
 
@@ -122,7 +126,7 @@ class Link(Struct, gc=False):
         return self.is_find or (self.steps <= _NEAR and not self.is_view)
 
     def is_owed(self, page: "Link", *, wants_views: bool) -> bool:
-        if self.tie & (Tie.CHAIN | Tie.PAGING):
+        if self.is_in_series:
             return page.is_find
         if wants_views and page.steps < _NEAR:
             return True
@@ -221,7 +225,14 @@ def casts_doubt(page: Target, links: list[str]) -> bool:
         return any("?" in link and link.startswith(origin_of(page.url)) for link in links)
     return (
         waits(page)
-        or _DEEP <= page.depth < math.inf
+        or (_DEEP <= page.depth < math.inf and page.depth % _DEEP == 0)
         or may_be_endless(page.url)
         or links_to_own_variants(page.url, links)
     )
+
+
+def is_only_deep(url: str, depth: Depth, links: list[str]) -> bool:
+    """Whether nothing but its depth speaks against a page, as in a manual whose pages each link to the next."""
+    if not _DEEP <= depth < math.inf or any("?" in each or may_be_endless(each) for each in (url, *links)):
+        return False
+    return not links_to_own_variants(url, links)

@@ -9,9 +9,9 @@ from crawler.read.marks import anchors_to, label_of_anchor
 from crawler.read.visible_text import visible_root
 from crawler.urls import url_key
 
-_BLOCKS = (
-    "p,div,li,td,th,tr,dd,dt,h1,h2,h3,h4,h5,h6,br,pre,option,label,button,caption,legend,title,textarea,"
-    "section,article,header,footer,nav,aside,main,blockquote,figcaption,summary,form,table,ul,ol"
+_BLOCKS = (  # the commonest first, as each is tried in turn on every element
+    ":is(a,li,div,p,td,th,tr,dd,dt,h1,h2,h3,h4,h5,h6,br,pre,option,label,button,caption,legend,title,textarea,"
+    "section,article,header,footer,nav,aside,main,blockquote,figcaption,summary,form,table,ul,ol)"
 )
 _TEXT_INPUTS = "input[value]:is(:not([type]), [type=text], [type=email], [type=url], [type=tel])"
 _MARKUP = re.compile(r"<[^<>]*>|&lt;.{0,200}?&gt;|https?:[^\s\"<]+|\\[nrt]").sub
@@ -26,7 +26,7 @@ def blocks_of_page(page: Document) -> list[str]:
     if (root := visible_root(page)) is None:
         return []
     values = [node.attrs.get("value") or "" for node in root.css(_TEXT_INPUTS)]
-    for node in root.css(f"{_BLOCKS},a"):
+    for node in root.css(_BLOCKS):
         node.insert_before("\x1e")
         node.insert_after("\x1e")
     blocks = root.text(separator=" ")[:_MOST_CHARACTERS].split("\x1e")

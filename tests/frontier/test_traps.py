@@ -12,6 +12,7 @@ from sites import error, file, links, page, story
 
 from crawler.model import State
 from crawler.runs.build import Mode
+from crawler.runs.saved_text import read_shown
 
 FIRST_DAY = date(2011, 3, 1)
 FACETS = {
@@ -273,3 +274,21 @@ def test_pages_that_look_alike_are_kept_when_a_real_page_lists_them(serve, crawl
     pages = {f"/record?key={token(n)}": page("Withheld") for n in range(40)}
     site = serve({"/": links(*pages)} | pages)
     assert crawl(site.url).status().pages == 41
+
+
+def test_a_long_static_chain_is_read_only_now_and_then(serve, crawl, monkeypatch):
+    read = []
+    monkeypatch.setattr("crawler.runs.build.read_shown", lambda folder, id: read.append(id) or read_shown(folder, id))
+    paths = [f"/manual/{story(n)[:12].replace(' ', '-')}.html" for n in range(220)]
+    pages = {path: page(story(path) + anchors(*paths[n + 1 : n + 2])) for n, path in enumerate(paths)}
+    assert crawl(serve({"/": links(paths[0])} | pages).url).status().pages == 221
+    assert len(read) == 4
+
+
+def test_a_static_chain_ends_once_it_has_nothing_more_to_show(crawl_trap):
+    def answer(seen):
+        number = len(seen.path)
+        return page(story(min(number, 130)) + anchors(f"/{'x' * (number - 5)}.html"))
+
+    site, folder = crawl_trap("/x.html", answer, 250)
+    assert f"/{'x' * 124}.html" in site.paths and folder.status().counts[State.SKIPPED] == 1

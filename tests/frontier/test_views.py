@@ -12,6 +12,7 @@ from urllib.parse import parse_qsl, urlsplit
 import pytest
 from sites import error, file, links, page, redirect, story
 
+from crawler.frontier.read_ahead import ReadAhead
 from crawler.model import Reason, State
 from crawler.runs.build import Mode
 from crawler.store.folder import CrawlFolder
@@ -168,6 +169,7 @@ def test_the_second_page_of_a_post_does_not_share_the_fate_of_its_feed(serve, cr
     seconds = {f"{path}2/": article((path, 2)) for path in list(posts)[:3]}
     site = serve({"/": links(*posts)} | posts | seconds, fallback=file("<rss></rss>", "text/xml"))
     assert seconds.keys() <= saved(crawl(site.url), site)
+    assert sum("feed" in path for path in site.counts) < 12
 
 
 def test_views_that_are_the_only_way_to_content_are_fetched(serve, crawl):
@@ -284,6 +286,29 @@ def test_a_static_site_is_never_read_back(serve, crawl, monkeypatch):
     monkeypatch.setattr("crawler.runs.build.read_shown", lambda folder, id: pytest.fail("it was read"))
     routes = {f"/guide/{name_of(n)}.html": article(n, anchors(f"{name_of(n + 1)}.html")) for n in range(10)}
     assert crawl(serve({"/": links(*routes)} | routes).url).status().pages == 11
+
+
+def test_pages_that_find_no_room_to_be_read_ahead_are_judged_alike(serve, crawl, out, monkeypatch):
+    routes = wiki("/wiki/{}?tab=more", lambda name: article((name, 2) if name < "b" else name))
+    ahead, read, results = [], ReadAhead.read, []
+    monkeypatch.setattr(ReadAhead, "read", lambda self, id: ahead.append(id) or read(self, id))
+    for room in (10**6, 2000):
+        monkeypatch.setattr("crawler.frontier.read_ahead._MOST_BYTES", room)
+        site = serve(routes)
+        folder = crawl(site.url, output=out / str(room), concurrency=1, delay=0.1)
+        results.append({each.url.removeprefix(site.origin): (each.state, each.is_view) for each in folder.records()})
+        assert (len(ahead) >= PAGES) == (room > 2000)
+        ahead.clear()
+    assert results[0] == results[1]
+
+
+def test_samples_do_not_wait_for_the_end_of_a_series(serve, crawl):
+    routes = wiki(*VIEWS["a feed"])
+    routes |= {f"/diary/2024-01-{n}": article(n, anchors(f"2024-01-{min(n + 1, 30)}")) for n in range(10, 31)}
+    site = serve(routes | {"/": links(*content_of(routes), "/diary/2024-01-10")})
+    crawl(site.url)
+    first_feed = next(path for path in site.paths if "feed" in path)
+    assert site.paths.index(first_feed) < site.paths.index("/diary/2024-01-30")
 
 
 def test_a_picture_that_only_counts_visits_is_sampled(serve, crawl):
