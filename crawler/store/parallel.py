@@ -2,11 +2,12 @@
 
 import multiprocessing
 import os
+import pickle
 import signal
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
+from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
 from functools import partial
 from itertools import chain, islice, takewhile
 from multiprocessing.synchronize import Event
@@ -48,7 +49,8 @@ BATCH_BYTES = 1 * MB
 SMALL_WORK = 8  # batches
 _MOST_WORKERS = 3  # each holds a parsed page, which is many times the size of its file
 _POOL_DESCRIPTORS = 32  # its pipes, with room to spare
-_BATCHES_AHEAD = 4  # for each worker
+_BATCHES_AHEAD = 3  # for each worker; while they have so many to do, this process does the next itself
+_MOST_WAITING = 12  # batches, done or not, whose turn has not come
 
 _worker: tuple[Work[Any, Any, Any], Folder, Event]  # set in a worker process only
 
@@ -57,33 +59,34 @@ def map_records(work: Work[F, R, T], folder: F, records: Iterable[R]) -> Iterato
     """Each record with `work(folder, record)`, in order, reading only a little ahead.
 
     `work` and its results must pickle: use a module's function, a partial of one, or a callable object.
-    Each process gets one copy of `work`, which may so keep a cache, and opens the folder for itself.
+    This process does its share. Each other gets one copy of `work`, which may so keep a cache, and opens the folder
+    for itself.
     """
     batches = _batches(records)
     first = list(islice(batches, SMALL_WORK + 1))
-    workers = min(usable_cores(), _MOST_WORKERS) if spare_descriptors() > _POOL_DESCRIPTORS else 1
-    if len(first) <= SMALL_WORK or workers == 1:
+    workers = min(usable_cores() - 1, _MOST_WORKERS) if spare_descriptors() > _POOL_DESCRIPTORS else 0
+    if len(first) <= SMALL_WORK or not workers:
         for batch in chain(first, batches):
             yield from ((record, work(folder, record)) for record in batch)
         return
     with interrupts_held_back():
         ending = SPAWN.Event()
         time = {"as_of": as_of} if (as_of := getattr(folder, "as_of", None)) is not None else {}
-        pool = ProcessPoolExecutor(
-            workers, SPAWN, _start_worker, (work, partial(type(folder), folder.path, **time), ending)
-        )
-    pending: deque[tuple[list[R], Callable[[], list[T]]]] = deque()
+        setup = pickle.dumps(work), partial(type(folder), folder.path, **time), ending  # before it has been used here
+        pool = ProcessPoolExecutor(workers, SPAWN, _start_worker, setup)
+    waiting: deque[tuple[list[R], Future[list[T]]]] = deque()
     try:
         for batch in chain(first, batches):
-            if _is_large(batch[0]):  # here and in its turn, so that only one process grows to hold such pages
-                pending.append((batch, partial(_apply, work, folder, batch)))
+            are_all_busy = sum(not results.done() for _, results in waiting) >= workers * _BATCHES_AHEAD
+            if are_all_busy or _is_large(batch[0]):  # only one process is to grow to hold large pages
+                waiting.append((batch, _finished(_apply(work, folder, batch))))
             else:
                 with interrupts_held_back():  # a worker may be started here
-                    pending.append((batch, pool.submit(_run_batch, batch).result))
-            if len(pending) >= workers * _BATCHES_AHEAD:
-                yield from _results(*pending.popleft())
-        while pending:
-            yield from _results(*pending.popleft())
+                    waiting.append((batch, pool.submit(_run_batch, batch)))
+            while waiting and (waiting[0][1].done() or len(waiting) >= _MOST_WAITING):
+                yield from _results(*waiting.popleft())
+        while waiting:
+            yield from _results(*waiting.popleft())
     except BrokenExecutor:
         raise CrawlerError("a worker process died. Is the machine out of memory?") from None
     finally:
@@ -91,8 +94,14 @@ def map_records(work: Work[F, R, T], folder: F, records: Iterable[R]) -> Iterato
         pool.shutdown(cancel_futures=True)
 
 
-def _results(batch: list[R], wait: Callable[[], list[T]]) -> Iterator[tuple[R, T]]:
-    return zip(batch, wait(), strict=True)
+def _finished(result: T) -> Future[T]:
+    future: Future[T] = Future()
+    future.set_result(result)
+    return future
+
+
+def _results(batch: list[R], results: Future[list[T]]) -> Iterator[tuple[R, T]]:
+    return zip(batch, results.result(), strict=True)
 
 
 def _batches(records: Iterable[R]) -> Iterator[list[R]]:
@@ -119,11 +128,11 @@ def _apply(work: Work[F, R, T], folder: F, batch: Iterable[R]) -> list[T]:
     return [work(folder, record) for record in batch]
 
 
-def _start_worker(work: Work[Any, Any, Any], open_folder: Callable[[], Folder], ending: Event) -> None:
+def _start_worker(pickled_work: bytes, open_folder: Callable[[], Folder], ending: Event) -> None:
     global _worker
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
     threading.Thread(target=_exit_with_parent, daemon=True).start()
-    _worker = work, open_folder(), ending
+    _worker = pickle.loads(pickled_work), open_folder(), ending
     tune_process()
 
 
