@@ -6,8 +6,8 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from crawler.api.commands import resume_command
 from crawler.api.observing import UNOBSERVED, Observer
-from crawler.api.summary import resume_command
 from crawler.errors import DamagedFile
 from crawler.store.folder import CrawlFolder
 from crawler.store.verifying import Damage, check_files

@@ -7,10 +7,10 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from crawler.api.commands import resume_command
 from crawler.api.damage import advising_repair, repair_advice
 from crawler.api.export_formats import CHUNK_SIZE, FORMATS, Format, doubt_about_name, format_of
 from crawler.api.observing import UNOBSERVED, Observer
-from crawler.api.summary import resume_command
 from crawler.api.times import AsOf, open_as_of
 from crawler.config import Given
 from crawler.errors import ConfigError

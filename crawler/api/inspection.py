@@ -8,6 +8,7 @@ from collections.abc import Callable, Collection, Iterator
 from typing import TYPE_CHECKING
 
 from crawler.api import summary
+from crawler.api.commands import resume_command
 from crawler.api.given import NOT_FOR_INSPECTING
 from crawler.api.observing import UNOBSERVED, Observer
 from crawler.config import DEFINITIONS, Given
@@ -85,7 +86,7 @@ def coverage(folder: CrawlFolder, *, is_kept: bool) -> Iterator[str]:
     status, verdict = folder.status(running=None if is_kept else False), folder.verdict(running=False)
     if status.state == "complete" and not summary.limits_reached(status):
         return
-    yield from summary.conclusion(folder, status, summary.resume_command(folder) if is_kept else None)
+    yield from summary.conclusion(folder, status, resume_command(folder) if is_kept else None)
     # A new crawl tries everything again by itself.
     lifts = {gap.lack: gap.flags for gap in verdict.gaps if gap.flags and gap.lack is not Lack.FAILED}
     if lifts and not is_kept:

@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 from crawler.api import summary
+from crawler.api.commands import resume_command
 from crawler.api.damage import repair_advice
 from crawler.api.observing import UNOBSERVED, Observer
 from crawler.store.folder import CrawlFolder
@@ -29,7 +30,7 @@ def write_report(path: str | Path, output: str | None, observer: Observer = UNOB
     ):
         audit.judge()
         status = folder.status()
-        advice = summary.conclusion(folder, status, summary.resume_command(folder))
+        advice = summary.conclusion(folder, status, resume_command(folder))
         if check.damaged:
             advice.append(repair_advice(folder))
         coverage = html.Coverage(status, bool(summary.limits_reached(status)), advice)

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
 from crawler.api import items_file, summary
+from crawler.api.commands import resume_command
 from crawler.config import Given
 from crawler.errors import CrawlerError
 from crawler.model import Cause, Settled, State
@@ -75,7 +76,7 @@ class Run:
         return ""
 
     def resume_command(self, config: str | None, in_config: frozenset[str]) -> str | None:
-        return summary.resume_command(self.folder, config, in_config) if self.is_kept else None
+        return resume_command(self.folder, config, in_config) if self.is_kept else None
 
     async def to_the_end(self, listener: Listener | None = None) -> None:
         """Cancel it to stop: all that was fetched is committed first."""

@@ -22,7 +22,7 @@ async def serving(
     path: str | Path, port: int | None, observer: Observer = UNOBSERVED, as_of: "AsOf" = None
 ) -> AsyncIterator[str]:
     """Gives the address of the entry page. With no `port`, it is the usual one, or else any that is free."""
-    from crawler.api.summary import resume_command
+    from crawler.api.commands import resume_command
     from crawler.api.times import open_as_of
     from crawler.serve.server import HOST, SavedSite
 

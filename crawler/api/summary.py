@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
+from crawler.api.commands import as_typed, resume_command
 from crawler.model import NO_SERVER, PAGE_LIMITS, Cause, Reason, State
 from crawler.policy.admission import RULE_FOR
 from crawler.policy.verdict import Lack, Standing, Verdict
@@ -24,20 +25,6 @@ _WIDER = {
     Reason.OFF_SITE: "--scope domain takes in subdomains, and more start URLs take in other sites",
 }
 _LIMITS = (*PAGE_LIMITS, Reason.MAX_DEPTH, Reason.MAX_FILE_SIZE)
-
-
-def resume_command(folder: CrawlFolder, config: str | None = None, in_config: frozenset[str] = frozenset()) -> str:
-    """With whatever the folder does not keep. `in_config` are the needs that the file `config` meets."""
-    needs = {need: how for need, how in folder.database.get("needs", {}).items() if how and need != "cookies"}
-    typed = [how for need, how in needs.items() if need not in in_config]
-    if config and len(typed) < len(needs):
-        typed.insert(0, f"-c {shlex.quote(config)}")
-    return " ".join(["crawler resume", _as_typed(folder), *typed])
-
-
-def _as_typed(folder: CrawlFolder) -> str:
-    path = str(folder.path)
-    return shlex.quote(f"./{path}" if path.startswith("-") else path)
 
 
 def describe_folder(path: str | Path) -> list[str]:
@@ -64,7 +51,7 @@ def describe(folder: CrawlFolder, status: Status, resume: str | None, *, took: s
     yield from _taken_on_trust(folder)
     yield from _counts(folder, status)
     if resume and status.pages and _has_dead_links(folder):
-        yield f"To see which pages hold the broken links: crawler check {_as_typed(folder)}"
+        yield f"To see which pages hold the broken links: crawler check {as_typed(folder)}"
     yield from _advice(folder, status, resume)
     yield from _sites(folder, status, resume)
     yield from _verdict(folder, status, resume)
@@ -92,7 +79,7 @@ def _sites(folder: CrawlFolder, status: Status, resume: str | None) -> Iterator[
     for site in lacking[:_SITES_LISTED]:
         yield f"    {site.site}, {count(site.pages, 'page')}: {plainly(site.reason)[:300]}"
     if rest := lacking[_SITES_LISTED:]:
-        where = f": crawler status {_as_typed(folder)} --json lists them all" if resume else ""
+        where = f": crawler status {as_typed(folder)} --json lists them all" if resume else ""
         yield f"    and {len(rest):,} more{where}"
 
 

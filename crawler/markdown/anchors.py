@@ -54,14 +54,21 @@ def _before(node: LexborNode) -> Iterator[LexborNode]:
 
 def definition_at(term: LexborNode) -> tuple[list[LexborNode], list[LexborNode]]:
     """The <dt>s and <dd>s of the definition that `term` begins. Both are empty if it is a later term of one."""
-    if next((each.tag for each in _before(term) if each.is_element_node), None) == "dt":
+    before = term.prev
+    while before is not None and not before.is_element_node:
+        before = before.prev
+    if before is not None and before.tag == "dt":
         return [], []
     terms: list[LexborNode] = []
     bodies: list[LexborNode] = []
     node: LexborNode | None = term
-    while node is not None and not (bodies and node.tag == "dt"):
-        if node.tag in ("dt", "dd"):
-            (terms if node.tag == "dt" else bodies).append(node)
+    while node is not None:
+        if (tag := node.tag) == "dd":
+            bodies.append(node)
+        elif tag == "dt":
+            if bodies:
+                break
+            terms.append(node)
         node = node.next
     return terms, bodies
 

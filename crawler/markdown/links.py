@@ -1,7 +1,7 @@
 """Where a page's links and images lead."""
 
 import re
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import islice
 from urllib.parse import quote, unquote
 
@@ -15,7 +15,7 @@ from crawler.urls import plain_url, resolver
 
 _BREAKS_A_LINK = re.compile(r"[^!-~]|[<>\\`\"]")
 _SAFE = r"[!#-'*-;=?-\[\]-_a-~]*+"
-_IS_PLAIN = re.compile(rf"{_SAFE}(?:\({_SAFE}\){_SAFE})*").fullmatch
+_IS_PLAIN = re.compile(rf"{_SAFE}(?:\({_SAFE}\){_SAFE})*+").fullmatch
 _LAZY_SOURCES = ("data-src", "data-lazy-src", "data-original")
 _LAZY_SETS = ("data-srcset", "data-lazy-srcset")
 _MOST_SOURCES = 10  # of one <picture>
@@ -34,8 +34,7 @@ class Links:
         """Absolute, and fit to stand in parentheses. Empty if it leads nowhere that a reader could follow."""
         address, _, fragment = href.partition("#")
         if (url := self._targets.get(address)) is None:
-            url = plain_url(self._resolve(href) or "") or _unless_active(href.strip())
-            url = self._targets[address] = destination(without_tokens(url, clicked=clicked) if "=" in url else url)
+            url = self._targets[address] = _shown(self._resolve(href) or _unless_active(href.strip()), clicked)
         return f"{url}#{destination(fragment)}" if fragment and url else url
 
     def followed(self) -> list[str]:
@@ -82,6 +81,13 @@ def _largest_in(srcset: str | None) -> str:
     text = srcset or ""
     sized = [(int(size[1]) if (size := _SIZE(text, end)) else 1, text[start:end]) for start, end in srcset_spans(text)]
     return max(sized, key=lambda each: each[0], default=(0, ""))[1]
+
+
+@lru_cache(maxsize=2048)
+def _shown(url: str, clicked: bool) -> str:
+    """The pages of a site link to the same few URLs again and again."""
+    url = plain_url(url) if url.startswith("http") else url
+    return destination(without_tokens(url, clicked=clicked) if "=" in url else url)
 
 
 def _unless_active(href: str) -> str:

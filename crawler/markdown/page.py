@@ -1,6 +1,7 @@
 """One HTML page as Markdown, with what an export needs to know to place it among the others."""
 
 import hashlib
+import re
 
 from selectolax.lexbor import LexborNode
 
@@ -16,6 +17,7 @@ from crawler.read.routes import Routes
 from crawler.urls import resolve_all, url_key
 
 _DESCRIPTION = 200  # characters
+_HAS_ROUTE = re.compile("\0#[/!]").search  # among hrefs that each follow a NUL
 _LONGEST_LANGUAGE = 35  # characters, as RFC 5646 advises
 
 
@@ -67,9 +69,10 @@ def _description(page: Document) -> str:
 def _related(page: Document) -> dict[str, list[str]]:
     hrefs: dict[str, list[str]] = {"next": [], "canonical": [], "tag": []}
     for node in page.tree.css("[rel]"):
-        for rel in hrefs.keys() & (node.attrs.get("rel") or "").lower().split():
-            hrefs[rel].append(node.attrs.get("href") or "")
-    return {rel: _keys(page, found) for rel, found in hrefs.items()}
+        attributes = node.attributes
+        for rel in hrefs.keys() & (attributes.get("rel") or "").lower().split():
+            hrefs[rel].append(attributes.get("href") or "")
+    return {rel: found and _keys(page, found) for rel, found in hrefs.items()}
 
 
 def _links(page: Document, own_links: list[str], root: LexborNode | None) -> list[str]:
@@ -90,6 +93,6 @@ def _anchors_outside(node: LexborNode) -> list[LexborNode]:
 
 
 def _keys(page: Document, hrefs: list[str]) -> list[str]:
-    if "#" in page.url or any(href.startswith(("#/", "#!")) for href in hrefs):  # the menu of an app
+    if "#" in page.url or _HAS_ROUTE("\0".join(["", *hrefs])):  # the menu of an app
         return [url_key(url) for url in map(Routes(page).resolve, hrefs) if url]
     return list(map(url_key, resolve_all(page.base, hrefs, page.encoding))) if hrefs else []

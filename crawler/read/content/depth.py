@@ -10,11 +10,12 @@ _DEEPEST = 256  # levels, down to which nothing is changed
 _TALLEST = 32  # levels; below that depth, a part with no more than these stays whole, as a link or a table must
 _FEWEST_TAGS = 2000  # with fewer, any depth is cheap
 _TOO_DEEP = " > ".join("*" * _DEEPEST)
+_HAS_TOO_DEEP = f"html:has({' > *' * (_DEEPEST - 1)})"  # goes down the tree once, and not up from every element
 
 
 def flatten(page: Document) -> None:
     """Close each element that is too deep where the next begins, so that they stand side by side, in the same order."""
-    if page.text.count("<") < _FEWEST_TAGS:
+    if page.text.count("<") < _FEWEST_TAGS or page.tree.css_first(_HAS_TOO_DEEP) is None:
         return
     deep = page.tree.css(_TOO_DEEP)
     heights: dict[int, int] = {}

@@ -168,7 +168,7 @@ def _lives_up_to(kind: _Named, node: LexborNode, tag: str) -> bool:
 def is_control_link(link: LexborNode, href: str) -> bool:
     if "#" in href and (text := link.text_lexbor()):
         if text[0] in _LINK_MARKS and not text.strip(_LINK_MARKS):
-            return link.css_first("img") is None
+            return next(link.iter(), None) is None or link.css_first("img") is None
         if href[0] == "#" and _SKIP_LINK(text):
             return True
     return ("edit" in href or "/blob/" in href) and bool(_EDIT_LINK.match(link.text()))

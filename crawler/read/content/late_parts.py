@@ -4,8 +4,6 @@ Often they are the whole of it. But a designed page that opens with its own head
 late, such as rows of other products. Those stay at the end of the page, outside the content that it declares.
 """
 
-from functools import cache, partial
-
 from selectolax.lexbor import LexborNode
 
 from crawler.read import shown
@@ -19,9 +17,11 @@ _OWN_TEXT = 500  # characters, with which a page can stand alone
 
 
 def place(page: Document, body: LexborNode) -> None:
-    stands_alone = cache(partial(_stands_alone, page, body))
+    stands_alone = None
     for placeholder, part in shown.streamed_parts(page):
-        if not stands_alone() or _is_text(part):
+        if stands_alone is None:
+            stands_alone = _stands_alone(page, body)
+        if not stands_alone or _is_text(part):
             shown.put_in_place(placeholder, part)
 
 
