@@ -13,6 +13,12 @@ from crawl4ai.deep_crawling import BFSDeepCrawlStrategy, FilterChain, URLPattern
 from saving import save
 
 
+def drop_xml_declaration(response) -> None:
+    """Crawl4AI 0.9 gives an error text, and no links, for a page that starts with one, as DocBook's do."""
+    if response.html.startswith("<?xml"):
+        response.html = response.html.partition("?>")[2]
+
+
 async def main(url: str, concurrency: int) -> None:
     # robots.txt is left unread, since it would ask again for each page where a site has none.
     config = CrawlerRunConfig(
@@ -24,7 +30,9 @@ async def main(url: str, concurrency: int) -> None:
         stream=True,
         verbose=False,
     )
-    async with AsyncWebCrawler(crawler_strategy=AsyncHTTPCrawlerStrategy(max_connections=concurrency)) as crawler:
+    strategy = AsyncHTTPCrawlerStrategy(max_connections=concurrency)
+    strategy.set_hook("after_request", drop_xml_declaration)
+    async with AsyncWebCrawler(crawler_strategy=strategy) as crawler:
         async for page in await crawler.arun(url, config=config):
             if page.success:
                 save(page.url.removesuffix(".html") + ".md", page.markdown.encode())
