@@ -19,6 +19,8 @@ from crawler.errors import BadUrl
 from crawler.model import Call
 
 _HAS_SCHEME = re.compile(r"tel:|[a-z][a-z0-9+.-]*:(?!\d+(?:[/?#]|$))", re.I)  # "host:8000" has none
+# As a rule: a port of its own, an IP address, a name of one word, or one under localhost.
+_HAS_NO_CERTIFICATE = re.compile(r":|\A[\d.]++\Z|\A[^.]*+\Z|\.localhost\Z").search
 _ESCAPE = re.compile(r"%[0-9a-fA-F]{2}")
 _UNTIDY_ESCAPE = re.compile(r"%(?!2[0-9A-CF]|3[A-F]|[89A-F][0-9A-F])[0-9a-fA-F]{2}")  # passes over the commonest
 _UNRESERVED = re.compile(r"[A-Za-z0-9._~-]")
@@ -149,8 +151,15 @@ def resolve_header(base: str, value: str) -> str | None:
     return resolve(base, quote(value.encode("latin-1"), safe=_ASCII))
 
 
-def parse_typed(text: str, scheme: str = "http") -> tuple[str, str | None]:
-    """A URL as a person types it, and the `user:password` in it, if any. Raises BadUrl."""
+def parse_typed(text: str, scheme: str = "") -> tuple[str, str | None]:
+    """A URL as a person types it, and the `user:password` in it, if any. Raises BadUrl.
+
+    If it has no scheme it gets `scheme`, or by default the one that a browser tries first.
+    """
+    if not scheme:
+        plain, secure = parse_typed(text, "http"), parse_typed(text, "https")  # each drops its own usual port
+        is_secure = origin_of(plain[0]).endswith(":443") or not _HAS_NO_CERTIFICATE(secure[0].split("/")[2])
+        return secure if is_secure else plain
     text = text.strip()
     authority = re.split(r"[/?#]", text, maxsplit=1)[0]
     maybe_password = "://" not in text and not text.lower().startswith(("mailto:", "xmpp:", "sip:", "javascript:"))
@@ -210,6 +219,10 @@ def on_the_wire(url: str) -> URL:
 
 def origin_of(url: str) -> str:
     return url[: url.index("/", 8)]
+
+
+def over_http(url: str) -> str:
+    return "http:" + url.partition(":")[2]
 
 
 def folder_of(url: str) -> str:

@@ -96,13 +96,13 @@ def test_a_key_ignores_session_ids(path, key):
 @pytest.mark.parametrize(
     ("typed", "url", "password"),
     [
-        ("example.com", "http://example.com/", None),
+        ("example.com", "https://example.com/", None),
         (" Example.com:8000/a#b ", "http://example.com:8000/a", None),
         ("localhost:8000", "http://localhost:8000/", None),
         ("[::1]:8000", "http://[::1]:8000/", None),
-        ("example.com/?to=http://a/", "http://example.com/?to=http://a/", None),
-        ("example.com/@me", "http://example.com/@me", None),
-        ("me:p%40ss@example.com", "http://example.com/", "me:p@ss"),
+        ("example.com/?to=http://a/", "https://example.com/?to=http://a/", None),
+        ("example.com/@me", "https://example.com/@me", None),
+        ("me:p%40ss@example.com", "https://example.com/", "me:p@ss"),
     ],
 )
 def test_a_url_as_people_type_it(typed, url, password):

@@ -14,7 +14,7 @@ from crawler.report.baseline import Baseline
 from crawler.report.findings import Options, Redirects
 from crawler.store.folder import CrawlFolder
 from crawler.store.lock import has_crawl
-from crawler.urls import parse_typed
+from crawler.urls import over_http, parse_typed
 from crawler.wording import count
 
 if TYPE_CHECKING:
@@ -118,6 +118,9 @@ def _check_list(inspection: Inspection, name: str, options: Options) -> OpenChec
 
     plan, urls = plan_list(inspection.given | {"urls_file": "/dev/stdin" if name == "-" else name})
     answers = inspection.crawl(plan) if plan else None
+    if plan and answers:
+        plain = {url for url in plan.https_is_guessed if urls[url] and not answers.find(url)}
+        urls = {over_http(url) if url in plain else url: was_asked for url, was_asked in urls.items()}
     check = inspection.enter_context(check_list(name, urls, answers, options))
     return OpenCheck(check, check.blindness() or check.cut_short())
 

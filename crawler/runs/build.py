@@ -128,6 +128,8 @@ class Crawl:
         return id is not None and self._rows.is_still_wanted(id)
 
     async def _run(self, listener: Listener | None) -> None:
+        if self.plan.https_is_guessed:
+            await self._settle_schemes()
         workers = self._fit_concurrency()
         plan, settings, machine = self.plan, self.plan.settings, self._machine
         for_visits = replace(settings, spider=None) if plan.is_scrapy else settings  # all of its code runs here
@@ -193,6 +195,17 @@ class Crawl:
         self._write_items()
         if self.refreshing:
             pruning.prune(self._database, self._files, settings.keep)
+
+    async def _settle_schemes(self) -> None:
+        from crawler.runs.schemes import with_schemes_settled
+
+        plan = self.plan
+        setup = VisitSetup(plan.settings, plan.credentials, await self._guard(), self._files.incoming, plan.signed_in)
+        http = self._machine.network.client(setup)
+        try:
+            self.plan = await with_schemes_settled(plan, self.folder, http, self._notify)
+        finally:
+            await http.close()
 
     def _fit_concurrency(self) -> int:
         """How many requests may be in flight. For this run only: the folder keeps what was asked for."""

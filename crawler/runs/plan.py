@@ -17,15 +17,17 @@ from crawler.extras import require
 from crawler.fetch.credentials import Credentials
 from crawler.model import Call, State
 from crawler.policy.addresses import AddressGuard
+from crawler.policy.tokens import without_tokens
 from crawler.runs.mistyped import refuse_file_as_folder, refuse_local_path
 from crawler.runs.start import Start, Starter
 from crawler.store import lock, privacy
 from crawler.store.database import NAME
 from crawler.store.folder import CrawlFolder
-from crawler.urls import parse_typed, request_key, site_of, url_key
+from crawler.urls import over_http, parse_typed, request_key, site_of, url_key
 
 SECRET_NAME = re.compile(r"pass|pwd|token|secret|key(?!word)|auth(?!or(?!iz))|cookie|session|credential", re.I)
 _IDENTITY = ("auth", "headers", "login", "user_agent", "proxy")
+_IS_LOOPBACK = re.compile(r"http://(localhost|127\.[\d.]+|\[::1\])[:/]").match
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,7 @@ class Plan:
     afresh: bool = False  # the folder holds an attempt that got nothing, to be replaced
     is_scrapy: bool = False  # `spider` is a Project, which asks for each URL itself: there are no `entries`
     probing: AddressGuard | None = None  # set to ask only for the entries' statuses, under this guard
+    https_is_guessed: frozenset[str] = frozenset()  # the entries that may go by http instead: see runs/schemes.py
 
     @property
     def signed_in(self) -> bool:
@@ -105,7 +108,7 @@ def _name_after(list_file: Path) -> str:
 
 def _plan_with(given: Given, saved: Given, needs: dict[str, str], start: Start) -> Plan:
     if not start.urls:
-        raise ConfigError("no entry URL: give one as an argument, or as `urls` in the config")
+        raise ConfigError("no URL to start at: give one as an argument, or as `urls` in the config")
     merged = merge(merge(saved, start.spider_settings), given)
     if start.spider_settings:
         merged["spider"] = start.spider_settings["spider"]
@@ -113,9 +116,13 @@ def _plan_with(given: Given, saved: Given, needs: dict[str, str], start: Start) 
     saved_urls = set(saved.get("urls", ()))
     entries: list[tuple[str, Call | None]] = []
     passwords: dict[str, str] = {}
+    guessed, certain = set[str](), set[str]()
+    secrets = [settings.auth, settings.headers, settings.login, settings.cookies]
+    has_secret = any(secrets) or any(map(SECRET_NAME.search, [*settings.spider_args, *needs]))
     for text, call in zip(start.urls, start.calls, strict=True):
-        url, password = _entry(text, settings, saved_urls)
+        url, password, is_guess = _entry(text, saved_urls, has_secret=has_secret)
         entries.append((url, call))
+        (guessed if is_guess else certain).add(url)
         if password := password or settings.auth:
             passwords[site_of(url)] = password if ":" in password else f"{password}:"
     urls = list(dict.fromkeys(url for url, _ in entries))
@@ -127,9 +134,13 @@ def _plan_with(given: Given, saved: Given, needs: dict[str, str], start: Start) 
     kept, now_needs = _split_secrets(settings, merged, given, bool(passwords))
     if "cookies" in needs and "cookies" not in given:
         now_needs["cookies"] = needs["cookies"]
-    credentials = Credentials(urls, settings.headers, passwords)
+    # One URL that must go by https settles it for its whole site.
+    secure_sites = {site_of(url) for url in certain if url.startswith("https:")}
+    guessed = {url for url in guessed if site_of(url) not in secure_sites}
+    credentials = Credentials([*urls, *map(over_http, guessed)], settings.headers, passwords)
     entries = [] if start.is_scrapy else entries
-    return Plan(settings, folder, entries, start.domains, credentials, kept, now_needs, is_scrapy=start.is_scrapy)
+    plan = Plan(settings, folder, entries, start.domains, credentials, kept, now_needs, is_scrapy=start.is_scrapy)
+    return replace(plan, https_is_guessed=frozenset(guessed))
 
 
 def remembered(output: str | None, *, required: bool) -> tuple[Given, dict[str, str]]:
@@ -176,16 +187,15 @@ def _check_needs(needs: dict[str, str], given: Given, output: str | None, comman
         )
 
 
-def _entry(text: str, settings: Settings, saved: set[str]) -> tuple[str, str | None]:
-    """With no scheme typed, http reaches most sites, by redirect if need be; but no secret may go that way."""
-    has_secret = settings.auth or settings.headers or settings.login or settings.cookies or "@" in text
-    plain, password = parse_typed(text)
-    secure = parse_typed(text, "https")[0]
-    if plain == secure:
-        return plain, password
-    is_local = re.match(r"http://(localhost|127\.[\d.]+|\[::1\])[:/]", plain)
-    wants_tls = (has_secret and not is_local) or plain.split("/")[2].endswith(":443")
-    return secure if secure in saved or (wants_tls and plain not in saved) else plain, password
+def _entry(text: str, saved: set[str], *, has_secret: bool) -> tuple[str, str | None, bool]:
+    """Its URL, the password in it, and whether http may stand in for an https that was not typed."""
+    (plain, password), secure = parse_typed(text, "http"), parse_typed(text, "https")[0]
+    if plain == secure or (plain in saved and secure not in saved):
+        return plain, password, False
+    first = parse_typed(text)[0]
+    if (has_secret or password or without_tokens(plain) != plain) and not _IS_LOOPBACK(plain):
+        return secure, password, False  # a secret must not cross a network in the clear
+    return secure if secure in saved else first, password, first == secure and over_http(secure) == plain
 
 
 def _login(settings: Settings, entry: str) -> dict[str, Any] | None:

@@ -53,7 +53,7 @@ def test_a_bad_config_exits_2_before_anything_is_asked_or_made(serve, cli, tmp_p
 @pytest.mark.parametrize(
     ("words", "message"),
     [
-        ("crawl", "no entry URL"),
+        ("crawl", "no URL to start at"),
         ("crawl ftp://127.0.0.1/", "only http and https"),
         ("crawl --max-depth deep", "--max-depth must be a whole number"),
         ("crawl --header colonless", "NAME: VALUE"),

@@ -177,7 +177,7 @@ def test_a_local_path_is_no_entry(tmp_path, monkeypatch, entry):
 def test_a_host_is_still_one_beside_its_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Path("a.test").mkdir()
-    assert make_plan({"urls": ["a.test"]}).settings.urls == ["http://a.test/"]
+    assert make_plan({"urls": ["a.test"]}).settings.urls == ["https://a.test/"]
 
 
 def test_a_files_name_is_no_folder(tmp_path, monkeypatch):
@@ -198,7 +198,7 @@ def test_flags_beat_the_file_and_the_file_beats_the_default(write):
 def test_paths_in_a_config_are_relative_to_it(write, tmp_path):
     (tmp_path / "urls.txt").write_text("a.test\nhttps://b.test/x\nA.test/")
     plan = make_plan(read_config(write('urls_file = "urls.txt"\noutput = "copy"')))
-    assert (plan.settings.urls, plan.folder) == (["http://a.test/", "https://b.test/x"], tmp_path / "copy")
+    assert (plan.settings.urls, plan.folder) == (["https://a.test/", "https://b.test/x"], tmp_path / "copy")
 
 
 def test_the_name_of_a_scrapy_spider_in_a_config_is_no_path(write):
