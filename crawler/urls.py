@@ -18,6 +18,13 @@ from crawler import limits
 from crawler.errors import BadUrl
 from crawler.model import Call
 
+# The endings of the programs that make pages and send files. They say nothing of what is sent.
+PROGRAM_ENDINGS = (
+    *(".php", ".php3", ".php4", ".php5", ".php7", ".php8", ".asp", ".aspx", ".ashx", ".asmx", ".axd"),
+    *(".jsp", ".jspx", ".do", ".action", ".cgi", ".cfm", ".pl"),
+)
+PROGRAM_ENDING = "|".join(ending[1:] for ending in PROGRAM_ENDINGS)  # for a regular expression, without the dot
+
 _HAS_SCHEME = re.compile(r"tel:|[a-z][a-z0-9+.-]*:(?!\d+(?:[/?#]|$))", re.I)  # "host:8000" has none
 # As a rule: a port of its own, an IP address, a name of one word, or one under localhost.
 _HAS_NO_CERTIFICATE = re.compile(r":|\A[\d.]++\Z|\A[^.]*+\Z|\.localhost\Z").search

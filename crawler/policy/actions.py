@@ -17,7 +17,7 @@ from crawler.policy import action_words as words
 from crawler.policy.action_words import ANY_CHANGE, ANY_VERB, fold, words_of
 from crawler.policy.commands import DATED, ID, starts_as_command
 from crawler.policy.tokens import Secrets, tokens_in, without_tokens
-from crawler.urls import matches, origin_of, route_as_path
+from crawler.urls import PROGRAM_ENDING, matches, origin_of, route_as_path
 
 
 class Anchor(NamedTuple):
@@ -29,7 +29,7 @@ class Anchor(NamedTuple):
 
 
 _is_id = re.compile(ID, re.I).fullmatch
-_SCRIPT = re.compile(r"php\d?|as[hmp]x?|jspx?|do|action|cgi|cfm|pl")
+_SCRIPT = re.compile(PROGRAM_ENDING)
 _SIGILS = ("+", "_", "@", "!")  # by which applications tell their commands from the names of pages
 _METHOD_ATTRIBUTE = re.compile(r"data-(?:turbo-|ajax-|request-)?method")
 _SCRIPTED_METHOD = re.compile(r"(?:data-)?hx-(?:post|put|patch|delete)")

@@ -9,6 +9,8 @@ from collections.abc import Collection, Iterable, Iterator
 from functools import lru_cache
 from urllib.parse import unquote
 
+from crawler.urls import PROGRAM_ENDING
+
 HIDDEN = "REDACTED"
 
 # Also inside a URL that is another one's parameter.
@@ -28,7 +30,7 @@ _IDENTIFYING = re.compile(
     r"|page|cursor|after|before|sess|^utm_|^x-(?:amz|goog)-|signature|policy",
     re.I,
 )
-_PAGE_ENDING = r"php\d?|[sx]?html?|as[hmp]x?|jspx?|do|action|cgi|cfm|pl|py|atom|rss|xml|json|ics"
+_PAGE_ENDING = rf"{PROGRAM_ENDING}|[sx]?html?|py|atom|rss|xml|json|ics"
 _FILE = re.compile(rf"\.(?!(?:{_PAGE_ENDING})$)(?:[a-z][a-z0-9]{{1,4}}|7z)$", re.I)
 _VALUES_REMEMBERED = 10_000
 _DOWNLOADS = re.compile(r"/(?:downloads?|attachments?|files?|media)\b", re.I)

@@ -13,8 +13,7 @@ from selectolax.lexbor import LexborNode
 from crawler.read.html import Document
 
 SHOWN = "data-crawler-shown"  # on an element that has text and takes up no room, unless the reason is in doubt
-NOT_SHOWN = "no"  # nothing near it would bring it out
-FOLDED = "folded"  # a click would
+FOLDED = "folded"  # its value if a click would bring the text out; otherwise that is "no"
 TAB = "data-crawler-tab"  # a number, which the panel that it opens has too...
 PANEL = "data-crawler-panel"  # ...in this
 

@@ -8,7 +8,7 @@ from urllib.parse import unquote
 
 from crawler.read.fields import download_name
 from crawler.store.database import Database
-from crawler.urls import plain_url, route_as_path
+from crawler.urls import PROGRAM_ENDINGS, plain_url, route_as_path
 
 _SEGMENT_BYTES = 120
 _FOLDER_BYTES = 600  # macOS allows 1,024 for a whole path
@@ -40,8 +40,6 @@ _USUAL_ENDINGS = {"text/plain": ".txt", "image/jpeg": ".jpg"} | {
         "text/xml",
     ]
 }
-# These name the program that sent a file, and say nothing of what opens it.
-PROGRAM_ENDINGS = (".php", ".asp", ".aspx", ".ashx", ".axd", ".jsp", ".cfm", ".cgi", ".pl", ".do", ".action")
 _DOWNLOAD_ENDING = re.compile(r"(?:\.tar)?\.[a-z0-9]{1,8}\Z", re.I | re.A)
 
 

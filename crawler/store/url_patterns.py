@@ -10,6 +10,7 @@ from crawler.policy.shapes import rough_pattern
 from crawler.store.evidence import Evidence
 from crawler.store.folder import CrawlFolder
 from crawler.store.rows import UNSAVED, Rows
+from crawler.wording import count
 
 MOST_COUNTED = 20_000  # URLs, so that a large crawl's status takes no longer
 
@@ -28,7 +29,7 @@ class Requests:
     def brought(self) -> str:
         rest = self.urls - self.pages - self.files - self.views
         kinds = {"page": self.pages, "other file": self.files, "view": self.views}
-        parts = [f"{number:,} {kind}{'s' * (number != 1)}" for kind, number in kinds.items() if number]
+        parts = [count(number, kind) for kind, number in kinds.items() if number]
         return ", ".join(parts + [f"{rest:,} with nothing to save"] * bool(rest))
 
 

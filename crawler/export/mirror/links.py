@@ -10,8 +10,8 @@ from crawler.export.tree import free_name
 from crawler.model import Reason, State
 from crawler.read.routes import Route
 from crawler.store.folder import CrawlFolder, Record
-from crawler.store.names import PROGRAM_ENDINGS, better_ending
-from crawler.urls import resolver
+from crawler.store.names import better_ending
+from crawler.urls import PROGRAM_ENDINGS, resolver
 
 _REMEMBERED = 30_000
 _SPACE = "".join(map(chr, range(33)))  # what a browser trims from a URL
