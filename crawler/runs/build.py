@@ -299,7 +299,7 @@ class Crawl:
         if self.plan.scrapes and not (stop or has_queue):
             stop = self._settle_items()
         self._set_stop(stop)
-        self.folder.count_skipped_links()
+        self.folder.settle_skipped_links()
         self._database.set("finished", not (stop or has_queue))
         self._database.commit()
 

@@ -421,9 +421,10 @@ class CrawlFolder:
         counted = self.database.get(skipped_links.COUNTED)
         return self._unpacked.counts() if counted is None else counted
 
-    def count_skipped_links(self) -> None:
-        """For the end of a run, so that `status` need not."""
+    def settle_skipped_links(self) -> None:
+        """For the end of a run. It counts them, so that `status` need not."""
         self.database.set(skipped_links.COUNTED, self._unpacked.counts())
+        self._unpacked.bring_rows_nearer()
         self._unpacked.close()
 
     @property

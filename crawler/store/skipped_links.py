@@ -97,6 +97,11 @@ class Unpacked:
             self._counts = _count(table)
         return self._counts
 
+    def bring_rows_nearer(self) -> None:
+        """A URL may have a row too, as a redirect's target. One that is skipped leads nowhere, so nothing spreads."""
+        query = "UPDATE urls SET depth = ?1, referrer = ?2 WHERE key = ?3 AND state = 'skipped' AND depth > ?1"
+        self._database.connection.executemany(query, self._open().execute("SELECT * FROM with_rows"))
+
     def close(self) -> None:
         if self._table:
             self._table.close()
@@ -116,6 +121,7 @@ class Unpacked:
         table = sqlite3.connect("", check_same_thread=False)
         table.execute("PRAGMA cache_size = -16000")
         table.execute(_TABLE)
+        table.execute("CREATE TABLE with_rows (depth, referrer, key)")
         depths_by_way: dict[int, dict[str, Depth]] = defaultdict(dict)
         for page, page_depth, links in of_all_pages(self._database):
             for group in links.groups:
@@ -143,7 +149,9 @@ class Unpacked:
             keys = [
                 key for key in table.execute("SELECT key FROM met") if database.value(f"{with_rows} AND key = ?", *key)
             ]
-        table.executemany("DELETE FROM met WHERE key = ?", keys)
+        for key in keys:
+            table.execute("INSERT INTO with_rows SELECT depth, referrer, key FROM met WHERE key = ?", key)
+        table.execute("DELETE FROM met WHERE key IN (SELECT key FROM with_rows)")
 
 
 def _count(table: sqlite3.Connection) -> list[tuple[str, str, int]]:

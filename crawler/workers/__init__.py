@@ -20,7 +20,7 @@ async def open_pool(setup: VisitSetup, *, may_add_process: bool = True) -> Async
 
             await stack.enter_async_context(ray_workers(setup, pool))
         else:
-            await stack.enter_async_context(local.this_process(setup, pool))
+            first = await stack.enter_async_context(local.this_process(setup, pool))
             if may_add_process and local.can_use_second_process(setup.settings):
-                await stack.enter_async_context(local.second_process(setup, pool))
+                await stack.enter_async_context(local.second_process(setup, pool, first))
         yield pool

@@ -42,7 +42,7 @@ class Channel(asyncio.BufferedProtocol):
 
     def expect(self, concurrency: int) -> None:
         """Messages share a system call, but only so many that the other side is never left waiting."""
-        self._batch = max(1, concurrency // 8)
+        self._batch = max(1, concurrency // 4)
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self._transport: asyncio.Transport = transport  # type: ignore[assignment]

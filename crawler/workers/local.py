@@ -29,6 +29,8 @@ from crawler.workers.visit import Visitor, VisitSetup
 
 _LOOK_SECONDS = 0.03
 _BUSY = 0.5  # of a core
+_FULL = 0.97
+_LEAST_SHARE = 0.02
 _LONGEST_SENT = 200_000  # bytes of a body
 _LAST_OUTPUT_BYTES = 16_000  # enough for a traceback
 
@@ -42,7 +44,7 @@ _decode_pair = msgspec.msgpack.Decoder(tuple[Visit | None, bytes]).decode
 
 class ThisProcess(Worker):
     name = "this process"
-    share = 0.18  # it has the frontier to run as well
+    share = 0.2  # it has the frontier to run as well: see `_balance`
     expendable = False
 
     def __init__(self, visitor: Visitor) -> None:
@@ -53,12 +55,12 @@ class ThisProcess(Worker):
 
 
 @contextlib.asynccontextmanager
-async def this_process(setup: VisitSetup, pool: Pool) -> AsyncIterator[None]:
+async def this_process(setup: VisitSetup, pool: Pool) -> AsyncIterator[Worker]:
     with deaths.watching(setup.deaths_file) as watch:
         visitor = Visitor(setup, watch)
-        pool.add(ThisProcess(visitor))
+        pool.add(worker := ThisProcess(visitor))
         try:
-            yield
+            yield worker
         finally:
             await visitor.close()
 
@@ -78,8 +80,8 @@ def fork_ahead(settings: Settings) -> None:
 
 
 @contextlib.asynccontextmanager
-async def second_process(setup: VisitSetup, pool: Pool) -> AsyncIterator[None]:
-    keeper = asyncio.create_task(_keep_second_process(setup, pool))
+async def second_process(setup: VisitSetup, pool: Pool, first: Worker) -> AsyncIterator[None]:
+    keeper = asyncio.create_task(_keep_second_process(setup, pool, first))
     try:
         yield
     finally:
@@ -87,24 +89,38 @@ async def second_process(setup: VisitSetup, pool: Pool) -> AsyncIterator[None]:
         await asyncio.gather(keeper, return_exceptions=True)
 
 
-async def _keep_second_process(setup: VisitSetup, pool: Pool) -> None:
+async def _keep_second_process(setup: VisitSetup, pool: Pool, first: Worker) -> None:
     """One that dies is replaced. If one cannot start, the crawl goes on in this process."""
     await _until_busy(pool)
+    balancing = asyncio.create_task(_balance(first))
     try:
         while True:
             await SecondProcess(pool).run(setup)
     except Exception as error:
         log.warning("Going on in one process, as a second could not start: %s", error)
         pool.expect_no_more_workers()
+    finally:
+        balancing.cancel()
 
 
 async def _until_busy(pool: Pool) -> None:
     busy_looks = 0
     while busy_looks < 2:
-        wall, cpu = time.monotonic(), time.process_time()
-        await asyncio.sleep(_LOOK_SECONDS)
-        busy = time.process_time() - cpu > _BUSY * (time.monotonic() - wall) and pool.in_flight > 1
-        busy_looks = busy_looks + 1 if busy else 0
+        busy_looks = busy_looks + 1 if await _cpu_used() > _BUSY and pool.in_flight > 1 else 0
+
+
+async def _balance(first: Worker) -> None:
+    """This process makes visits with the time that the frontier leaves it, which differs much from site to site."""
+    while True:
+        is_full = await _cpu_used() > _FULL
+        first.share = min(1.0, max(_LEAST_SHARE, first.share * (0.8 if is_full else 1.25)))
+
+
+async def _cpu_used() -> float:
+    """The part of a core that this process takes in the next moment."""
+    wall, cpu = time.monotonic(), time.process_time()
+    await asyncio.sleep(_LOOK_SECONDS)
+    return (time.process_time() - cpu) / max(time.monotonic() - wall, _LOOK_SECONDS)
 
 
 def _start(how: Callable[[child.Main, int], child.Child]) -> _Started:

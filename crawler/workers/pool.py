@@ -104,7 +104,7 @@ class Pool:
         for worker in self._workers:
             if worker.reserved or (must_be_expendable and not worker.expendable):
                 continue
-            if best is None or worker.load * best.share < best.load * worker.share:
+            if best is None or (worker.load + 1) * best.share < (best.load + 1) * worker.share:
                 best = worker
         return best
 

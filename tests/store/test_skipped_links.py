@@ -26,7 +26,7 @@ def made_up_site(seed):
         f"/{folder}{number}.html" for folder in ("docs/", "docs/old", "docs/private", "blog/") for number in range(6)
     ]
     abroad = [f"http://other.test/{number}{query}" for number in range(4) for query in ("", "?utm_source=x")]
-    routes = {"/robots.txt": ROBOTS, "/docs/gone.html": error(404), "/docs/away.html": redirect("http://away.test/")}
+    routes = {"/robots.txt": ROBOTS, "/docs/gone.html": error(404), "/docs/away.html": redirect(abroad[0])}
     for path in ["/docs/", *paths]:
         targets = dice.sample([*paths, *paths[:6], *abroad, "/docs/gone.html", "/docs/away.html"], 12)
         pictures = [f"/{dice.randrange(4)}.png", f"http://cdn.test/{dice.randrange(4)}.png"]
@@ -63,7 +63,7 @@ def test_the_answers_are_those_of_a_crawl_that_gave_each_link_a_row(serve, crawl
     for packed, with_rows in zip(*found, strict=True):
         for ours, theirs in zip(packed, with_rows, strict=True):
             assert ours == theirs
-    assert {Reason.OFF_SITE, Reason.ASSETS_OFF, Reason.OUTSIDE_PREFIX} <= found[0][0][3]["skipped"].keys()
+    assert {Reason.OFF_SITE, Reason.ASSETS_OFF, Reason.OUTSIDE_PREFIX} <= found[0][0][2]["skipped"].keys()
 
 
 def test_they_get_no_rows_and_each_is_counted_once(serve, crawl, out, monkeypatch):
