@@ -208,8 +208,8 @@ def _why_so_few(folder: CrawlFolder, status: Status) -> str:
         return "The site wants a password (401): give or correct --auth USER:PASSWORD."
     if Reason.LOGIN_REQUIRED in failed:
         return "The site wants a login: give --cookies, or a [login] table in a config file."
-    is_https = status.urls[0].startswith("https:")
-    no_https = "If the site has no https, start its URL with http://, which is not encrypted." * is_https
+    may_use_http = status.urls[0].startswith("https:") and not had_login(folder)  # a secret would go in the clear
+    no_https = "If the site has no https, start its URL with http://, which is not encrypted." * may_use_http
     if Reason.TLS in failed:
         tls = "For a certificate from your own authority, give --ca-file; --insecure skips the checks."
         return f"{tls} {no_https}".rstrip()

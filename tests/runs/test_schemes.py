@@ -6,6 +6,7 @@ from sites import links, page
 from tunnels import Tunnel, certified
 
 import crawler
+from crawler.api.summary import conclusion
 from crawler.runs import schemes
 from crawler.runs.plan import make_plan
 
@@ -75,9 +76,12 @@ def test_a_site_that_was_down_is_tried_both_ways_again(crawl, plain):
     assert (status.state, status.pages, status.urls) == ("complete", 2, ["http://club.test/"])
 
 
-def test_a_refused_certificate_is_no_reason_for_http(crawl, plain, secure):
+@pytest.mark.parametrize("auth", [None, "kim:pw"])
+def test_a_refused_certificate_is_no_reason_for_http_which_is_advised_only_without_a_secret(crawl, plain, secure, auth):
     with Tunnel({"club.test:80": plain, "club.test:443": secure}) as tunnel:
-        assert "TLS" in crawl("club.test", proxy=tunnel.address).status().stopped_because
+        folder = crawl("club.test", proxy=tunnel.address, auth=auth)
+    said = "\n".join(conclusion(folder, folder.status(), None))
+    assert "--ca-file" in said and ("http://" in said) == (auth is None)
     assert not plain.requests
 
 
