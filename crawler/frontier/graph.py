@@ -33,6 +33,7 @@ from crawler.model import (
 from crawler.policy.admission import Admission, is_revivable
 from crawler.policy.robots import Robots
 from crawler.policy.tokens import lacks_token
+from crawler.policy.views import waits
 from crawler.read import referrers
 from crawler.store import skipped_links
 from crawler.store.bits import from_bits
@@ -207,7 +208,8 @@ class Graph:
             if better == row or not better.roles.is_any:  # an old link must not bring back what is forgotten
                 continue
             self._rows.improve(better, referrer)
-            self._reconsider(better, is_nearer=better.depth < row.depth)
+            if better.roles != row.roles or not _still_lacks_evidence(better):
+                self._reconsider(better, is_nearer=better.depth < row.depth)
             if row.state == State.REDIRECTED:
                 passed_on, steps = better.roles, self._rows.leads(row.id)
             elif better.depth < row.depth:
@@ -331,6 +333,12 @@ class Graph:
         elif (refusal.state, refusal.rule) != (row.state, row.rule):
             self._rows.refuse(row.id, refusal)
         return refusal is None
+
+
+def _still_lacks_evidence(row: Row) -> bool:
+    """For a row that has come nearer, as all of a site's views do when a link to its sitemap's pages turns up."""
+    is_undecided = row.rule in (Reason.UNSAMPLED, Reason.VIEW)
+    return is_undecided and waits(Target(row.id, row.url, row.depth, row.roles, in_doubt=True))
 
 
 def _marked_first(links: Links) -> Links:

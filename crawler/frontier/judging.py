@@ -77,8 +77,7 @@ class Judge:
         link.stage = Stage.PASSED
         if group := self._evidence.group_of(link):
             group.charge(link, 0)
-            self._evidence.save_group(group)
-        self._evidence.save(link)
+        self._evidence.save(link, group)
 
     def _hand_on(self, link: Link) -> bool:
         """A redirect stands for the page that it leads to, unless that has a place of its own."""
@@ -115,9 +114,7 @@ class Judge:
     def _tell_its_group(self, link: Link) -> None:
         if group := self._evidence.group_of(link):
             group.note(link)
-        self._evidence.save(link)
-        if group:
-            self._evidence.save_group(group)
+        self._evidence.save(link, group)
 
     def _credit_the_way_to(self, link: Link) -> None:
         """A page that was the way to content is a find too, and its links are offered again as such."""

@@ -96,8 +96,7 @@ class Offers:
         group.pattern = shapes.widened(group.pattern, pattern)
         group.take_in(link, url)
         link.group, link.stage = group.id, Stage.OWED if is_owed and not group.is_capped else Stage.LEFT_OUT
-        evidence.save(link)
-        evidence.save_group(group)
+        evidence.save(link, group)
         if group.refusal != refusal:
             evidence.restate_refusal(group)
 

@@ -1,8 +1,8 @@
 """Fetching the links that wait for evidence in waves, as `policy.views` has it.
 
 A link waits in its row. When there is nothing else to fetch, and every answer is believed, the pages that came since
-the last wave are read back from the folder in a fixed order. Then the next wave is chosen. So neither the order of
-the answers nor a kill changes what is fetched, and a page that is retracted is simply read again.
+the last wave are judged in a fixed order. Then the next wave is chosen. So neither the order of the answers nor a
+kill changes what is fetched, and a page that is retracted is simply judged again.
 """
 
 from collections import deque
@@ -26,6 +26,7 @@ __all__ = ["ReadShown", "Views"]
 
 _READ_AT_ONCE = 50  # then the event loop gets a turn
 _MOST_BEING_SAVED = 1000
+_STEPS_OF_WANTED_VIEWS = 2  # from a find
 
 
 class Views:
@@ -120,13 +121,13 @@ class Views:
         while unread := evidence.unread(10_000):
             for id in unread:
                 yield from self._judge.judge(id)
-        for id in evidence.waiting():
+        if self._wants_views:
+            evidence.owe_the_waiting(_STEPS_OF_WANTED_VIEWS)
+        for id in evidence.waiting_unoffered():
             yield from self._offer_by_referrer(id)
         while (rank := evidence.lowest_rank()) is not None and not self._choose(rank):
             pass
-        for id in evidence.waiting():
-            if (link := evidence.link(id)) and (group := evidence.group_of(link)):
-                self._rows.refuse(id, group.refusal)
+        evidence.refuse_the_waiting()
 
     def _free_the_plain(self) -> bool:
         """Those that need not have waited, had another way to them been found first."""
@@ -150,11 +151,7 @@ class Views:
     def _offer_by_referrer(self, id: int) -> Iterator[None]:
         """For a row that no page has offered: one that an earlier release met, or that new settings take in."""
         evidence, row = self._evidence, self._rows.get(id)
-        link = evidence.link(id)
-        if link and link.stage is Stage.LEFT_OUT and self._wants_views and link.steps <= 2:
-            link.stage = Stage.OWED
-            evidence.save(link)
-        if link is None and row.referrer:
+        if row.referrer and evidence.link(id) is None:
             evidence.note_answer(row.referrer, self._rows.get(row.referrer).url, casts_doubt=True, is_settled=True)
             yield from self._judge.judge(row.referrer)
         if evidence.link(id) is None:
@@ -181,12 +178,10 @@ class Views:
         if link.stage is Stage.OWED and link.group is None:
             evidence.lift_doubt(link.id)
         link.stage = Stage.CHOSEN
-        evidence.save(link)
-        if is_undecided:
-            self._graph.requeue(link.id)
         if group := evidence.group_of(link):
             group.fetched += is_undecided
             group.charge(link, is_undecided)
-            evidence.save(link)
-            evidence.save_group(group)
+        evidence.save(link, group)
+        if is_undecided:
+            self._graph.requeue(link.id)
         return is_undecided

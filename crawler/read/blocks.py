@@ -3,11 +3,10 @@
 import re
 from collections import defaultdict
 
-from crawler.model import LINK
 from crawler.read.html import Document
-from crawler.read.marks import anchors_to, label_of_anchor
+from crawler.read.marks import all_anchors, label_of_anchor
 from crawler.read.visible_text import visible_root
-from crawler.urls import url_key
+from crawler.urls import resolver, url_key
 
 _BLOCKS = (  # the commonest first, as each is tried in turn on every element
     ":is(a,li,div,p,td,th,tr,dd,dt,h1,h2,h3,h4,h5,h6,br,pre,option,label,button,caption,legend,title,textarea,"
@@ -42,7 +41,10 @@ def blocks_of_file(body: bytes) -> list[str]:
 def labels_of(page: Document) -> dict[str, list[str]]:
     """By the key of each link's URL. A picture with no words is known by its address."""
     labels: dict[str, list[str]] = defaultdict(list)
-    for url, node in anchors_to(page, set(page.links().get(LINK, ()))):
+    resolve = resolver(page.base, page.encoding)
+    for href, node in all_anchors(page):
+        if not (href and (url := resolve(href))):
+            continue
         known = labels[url_key(url)]
         label = label_of_anchor(node) or node.text().strip()
         if not label and (picture := node.css_first("img")):

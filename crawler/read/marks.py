@@ -3,6 +3,7 @@
 import html
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from itertools import chain
 
 from selectolax.lexbor import LexborNode
 
@@ -103,18 +104,19 @@ def anchors_to(page: Document, urls: set[str], *, is_any: bool = True) -> Iterat
     """Unless `urls` may be any, none is a static page, which rules most anchors out before they are resolved."""
     has_routes = any("#" in url for url in urls)
     resolve = Routes(page).resolve if has_routes else resolver(page.base, page.encoding)
-    areas = page.elements.get("area", [])
-    hrefs, nodes = [*page.hrefs, *(node.attrs.get("href") for node in areas)], page.anchors + areas
-    for select in page.elements.get("select", ()):
-        for option, value in options_that_lead(select):
-            hrefs.append(value)
-            nodes.append(option)
-    places = [
-        (href, place)
-        for place, href in enumerate(hrefs)
+    anchors = [
+        (href, node)
+        for href, node in all_anchors(page)
         if href and (is_any or has_routes or (href[0] != "#" and (".html" not in href or "?" in href)))
     ]
-    return ((url, nodes[place]) for href, place in places if (url := resolve(href) or "") in urls)
+    return ((url, node) for href, node in anchors if (url := resolve(href) or "") in urls)
+
+
+def all_anchors(page: Document) -> Iterator[tuple[str | None, LexborNode]]:
+    """Each element that a person can choose in order to go somewhere, after its href."""
+    areas = [(node.attrs.get("href"), node) for node in page.elements.get("area", ())]
+    options = [(value, node) for menu in page.elements.get("select", ()) for node, value in options_that_lead(menu)]
+    return chain(zip(page.hrefs, page.anchors, strict=False), areas, options)
 
 
 def label_of(text: str, elements: Iterable[Mapping[str, str | None]]) -> str:

@@ -68,6 +68,27 @@ class Evidence:
     def waiting(self) -> Iterator[int]:
         return self._rows.ids_where(_IS_WAITING)
 
+    def waiting_unoffered(self) -> Iterator[int]:
+        return self._rows.ids_where(f"{_IS_WAITING} AND id NOT IN (SELECT id FROM evidence)")
+
+    def owe_the_waiting(self, steps: int) -> None:
+        """Those that were left out, and are at most so many steps from a find."""
+        query = f"""UPDATE evidence SET stage = {Stage.OWED}
+                    WHERE id IN (SELECT id FROM urls WHERE {_IS_WAITING}) AND +{_IS_LEFT_OUT} AND steps <= ?"""
+        self._execute(query, (steps,))
+
+    def refuse_the_waiting(self) -> None:
+        """Each for the reason that its group gives. A later wave may still take it."""
+        query = f"""SELECT link_group, json_group_array(id) FROM (
+                        SELECT id, link_group FROM urls CROSS JOIN evidence USING (id) WHERE {_IS_WAITING}
+                            AND link_group IS NOT NULL LIMIT 10000)
+                    GROUP BY link_group"""
+        while groups := self._execute(query).fetchall():
+            for id, ids in groups:
+                group = self.group(id)
+                assert group
+                self._refuse(ids, group)
+
     def is_undecided(self, id: int) -> bool:
         """Whether it waits, or was left out for want of evidence."""
         return bool(self._database.value(f"SELECT {_UNDECIDED} FROM urls WHERE id = ?", id))
@@ -127,8 +148,11 @@ class Evidence:
         row = self._execute(f"SELECT id, {_LINK} FROM evidence WHERE id = ?", (id,)).fetchone()
         return _link(row) if row else None
 
-    def save(self, link: Link) -> None:
+    def save(self, link: Link, group: Group | None = None) -> None:
+        """With its group, if that has changed too."""
         self._execute(_SAVE_LINK, astuple(link))
+        if group:
+            self.save_group(group)
 
     def note_answer(self, id: int, url: str, *, casts_doubt: bool, is_settled: bool) -> None:
         query = """INSERT INTO evidence (id, stage, turn, casts_doubt, settled) VALUES (?1, ?2, ?3, ?4, ?5)
@@ -203,6 +227,9 @@ class Evidence:
 
     def restate_refusal(self, group: Group) -> None:
         """For the rows that it has left out, as its pattern has widened."""
-        ids = json.dumps(self.left_out(group))
+        self._refuse(json.dumps(self.left_out(group)), group)
+
+    def _refuse(self, ids: str, group: Group) -> None:
+        """`ids` is a JSON array."""
         those = f"id IN (SELECT value FROM json_each(?)) AND +{_UNDECIDED}"
         move(self._database, Move.REFUSE, group.refusal, those, ids)

@@ -15,6 +15,7 @@ from sites import error, file, links, page, redirect, story
 from crawler.frontier.read_ahead import ReadAhead
 from crawler.model import Reason, State
 from crawler.runs.build import Mode
+from crawler.store.evidence import Evidence
 from crawler.store.folder import CrawlFolder
 from crawler.store.url_patterns import views_left_out
 
@@ -376,3 +377,14 @@ def test_folders_that_show_nothing_but_their_folders_are_all_fetched(serve, craw
     site = serve({"/": links(*below("/t"))} | {path: page(anchors(*below(path))) for path in paths[1:]})
     crawl(site.url)
     assert len(paths) == 157 and set(paths[1:]) <= set(site.paths)
+
+
+def test_a_link_that_waits_is_not_queued_again_when_it_comes_nearer(serve, crawl, monkeypatch):
+    waited, wait = [], Evidence.wait
+    monkeypatch.setattr(Evidence, "wait", lambda self, id: waited.append(id) or wait(self, id))
+    routes = wiki(*VIEWS["noindex"])
+    articles = sorted(content_of(routes) - {"/"})
+    site = serve(routes | {"/": links("/list?all"), "/list?all": links(*articles)})
+    site.routes["/sitemap.xml"] = file("\n".join(site.origin + path for path in articles))
+    assert crawl(site.url).status().state == "complete"
+    assert len(waited) == len(set(waited)) == PAGES + 1
