@@ -3,8 +3,6 @@
 import re
 from collections.abc import Iterator
 from datetime import UTC
-from email.message import Message
-from email.utils import parsedate_to_datetime
 from functools import lru_cache
 
 _SRCSET_URL = re.compile(r"[^ \t\n\f\r,][^ \t\n\f\r]*")
@@ -82,6 +80,8 @@ def download_name(disposition: str) -> str:
     """The file name in a Content-Disposition, as the server gave it: it is not safe to use as it is."""
     if not disposition:
         return ""
+    from email.message import Message  # slow to import, and most commands never need it
+
     message = Message()
     try:
         message["Content-Disposition"] = disposition[:2000]
@@ -91,6 +91,8 @@ def download_name(disposition: str) -> str:
 
 
 def timestamp(value: str) -> float | None:
+    from email.utils import parsedate_to_datetime
+
     try:
         moment = parsedate_to_datetime(value)
         return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()

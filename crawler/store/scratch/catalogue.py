@@ -44,6 +44,12 @@ _DEPTH_FIRST = """
         UNION ALL SELECT pages.id, level + 1, pages.placed FROM walk JOIN pages ON parent = walk.id
         ORDER BY 2 DESC, 3)
     SELECT id FROM walk"""
+_WITH_A_SHARED_DIGEST = """
+    WITH shared AS (
+        SELECT digest FROM (SELECT served AS digest FROM pages UNION ALL SELECT said FROM pages)
+        GROUP BY digest HAVING count(digest) > 1)
+    SELECT id, served, said FROM pages WHERE left_out IS NULL AND (served IN shared OR said IN shared)
+    ORDER BY demerit, position"""
 _NO_DEPTH = 2**40
 
 DUPLICATE, TAG_LIST = "duplicate", "tag list"
@@ -149,8 +155,7 @@ class Catalogue:
 
     def _leave_out_duplicates(self) -> None:
         claim = "INSERT INTO digests VALUES (?, ?) ON CONFLICT DO UPDATE SET page = page RETURNING page"
-        query = "SELECT id, served, said FROM pages WHERE left_out IS NULL ORDER BY demerit, position"
-        for id, *digests in self._run(query):
+        for id, *digests in self._run(_WITH_A_SHARED_DIGEST):
             twin = id
             for digest in filter(None, digests):
                 (twin,) = self._run(claim, (digest, twin)).fetchone()
