@@ -14,8 +14,15 @@ _TOKEN_NAME = rb"(?!lnt?\"|tex\")[a-z][a-z0-9]{0,2}+|hljs-(?!ln|line)[a-z_]++|to
 _TOKEN = re.compile(rb'<span class="(?<![&<].{13})(?:%s)">([^<\r\n][^<]*+)(?<!&)</span>' % _TOKEN_NAME, re.S)
 
 
+class _ReadForItsText(Document):
+    """It cannot list its assets, as finding those would take a quarter as long as parsing it."""
+
+    def _notable(self) -> str:
+        return "title, base, meta, script, template"
+
+
 def parse(url: str, body: bytes, content_type: str) -> Document:
-    """As `Document.from_bytes`."""
+    """As `Document.from_bytes`, but only for its text."""
     if len(body) <= limits.HTML_BYTES and b"<xmp" not in body:  # which shows tags as they are
         body = b"".join(_TOKEN.split(body))
-    return Document.from_bytes(url, body, content_type)
+    return _ReadForItsText.from_bytes(url, body, content_type)

@@ -9,7 +9,7 @@ _CODE = "`(?:[^`]++`|{}|`{{6,}}+(?:[^`]++|`{{1,6}}+(?!`))*+`++)".format(
     "|".join(f"{'`' * more}(?!`)(?:[^`]++|`{{1,{more}}}+(?!`))*+`++" for more in range(1, 6))
 )
 _ADDRESS = r"(?:[^\s()\\]++|\\.|\([^\s()]*+\))*+"
-_TO_THE_ANCHOR = r"(?:[^\s()\\#]++|\\.|\([^\s()#]*+\))*+"
+_TO_THE_ANCHOR = r"""(?:[!"$-'*-\[\]-~]++|\\.|\([^\s()#]*+\))*+"""  # `links.destination` leaves only ASCII
 # Each passes over all else in one match, so that Python is called only for what it looks for.
 _UP_TO_ADDRESS = re.compile(rf"((?:[^`\]\\]++|\\.?|{_CODE}|`++|\](?!\(http))*+(?:\]\()?)({_TO_THE_ANCHOR})", re.S)
 _WEB_ADDRESS = re.compile(rf"\]\((?<!\\..)(http{_TO_THE_ANCHOR})")

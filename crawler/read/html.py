@@ -147,7 +147,7 @@ class Document:
         self.elements: dict[str, list[LexborNode]] = defaultdict(list)
         self._named_metas: list[tuple[str, str]] | None = None
         self._in_templates: set[int] = set()
-        notable = _NOTABLE + _lazy_selectors(self.tree.raw_html)
+        notable = self._notable()
         if self.tree.root is not None:
             self._index(_engines.selector.find(notable, self.tree.root))
         for template in self.elements["template"]:  # grows as inner templates are found
@@ -169,6 +169,10 @@ class Document:
             return cls(url, _SELF_CLOSED.sub(r"<\1\2></\1>", text), encoding)
         is_clean_utf8 = encoding == "utf-8" and "\ufffd" not in text and not body.startswith(codecs.BOM_UTF8)
         return cls(url, text, encoding, body if is_clean_utf8 else b"")
+
+    def _notable(self) -> str:
+        """The selector of `elements`."""
+        return _NOTABLE + _lazy_selectors(self.tree.raw_html)
 
     def _index(self, nodes: list[LexborNode]) -> None:
         previous = 0
