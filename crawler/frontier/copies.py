@@ -5,8 +5,8 @@ from functools import lru_cache
 
 from crawler import limits
 from crawler.fetch.body import content_of
-from crawler.model import Target, Visit
-from crawler.policy.classify import Answer
+from crawler.model import HTML_TYPES, Target, Visit
+from crawler.policy.classify import Answer, Kind
 from crawler.read import fingerprints
 from crawler.store import probe_pages
 from crawler.store.provisional import Provisional
@@ -16,9 +16,16 @@ from crawler.urls import site_of
 ReadCopy = Callable[[int], bytes | None]  # a row's saved body, rendered if it was; None if there is no such file
 Words = set[bytes]
 
+_IN_QUESTION = (Kind.PROVISIONAL, Kind.HELD)
+_COMPARED = 4  # rows among which a page is sought, since the latest may not be saved yet
+
 
 def words_of(url: str, visit: Visit) -> Words:
-    return fingerprints.words_of(url, visit.rendered or content_of(visit.response.body))
+    return fingerprints.words_of(url, _page_of(visit))
+
+
+def _page_of(visit: Visit) -> bytes:
+    return visit.rendered or content_of(visit.response.body)
 
 
 class Copies:
@@ -33,6 +40,23 @@ class Copies:
         fingerprint, id = answer.visit.fingerprint, answer.target.id
         provisional = self._provisional
         return bool(provisional.count_others(fingerprint, id)) and not provisional.is_of_referrer(fingerprint, id)
+
+    def own_fingerprint(self, target: Target, visit: Visit, kind: Kind) -> int:
+        """For a page that only seems a duplicate, as generated pages with one title and one shape do. Else NONE."""
+        copy, response = target.copy, visit.response
+        is_new_to_it = kind is Kind.BELIEVED and copy and copy.fingerprint != visit.fingerprint
+        if not ((kind in _IN_QUESTION or is_new_to_it) and visit.facts and response.content_type in HTML_TYPES):
+            return fingerprints.NONE
+        if copy and copy.fingerprint and copy.digest == response.body.digest and not visit.rendered:
+            return copy.fingerprint
+        for id in self._provisional.others(visit.fingerprint, target.id, _COMPARED):
+            other, held = self._rows.target(id)[0], self._provisional.held_answer(id)
+            is_saved = other.copy and other.copy.fingerprint == visit.fingerprint
+            if page := _page_of(held) if held else is_saved and self.read(id):
+                if page == _page_of(visit):
+                    break
+                return fingerprints.told_apart(target.url, _page_of(visit), other.url, page)
+        return fingerprints.NONE
 
     def is_like_its_copy(self, target: Target, visit: Visit) -> bool:
         assert target.copy

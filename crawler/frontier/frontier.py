@@ -315,6 +315,9 @@ class Frontier:
         target, response, host = ticket.target, visit.response, ticket.host
         answer, findings = self._answer(ticket, visit), host.findings
         kind = classify(answer, findings, self._copies)
+        if own := self._copies.own_fingerprint(target, visit, kind):
+            visit = replace(visit, fingerprint=own)
+            kind = classify(answer._replace(visit=visit), findings, self._copies)
         if kind is Kind.UNANSWERED:
             if response.advanced:  # a download that is getting somewhere uses up no retry
                 ticket.tries = ticket.tries._replace(failed_at=now)

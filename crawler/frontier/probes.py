@@ -37,11 +37,14 @@ class Miss(NamedTuple):
     words: Words | None = None  # likewise
 
 
+def _mark_of(page: Target) -> int | bytes | None:
+    return (page.copy.fingerprint or page.copy.digest) if page.copy else None
+
+
 def _unlike_each_other(pages: list[Target]) -> list[Target]:
     """The routes of an application may all have one page, which shows nothing about the site."""
-    marks = [page.copy and (page.copy.fingerprint or page.copy.digest) for page in pages]
-    uses = Counter(marks)
-    return [page for page, mark in zip(pages, marks, strict=True) if uses[mark] == 1]
+    uses = Counter(map(_mark_of, pages))
+    return [page for page in pages if uses[_mark_of(page)] == 1]
 
 
 class Probes:
@@ -70,15 +73,16 @@ class Probes:
 
     def _ranks(self, site: str, since: float, has_missed: bool, passed_over: set[int]) -> Iterator[Iterable[Target]]:
         """The site's pages, by how much a right answer for them would show."""
-        rows, is_new = self._rows, self._rows.history.is_new
+        rows = self._rows
         answered = _unlike_each_other(probe_pages.answered(rows, site, since))
         home = [page for page in answered if not page.depth][:1]
         inner = [page for page in answered if page not in home]
         # With nothing else in question, the latest page is the very answer that is, unless an older copy bore it out.
-        is_all_calm = not (has_missed or passed_over or self._provisional.has_unsaved(site))
-        yield filter(self._has_words, inner[:-1] if inner and is_all_calm and is_new(inner[-1].id) else inner)
+        is_calm = not (has_missed or passed_over or self._provisional.has_unsaved(site))
+        is_last_in_question = inner and is_calm and rows.history.is_new(inner[-1].id)
+        yield filter(self._has_words, inner[:-1] if is_last_in_question else inner)
         yield self._untried(site, since)
-        yield filter(self._has_words, (page for page in probe_pages.repeated(rows, site, since) if not is_new(page.id)))
+        yield filter(self._has_words, self._repeated(site, since))
         rewritten = _unlike_each_other(probe_pages.rewritten(rows, site, since))
         rewritten = [page for page in rewritten if self._is_usable(page, passed_over)]
         if has_missed or len(rewritten) > 1:  # these can only be compared with another page's answer
@@ -98,6 +102,15 @@ class Probes:
         earlier = inner if len(inner) > 1 else sorted(earlier, key=lambda page: not page.depth)
         unseen = probe_pages.unseen(self._rows, site) if len(earlier) > 1 else ()
         yield from filter(None, chain.from_iterable(zip_longest(earlier, unseen)))
+
+    def _repeated(self, site: str, since: float) -> Iterable[Target]:
+        """One of each set of twins from before this refresh. The home page's twins may be an application's shell."""
+        rows = self._rows
+        pages = [page for page in probe_pages.repeated(rows, site, since) if not rows.history.is_new(page.id)]
+        by_mark = {_mark_of(page): page for page in pages if not self._is_among_a_few_removed(page)}
+        for entry in probe_pages.entries(rows, site) if by_mark else ():
+            by_mark.pop(_mark_of(entry), None)
+        return sorted(by_mark.values(), key=lambda page: rows.get(page.id).state != State.SAVED)
 
     def _is_among_a_few_removed(self, page: Target) -> bool:
         visit = self._provisional.held_answer(page.id)

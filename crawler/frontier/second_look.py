@@ -150,6 +150,8 @@ class SecondLook:
             self._retractions.retract([page.id])
         elif verdict is Verdict.RIGHT or (verdict is Verdict.WRONG and host.findings.accepts_changes):
             self._hosts.probed_right(ticket, visit.response, now)
+            if host.findings.always_asks_to_wait is None and visit.response.status in (200, 304):
+                host.findings.always_asks_to_wait = "retry-after" in visit.response.headers
             if len(site.misses) == 1 and site.misses[0].id != page.id:
                 site.changed.add(site.misses[0].id)
             site.misses, site.highest_pile = [], 2 * site.highest_pile

@@ -2,6 +2,7 @@
 
 One is taken of every answer, so it works on the bytes and needs no parser. An ordinary page is known by its title
 and by how many words each of its elements holds. One with no title, or next to no links, is known by its words.
+So is one that proves to share only its title and its shape with another page: see `told_apart`.
 """
 
 import hashlib
@@ -50,6 +51,20 @@ def of_body(url: str, response: Response, body: bytes, title: str, *, figures_co
 def words_of(url: str, body: bytes) -> set[bytes]:
     """What a page shows and where it leads, for telling how much of it another answer has kept."""
     return {*_words(url, _UNSEEN(b" ", body), figures_count=False), *_ADDRESSES(body)}
+
+
+def told_apart(url: str, body: bytes, other_url: str, other_body: bytes) -> int:
+    """A fingerprint of its words, for a page that has the other's but says something else. Else NONE."""
+    words, others = _words_beyond_its_url(url, body), _words_beyond_its_url(other_url, other_body)
+    if min(len(words - others), len(others - words)) < _FEW_WORDS:
+        return NONE
+    return _number(url, 0, b" ".join(sorted(words)))
+
+
+def _words_beyond_its_url(url: str, body: bytes) -> set[bytes]:
+    """A notice may repeat any part of the URL, as in a trail of links."""
+    address = unquote(url).lower().encode(errors="replace")
+    return {word for word in set(_words(url, _UNSEEN(b" ", body), figures_count=False)) if word not in address}
 
 
 def _may_be_notice(content_type: str, body: bytes) -> bool:

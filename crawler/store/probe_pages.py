@@ -7,17 +7,17 @@ from crawler.store.rows import Rows
 
 _ENOUGH = 40
 _COPY = f"page AND NOT gone AND NOT damaged AND location IS NULL AND (hops = 0 OR roles & {to_bits(ENTRY)})"
-_ANSWERED = f"state = 'saved' AND roles != 0 AND saved_at >= ? AND {_COPY}"
 _UNIQUE = "NOT EXISTS (SELECT 1 FROM urls AS other WHERE other.fingerprint = {} AND other.id != urls.id AND {})"
 _OWN = _UNIQUE.format("copies.fingerprint", f"other.roles != {to_bits(GUESS)}")
 _HELD = f"state = 'queued' AND rule = '{Reason.PROVISIONAL}'"
 _HELD_PAGE = f"{_HELD} AND {_UNIQUE.format('urls.fingerprint', '1')}"
+_WAITS = f"((state = 'queued' AND NOT ({_HELD_PAGE})) OR (state = 'saved' AND roles = 0))"
 _SPREAD = "ORDER BY id * 2654435761 % 4294967296"  # so that one deleted section cannot hold them all
 
 
 def answered(rows: Rows, site: str, since: float) -> list[Target]:
     """Pages with a fingerprint of their own, which this crawl or refresh has had an answer for. Oldest file first."""
-    pages = _of_site(rows, site, f"{_ANSWERED} AND {_OWN}", since)
+    pages = _of_site(rows, site, f"state = 'saved' AND roles != 0 AND saved_at >= ? AND {_COPY} AND {_OWN}", since)
     return sorted(pages, key=lambda page: _turn_of_writing(rows, page.id))
 
 
@@ -28,8 +28,7 @@ def _turn_of_writing(rows: Rows, id: int) -> int:
 
 def earlier(rows: Rows, site: str, since: float) -> list[Target]:
     """Pages that had a fingerprint of their own, and have yet to answer or now give an answer that others give."""
-    waits = f"((state = 'queued' AND NOT ({_HELD_PAGE})) OR (state = 'saved' AND roles = 0))"
-    return _of_site(rows, site, f"{waits} AND saved_at >= ? AND {_COPY} AND {_OWN} {_SPREAD}", since)
+    return _of_site(rows, site, f"{_WAITS} AND saved_at >= ? AND {_COPY} AND {_OWN} {_SPREAD}", since)
 
 
 def rewritten(rows: Rows, site: str, since: float) -> list[Target]:
@@ -38,11 +37,14 @@ def rewritten(rows: Rows, site: str, since: float) -> list[Target]:
 
 
 def repeated(rows: Rows, site: str, since: float) -> list[Target]:
-    """Pages that have answered, though others may say the same. Not if those are entries, or await a second look."""
-    like_an_entry = "SELECT 1 FROM urls AS other WHERE other.fingerprint = copies.fingerprint AND other.depth = 0"
+    """Like `answered` and `earlier`, but other pages may say the same, so long as none awaits a second look."""
     awaiting = "SELECT 1 FROM provisional WHERE site = urls.site AND fingerprint = copies.fingerprint"
-    condition = f"{_ANSWERED} AND copies.fingerprint AND NOT EXISTS ({awaiting}) AND NOT EXISTS ({like_an_entry})"
-    return _of_site(rows, site, condition, since)
+    condition = f"(state = 'saved' OR {_WAITS}) AND saved_at >= ? AND {_COPY} AND copies.fingerprint AND depth"
+    return _of_site(rows, site, f"{condition} AND NOT EXISTS ({awaiting})", since)
+
+
+def entries(rows: Rows, site: str) -> list[Target]:
+    return _of_site(rows, site, "page AND depth = ?", 0)
 
 
 def any_three(rows: Rows, site: str) -> list[Target]:

@@ -38,7 +38,11 @@ class Provisional:
 
     def count_others(self, fingerprint: int, id: int, most: int = 1) -> int:
         """How many rows have it beside the row `id`."""
-        return len(self._execute(f"SELECT 1 {_SHARING} AND id != ? LIMIT ?", (fingerprint, id, most)).fetchall())
+        return len(self.others(fingerprint, id, most))
+
+    def others(self, fingerprint: int, id: int, most: int) -> list[int]:
+        found = self._execute(f"SELECT id {_SHARING} AND id != ? LIMIT ?", (fingerprint, id, most))
+        return [other for (other,) in found.fetchall()]
 
     def is_of_referrer(self, fingerprint: int, id: int) -> bool:
         """Whether the page that led to the row has it, if that is no entry."""

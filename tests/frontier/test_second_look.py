@@ -364,6 +364,52 @@ def test_a_page_that_has_a_twin_is_probed_before_the_home_page(serve, crawl):
     assert (folder.stop.cause, saved(folder)) == (Cause.WRONG, good)
 
 
+def test_a_site_whose_pages_all_have_twins_is_not_judged_by_its_home_page(serve, crawl):
+    pages = articles(4)
+    pages["/"].body += "".join(f'<a href="/twin/{number}">twin</a>' for number in (1, 2, 3)).encode()
+    site = Unsteady(serve, pages | {f"/twin/{number}": pages[f"/p/{number}"] for number in (1, 2, 3)})
+    good = saved(crawl(site.url))
+    site.wall = lambda seen: None if seen.path == "/" else NOTICE
+    folder = crawl(mode=Mode.REFRESH)
+    assert (folder.stop.cause, saved(folder)) == (Cause.WRONG, good)
+
+
+def generated(paths, text_of):
+    anchors = "".join(f'<a href="{path}">more</a>' for path in paths)
+    return {path: page(f"<title>Record</title><p>{text_of(path)}</p>{anchors}") for path in paths}
+
+
+def test_pages_with_one_title_and_one_shape_are_told_apart_by_their_words(serve, crawl):
+    site = Unsteady(serve, generated(["/", *(f"/record/{number}" for number in range(30))], story))
+    for _ in range(2):
+        site.site.requests.clear()
+        folder = crawl(site.url)
+        assert (folder.status().state, saved(folder)) == ("complete", site.bodies)
+        assert len(site.site.checks) <= 3
+    site.wall = lambda seen: None if seen.path == "/" else NOTICE
+    assert saved(crawl(mode=Mode.REFRESH)) == site.bodies
+
+
+def test_a_notice_with_a_menu_and_a_trail_to_its_url_is_still_one_notice(serve, crawl):
+    paths = [f"/{story(number)[:40].replace(' ', '/')}".rsplit("/", 1)[0] for number in range(12)]
+    pages = articles(10) | {path: page(story(path)) for path in paths} | {"/p/9": links(*paths)}
+    notices = generated(paths, lambda path: "Closed for now: " + " ".join(path.split("/")[1:4]))
+    site = Unsteady(serve, pages)
+    site.wall = lambda seen: notices.get(seen.path) if seen.nth == 1 and not seen.is_check else None
+    assert saved(crawl(site.url)) == site.bodies
+
+
+def test_a_resumed_spider_obeys_a_wait_that_comes_in_place_of_its_first_page(serve, crawl):
+    site = Unsteady(serve, articles(8))
+    site.goes_wrong(WALLS["a notice"], after=5)
+    assert crawl(site.url, spider=Titles).status().state == "stopped"
+    refusals = [file("<p>Please slow down a little", "text/html", headers={"Retry-After": "30"})]
+    site.wall = lambda seen: refusals.pop() if refusals and not seen.is_check and seen.path in site.pages else None
+    site.site.requests.clear()
+    assert saved(crawl(mode=Mode.RESUME, spider=Titles)) == site.bodies
+    assert site.site.requests[-1].at - site.site.requests[0].at > 30
+
+
 def test_a_healthy_site_gets_one_probe_and_a_second_request_for_each_error(serve, crawl):
     pages = articles(60)
     for number in range(1, 60, 12):
