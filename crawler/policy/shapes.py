@@ -12,12 +12,12 @@ from typing import NamedTuple
 from urllib.parse import unquote, unquote_plus
 
 from crawler.policy.news import words_of
-from crawler.urls import origin_of, path_of, route_as_path, url_key
+from crawler.urls import PROGRAM_ENDING, origin_of, path_of, route_as_path, url_key
 
 _NUMBER = re.compile(r"-?\d+")
 _HAS_DIGIT = re.compile(r"\d").search
 _ENDING = re.compile(r"\.[A-Za-z][A-Za-z0-9]{0,4}$").search
-_SCRIPT = re.compile(r"(?:^/|\.(?:php\d?|aspx?|jsp|cgi|pl|cfm|do))$", re.I).search
+_SCRIPT = re.compile(rf"(?:^/|\.(?:{PROGRAM_ENDING}))$", re.I).search
 _DATE = re.compile(r"(?<!\d)(?:[12]\d{3}(?:[-/_.]|%2F)[01]?\d|[12]\d{3}[01]\d[0-3]\d|[1-4]\d{9}(?:000)?)(?!\d)").search
 _HEX_ID = re.compile(r"\b(?=[a-f]*\d)(?=\d*[a-f])[\da-f]{7,}\b")
 _LONG_ID = re.compile(r"/(?=[a-z]*+\d)[a-z0-9]{20}", re.I).search
