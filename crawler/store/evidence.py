@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 
 from msgspec.structs import astuple
 
-from crawler.model import Decision, Reason, State
+from crawler.model import ASSET, LISTED, Decision, Reason, State
 from crawler.policy.shapes import Tie, turn_of
 from crawler.policy.views import Group, Link, Stage
 from crawler.store import skipped_links
-from crawler.store.bits import from_bits
+from crawler.store.bits import from_bits, to_bits
 from crawler.store.moves import Move, move
 from crawler.store.rows import Rows
 from crawler.urls import url_key
@@ -99,11 +99,12 @@ class Evidence:
         return list(map(Undecided._make, self._execute(query, (page,))))
 
     def leads_to_the_unoffered(self, page: int) -> bool:
-        """Whether it links to a queued row that may come to wait, and that no page has offered."""
+        """Whether it links to a row that is likely to wait, and that no page has offered."""
         query = """SELECT 1 FROM links CROSS JOIN json_each(CAST(targets AS TEXT)) CROSS JOIN urls ON urls.id = value
-                   WHERE source = ? AND +state = 'queued' AND (in_doubt OR instr(url, '?'))
+                   WHERE source = ? AND +state = 'queued' AND status IS NULL AND NOT roles & ?
+                       AND (instr(url, '?') OR in_doubt AND url NOT LIKE '%.html')
                        AND urls.id NOT IN (SELECT id FROM evidence) LIMIT 1"""
-        return bool(self._database.value(query, page))
+        return bool(self._database.value(query, page, to_bits(LISTED | ASSET)))
 
     def is_saved(self, url: str) -> bool:
         return bool(self._database.value("SELECT state = 'saved' FROM urls WHERE key = ?", url_key(url)))

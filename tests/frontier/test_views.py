@@ -283,10 +283,13 @@ def test_a_notice_in_place_of_the_samples_costs_no_page(serve, crawl):
     assert saved(crawl(site.url), site) == routes.keys() | translations.keys() and not notices
 
 
-def test_a_static_site_is_never_read_back(serve, crawl, monkeypatch):
+@pytest.mark.parametrize("section", ["guide", "2024/05"])
+def test_a_static_site_is_never_read_back(serve, crawl, monkeypatch, section):
     monkeypatch.setattr("crawler.runs.build.read_shown", lambda folder, id: pytest.fail("it was read"))
-    routes = {f"/guide/{name_of(n)}.html": article(n, anchors(f"{name_of(n + 1)}.html")) for n in range(10)}
-    assert crawl(serve({"/": links(*routes)} | routes).url).status().pages == 11
+    routes = {f"/{section}/{name_of(n)}.html": article(n, anchors(f"{name_of(n + 1)}.html")) for n in range(10)}
+    routes = {path: page(each.body.decode() + anchors(*routes)) for path, each in routes.items()}
+    site = serve({"/": links(next(iter(routes)))} | routes)
+    assert crawl(site.url, concurrency=1, delay=0.1).status().pages == 11
 
 
 def test_pages_that_find_no_room_to_be_read_ahead_are_judged_alike(serve, crawl, out, monkeypatch):
