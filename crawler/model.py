@@ -211,6 +211,7 @@ class Copy(Struct, frozen=True, gc=False):
     digest: bytes
     fingerprint: int | None  # None for a copy that an earlier release saved
     counts: bool = True  # toward max_pages; not while it is only the cache of a run from the start
+    asked_to_wait: bool = False  # it came with Retry-After
 
 
 class Target(Struct, frozen=True, gc=False):

@@ -43,12 +43,19 @@ from crawler.model import (
     Stop,
     Target,
     Visit,
-    is_page,
 )
 from crawler.policy import retry
 from crawler.policy.admission import Admission
 from crawler.policy.budget import Allowance
-from crawler.policy.classify import Answer, Kind, as_refusal, classify, is_refusal, is_refusal_of_robots
+from crawler.policy.classify import (
+    Answer,
+    Kind,
+    as_refusal,
+    classify,
+    is_refusal,
+    is_refusal_of_robots,
+    learn_from_first_page,
+)
 from crawler.policy.decide import PAST_MAX_PAGES, UNCHANGED, Case, decide
 from crawler.policy.findings import Findings
 from crawler.policy.host import Health, HostState
@@ -335,8 +342,8 @@ class Frontier:
                 return
             kind = Kind.FINAL
         elif response.status:
-            if findings.always_asks_to_wait is None and visit.facts and is_page(target.roles, response.content_type):
-                findings.always_asks_to_wait = "retry-after" in response.headers
+            if findings.always_asks_to_wait is None:
+                learn_from_first_page(target, visit, findings)
             self.hosts.answered(
                 ticket, response, now, heeds_waits=answer.asks_to_wait and not findings.always_asks_to_wait
             )

@@ -24,7 +24,7 @@ from crawler.frontier.schedule import Host, Schedule, Ticket
 from crawler.frontier.second_requests import SecondRequests
 from crawler.model import LINK, Cause, Purpose, Stop, Target, Visit
 from crawler.policy import retry
-from crawler.policy.classify import Kind, as_refusal
+from crawler.policy.classify import Kind, as_refusal, learn_from_first_page
 from crawler.policy.host import Health
 from crawler.store.provisional import Provisional
 
@@ -150,8 +150,8 @@ class SecondLook:
             self._retractions.retract([page.id])
         elif verdict is Verdict.RIGHT or (verdict is Verdict.WRONG and host.findings.accepts_changes):
             self._hosts.probed_right(ticket, visit.response, now)
-            if host.findings.always_asks_to_wait is None and visit.response.status in (200, 304):
-                host.findings.always_asks_to_wait = "retry-after" in visit.response.headers
+            if host.findings.always_asks_to_wait is None:
+                learn_from_first_page(page, visit, host.findings)
             if len(site.misses) == 1 and site.misses[0].id != page.id:
                 site.changed.add(site.misses[0].id)
             site.misses, site.highest_pile = [], 2 * site.highest_pile

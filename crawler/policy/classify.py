@@ -6,7 +6,7 @@ from typing import NamedTuple, Protocol
 from msgspec.structs import replace
 
 from crawler import limits
-from crawler.model import GUESS, HTML_TYPES, LINK, Reason, Response, Target, Visit
+from crawler.model import GUESS, HTML_TYPES, LINK, Reason, Response, Target, Visit, is_page
 from crawler.policy import retry
 from crawler.policy.findings import Findings
 
@@ -96,8 +96,15 @@ def is_refusal(answer: Answer, findings: Findings) -> bool:
     if "retry-after" not in response.headers or response.content_type not in HTML_TYPES or not visit.facts:
         return False
     if findings.always_asks_to_wait is None:  # a refusal is a dead end, and a first page is not
-        return not visit.facts.urls(LINK) and not target.call
+        return not (visit.facts.urls(LINK) or (target.copy.asked_to_wait if target.copy else target.call))
     return not findings.always_asks_to_wait
+
+
+def learn_from_first_page(target: Target, visit: Visit, findings: Findings) -> None:
+    """The first real page of a run shows whether the site sends Retry-After with all of them."""
+    response, unchanged = visit.response, target.copy if visit.response.status == 304 else None
+    if (visit.facts or unchanged) and is_page(target.roles, (unchanged or response).content_type):
+        findings.always_asks_to_wait = "retry-after" in response.headers or bool(unchanged and unchanged.asked_to_wait)
 
 
 def is_refusal_of_robots(answer: Answer) -> bool:

@@ -80,9 +80,9 @@ def _queued(found: tuple[Any, ...]) -> Queued:
     if (headers := found[12]) is not None:
         fetch_whole, counts, content_type, size, digest, fingerprint = found[13:]
         # A page made by scripts can change behind a 304, and a condition on a POST means something else.
-        saved = {} if fetch_whole or (call and call.method != "GET") else _decode_headers(headers)
-        conditions = {ask: saved[had] for had, ask in _CONDITIONS.items() if had in saved}
-        copy = Copy(conditions, content_type, size, digest, fingerprint, bool(counts))
+        saved, is_whole = _decode_headers(headers), fetch_whole or (call and call.method != "GET")
+        conditions = {} if is_whole else {ask: saved[had] for had, ask in _CONDITIONS.items() if had in saved}
+        copy = Copy(conditions, content_type, size, digest, fingerprint, bool(counts), "retry-after" in saved)
     earlier = (status or 0, location or "", referrer or "", withheld)
     return Target(id, url, depth, from_bits(bits), hops, bool(in_doubt), call, copy, *earlier), attempts
 

@@ -10,7 +10,7 @@ import sys
 
 import pytest
 from selectolax.lexbor import LexborHTMLParser
-from sites import Answer, error, file, links, only_once, page, redirect, story
+from sites import Answer, cached, error, file, links, only_once, page, redirect, story
 
 from crawler import Spider
 from crawler.api import summary
@@ -408,6 +408,18 @@ def test_a_resumed_spider_obeys_a_wait_that_comes_in_place_of_its_first_page(ser
     site.site.requests.clear()
     assert saved(crawl(mode=Mode.RESUME, spider=Titles)) == site.bodies
     assert site.site.requests[-1].at - site.site.requests[0].at > 30
+
+
+@pytest.mark.parametrize("first", ["/", "/p/1"])
+def test_a_spiders_refresh_obeys_a_wait_that_comes_before_any_page_has_changed(serve, crawl, first):
+    site = serve({path: cached(answer) for path, answer in articles(8).items()})
+    good = saved(crawl(site.url, spider=Titles, concurrency=1))
+    refusal = file("<p>Please slow down a little", "text/html", headers={"Retry-After": "30"})
+    refusals, answer = [refusal], site.routes[first]
+    site.routes[first] = lambda seen: refusals.pop() if refusals else answer(seen)
+    site.requests.clear()
+    assert saved(crawl(mode=Mode.REFRESH, spider=Titles)) == good
+    assert site.requests[-1].at - site.requests[0].at > 30
 
 
 def test_a_healthy_site_gets_one_probe_and_a_second_request_for_each_error(serve, crawl):
