@@ -52,13 +52,20 @@ def tune_process() -> None:
     gc.set_threshold(50_000, 10, 10)  # a crawl makes many objects, and few cycles
     if sys.platform == "win32":
         return
-    import ctypes
     import resource
 
     with contextlib.suppress(ValueError, OSError):  # each request in flight needs a descriptor
         soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
         resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(10_240, hard if hard > 0 else 10_240)), hard))
-    # glibc would give each page's tree back to the kernel, and take a page fault on every 4 KB of the next.
+    keep_freed_memory()
+
+
+def keep_freed_memory() -> None:
+    """glibc would give each page's tree back to the kernel, and take a page fault on every 4 KB of the next."""
+    if sys.platform == "win32":
+        return
+    import ctypes
+
     if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
         mallopt(_M_TRIM_THRESHOLD, 16 << 20)
         mallopt(_M_MMAP_THRESHOLD, 2 << 20)

@@ -30,6 +30,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 def inspection_for(arguments: Namespace) -> Iterator["Inspection"]:
     from crawler.api.inspection import Inspection
     from crawler.api.observing import Observer
+    from crawler.tuning import keep_freed_memory
 
     def attend(run: "Run") -> None:
         from crawler.cli import running
@@ -38,6 +39,7 @@ def inspection_for(arguments: Namespace) -> Iterator["Inspection"]:
             inspection.close()
             os._exit(128 + stopped_by)  # a DNS lookup that hangs in a thread must not hold up the stop
 
+    keep_freed_memory()
     given = flags.given_settings(arguments)
     typed = [key for key in DEFINITIONS if vars(arguments).get(key) is not None]
     signal.signal(signal.SIGTERM, lambda number, _frame: sys.exit(128 + number))

@@ -12,7 +12,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> int:
     from crawler.api.observing import Observer
     from crawler.api.reports import write_report
+    from crawler.tuning import keep_freed_memory
 
+    keep_freed_memory()
     if (path := write_report(arguments.folder, arguments.output, Observer(track=track))) != "-":
         terminal.say(f"Wrote {path}")
     return 0

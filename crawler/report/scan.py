@@ -47,7 +47,7 @@ def scan_page(page: Document, is_suspect: Callable[[str], bool], *, anchors: boo
     resolve = resolver(page.base, page.encoding)
     wanted: dict[str, list[_Links]] = defaultdict(list)
     for address, links in _links_by_address(page).items():
-        if url := resolve(address):
+        if url := resolve(address or "#"):  # which needs no parser
             scan.keys.add(key := url_key(url))
             if is_suspect(key):
                 scan.faults.setdefault(key, []).extend(_holders(page, links))
