@@ -19,13 +19,14 @@ from crawler.frontier.graph import Graph
 from crawler.frontier.hosts import Hosts
 from crawler.frontier.led_back import LedBack
 from crawler.frontier.probes import Probes
+from crawler.frontier.read_ahead import ReadShown
 from crawler.frontier.redirects import Redirects
 from crawler.frontier.retractions import Retractions
 from crawler.frontier.schedule import Host, Schedule, Then, Ticket
 from crawler.frontier.second_look import SecondLook
 from crawler.frontier.second_requests import SecondRequests
 from crawler.frontier.servers import Servers
-from crawler.frontier.views import ReadShown, Views
+from crawler.frontier.views import Views
 from crawler.model import (
     ASSET,
     LINK,

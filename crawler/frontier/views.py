@@ -22,8 +22,6 @@ from crawler.store.evidence import Evidence
 from crawler.store.rows import Rows
 from crawler.urls import matches
 
-__all__ = ["ReadShown", "Views"]
-
 _READ_AT_ONCE = 50  # then the event loop gets a turn
 _MOST_BEING_SAVED = 1000
 _STEPS_OF_WANTED_VIEWS = 2  # from a find
