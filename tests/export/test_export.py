@@ -226,6 +226,7 @@ def test_workers_give_the_same_result_and_pass_errors_on(site, export, out, monk
     monkeypatch.setattr(parallel, "BATCH_BYTES", 150)  # so that the home page counts as large
     monkeypatch.setattr(parallel, "SMALL_WORK", 1)
     monkeypatch.setattr(parallel, "usable_cores", lambda: 2)
+    (out / "index.db").unlink()  # or no page would be converted again
     assert export("a.md").read_bytes() == alone
     next(out.rglob("hidden.html")).unlink()
     with pytest.raises(FolderError, match=r"hidden\.html"):

@@ -11,6 +11,7 @@ from sites import links, page, story
 import crawler
 from crawler.index import texts
 from crawler.store import text_index
+from crawler.store.scratch.catalogue import Catalogue
 
 PATHS = [f"/{number}" for number in range(12)]
 
@@ -89,6 +90,31 @@ def test_it_can_be_deleted_while_it_is_written(folder, out, monkeypatch):
     monkeypatch.setattr(texts, "_BATCH_TEXTS", 3)
     monkeypatch.setattr(text_index.IndexFile, "add", add_after_deleting)
     assert len(folder.search("harbour", 50)) == len(PATHS)
+
+
+@pytest.mark.parametrize("step", [(Catalogue, "add"), (Catalogue, "settle")], ids=lambda step: step[1])
+def test_it_can_be_deleted_or_emptied_during_an_export(folder, out, monkeypatch, step):
+    before, done = list(folder.chunks()), getattr(*step)
+    (out / "index.db").unlink()
+    mishaps = [MISHAPS["deleted"] if step[1] == "add" else change("DELETE FROM texts")]
+
+    def after_a_mishap(*arguments):
+        while mishaps:
+            mishaps.pop()(out / "index.db")
+        return done(*arguments)
+
+    monkeypatch.setattr(texts, "_BATCH_TEXTS", 3)
+    monkeypatch.setattr(*step, after_a_mishap)
+    assert list(folder.chunks()) == before
+    assert not mishaps
+
+
+def test_an_export_is_the_same_whichever_texts_it_finds_ready(folder, out, tmp_path):
+    first = folder.export(tmp_path / "first.md", content="nothing")
+    change("DELETE FROM texts WHERE id % 2")(out / "index.db")
+    second = folder.export(tmp_path / "second.md", content="nothing")
+    assert second.notes == first.notes != []
+    assert (tmp_path / "second.md").read_bytes() == (tmp_path / "first.md").read_bytes()
 
 
 def test_a_kill_amid_a_transaction_spoils_nothing(folder, out):
