@@ -18,6 +18,7 @@ from crawler.urls import path_of, site_of
 _FEWEST_WORDS = 3
 _FEW_REMOVED = 3
 _MOST_IN_TURN = 16
+_FOR_GOOD = (301, 308)  # of the redirects
 
 
 class Verdict(Enum):
@@ -114,7 +115,7 @@ class Probes:
 
     def _is_among_a_few_removed(self, page: Target) -> bool:
         visit = self._provisional.held_answer(page.id)
-        if visit is None or visit.facts:
+        if visit is None or visit.facts or (visit.response.location and visit.response.status not in _FOR_GOOD):
             return False
         return self._provisional.count_held(site_of(page.url), visit.fingerprint) <= _FEW_REMOVED
 
@@ -170,7 +171,7 @@ class Probes:
             if self._login.is_login_page(location) or (is_out_of_reach and has_way_back(location, page.url)):
                 return Verdict.LOGIN
         name = path_of(page.url).rstrip("/").rpartition("/")[2]
-        has_moved = visit.response.status in (301, 308) and name in path_of(location).split("/")
+        has_moved = visit.response.status in _FOR_GOOD and name in path_of(location).split("/")
         return Verdict.RIGHT if has_moved else Verdict.WRONG
 
     def may_lead_to_a_login(self, location: str) -> bool:

@@ -422,6 +422,17 @@ def test_a_spiders_refresh_obeys_a_wait_that_comes_before_any_page_has_changed(s
     assert site.requests[-1].at - site.requests[0].at > 30
 
 
+@pytest.mark.parametrize(("status", "is_believed"), [(302, False), (301, True), (404, True)])
+def test_a_small_site_may_remove_all_but_its_home_page_but_not_by_a_temporary_redirect(
+    serve, crawl, status, is_believed
+):
+    site = Unsteady(serve, articles(3))
+    good = saved(crawl(site.url))
+    site.pages |= dict.fromkeys(["/p/1", "/p/2"], error(404) if status == 404 else redirect("/", status))
+    folder = crawl(mode=Mode.REFRESH)
+    assert (folder.status().state, saved(folder)) == (("complete", site.bodies) if is_believed else ("stopped", good))
+
+
 def test_a_healthy_site_gets_one_probe_and_a_second_request_for_each_error(serve, crawl):
     pages = articles(60)
     for number in range(1, 60, 12):

@@ -51,6 +51,7 @@ NOTICES = {
     "a redirect with a ticket": _sent_to(lambda world, seen: f"/closed?ticket={_id(world)}"),
     "a redirect to the home page": lambda world, seen: None if seen.path == "/" else redirect("/"),
 }
+SPARING_THE_HOME_PAGE = ("a notice, but for the home page", "a redirect to the home page")
 REFUSALS = {
     "429": error(429),
     "429 and a wait": error(429, headers={"Retry-After": "1"}),

@@ -134,6 +134,9 @@ class Story:
             self.simulation.say(f"== the login lapses after {after} answers")
         elif roll < 0.75:
             name, seconds = dice.choice(list(spells.NOTICES)), dice.choice([0, 0, 0, 0.2, 0.2, 2, 2, 2, 20, 100])
+            # At a site's only other page, such a spell gives the very answers that a true change of that page would.
+            if name in spells.SPARING_THE_HOME_PAGE and len(self._good.keys() & self._world.pages) == 2:
+                name = "a notice"
             self._trouble = spells.Spell(self._world, name, after, seconds)
             self.simulation.say(f"== after {after} answers there is {name}, for {seconds} s")
         elif roll < 0.85:
