@@ -413,13 +413,14 @@ class CrawlFolder:
         counts = Counter(
             {(state, rule, reason): number for state, rule, reason, number in self.database.execute(query)}
         )
-        for rule, _, number in () if running else self._skipped_counts():
+        for rule, _, number in self._skipped_counts(running=running):
             counts[State.SKIPPED.value, rule, rule] += number
         return [Tally(*kind, number) for kind, number in counts.most_common()]
 
-    def _skipped_counts(self) -> list[tuple[str, str, int]]:
+    def _skipped_counts(self, *, running: bool = False) -> list[tuple[str, str, int]]:
+        """A run takes the stored counts away when it begins, and stores new ones when it ends."""
         counted = self.database.get(skipped_links.COUNTED)
-        return self._unpacked.counts() if counted is None else counted
+        return self._unpacked.counts() if counted is None and not running else counted or []
 
     def settle_skipped_links(self) -> None:
         """For the end of a run. It counts them, so that `status` need not."""
