@@ -16,9 +16,12 @@ _SPREAD = "ORDER BY id * 2654435761 % 4294967296"  # so that one deleted section
 
 
 def answered(rows: Rows, site: str, since: float) -> list[Target]:
-    """Pages with a fingerprint of their own, which this crawl or refresh has had an answer for. Oldest file first."""
+    """Pages with a fingerprint of their own, which this crawl or refresh has had an answer for.
+
+    Those that an earlier copy bore out come first, and then the oldest files.
+    """
     pages = _of_site(rows, site, f"state = 'saved' AND roles != 0 AND saved_at >= ? AND {_COPY} AND {_OWN}", since)
-    return sorted(pages, key=lambda page: _turn_of_writing(rows, page.id))
+    return sorted(pages, key=lambda page: (rows.history.is_new(page.id), _turn_of_writing(rows, page.id)))
 
 
 def _turn_of_writing(rows: Rows, id: int) -> int:

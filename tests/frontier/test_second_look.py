@@ -433,6 +433,17 @@ def test_a_small_site_may_remove_all_but_its_home_page_but_not_by_a_temporary_re
     assert (folder.status().state, saved(folder)) == (("complete", site.bodies) if is_believed else ("stopped", good))
 
 
+def test_a_refresh_probes_a_page_that_it_knew_and_not_a_new_one(serve, crawl):
+    site = Unsteady(serve, articles(2))
+    crawl(site.url)
+    site.pages["/"].body += b'<a href="/new">new</a>'
+    site.pages["/p/1"].body += b"<p>One more line"
+    site.pages["/p/1"].delay, site.pages["/new"] = 1, page(story("new"))
+    site.site.requests.clear()
+    crawl(mode=Mode.REFRESH)
+    assert site.site.checks == ["/p/1"]
+
+
 def test_a_healthy_site_gets_one_probe_and_a_second_request_for_each_error(serve, crawl):
     pages = articles(60)
     for number in range(1, 60, 12):
