@@ -261,7 +261,9 @@ class CrawlFolder:
         return next(self.select("urls.id = ?", id), None)
 
     def by_key(self, key: str) -> Record | None:
-        return next(self.select("key = ?", key), None) or next(self.skipped_links("key = ?", key), None)
+        if (record := next(self.select("key = ?", key), None)) or not self._unpacked.may_have(key):
+            return record
+        return next(self.skipped_links("key = ?", key), None)
 
     def find(self, url: str) -> Record | None:
         """For a URL as `crawler.urls` gives them."""

@@ -1,7 +1,6 @@
 """The queries that exports, reports and the server need beyond those of CrawlFolder."""
 
 import json
-import re
 from collections.abc import Iterator
 from itertools import chain, islice
 
@@ -107,16 +106,13 @@ def targets(folder: CrawlFolder, source: Record, *, with_skipped: bool = False) 
 
 
 def sources(folder: CrawlFolder, target: Record) -> Iterator[Record]:
-    """Whatever links or redirects to `target`. The text searches spare parsing most of the pages' links."""
-    key = url_key(target.url_as_met)
-    start = re.split("[%?;(]", key)[0]  # which is the same in each of its spellings
-    pages = skipped_links.of_all_pages(folder.database, holding=start)
-    leaving = [page for page, _, links in pages if any(key in map(url_key, each.urls) for each in links.groups)]
+    """Whatever links or redirects to `target`. The text search spares parsing most of the arrays."""
+    skipping = list(skipped_links.pages_with(folder.database, url_key(target.url_as_met)))
     holders = """SELECT source FROM leads WHERE instr(targets, CAST(?1 AS TEXT))
                  AND EXISTS (SELECT 1 FROM json_each(targets) WHERE abs(value) = ?1)
                  UNION SELECT value FROM json_each(?2)"""
     condition = f"urls.id IN ({holders}) AND (state = 'redirected' OR ({_CURRENT_COPY}))"
-    return folder.select(condition, target.id, json.dumps(leaving))
+    return folder.select(condition, target.id, json.dumps(skipping))
 
 
 def robots_files(folder: CrawlFolder) -> list[tuple[str, str]]:

@@ -17,6 +17,7 @@ from crawler.store.database import Database
 
 FIRST_ID = 1 << 40  # of those that a reader unpacks; no row's id comes near it
 COUNTED = "skipped_links"  # in the meta table: `Unpacked.counts`, while no run has changed them
+_FEW_QUESTIONS = 4
 _REMEMBERED = 50_000  # URLs, which need not be unpacked again for each page that has them
 
 _TABLE = """CREATE TABLE met (key TEXT NOT NULL UNIQUE, url TEXT, rule TEXT, detail TEXT, roles INTEGER, depth,
@@ -65,6 +66,14 @@ def of_page(database: Database, page: int) -> SkippedLinks:
     return _decode(blob) if blob else SkippedLinks([])
 
 
+def pages_with(database: Database, key: str) -> Iterator[int]:
+    """A search of the text spares decoding most of the blobs."""
+    from crawler.urls import url_key
+
+    pages = of_all_pages(database, holding="/".join(key.split("/", 3)[:3]))  # the rest may be spelled in other ways
+    return (page for page, _, links in pages if any(key in map(url_key, each.urls) for each in links.groups))
+
+
 def of_all_pages(database: Database, holding: str = "") -> Iterator[tuple[int, Depth, SkippedLinks]]:
     """Each page with its depth. They are read in slices, so the caller may change them as they come."""
     query = """SELECT page, depth, links FROM skipped_links CROSS JOIN urls ON id = page
@@ -81,12 +90,19 @@ class Unpacked:
     def __init__(self, database: Database) -> None:
         self._database = database
         self._table: sqlite3.Connection | None = None
-        self._version = self._own_changes = 0
+        self._version = self._own_changes = self._questions = 0
         self._counts: list[tuple[str, str, int]] | None = None
 
     def select(self, condition: str = "1", *parameters: Any) -> Iterator[tuple[Any, ...]]:
         """The first fields of a Record, in the order of meeting."""
         return self._open().execute(f"{_MET} WHERE {condition} ORDER BY rowid", parameters)
+
+    def may_have(self, key: str) -> bool:
+        """Looking up a saved page tries a few spellings that are not there. Those are not worth unpacking for."""
+        self._questions += 1
+        if self._table or self._questions > _FEW_QUESTIONS:
+            return True
+        return any(pages_with(self._database, key))
 
     def counts(self) -> list[tuple[str, str, int]]:
         """Each (rule, site, number). The site is given only for assets on other hosts."""
