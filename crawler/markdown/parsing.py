@@ -5,6 +5,8 @@ In a manual they can be half of all elements. Taking them out of the bytes costs
 
 import re
 
+from selectolax.lexbor import LexborNode
+
 from crawler import limits
 from crawler.read.html import Document
 
@@ -17,8 +19,8 @@ _TOKEN = re.compile(rb'<span class="(?<![&<].{13})(?:%s)">([^<\r\n][^<]*+)(?<!&)
 class _ReadForItsText(Document):
     """It cannot list its assets, as finding those would take a quarter as long as parsing it."""
 
-    def _notable(self) -> str:
-        return "title, base, meta, script, template"
+    def _nodes_and_selector(self) -> tuple[list[LexborNode], str]:
+        return self.tree.tags("a"), "title, base, meta, script, template"
 
 
 def parse(url: str, body: bytes, content_type: str) -> Document:

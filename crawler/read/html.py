@@ -101,9 +101,11 @@ _PATH = re.compile(r"(?:https?:|\.{0,2})/[^\s()]++").fullmatch
 _META_PICTURES = re.compile(r"(?:og|twitter):image(?::(?:url|secure_url|src))?|msapplication-tileimage", re.I).fullmatch
 _WAYS = {"a": LINK, "area": LINK, "iframe": FRAME, "frame": FRAME}
 _ELEMENTS = {"area", "link", "object", "style", "meta", "base", "title", "template", "select"} | _MEDIA | _SVG
-# Each selector costs time on every node that it is tried on, so the commonest tags are turned away first.
-_COMMON = "span,a,div,code,li,td,p,dd,dt,tr,ul,section,em,h3,h2,dl,wbr,br,b,strong,i,pre,th"
-_NOTABLE = f':not({_COMMON}):is({",".join(sorted(_ELEMENTS))}), [style*="("], [background]'
+# Asking a node for its tag's number costs a third of asking for its name, so the commonest are turned away by that.
+_COMMON = "span div code li td p dd dt tr ul section em h1 h2 h3 h4 dl wbr br b strong i pre th table tbody path svg"
+_new_node = LexborHTMLParser("").create_node
+_COMMON_IDS, _ANCHOR_ID = frozenset(_new_node(tag).tag_id for tag in _COMMON.split()), _new_node("a").tag_id
+_WITH_BACKGROUND = '[style*="("], [background]'
 _LAZY_FAMILIES = (b"data-src", b"data-bg", b"data-background")
 _ASSET_RELS = re.compile(r"stylesheet|icon|preload|manifest|startup-image")
 _CODE_ENDINGS = (".js", ".mjs", ".css", ".json")
@@ -142,22 +144,21 @@ class Document:
         self.text = text
         self.encoding = encoding
         self.tree = LexborHTMLParser(utf8 or text, options=LexborDocumentOptions.WO_EVENTS)
-        self.anchors = self.tree.tags("a")
+        self.anchors: list[LexborNode] = []
         self._hrefs: list[str | None] | None = None
         self.elements: dict[str, list[LexborNode]] = defaultdict(list)
         self._named_metas: list[tuple[str, str]] | None = None
         self._in_templates: set[int] = set()
-        notable = self._notable()
+        nodes, notable = self._nodes_and_selector()
         if self.tree.root is not None:
-            self._index(_engines.selector.find(notable, self.tree.root))
+            self._index(nodes, _engines.selector.find(notable, self.tree.root))
         for template in self.elements["template"]:  # grows as inner templates are found
             for content in template.template_fragments():
-                anchors, others = content.css("a"), content.css(notable)
+                nodes = content.css("*")
                 if "shadowrootmode" not in template.attrs:  # that kind is shown as it stands
-                    anchors = [node for node in anchors if not _PLACEHOLDER(node.attrs.get("href") or "")]
-                    self._in_templates.update(node.mem_id for node in others)
-                self.anchors += anchors
-                self._index(others)
+                    self._in_templates.update(node.mem_id for node in nodes)
+                    nodes = [node for node in nodes if node.tag != "a" or not _PLACEHOLDER(node.attrs.sget("href"))]
+                self._index(nodes, content.css(notable))
 
     @classmethod
     def from_bytes(cls, url: str, body: bytes, content_type: str) -> "Document":
@@ -170,16 +171,22 @@ class Document:
         is_clean_utf8 = encoding == "utf-8" and "\ufffd" not in text and not body.startswith(codecs.BOM_UTF8)
         return cls(url, text, encoding, body if is_clean_utf8 else b"")
 
-    def _notable(self) -> str:
-        """The selector of `elements`."""
-        return _NOTABLE + _lazy_selectors(self.tree.raw_html)
+    def _nodes_and_selector(self) -> tuple[list[LexborNode], str]:
+        """What `_index` goes through. A selector with the names of `_ELEMENTS` would take longer."""
+        return self.tree.tags("*"), _WITH_BACKGROUND + _lazy_selectors(self.tree.raw_html)
 
-    def _index(self, nodes: list[LexborNode]) -> None:
-        previous = 0
-        for node in nodes:
-            if node.mem_id != previous:  # a node comes once for each selector that it matches
-                self.elements[node.tag or ""].append(node)
-                previous = node.mem_id
+    def _index(self, nodes: list[LexborNode], selected: list[LexborNode]) -> None:
+        """Keep the anchors and the `_ELEMENTS` among `nodes`, and all that are `selected`."""
+        anchors, kept = self.anchors, {}
+        for node in [node for node in nodes if node.tag_id not in _COMMON_IDS]:
+            if node.tag_id == _ANCHOR_ID:
+                anchors.append(node)
+            elif node.tag in _ELEMENTS:
+                kept[node.mem_id] = node
+        for node in selected:
+            kept[node.mem_id] = node
+        for node in kept.values():
+            self.elements[node.tag or ""].append(node)
 
     @property
     def hrefs(self) -> list[str | None]:
