@@ -77,9 +77,8 @@ class Provisional:
 
     def add_latest(self, count: int) -> None:
         """The rows that were saved last."""
-        query = """SELECT id FROM (SELECT owner FROM names ORDER BY seq DESC LIMIT ?) JOIN urls ON id = owner
-                   WHERE state = ?"""
-        for (id,) in self._execute(query, (count, State.SAVED)).fetchall():
+        query = "SELECT id FROM names CROSS JOIN urls ON id = owner WHERE state = ? ORDER BY seq DESC LIMIT ?"
+        for (id,) in self._execute(query, (State.SAVED, count)).fetchall():
             self.add_if_new(id)
 
     def drop_unrecorded(self) -> None:

@@ -1,5 +1,6 @@
 """A site that is wrong for a while, with any status, costs no good copy and is never called complete."""
 
+import contextlib
 import itertools
 import json
 import random
@@ -10,6 +11,7 @@ import sys
 
 import pytest
 from selectolax.lexbor import LexborHTMLParser
+from simulator.machine import KILL, Died
 from sites import Answer, cached, error, file, links, only_once, page, redirect, story
 
 from crawler import Spider
@@ -442,6 +444,18 @@ def test_a_refresh_probes_a_page_that_it_knew_and_not_a_new_one(serve, crawl):
     site.site.requests.clear()
     crawl(mode=Mode.REFRESH)
     assert site.site.checks == ["/p/1"]
+
+
+def test_a_resume_looks_again_at_the_last_page_even_if_later_names_were_taken(serve, crawl, simulation, out):
+    paths = [f"/{story(number)[:6]}/page" for number in range(6)]
+    for at in range(40):
+        site = Unsteady(serve, {"/": links(*paths)} | {path: page(story(path)) for path in paths})
+        site.wall = lambda seen: NOTICE if seen.path in paths[3:] else None
+        output, simulation.latency = out / str(at), 0.2
+        with contextlib.suppress(Died):
+            simulation.crawl(site.url, output=output, concurrency=2, mishap=KILL, at=at)
+        site.wall = None
+        assert saved(crawl(site.url, output=output)) == site.bodies
 
 
 def test_a_healthy_site_gets_one_probe_and_a_second_request_for_each_error(serve, crawl):
