@@ -13,7 +13,7 @@ from msgspec.structs import astuple
 
 
 class State(StrEnum):
-    """Where a URL stands. These values are stored in crawl.db."""
+    """What has become of a URL. These values are stored in crawl.db."""
 
     QUEUED = "queued"
     SAVED = "saved"
@@ -115,7 +115,7 @@ class Sign(StrEnum):
 class Roles(Struct, frozen=True, array_like=True, gc=False, cache_hash=True):
     """The ways in which the crawl has met a URL. One reference gives one way, and a URL gathers them."""
 
-    entry: bool = False
+    entry: bool = False  # it is a start URL
     link: bool = False  # a plain one, on a page whose links may be followed
     asset: bool = False
     frame: bool = False
@@ -133,7 +133,7 @@ class Roles(Struct, frozen=True, array_like=True, gc=False, cache_hash=True):
     def __or__(self, other: "Roles") -> "Roles":
         return Roles(*(ours | theirs for ours, theirs in zip(astuple(self), astuple(other), strict=True)))
 
-    def holds(self, way: "Roles") -> bool:
+    def includes(self, way: "Roles") -> bool:
         return self == way or self | way == self
 
     @property
@@ -222,7 +222,7 @@ class Target(Struct, frozen=True, gc=False):
     depth: Depth = 0
     roles: Roles = Roles()
     hops: int = 0  # redirects in a row on the way here
-    in_doubt: bool = False  # the page that led to it has yet to show that its links are worth following
+    in_doubt: bool = False  # the page that led to it has yet to show that its links are no views
     call: Call | None = None
     copy: Copy | None = None
     last_status: int = 0  # of an earlier answer, if it has had one
@@ -270,7 +270,7 @@ class Request(Struct, frozen=True, array_like=True, gc=False):
 
 
 class Body(Struct, frozen=True, array_like=True, gc=False):
-    """With its content coding undone."""
+    """A response's body, with its content coding undone."""
 
     data: bytes = b""
     size: int = 0
@@ -363,7 +363,7 @@ class Decision(Struct, frozen=True, gc=False, cache_hash=True):
 
 
 class Settled(NamedTuple):
-    """A URL's last answer, on its way to being committed."""
+    """A URL's last answer with its Decision, on its way to `Frontier.commit`."""
 
     target: Target
     visit: Visit

@@ -14,7 +14,7 @@ from crawler.api.observing import UNOBSERVED, Observer
 from crawler.config import DEFINITIONS, Given
 from crawler.config.settings import flag_of
 from crawler.errors import ConfigError, CrawlerError
-from crawler.policy.verdict import Lack
+from crawler.policy.completeness import Lack
 from crawler.store.folder import CrawlFolder
 
 if TYPE_CHECKING:
@@ -83,12 +83,12 @@ class Inspection(contextlib.ExitStack):
 
 def coverage(folder: CrawlFolder, *, is_kept: bool) -> Iterator[str]:
     """How much of the site the crawl got, and what to do, unless that is all of it."""
-    status, verdict = folder.status(running=None if is_kept else False), folder.verdict(running=False)
+    status, completeness = folder.status(running=None if is_kept else False), folder.completeness(running=False)
     if status.state == "complete" and not summary.limits_reached(status):
         return
     yield from summary.conclusion(folder, status, resume_command(folder) if is_kept else None)
     # A new crawl tries everything again by itself.
-    lifts = {gap.lack: gap.flags for gap in verdict.gaps if gap.flags and gap.lack is not Lack.FAILED}
+    lifts = {gap.lack: gap.flags for gap in completeness.gaps if gap.flags and gap.lack is not Lack.FAILED}
     if lifts and not is_kept:
         condition = "If the site is your own" if Lack.NOFOLLOW in lifts else "To get the rest"
         yield f"{condition}, run it again with {' '.join(lifts.values())}"

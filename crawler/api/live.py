@@ -59,10 +59,10 @@ def read_live(url: str, given: Given) -> Reading:
     try:
         if kind:
             check_size(response.body.size, kind)
-        text, ties = text_of(url, body, content_type, kind, selectors)
+        text, relations = text_of(url, body, content_type, kind, selectors)
     except Unreadable as error:
         raise CrawlerError(f"cannot read {url}: {error}", url=url, status=response.status) from None
-    if ties.lacks_content:
+    if relations.lacks_content:
         raise CrawlerError(f"the selector {selectors.content!r} matches nothing in {url}", url=url)
     anchor = "" if anchor.startswith(("/", "!")) else anchor  # that is an app's route
     return part_of(text, anchor, lambda: None if kind else Document.from_bytes(url, body, content_type))

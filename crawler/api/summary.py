@@ -8,7 +8,7 @@ from pathlib import Path
 from crawler.api.commands import as_typed, resume_command
 from crawler.model import NO_SERVER, PAGE_LIMITS, Cause, Reason, State
 from crawler.policy.admission import RULE_FOR
-from crawler.policy.verdict import Lack, Standing, Verdict
+from crawler.policy.completeness import Completeness, CrawlState, Lack
 from crawler.store.folder import CrawlFolder, Status
 from crawler.store.history import QUICK
 from crawler.store.items import ITEMS_FILE
@@ -54,12 +54,12 @@ def describe(folder: CrawlFolder, status: Status, resume: str | None, *, took: s
         yield f"To see which pages hold the broken links: crawler check {as_typed(folder)}"
     yield from _advice(folder, status, resume)
     yield from _sites(folder, status, resume)
-    yield from _verdict(folder, status, resume)
+    yield from _how_complete(folder, status, resume)
 
 
 def conclusion(folder: CrawlFolder, status: Status, resume: str | None) -> list[str]:
-    """For what is made from a crawl: the verdict first, and then all that can be done to get more."""
-    return [*_verdict(folder, status, resume), *_advice(folder, status, resume)]
+    """For what is made from a crawl: whether it is complete, and then all that can be done to get more."""
+    return [*_how_complete(folder, status, resume), *_advice(folder, status, resume)]
 
 
 def limits_reached(status: Status) -> list[Reason]:
@@ -72,7 +72,7 @@ def _has_dead_links(folder: CrawlFolder) -> bool:
 
 
 def _sites(folder: CrawlFolder, status: Status, resume: str | None) -> Iterator[str]:
-    if len(status.sites) < 2 or status.state == Standing.RUNNING:
+    if len(status.sites) < 2 or status.state == CrawlState.RUNNING:
         return
     lacking = [site for site in status.sites if not site.complete]
     yield f"Sites: {len(status.sites) - len(lacking):,} complete" + (f", {len(lacking):,} not:" if lacking else ".")
@@ -168,12 +168,12 @@ def _advice(folder: CrawlFolder, status: Status, resume: str | None) -> Iterator
         named = ", ".join(f"{host} ({number:,})" for host, number in hosts.most_common(_LISTED))
         more = f" and {count(len(hosts) - _LISTED, 'more host')}" if len(hosts) > _LISTED else ""
         # Where scripts are missing, the last line has the one command that gets these too.
-        is_advised = resume and any("--external-assets" in gap.flags for gap in folder.verdict().gaps)
+        is_advised = resume and any("--external-assets" in gap.flags for gap in folder.completeness().gaps)
         remedy = "" if is_advised else f" To get them: {again} --external-assets"
         yield f"Assets on other hosts were left: {named}{more}.{remedy}"
     if had_login(folder):
         yield from _of_a_member(folder, again)
-    if status.shells and status.state == Standing.COMPLETE:
+    if status.shells and status.state == CrawlState.COMPLETE:
         yield f"{count(status.shells, 'page')} showed nothing without scripts. To run those: {again} --render auto"
     if status.state == "running" or status.counts[State.QUEUED]:
         return
@@ -224,31 +224,33 @@ def _why_so_few(folder: CrawlFolder, status: Status) -> str:
     return ""
 
 
-def _verdict(folder: CrawlFolder, status: Status, resume: str | None) -> Iterator[str]:
-    verdict, queued = folder.verdict(running=status.state == Standing.RUNNING), status.counts[State.QUEUED]
+def _how_complete(folder: CrawlFolder, status: Status, resume: str | None) -> Iterator[str]:
+    completeness, queued = folder.completeness(running=status.state == CrawlState.RUNNING), status.counts[State.QUEUED]
     limits = limits_reached(status)
     lifts = " ".join(RULE_FOR[reason].remedy for reason in limits)
-    if verdict.standing is Standing.RUNNING:
+    if completeness.state is CrawlState.RUNNING:
         yield f"Running, with {count(queued, 'URL')} queued."
-    elif verdict.standing is Standing.COMPLETE:
+    elif completeness.state is CrawlState.COMPLETE:
         further = f" To go further: {resume} {lifts}" if resume else ""
         yield f"Complete within the limits set.{further}" if lifts else "Complete."
     else:
         # A limit usually keeps far more from a crawl than its failures do, so it is named first.
         past = [f"{count(status.reasons[State.SKIPPED][limit], 'URL')} {plainly(limit)}" for limit in limits]
-        reasons = verdict.reasons + past if verdict.standing is Standing.STOPPED else past + verdict.reasons
+        reasons = (
+            completeness.reasons + past if completeness.state is CrawlState.STOPPED else past + completeness.reasons
+        )
         still = f" {count(queued, 'URL')} still queued." * bool(queued)
         yield f"Not complete: {'; '.join(map(plainly, reasons))}.{still}"
         if resume and lifts:
             retry = " --retry-failed" * bool(status.counts[State.FAILED])
             yield f"To go past the limits and get the rest: {resume} {lifts}{retry}"
         if resume:
-            yield from _remedies(folder, verdict, resume, has_queue=bool(queued))
+            yield from _remedies(folder, completeness, resume, has_queue=bool(queued))
 
 
-def _remedies(folder: CrawlFolder, verdict: Verdict, resume: str, *, has_queue: bool) -> Iterator[str]:
+def _remedies(folder: CrawlFolder, completeness: Completeness, resume: str, *, has_queue: bool) -> Iterator[str]:
     """The first command closes every gap that can be closed without asking the user anything."""
-    flags, stop = {gap.lack: gap.flags for gap in verdict.gaps}, folder.stop
+    flags, stop = {gap.lack: gap.flags for gap in completeness.gaps}, folder.stop
     harmless = [flags.get(lack, "") for lack in (Lack.STOPPED, Lack.FAILED, Lack.SCRIPTS, Lack.SCRIPTS_ELSEWHERE)]
     command = " ".join([resume, *(each for each in harmless if each and each not in resume)])
     if Lack.STOPPED in flags:

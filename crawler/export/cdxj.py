@@ -4,7 +4,7 @@ import json
 import re
 from urllib.parse import quote, unquote_to_bytes, urlsplit
 
-from crawler.export.warc import Entry
+from crawler.export.warc import Capture
 
 _PRINTABLE = bytes(range(0x21, 0x7F)).translate(None, b"#%")
 # The session ids that a replay drops from a URL before it looks that up.
@@ -14,10 +14,10 @@ _SESSION_IN_QUERY = re.compile(
 )
 
 
-def line_for(entry: Entry, archive: str) -> str:
-    fields = {"url": entry.url, "mime": entry.mime, "status": str(entry.status), "digest": entry.digest}
-    fields |= {"length": str(entry.length), "offset": str(entry.offset), "filename": archive}
-    return f"{search_key(entry.url)} {re.sub('[^0-9]', '', entry.date)[:14]} {json.dumps(fields)}\n"
+def line_for(capture: Capture, archive: str) -> str:
+    fields = {"url": capture.url, "mime": capture.mime, "status": str(capture.status), "digest": capture.digest}
+    fields |= {"length": str(capture.length), "offset": str(capture.offset), "filename": archive}
+    return f"{search_key(capture.url)} {re.sub('[^0-9]', '', capture.date)[:14]} {json.dumps(fields)}\n"
 
 
 def search_key(url: str) -> str:

@@ -33,17 +33,17 @@ def export(source: Source, path: str) -> Summary:
     summary = Summary(0, "URL")
     left_out: Counter[str] = Counter()
 
-    def entries() -> Iterator[bytes]:
-        for _, entry in map_records(_entry, source.folder, pages):
-            if isinstance(entry, bytes):
+    def elements() -> Iterator[bytes]:
+        for _, element in map_records(_url_element, source.folder, pages):
+            if isinstance(element, bytes):
                 summary.count += 1
-                yield entry
+                yield element
             else:
-                left_out[entry] += 1
+                left_out[element] += 1
 
     with contextlib.ExitStack() as files:  # they take their names together, the index last
         top = files.enter_context(write_file(path, source.folder))
-        parts, names = _split(entries()), []
+        parts, names = _split(elements()), []
         first, second = next(parts, None), next(parts, None)
         if first is None:
             raise CrawlerError(f"nothing to export. {' '.join(_notes(left_out))}") if left_out else NothingToExport()
@@ -80,7 +80,7 @@ def _remove_parts(path: str, first: int) -> None:
             remove_own(_part_path(path, number))
 
 
-def _entry(folder: CrawlFolder, record: Record) -> bytes | str:
+def _url_element(folder: CrawlFolder, record: Record) -> bytes | str:
     """The page's element, or why it is left out."""
     root = origin_of(record.url)  # the brackets of an IPv6 host must stay
     url = root + _NOT_IN_A_URI.sub(lambda match: quote(match[0]), record.url[len(root) :])
@@ -122,20 +122,20 @@ def _element(tag: str, url: str, more: str = "") -> bytes:
     return f"<{tag}><loc>{location}</loc>{more}</{tag}>\n".encode()
 
 
-def _split(entries: Iterable[bytes]) -> Iterator[list[bytes]]:
+def _split(elements: Iterable[bytes]) -> Iterator[list[bytes]]:
     part: list[bytes] = []
     size = 0
-    for entry in entries:
-        if len(part) == MOST_URLS or size + len(entry) > MOST_BYTES:
+    for element in elements:
+        if len(part) == MOST_URLS or size + len(element) > MOST_BYTES:
             yield part
             part, size = [], 0
-        part.append(entry)
-        size += len(entry)
+        part.append(element)
+        size += len(element)
     if part:
         yield part
 
 
-def _write(file: BinaryIO, root: str, entries: Iterable[bytes]) -> None:
+def _write(file: BinaryIO, root: str, elements: Iterable[bytes]) -> None:
     file.write(_START + f'<{root} xmlns="http://www.sitemaps.org/schemas/sitemap/0.9">\n'.encode())
-    file.writelines(entries)
+    file.writelines(elements)
     file.write(f"</{root}>\n".encode())

@@ -63,12 +63,12 @@ def export(source: Source, path: str) -> Summary:
     ):
         package = _Package(archive)
         with package.member(f"archive/{_ARCHIVE}") as member:
-            for record, entries in warc.write_archive(source, member, _ARCHIVE, compress=True):
+            for record, captures in warc.write_archive(source, member, _ARCHIVE, compress=True):
                 count += 1
-                for entry in entries:
-                    index.add(cdxj.line_for(entry, _ARCHIVE))
+                for capture in captures:
+                    index.add(cdxj.line_for(capture, _ARCHIVE))
                 if record.is_content:
-                    page = {"url": record.url, "ts": entries[0].date, "title": record.title or record.url}
+                    page = {"url": record.url, "ts": captures[0].date, "title": record.title or record.url}
                     pages.add(_json_line(page | {"id": str(record.id)}))
         _write_index(package, index)
         with package.member("pages/pages.jsonl") as member:

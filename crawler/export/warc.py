@@ -36,8 +36,8 @@ class _HeadersAsServed(StatusAndHeaders):  # type: ignore[misc]
         return bytes(self.to_str(filter_func).encode("latin-1", "replace")) + b"\r\n"
 
 
-class Entry(NamedTuple):
-    """What an index needs to know of a record."""
+class Capture(NamedTuple):
+    """What a CDXJ index needs to know of one response in the archive."""
 
     url: str
     date: str
@@ -69,7 +69,9 @@ def export(source: Source, path: str) -> Summary:
         return Summary(sum(1 for _ in written), "response")
 
 
-def write_archive(source: Source, file: BinaryIO, name: str, *, compress: bool) -> Iterator[tuple[Record, list[Entry]]]:
+def write_archive(
+    source: Source, file: BinaryIO, name: str, *, compress: bool
+) -> Iterator[tuple[Record, list[Capture]]]:
     """Gives each URL once it is written, with its records. Raises NothingToExport."""
     wanted, file, is_empty = source.with_assets(), _Counting(file), True
     records = (record for record in source.every_record() if wanted[record.id] and _is_archived(record))
@@ -77,12 +79,12 @@ def write_archive(source: Source, file: BinaryIO, name: str, *, compress: bool) 
     _write(file, _BUILDER.create_warcinfo_record(_LINE_BREAK.sub(" ", name), about), compress)
     for record, packed in map_records(partial(_pack, compress), source.folder, records):
         if packed is None:
-            entries = _write_response(file, source.folder, record, compress)
+            captures = _write_response(file, source.folder, record, compress)
         else:
-            entries = [entry._replace(offset=file.tell() + entry.offset) for entry in packed[1]]
+            captures = [capture._replace(offset=file.tell() + capture.offset) for capture in packed[1]]
             file.write(packed[0])
         is_empty = False
-        yield record, entries
+        yield record, captures
     if is_empty:
         raise NothingToExport
 
@@ -91,15 +93,15 @@ def _is_archived(record: Record) -> bool:
     return (record.has_copy or record.redirects) and record.is_get
 
 
-def _pack(compress: bool, folder: CrawlFolder, record: Record) -> tuple[bytes, list[Entry]] | None:
+def _pack(compress: bool, folder: CrawlFolder, record: Record) -> tuple[bytes, list[Capture]] | None:
     """None for a body too large to hold in memory."""
     if (record.size or 0) > 4 * BATCH_BYTES:
         return None
-    entries = _write_response(packed := io.BytesIO(), folder, record, compress)
-    return packed.getvalue(), entries
+    captures = _write_response(packed := io.BytesIO(), folder, record, compress)
+    return packed.getvalue(), captures
 
 
-def _write_response(file: BinaryIO, folder: CrawlFolder, record: Record, compress: bool) -> list[Entry]:
+def _write_response(file: BinaryIO, folder: CrawlFolder, record: Record, compress: bool) -> list[Capture]:
     if record.has_copy:
         status, headers, moment = record.saved_status, _headers_of_copy(record), record.saved_at
     else:  # of a redirect, only this much is kept
@@ -119,14 +121,14 @@ def _write_response(file: BinaryIO, folder: CrawlFolder, record: Record, compres
         place = _write(file, response, compress)
     digest, date = map(response.rec_headers.get_header, ("WARC-Payload-Digest", "WARC-Date"))
     mime = record.content_type if record.has_copy else None
-    entries = [Entry(record.url, date, mime or "unk", status or 0, digest, *place)]
+    captures = [Capture(record.url, date, mime or "unk", status or 0, digest, *place)]
     if record.url_as_met != record.url:  # a replay must find it by the link that led to it, too
         revisit = _BUILDER.create_revisit_record(
             record.url_as_met, digest, record.url, date, response.http_headers, {"WARC-Date": date}
         )
         place = _write(file, revisit, compress)
-        entries.append(Entry(record.url_as_met, date, "warc/revisit", status or 0, digest, *place))
-    return entries
+        captures.append(Capture(record.url_as_met, date, "warc/revisit", status or 0, digest, *place))
+    return captures
 
 
 def _headers_of_copy(record: Record) -> list[tuple[str, str]]:

@@ -1,5 +1,6 @@
-"""`lease` hands out the next request that may go, `receive` classifies its answer, and `commit` applies the decision.
+"""The frontier, which decides what is asked for next and what each answer means.
 
+`lease` hands out a request, `receive` classifies and decides its answer, and `commit` applies the decision.
 Politeness is decided here, where work is handed out, so no worker ever sleeps while it holds a URL.
 """
 
@@ -119,7 +120,7 @@ class Frontier:
         self.graph = graph = Graph(rows, admission, schedule, self._known_robots)
         self.hosts = Hosts(rows, schedule, self._robots, clock, doubts_robots=not settings.accept_changes)
         self.retractions = Retractions(rows, provisional, graph, schedule, self._budget, withdraw)
-        probes = Probes(rows, provisional, copies, login, self._may_check)
+        probes = Probes(rows, provisional, copies, login, self._may_ask_again)
         self._second_requests = requests = SecondRequests(rows, provisional, schedule, copies, self.retractions)
         self.second_look = SecondLook(provisional, schedule, self.hosts, probes, requests, self.retractions)
         self._redirects = redirects(rows, graph)
@@ -147,12 +148,15 @@ class Frontier:
     # Handing out
 
     def lease(self, now: float) -> Lease | None:
+        """The next request that may go out now, if there is one."""
         while not self.halt and (host := self.schedule.next_host(now)):
             if host.state.health is Health.DOWN and not (host.urgent or host.wants_probe):
                 self.schedule.put_last_first(host)
             for _ in range(_SKIPS_AT_ONCE):
-                is_checking = host.wants_probe or host.second_requests
-                ticket = host.urgent or (self._next_check(host, now) if is_checking else self._next_row(host, now))
+                is_looking_again = host.wants_probe or host.second_requests
+                ticket = host.urgent or (
+                    self._next_second_look(host, now) if is_looking_again else self._next_row(host, now)
+                )
                 if isinstance(ticket, Ticket):
                     self.schedule.started(ticket, now)
                     return Lease(self._request_for(ticket, now), ticket)
@@ -187,12 +191,12 @@ class Frontier:
                     return self.hosts.ask_for_robots(host, origin)
             refusal = self._admission.refusal_by_robots(target, robots) or self._views.refusal(target)
         self.schedule.take(ticket)
-        if not refusal and self._views.holds_back(target):
-            self.release(target.id)
+        if not refusal and self._views.defers(target):
+            self.drop_ticket(target.id)
             return True
         if refusal:
             self._rows.refuse(target.id, refusal)
-            self.release(target.id)
+            self.drop_ticket(target.id)
             self.on_refusal(target.id, refusal)
             return True
         if is_counted:
@@ -209,7 +213,7 @@ class Frontier:
         if not retry.is_idempotent(target.call):
             self._rows.note_sent(target.id)
 
-    def _next_check(self, host: Host, now: float) -> Ticket | bool:
+    def _next_second_look(self, host: Host, now: float) -> Ticket | bool:
         """As `_next_row`, for a probe or a second request."""
         if host.wants_probe and host.uncommitted:
             return False
@@ -220,13 +224,13 @@ class Frontier:
             host.urgent = self.second_look.begin_probe(host, target, now)
             return host.urgent or True
         ticket = host.second_requests.popleft()
-        if self._second_requests.is_wanted(ticket) and self._may_check(ticket.target):
+        if self._second_requests.is_wanted(ticket) and self._may_ask_again(ticket.target):
             return ticket
         self._second_requests.answered(ticket, None, now)
         return True
 
-    def _may_check(self, target: Target) -> bool:
-        """A row that a run from the start has yet to meet must show by its URL alone that it is no action."""
+    def _may_ask_again(self, target: Target) -> bool:
+        """Whether a probe or a second request may ask for it. If this run has not met it, its URL alone decides."""
         admission = self._admission
         if not target.roles.is_any:
             target = replace(target, roles=LINK)
@@ -290,7 +294,7 @@ class Frontier:
     # Answers
 
     def receive(self, ticket: Ticket, visit: Visit, now: float) -> None:
-        """A URL's last answer is settled at once, or after a second look."""
+        """Take the answer to a lease. The URL is retried, held for a second look, or settled for `next_settled`."""
         self.schedule.finished(ticket)
         response = visit.response
         if response.problem is Reason.DISK:
@@ -357,7 +361,7 @@ class Frontier:
         leads_on = bool(links) and any(self.graph.unknown(links, target.depth + 1))
         self.second_look.observe(ticket, visit, kind, self._clock.date(), leads_on=leads_on)
         if kind is Kind.HELD:
-            self.release(target.id)  # it keeps its place under max_pages
+            self.drop_ticket(target.id)  # it keeps its place under max_pages
         else:
             self._settle(ticket, visit, behind_login=answer.is_behind_login)
 
@@ -380,6 +384,7 @@ class Frontier:
             self._second_requests.answered(ticket, visit, now)
 
     def _settle(self, ticket: Ticket, visit: Visit, *, behind_login: bool) -> None:
+        """Decide an answer that will not be asked for again, and line it up for `commit`."""
         target, response = ticket.target, visit.response
         futile_loop = bool(response.location) and self._redirects.is_futile(target, response)
         decision = decide(Case(target, visit, behind_login, not self._budget.lacking_room(target), futile_loop))
@@ -390,7 +395,7 @@ class Frontier:
         self._settled.append(settled)
 
     def _settle_held(self, entry: Entry) -> None:
-        """Only now is its answer read back, so that a large group need not fit in memory."""
+        """Settle a held answer that is now believed. It is read back only now, so a group need not fit in memory."""
         provisional = self._provisional
         if not provisional.stands(entry):
             return
@@ -407,6 +412,7 @@ class Frontier:
         self._settle(ticket, visit, behind_login=is_wall or self._login.is_demanded(target, visit))
 
     def _give_back_room(self, target: Target) -> None:
+        """Free the place that it reserved under the limits on pages, and wake the hosts that waited for one."""
         for allowance in self._budget.give_back(target.id, target.url):
             for host in self._awaiting_room.pop(allowance, ()):
                 self.schedule.touch(host)
@@ -418,23 +424,27 @@ class Frontier:
         return bool(self._settled or self._second_requests.believed)
 
     def next_settled(self) -> Settled | None:
-        """Each is to be committed."""
+        """The next answer that has its decision. The caller must pass it to `commit`."""
         while self._second_requests.believed and not self._settled:
             self._settle_held(self._second_requests.believed.popleft())
         return self._settled.popleft() if self._settled else None
 
     def commit(self, settled: Settled) -> None:
-        """Take in what it leads to, and record it. A new copy is for the caller to save, and then to release."""
+        """Apply a decision to the rows. The saver commits the database's transaction later.
+
+        For a new copy, only the links are added here. The caller has it saved, and then calls `drop_ticket`.
+        """
         target = self.schedule.tickets[settled.target.id].target  # as the ticket has it: it may be nearer by now
         self._give_back_room(target)
         if settled.decision.state is State.SAVED and settled.is_page and not (target.is_counted or target.roles.frame):
             self._budget.spend(target.url)
         if settled.decision.new_copy:
-            self._take_in(target, settled.visit)
+            self._add_links_of(target, settled.visit)
         else:
             self._record(target, settled.visit, settled.decision)
 
     def _record(self, target: Target, visit: Visit, decision: Decision) -> None:
+        """Write an answer that brings no new copy into its row, and follow its redirect."""
         response = visit.response
         self._views.observe(target, visit)
         if decision.state is State.REDIRECTED:
@@ -449,9 +459,9 @@ class Frontier:
         # A page that found no room must count as one that has yet to answer.
         visit = Visit(Response()) if decision is PAST_MAX_PAGES else visit
         self._rows.record(target, visit, decision, self._clock.date())
-        self.release(target.id)
+        self.drop_ticket(target.id)
 
-    def _take_in(self, target: Target, visit: Visit) -> None:
+    def _add_links_of(self, target: Target, visit: Visit) -> None:
         if self._purpose is Purpose.STATUS:
             return
         if target.roles.entry and visit.facts:
@@ -460,9 +470,9 @@ class Frontier:
         if target.roles.entry and not (visit.facts and visit.facts.is_sitemap):
             self._entries.add_sitemaps(target)
 
-    def release(self, id: int) -> None:
-        """The row's result is in the database, so what had to wait for that is done now."""
-        then = self.schedule.release(id)
+    def drop_ticket(self, id: int) -> None:
+        """Forget a row whose result is in the database, and do what had to wait for that."""
+        then = self.schedule.drop_ticket(id)
         if then is Then.RETRACT:
             self.retractions.retract([id])
         elif then is Then.REQUEUE:

@@ -73,7 +73,10 @@ class Graph:
             self.add(Target(0, url, 0, ENTRY, call=call), None)
 
     def add_links(self, source: Target, visit: Visit, in_doubt: bool = False) -> None:
-        """All that the visit leads to. In the `links` table, an id is negative where the step is no click."""
+        """Meet all the URLs that a visit leads to. With `in_doubt`, they may have to wait for evidence.
+
+        In the `links` table, an id is negative where following it is no click, as for an asset.
+        """
         facts = visit.facts or PageFacts()
         skipped = SkippedLinks([], in_doubt, facts.withheld)
         if by_header := referrers.of_headers(visit.response.headers):
@@ -89,7 +92,7 @@ class Graph:
             skipped_links.save(self._rows.database, source.id, skipped)
 
     def _meet(self, source: Target, links: Links, skipped: SkippedLinks) -> list[int]:
-        """Gives the steps to those that have rows, and adds the rest to `skipped`."""
+        """Gives the ids for the `links` table of those that have rows, and adds the rest to `skipped`."""
         targets: list[int] = []
         for way, urls in _marked_first(links):
             like = Target(0, "", _depth_from(source, way), way, 0, skipped.in_doubt, referrer=source.url)
@@ -133,7 +136,7 @@ class Graph:
             recent.clear()
         if not (strangers := [url for url in urls if url not in recent]):
             return urls
-        refusals, staying = self._sieve.part(strangers, like)
+        refusals, staying = self._sieve.split(strangers, like)
         if staying:
             skipped.groups += staying
             urls = [url for url in urls if url in recent or url in refusals]
@@ -150,11 +153,12 @@ class Graph:
         return urls
 
     def _add_all(self, urls: list[str], like: Target, referrer: int) -> list[int]:
+        """The ids of `urls`, whose rows take on the roles of `like`, and its depth if that is lower."""
         recent, depth, way, ids = self._recent, like.depth, like.roles, []
         is_link = way == LINK
         for url in urls:
             known = recent.get(url)
-            if known is None or known.depth > depth or not (known.roles.link if is_link else known.roles.holds(way)):
+            if known is None or known.depth > depth or not (known.roles.link if is_link else known.roles.includes(way)):
                 known = recent[url] = self.add(replace(like, url=url), referrer)
             ids.append(known.id)
         return ids
@@ -178,6 +182,7 @@ class Graph:
         return ids
 
     def add(self, target: Target, referrer: int | None) -> Known:
+        """Meet one URL: make its row, or else add to the roles and lower the depth of the row that it has."""
         key = request_key(target.url, target.call)
         row = self._rows.find(key)
         if row and (row.roles.is_any or row.id in self._schedule.tickets):
@@ -200,6 +205,7 @@ class Graph:
                 yield url
 
     def _improve(self, first: Row, roles: Roles, depth: Depth, referrer: int | None) -> None:
+        """Give a row more roles or a lower depth, and pass that on along its links and redirects."""
         pending: deque[tuple[Row | int, Roles, Depth, int | None]] = deque([(first, roles, depth, referrer)])
         while pending:
             row, roles, depth, referrer = pending.popleft()

@@ -1,4 +1,4 @@
-"""Between the schedule and each host's state: answers become events, and the actions that come back are done."""
+"""Between the schedule and each host's state: answers become events, and the instructions that come back are done."""
 
 from crawler import limits
 from crawler.clock import Clock
@@ -6,7 +6,7 @@ from crawler.frontier.schedule import Host, Schedule, Ticket
 from crawler.model import Cause, Purpose, Response, Stop, Target
 from crawler.policy import host as events
 from crawler.policy import retry
-from crawler.policy.host import Action, Event, Health, Leave, Park, Probe, Retry, Unpark
+from crawler.policy.host import Event, Health, Instruction, Leave, Park, Probe, Retry, Unpark
 from crawler.policy.robots import Robots, RobotsCache, has_failed
 from crawler.read.rate_limits import wait_asked
 from crawler.store import probe_pages, requeue
@@ -121,32 +121,32 @@ class Hosts:
             for origin in self._without_robots.get(host, ()):
                 self._robots.forget(origin)
 
-    # Actions
+    # Instructions
 
     def _tell(self, ticket: Ticket, event: Event, now: float, *, may_keep: bool = True) -> bool:
         """True if the ticket is kept for another try."""
         is_kept = False
-        for action in ticket.host.state.on(event, now):
-            if not isinstance(action, Retry | Park):
-                self._do(action, ticket.host)
+        for instruction in ticket.host.state.on(event, now):
+            if not isinstance(instruction, Retry | Park):
+                self._do(instruction, ticket.host)
             elif may_keep:
-                self._keep(ticket, action)
+                self._keep(ticket, instruction)
                 is_kept = True
         return is_kept
 
-    def _keep(self, ticket: Ticket, action: Retry | Park) -> None:
-        ticket.tries = action.tries
-        if isinstance(action, Park):
+    def _keep(self, ticket: Ticket, instruction: Retry | Park) -> None:
+        ticket.tries = instruction.tries
+        if isinstance(instruction, Park):
             ticket.host.parked.append(ticket)
         elif ticket.purpose is Purpose.ROBOTS:  # the whole host waits for it
             self._schedule.put_urgent(ticket)
         else:
             if ticket.purpose is Purpose.CONTENT:
-                self._rows.set_attempts(ticket.target.id, action.tries.spent)
-            self._schedule.retry(ticket, action.at)
+                self._rows.set_attempts(ticket.target.id, instruction.tries.spent)
+            self._schedule.retry(ticket, instruction.at)
 
-    def _do(self, action: Action, host: Host) -> None:
-        match action:
+    def _do(self, instruction: Instruction, host: Host) -> None:
+        match instruction:
             case Unpark():
                 self._schedule.unpark(host)
             case Probe():

@@ -7,7 +7,7 @@ from crawler.frontier.read_ahead import ReadAhead, Shown
 from crawler.model import State
 from crawler.policy import news, shapes
 from crawler.policy.shapes import Address, Tie
-from crawler.policy.views import FIND_WORDS, Link, Stage, is_only_deep
+from crawler.policy.views import FIND_WORDS, Candidate, Stage, is_only_deep
 from crawler.store.evidence import Evidence, Undecided
 from crawler.store.rows import Row, Rows
 
@@ -17,7 +17,7 @@ _STEPS_CREDITED = 3
 
 class Judge:
     def __init__(
-        self, rows: Rows, evidence: Evidence, offers: Offers, shown: ReadAhead, choose: Callable[[Link], object]
+        self, rows: Rows, evidence: Evidence, offers: Offers, shown: ReadAhead, choose: Callable[[Candidate], object]
     ) -> None:
         """`choose` puts a link into the next wave."""
         self._rows = rows
@@ -29,111 +29,119 @@ class Judge:
 
     def expects_to_read(self, id: int) -> bool:
         """A forecast, for a row that has just been saved."""
-        link = self._evidence.link(id)
-        if link and not link.is_settled and self._is_in_question(link):
+        candidate = self._evidence.candidate(id)
+        if candidate and not candidate.keeps_judgement and self._is_in_question(candidate):
             return True
         return self._evidence.leads_to_the_unoffered(id)
 
     def judge(self, id: int) -> Iterator[None]:
         """Yields after each page that it reads."""
         evidence, row = self._evidence, self._rows.get(id)
-        link, is_saved = evidence.link(id), row.state == State.SAVED
-        if link is None or link.stage is not Stage.UNREAD or (row.state == State.REDIRECTED and self._hand_on(link)):
+        candidate, is_saved = evidence.candidate(id), row.state == State.SAVED
+        if (
+            candidate is None
+            or candidate.stage is not Stage.UNREAD
+            or (row.state == State.REDIRECTED and self._hand_on(candidate))
+        ):
             return
         leads = evidence.undecided_links_of(id) if is_saved else []
-        if link.is_settled:
-            link.stage = Stage.READ
-            evidence.save(link)
+        if candidate.keeps_judgement:
+            candidate.stage = Stage.READ
+            evidence.save(candidate)
             if (leads := [lead for lead in leads if lead.stage is None]) and (shown := self._shown.take(id)):
-                self._offers.offer_all(link, row.url, leads, shown.labels)
+                self._offers.offer_all(candidate, row.url, leads, shown.labels)
             yield
-        elif self._is_in_question(link) or any(map(self._may_gain, leads)):
+        elif self._is_in_question(candidate) or any(map(self._may_gain, leads)):
             yield from self._recall()
             shown = self._shown.take(id) if is_saved else None
-            self._weigh(link, row.url, shown, has_failed=row.state == State.FAILED)
-            if self._clears_its_links(link, row, leads):
+            self._weigh(candidate, row.url, shown, has_failed=row.state == State.FAILED)
+            if self._clears_its_links(candidate, row, leads):
                 leads = self._offers.clear_the_new(leads)
-            self._offers.offer_all(link, row.url, leads, shown.labels if shown else {})
+            self._offers.offer_all(candidate, row.url, leads, shown.labels if shown else {})
             yield
         else:
-            link.steps = 0
-            self._pass(link)
+            candidate.steps = 0
+            self._pass(candidate)
         self._shown.drop(id)
 
     # Pages that need not be read
 
-    def _is_in_question(self, link: Link) -> bool:
+    def _is_in_question(self, candidate: Candidate) -> bool:
         """Content that a find named is not, and neither is a page that never waited."""
-        if (group := self._evidence.group_of(link)) is None:
+        if (group := self._evidence.group_of(candidate)) is None:
             return False
-        return link.is_view or bool(link.rank and not group.is_proven) or not (link.is_named and link.is_near)
+        return (
+            candidate.is_view
+            or bool(candidate.rank and not group.is_proven)
+            or not (candidate.is_named and candidate.is_near)
+        )
 
     def _may_gain(self, lead: Undecided) -> bool:
         """Whether the word of one more page could change its fate."""
-        link = self._evidence.link(lead.id) if lead.stage == Stage.LEFT_OUT else None
-        return not (link.is_near and Tie.ABOUT in link.tie) if link else lead.stage is None
+        candidate = self._evidence.candidate(lead.id) if lead.stage == Stage.UNCHOSEN else None
+        return not (candidate.is_near and Tie.ABOUT in candidate.tie) if candidate else lead.stage is None
 
-    def _pass(self, link: Link) -> None:
-        link.stage = Stage.PASSED
-        if group := self._evidence.group_of(link):
-            group.charge(link, 0)
-        self._evidence.save(link, group)
+    def _pass(self, candidate: Candidate) -> None:
+        candidate.stage = Stage.PASSED
+        if group := self._evidence.group_of(candidate):
+            group.charge(candidate, 0)
+        self._evidence.save(candidate, group)
 
-    def _hand_on(self, link: Link) -> bool:
+    def _hand_on(self, candidate: Candidate) -> bool:
         """A redirect stands for the page that it leads to, unless that has a place of its own."""
-        evidence, end = self._evidence, self._rows.get(self._rows.chain(link.id)[-1])
-        theirs = evidence.link(end.id)
+        evidence, end = self._evidence, self._rows.get(self._rows.chain(candidate.id)[-1])
+        theirs = evidence.candidate(end.id)
         if evidence.is_undecided(end.id):
-            self._choose(theirs or Link(end.id, Stage.CHOSEN, shapes.turn_of(end.url)))
-        elif end.hops and theirs and theirs.group is None and theirs.stage is Stage.UNREAD and end.id != link.id:
-            theirs.group, theirs.page, theirs.steps = link.group, link.page, link.steps
-            theirs.is_named, theirs.is_near = link.is_named, link.is_near
+            self._choose(theirs or Candidate(end.id, Stage.CHOSEN, shapes.turn_of(end.url)))
+        elif end.hops and theirs and theirs.group is None and theirs.stage is Stage.UNREAD and end.id != candidate.id:
+            theirs.group, theirs.page, theirs.steps = candidate.group, candidate.page, candidate.steps
+            theirs.is_named, theirs.is_near = candidate.is_named, candidate.is_near
             if Address.of(end.url).pairs:
-                theirs.tie, theirs.rank = link.tie, link.rank
+                theirs.tie, theirs.rank = candidate.tie, candidate.rank
             evidence.save(theirs)
-            self._pass(link)
+            self._pass(candidate)
             return True
         return False
 
     # What a page earns
 
-    def _weigh(self, link: Link, url: str, shown: Shown | None, *, has_failed: bool) -> None:
-        was_find, link.stage = link.is_find, Stage.READ
+    def _weigh(self, candidate: Candidate, url: str, shown: Shown | None, *, has_failed: bool) -> None:
+        was_find, candidate.stage = candidate.is_find, Stage.READ
         if shown:
-            self._learn(link, url, shown)
+            self._learn(candidate, url, shown)
         else:
-            link.is_repeat = not has_failed
+            candidate.is_repeat = not has_failed
         if was_find:
-            self._evidence.save(link)
+            self._evidence.save(candidate)
         else:
-            self._tell_its_group(link)
-        self._evidence.mark_view(link)
-        if link.is_find and not was_find and not link.is_view:
-            self._credit_the_way_to(link)
+            self._tell_its_group(candidate)
+        self._evidence.mark_view(candidate)
+        if candidate.is_find and not was_find and not candidate.is_view:
+            self._credit_the_way_to(candidate)
 
-    def _tell_its_group(self, link: Link) -> None:
-        if group := self._evidence.group_of(link):
-            group.note(link)
-        self._evidence.save(link, group)
+    def _tell_its_group(self, candidate: Candidate) -> None:
+        if group := self._evidence.group_of(candidate):
+            group.note(candidate)
+        self._evidence.save(candidate, group)
 
-    def _credit_the_way_to(self, link: Link) -> None:
+    def _credit_the_way_to(self, candidate: Candidate) -> None:
         """A page that was the way to content is a find too, and its links are offered again as such."""
         for _ in range(_STEPS_CREDITED):
-            page = self._page_of(link)
+            page = self._page_of(candidate)
             if page is None or page.is_find:
                 return
             page.steps, page.stage = 0, Stage.UNREAD
-            self._tell_its_group(link := page)
+            self._tell_its_group(candidate := page)
 
-    def _clears_its_links(self, link: Link, row: Row, leads: list[Undecided]) -> bool:
+    def _clears_its_links(self, candidate: Candidate, row: Row, leads: list[Undecided]) -> bool:
         """News lifts the doubt that depth casts, unless its group has a gap to make up for."""
-        if link.news < FIND_WORDS or not is_only_deep(row.url, row.depth, [lead.url for lead in leads]):
+        if candidate.news < FIND_WORDS or not is_only_deep(row.url, row.depth, [lead.url for lead in leads]):
             return False
-        group = self._evidence.group_of(link)
+        group = self._evidence.group_of(candidate)
         return group is None or group.credit >= 0
 
-    def _page_of(self, link: Link) -> Link | None:
-        return self._evidence.link(link.page) if link.page else None
+    def _page_of(self, candidate: Candidate) -> Candidate | None:
+        return self._evidence.candidate(candidate.page) if candidate.page else None
 
     # What is new in it
 
@@ -142,39 +150,39 @@ class Judge:
         if self._memory is None:
             self._memory = news.Memory()
             for id in self._evidence.latest_read(_RECALLED):
-                if (link := self._evidence.link(id)) and (shown := self._shown.take(id)):
-                    self._learn(link, self._rows.get(id).url, shown)
+                if (candidate := self._evidence.candidate(id)) and (shown := self._shown.take(id)):
+                    self._learn(candidate, self._rows.get(id).url, shown)
                 yield
 
-    def _learn(self, link: Link, url: str, shown: Shown) -> None:
+    def _learn(self, candidate: Candidate, url: str, shown: Shown) -> None:
         assert self._memory
         learn = self._learn_page if shown.is_page else self._learn_file
-        learn(self._memory, link, url, shown)
+        learn(self._memory, candidate, url, shown)
         if shown.says_noindex:
-            link.note_noindex(self._page_of(link))
+            candidate.note_noindex(self._page_of(candidate))
 
-    def _learn_page(self, memory: news.Memory, link: Link, url: str, shown: Shown) -> None:
+    def _learn_page(self, memory: news.Memory, candidate: Candidate, url: str, shown: Shown) -> None:
         blocks = shown.blocks
         memory.learn(shown.digest)
         words, figures = memory.learn_text(blocks, url), news.figures_of(blocks, url)
-        is_series = link.is_in_series and Tie.REWORDED not in link.tie
+        is_series = candidate.is_in_series and Tie.REWORDED not in candidate.tie
         has_new_figures = memory.learn_figures(figures) and (is_series or news.is_mostly_figures(blocks, figures))
-        new_pictures = list(filter(memory.learn, self._evidence.pictures_of(link.id)))
-        link.note(words, bool(has_new_figures or new_pictures))
-        link.is_repeat = not memory.learn("\n".join(sorted(blocks))) and not link.news
-        if link.rank and Tie.ABOUT not in link.tie:
-            link.tie |= self._late_tie(Address.of(url), shown)
+        new_pictures = list(filter(memory.learn, self._evidence.pictures_of(candidate.id)))
+        candidate.note(words, bool(has_new_figures or new_pictures))
+        candidate.is_repeat = not memory.learn("\n".join(sorted(blocks))) and not candidate.news
+        if candidate.rank and Tie.ABOUT not in candidate.tie:
+            candidate.tie |= self._late_tie(Address.of(url), shown)
 
-    def _learn_file(self, memory: news.Memory, link: Link, url: str, shown: Shown) -> None:
+    def _learn_file(self, memory: news.Memory, candidate: Candidate, url: str, shown: Shown) -> None:
         blocks = shown.blocks
         has_new_bytes, words = memory.learn(shown.digest), memory.learn_text(blocks, url)
         all_words = len(news.words_of(" ".join(blocks)))
         is_only_figures = blocks and not all_words
         is_new = memory.learn_figures(news.figures_of(blocks, url)) if is_only_figures else 2 * words >= all_words
         less_ending = url.partition("?")[0].rpartition(".")[0]
-        is_format_of_page = link.is_beside_its_page and self._evidence.is_saved(less_ending)
-        link.note(0, has_new_bytes and is_new and not (is_format_of_page or shown.is_archive))
-        link.is_repeat = not has_new_bytes
+        is_format_of_page = candidate.is_beside_its_page and self._evidence.is_saved(less_ending)
+        candidate.note(0, has_new_bytes and is_new and not (is_format_of_page or shown.is_archive))
+        candidate.is_repeat = not has_new_bytes
 
     def _late_tie(self, address: Address, shown: Shown) -> Tie:
         """What its own link did not show: its path is a page too, or its query is one that varies other pages."""

@@ -273,8 +273,8 @@ class Schedule:
         ticket.is_answered = True
         ticket.host.uncommitted += 1
 
-    def release(self, id: int) -> Then | None:
-        """Its result is in the database."""
+    def drop_ticket(self, id: int) -> Then | None:
+        """For a row whose result is in the database. Gives what had to wait for that."""
         ticket = self.tickets.pop(id)
         host = ticket.host
         host.uncommitted -= ticket.is_answered

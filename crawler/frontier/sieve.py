@@ -1,4 +1,4 @@
-"""Parting a page's new links into those that get rows and those that stay with it: see store/skipped_links.py."""
+"""Which of a page's new links get rows. The rest are only listed with the page: see store/skipped_links.py."""
 
 from collections import defaultdict
 from collections.abc import Callable
@@ -28,8 +28,11 @@ class Sieve:
         self._known_robots = known_robots
         self._recent: dict[Roles, dict[str, Decision]] = defaultdict(dict)
 
-    def part(self, urls: list[str], like: Target) -> tuple[dict[str, Decision | None], list[Refused]]:
-        """Gives those that need a row, each with its refusal if it has one; and the rest. `like` says how they came."""
+    def split(self, urls: list[str], like: Target) -> tuple[dict[str, Decision | None], list[Refused]]:
+        """Gives the URLs that need a row, each with its refusal if it has one; and then the rest.
+
+        `like` has the roles and the depth that they all share.
+        """
         admission, way = self._admission, like.roles
         may_stay = way.link or way.embedded or way.nofollow
         recent = self._recent[way]

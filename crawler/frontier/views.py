@@ -17,7 +17,7 @@ from crawler.model import ASSET, LINK, Decision, Reason, State, Target, Visit
 from crawler.policy import shapes
 from crawler.policy.admission import Admission
 from crawler.policy.shapes import Tie
-from crawler.policy.views import BEACON_SAMPLE, Link, Stage, casts_doubt, is_beacon, waits
+from crawler.policy.views import BEACON_SAMPLE, Candidate, Stage, casts_doubt, is_beacon, waits
 from crawler.store.evidence import Evidence
 from crawler.store.rows import Rows
 from crawler.urls import matches
@@ -55,15 +55,15 @@ class Views:
 
     def is_sample(self, target: Target) -> bool:
         """Whether it is fetched on suspicion of being a view, and so is likely to say what other pages do."""
-        link = self._evidence.link(target.id) if waits(target) else None
-        return bool(link and link.group and Tie.CHAIN not in link.tie and not link.is_named)
+        candidate = self._evidence.candidate(target.id) if waits(target) else None
+        return bool(candidate and candidate.group and Tie.CHAIN not in candidate.tie and not candidate.is_named)
 
-    def holds_back(self, target: Target) -> bool:
-        """For a row whose turn has come. If so, it now waits for a wave."""
+    def defers(self, target: Target) -> bool:
+        """Whether a row whose turn has come must wait for a wave. If so, it is marked as waiting."""
         if not self._must_wait(target):
             return False
-        link = self._evidence.link(target.id)
-        if link and link.stage >= Stage.CHOSEN:
+        candidate = self._evidence.candidate(target.id)
+        if candidate and candidate.stage >= Stage.CHOSEN:
             return False
         self._evidence.wait(target.id)
         return True
@@ -85,7 +85,9 @@ class Views:
         links = visit.facts.urls(LINK) if visit.facts else []
         is_in_doubt = casts_doubt(target, links)
         if is_in_doubt or (target.roles.entry and links):
-            self._evidence.note_answer(target.id, target.url, casts_doubt=is_in_doubt, is_settled=bool(target.copy))
+            self._evidence.note_answer(
+                target.id, target.url, casts_doubt=is_in_doubt, keeps_judgement=bool(target.copy)
+            )
         if is_in_doubt and visit.facts:
             self._read_ahead()
             self._being_saved.append(target.id)
@@ -107,6 +109,7 @@ class Views:
         return self._round is not None
 
     def sample(self) -> None:
+        """Judge a few more pages, and queue the next wave once all are judged."""
         self._round = self._round or self._make_wave()
         if len(list(islice(self._round, _READ_AT_ONCE))) < _READ_AT_ONCE:
             self._round = None
@@ -149,11 +152,11 @@ class Views:
     def _offer_by_referrer(self, id: int) -> Iterator[None]:
         """For a row that no page has offered: one that an earlier release met, or that new settings take in."""
         evidence, row = self._evidence, self._rows.get(id)
-        if row.referrer and evidence.link(id) is None:
-            evidence.note_answer(row.referrer, self._rows.get(row.referrer).url, casts_doubt=True, is_settled=True)
+        if row.referrer and evidence.candidate(id) is None:
+            evidence.note_answer(row.referrer, self._rows.get(row.referrer).url, casts_doubt=True, keeps_judgement=True)
             yield from self._judge.judge(row.referrer)
-        if evidence.link(id) is None:
-            self._take(Link(id, Stage.CHOSEN, shapes.turn_of(row.url)))
+        if evidence.candidate(id) is None:
+            self._take(Candidate(id, Stage.CHOSEN, shapes.turn_of(row.url)))
 
     # Choosing a wave
 
@@ -162,24 +165,24 @@ class Views:
         evidence = self._evidence
         chosen = evidence.owed(rank)
         # Named content comes before samples. A series brings only a page a wave, and so does not hold them up.
-        are_series = all(link.is_in_series for link in filter(None, map(evidence.link, chosen)))
+        are_series = all(candidate.is_in_series for candidate in filter(None, map(evidence.candidate, chosen)))
         groups = evidence.groups_at(rank) if are_series else []
         for group in groups:
-            chosen += evidence.left_out(group, group.wave)
-        taken = [self._take(link) for link in filter(None, map(evidence.link, chosen))]
+            chosen += evidence.unchosen(group, group.wave)
+        taken = [self._take(candidate) for candidate in filter(None, map(evidence.candidate, chosen))]
         for group in groups:  # its links may all have moved to other groups
             evidence.save_group(evidence.group(group.id) or group)
         return any(taken)
 
-    def _take(self, link: Link) -> bool:
-        evidence, is_undecided = self._evidence, self._evidence.is_undecided(link.id)
-        if link.stage is Stage.OWED and link.group is None:
-            evidence.lift_doubt(link.id)
-        link.stage = Stage.CHOSEN
-        if group := evidence.group_of(link):
+    def _take(self, candidate: Candidate) -> bool:
+        evidence, is_undecided = self._evidence, self._evidence.is_undecided(candidate.id)
+        if candidate.stage is Stage.OWED and candidate.group is None:
+            evidence.lift_doubt(candidate.id)
+        candidate.stage = Stage.CHOSEN
+        if group := evidence.group_of(candidate):
             group.fetched += is_undecided
-            group.charge(link, is_undecided)
-        evidence.save(link, group)
+            group.charge(candidate, is_undecided)
+        evidence.save(candidate, group)
         if is_undecided:
-            self._graph.requeue(link.id)
+            self._graph.requeue(candidate.id)
         return is_undecided

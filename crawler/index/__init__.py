@@ -1,7 +1,7 @@
 """The one index of a folder's text, which Markdown, chunks, `search` and `read` all use.
 
-`texts` reads each page and document once, and keeps the result by digest. `search` adds the words of each section
-when they are first asked for. A crawl itself never touches the index.
+`texts.py` converts each page and document to Markdown once, and keeps that by digest. `updating.py` adds the passages
+that `search.py` looks in, when a search first needs them. A crawl itself never touches the index.
 """
 
 from collections.abc import Callable, Iterable

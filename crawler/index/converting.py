@@ -11,7 +11,7 @@ from crawler.markdown.kinds import TEXT_KINDS, check_size, kind_of
 from crawler.markdown.text import Selectors
 from crawler.read import Unreadable
 from crawler.store.folder import CrawlFolder, Record
-from crawler.store.text_index import Stored
+from crawler.store.text_index import StoredText
 
 if TYPE_CHECKING:
     from crawler.read.content.template import Template
@@ -34,7 +34,7 @@ class Recipe(NamedTuple):
         return self.record.is_html
 
     def key(self, digest: bytes) -> bytes:
-        """For the file with this digest."""
+        """The key in the index of the text that this recipe makes of a file with this digest."""
         record = self.record
         served_as = record.content_type, record.headers.get("content-type"), record.file
         return hashlib.sha1(msgspec.msgpack.encode([digest, record.url, served_as, *self[1:]])).digest()
@@ -50,7 +50,8 @@ def has_text(record: Record) -> bool:
     return record.is_content or (record.has_copy and not record.is_view and bool(document_kind(record)))
 
 
-def convert(folder: CrawlFolder, recipe: Recipe) -> Stored | DamagedFile:
+def convert(folder: CrawlFolder, recipe: Recipe) -> StoredText | DamagedFile:
+    """Convert a saved file to its text. If it cannot be read, the result holds the problem instead."""
     from crawler.markdown.reading import text_of
 
     record, kind = recipe.record, document_kind(recipe.record)
@@ -64,12 +65,12 @@ def convert(folder: CrawlFolder, recipe: Recipe) -> Stored | DamagedFile:
             from crawler.read.marks import without_secrets
 
             body = without_secrets(record.url, body)
-        text, ties = text_of(record.url, body, content_type, kind, recipe.selectors, _decoded(recipe.template))
+        text, relations = text_of(record.url, body, content_type, kind, recipe.selectors, _decoded(recipe.template))
     except Unreadable as error:
-        return Stored(recipe.key(digest), record.url, str(error), b"", b"")
+        return StoredText(recipe.key(digest), record.url, str(error), b"", b"")
     except DamagedFile as error:
         return error
-    return Stored(recipe.key(digest), record.url, "", *map(msgspec.msgpack.encode, (ties, text)))
+    return StoredText(recipe.key(digest), record.url, "", *map(msgspec.msgpack.encode, (relations, text)))
 
 
 @lru_cache(maxsize=16)

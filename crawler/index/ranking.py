@@ -47,14 +47,14 @@ class Found(NamedTuple):
 
 @contextlib.contextmanager
 def ranked(file: IndexFile, query: str, most: int) -> Iterator[list[Found]]:
-    """About `most` candidates, best first."""
+    """About `most` passages for `query`, best first. Their `marked` works only within the `with` block."""
     if not (terms := terms_of(query)):
         yield []
         return
     exact = [(f"names : {name_token(query)}", _IDENTIFIED if _IS_IDENTIFIER(query.strip()) else _NAMED)]
     exact += [(f"names : {mention_token(name)}", _MENTIONS_NAME) for name in underscored(query)[:2]]
-    musts = [*(sign for sign, _ in exact), f"heading : ({_all_of(terms)})"]
-    scores = _candidates(file, terms, musts, most)
+    boosted = [*(sign for sign, _ in exact), f"heading : ({_all_of(terms)})"]
+    scores = _candidates(file, terms, boosted, most)
     passages = file.passages(scores)
     with contextlib.closing(Shortlist(passages)) as shortlist:
 
@@ -84,20 +84,20 @@ def _gain_by_text(passage: Passage, terms: list[Term]) -> float:
     )
 
 
-def _candidates(file: IndexFile, terms: list[Term], musts: list[str], most: int) -> dict[int, float]:
-    """With their BM25 scores, of which the best is 1. Those that match one of `musts` get in with a lower score too."""
-    wanted = _wanted(file, terms)
+def _candidates(file: IndexFile, terms: list[Term], boosted: list[str], most: int) -> dict[int, float]:
+    """Passages by row, with BM25 scores of which the best is 1. Any that match a `boosted` query get in too."""
+    wanted = _query_for(file, terms)
     scores = dict(file.best(wanted, _WEIGHTS, _MOST_SCORED, most))
     least = min(scores.values(), default=0)
-    for must in musts:
-        for row, _ in file.best(must, _WEIGHTS, _MOST_SCORED // 10, most // 4):
+    for query in boosted:
+        for row, _ in file.best(query, _WEIGHTS, _MOST_SCORED // 10, most // 4):
             scores.setdefault(row, least)
     best = max(scores.values(), default=0) or 1
     return {row: score / best for row, score in scores.items()}
 
 
-def _wanted(file: IndexFile, terms: list[Term]) -> str:
-    """Any of the terms, less the commonest if too many passages have those. If all are so common, all of them."""
+def _query_for(file: IndexFile, terms: list[Term]) -> str:
+    """An FTS5 query for any of the terms, less the commonest. If every one is too common, it asks for them all."""
     if required := [term for term in terms if term.is_required]:
         return _all_of(required) if required == terms else f"{_all_of(required)} AND ({_any_of(terms)})"
     counts = {term: file.count(term.phrase, _MOST_SCORED) for term in terms}

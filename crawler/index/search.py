@@ -34,8 +34,8 @@ class Hit(Struct):
 
 
 def search(folder: Path, query: str, limit: int, notify: Notify, track: Track) -> list[Hit]:
-    """Best first. The index is first brought up to date, if a run has changed the folder."""
-    format_of(folder)
+    """The sections that match `query`, best first. If a run has changed the folder, the index is updated first."""
+    format_of(folder)  # raises if it is no crawl folder that this release can read
 
     def work() -> list[Hit]:
         if file.get("stamp") != stamp_of(folder):
@@ -50,7 +50,7 @@ def search(folder: Path, query: str, limit: int, notify: Notify, track: Track) -
 
 
 def _best(file: IndexFile, query: str, limit: int) -> list[Hit]:
-    """If the candidates prove to be mostly repeats, as in a manual of many versions, more are taken."""
+    """Up to `limit` hits. If the passages found are mostly repeats, as in a manual of many versions, more are taken."""
     most = 4 * limit + _CANDIDATES
     while True:
         with ranking.ranked(file, query, most) as found:
@@ -61,7 +61,7 @@ def _best(file: IndexFile, query: str, limit: int) -> list[Hit]:
 
 
 def _hits(found: list[ranking.Found]) -> Iterator[Hit]:
-    """A long section has several passages, and several versions of a manual may have the same."""
+    """One hit for each section, though it may have several passages, and other pages may have the same."""
     twins: dict[tuple[str, str], list[ranking.Found]] = {}
     for each in found:
         twins.setdefault((each.passage.heading, each.passage.body), []).append(each)

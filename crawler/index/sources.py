@@ -27,9 +27,9 @@ def page_made_from(folder: CrawlFolder, file: IndexFile, record: Record) -> Reco
     for page in _named_alike(folder, record):
         key = hashlib.sha1(b"source" + (record.digest or b"") + shown_digest(folder, page)).digest()
         with contextlib.suppress(DamagedFile):
-            if (verdict := file.memo(key)) is None:
-                file.add_memo(key, verdict := b"yes" if _repeats(folder.body(record), folder.html(page)[0]) else b"")
-            if verdict:
+            if (is_source := file.memo(key)) is None:
+                file.add_memo(key, is_source := b"yes" if _repeats(folder.body(record), folder.html(page)[0]) else b"")
+            if is_source:
                 return page
     return None
 

@@ -17,7 +17,7 @@ from crawler.markdown.text import NO_SELECTORS, Selectors, Text
 from crawler.read import Unreadable
 from crawler.store.folder import CrawlFolder, Record
 from crawler.store.privacy import had_login
-from crawler.store.text_index import Entry, IndexFile, Stored, Unusable, shown_digest
+from crawler.store.text_index import IndexFile, StoredText, TextInfo, Unusable, shown_digest
 from crawler.urls import site_of
 
 T = TypeVar("T")
@@ -51,9 +51,9 @@ def batches(things: Iterable[T], size_of: Callable[[T], int]) -> Iterator[list[T
         yield batch
 
 
-def _sound(
-    results: Iterable[tuple[Recipe, Stored | DamagedFile]], on_damage: Callable[[DamagedFile], None]
-) -> Iterator[tuple[Record, Stored]]:
+def _undamaged(
+    results: Iterable[tuple[Recipe, StoredText | DamagedFile]], on_damage: Callable[[DamagedFile], None]
+) -> Iterator[tuple[Record, StoredText]]:
     for recipe, result in results:
         if isinstance(result, DamagedFile):
             on_damage(result)
@@ -62,6 +62,8 @@ def _sound(
 
 
 class Texts:
+    """Gives the `Text` of a folder's records, and converts those that the index lacks."""
+
     def __init__(self, folder: CrawlFolder, selectors: Selectors | None = None, file: IndexFile | None = None) -> None:
         self.folder, self.file = folder, file or IndexFile(folder.path)
         self._selectors = selectors or selectors_of(folder, {})
@@ -81,7 +83,7 @@ class Texts:
         return self.file.healing(lambda: decode(self._find(record), Text))
 
     def text_by_key(self, key: bytes) -> Text | None:
-        """For an entry that `update` gave. None if the index has lost it since."""
+        """For a key that `update` gave. None if the index has lost it since."""
         return self.file.healing(lambda: decode(found[1], Text) if (found := self.file.text(key)) else None)
 
     def page_made_from(self, record: Record) -> Record | None:
@@ -104,30 +106,30 @@ class Texts:
         self,
         records: Iterable[Record],
         on_damage: Callable[[DamagedFile], None],
-        on_entry: Callable[[Record, Entry], None] = lambda record, entry: None,
+        on_text: Callable[[Record, TextInfo], None] = lambda record, info: None,
     ) -> None:
         """Make the texts that these records lack, on several cores if they are many. Call it within `healing`.
 
-        `on_entry` is told of each text, whether it was found or made, in no fixed order.
+        `on_text` is told of each text, whether it was found or made, in no fixed order.
         """
 
-        def want(record: Record, entry: Entry) -> None:
-            self._wanted += bytes(max(0, entry.id + 1 - len(self._wanted)))
-            self._wanted[entry.id] = True
-            on_entry(record, entry)
+        def want(record: Record, info: TextInfo) -> None:
+            self._wanted += bytes(max(0, info.id + 1 - len(self._wanted)))
+            self._wanted[info.id] = True
+            on_text(record, info)
 
         self._wanted.clear()
         lacking = self._lacking(filter(has_text, records), on_found=want)
         if first := list(islice(lacking, 1)):
             from crawler.store.parallel import map_records
 
-            made = _sound(map_records(convert, self.folder, chain(first, lacking)), on_damage)
+            made = _undamaged(map_records(convert, self.folder, chain(first, lacking)), on_damage)
             for batch in batches(made, lambda each: len(each[1].text)):
-                for (record, _), entry in zip(batch, self.file.add([stored for _, stored in batch]), strict=True):
-                    want(record, entry)
+                for (record, _), info in zip(batch, self.file.add([stored for _, stored in batch]), strict=True):
+                    want(record, info)
 
     def is_wanted(self, id: int) -> bool:
-        """Whether the last `update` came to this text."""
+        """Whether the text belongs to one of the records that the last `update` was given."""
         return id < len(self._wanted) and bool(self._wanted[id])
 
     def count_wanted(self) -> int:
@@ -140,10 +142,10 @@ class Texts:
         for batch in batches((id for id in self.file.ids() if not self.is_wanted(id)), lambda _: 0):
             self.file.remove(batch)
 
-    def _lacking(self, records: Iterable[Record], on_found: Callable[[Record, Entry], None]) -> Iterator[Recipe]:
+    def _lacking(self, records: Iterable[Record], on_found: Callable[[Record, TextInfo], None]) -> Iterator[Recipe]:
         for recipe in map(self._recipe, records):
-            if entry := self.file.entry(self._key(recipe)):
-                on_found(recipe.record, entry)
+            if info := self.file.info(self._key(recipe)):
+                on_found(recipe.record, info)
             else:
                 yield recipe
 

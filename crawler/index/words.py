@@ -1,4 +1,4 @@
-"""How a section becomes rows of the search, and how what was typed becomes its terms."""
+"""How a text is cut into the passages that are searched, and a query into its terms."""
 
 import json
 import re
@@ -59,6 +59,7 @@ def underscored(text: str) -> list[str]:
 
 
 def mention_token(name: str) -> str:
+    """One word that stands for a name with underscores in a body, which FTS5 would split."""
     return f"m{zlib.crc32(name.lower().encode()):x}0"
 
 
@@ -69,6 +70,7 @@ def _spaced(text: str) -> str:
 
 
 def passages_of(text: Text, demerit: int) -> Iterator[Passage]:
+    """The passages of each section of a text. A long section gives several."""
     is_first = True
     for part in text.parts() if text.markdown else [Part(text.url, [text.title], "", [])]:
         own = [text.title] * is_first + [plain(title) for section in part.opens for title in section.titles]
@@ -96,7 +98,7 @@ def _names(titles: list[str], part: Part) -> Iterator[str]:
 
 
 def _pieces(body: str) -> Iterator[str]:
-    """Of about the same length, cut at the end of a line if one is near."""
+    """The body in pieces of about the same length, each cut at the end of a line if one is near."""
     start, length = 0, len(body) // (len(body) // _PASSAGE + 1) + 1
     while len(body) - start > length * 5 // 4:
         least = start + length

@@ -10,7 +10,7 @@ from crawler.markdown import tag_lists
 from crawler.markdown.convert import convert
 from crawler.markdown.languages import is_mislabelled
 from crawler.markdown.sections import assemble
-from crawler.markdown.text import NO_SELECTORS, Selectors, Text, Ties
+from crawler.markdown.text import NO_SELECTORS, Relations, Selectors, Text
 from crawler.read.content import main_content, selected, template
 from crawler.read.html import Document
 from crawler.read.routes import Routes
@@ -23,18 +23,18 @@ _LONGEST_LANGUAGE = 35  # characters, as RFC 5646 advises
 
 def read(
     page: Document, site_template: template.Template | None = None, selectors: Selectors = NO_SELECTORS
-) -> tuple[Text, Ties]:
+) -> tuple[Text, Relations]:
     page, site_template = selected.without(page, selectors.drop), site_template or template.Template()
-    text, ties = _read(page, site_template, selectors.content)
+    text, relations = _read(page, site_template, selectors.content)
     shown = " ".join([text.title, text.description, text.language, text.markdown, *text.anchors()])
     if has_controls(shown) or "\r" in shown:
         # They must not reach a terminal. Taking them out afterwards could join what is around them into markup.
         clean = Document(page.url, CONTROL.sub("", page.tree.html or "").replace("\r", ""), page.encoding)
         return _read(clean, site_template, selectors.content)
-    return text, ties
+    return text, relations
 
 
-def _read(page: Document, site_template: template.Template, selector: str | None) -> tuple[Text, Ties]:
+def _read(page: Document, site_template: template.Template, selector: str | None) -> tuple[Text, Relations]:
     chosen = selected.content(page, selector) if selector else None
     content = chosen or main_content(page, site_template)
     heading, blocks, own_links = convert(page, content, site_template)
@@ -43,17 +43,17 @@ def _read(page: Document, site_template: template.Template, selector: str | None
     said = f"{heading}\n{markdown.replace(f'{page.url}#', '#')}" if markdown else title
     related = _related(page)
     defers = related["canonical"][:1] not in ([], [url_key(page.url)])
-    ties = Ties(
+    relations = Relations(
         digest=hashlib.sha1(said.encode()).digest(),
         demerit=2 * defers + is_mislabelled(markdown, language),
         next=next(iter(related["next"]), None),
         links=_links(page, own_links, content.root if content else None),
         tags=related["tag"],
-        entries=list(map(url_key, tag_lists.entries(blocks))),
+        listed=list(map(url_key, tag_lists.listed(blocks))),
         lacks_content=bool(selector) and not chosen,
     )
     quotes_links = content is not None and "](" in content.root.text_lexbor()
-    return Text(page.url, title, markdown, sections, _description(page), language, quotes_links=quotes_links), ties
+    return Text(page.url, title, markdown, sections, _description(page), language, quotes_links=quotes_links), relations
 
 
 def _language(page: Document) -> str:

@@ -2,7 +2,7 @@
 
 from crawler.markdown import page, parsing
 from crawler.markdown.documents import convert as documents
-from crawler.markdown.text import NO_SELECTORS, Selectors, Text, Ties
+from crawler.markdown.text import NO_SELECTORS, Relations, Selectors, Text
 from crawler.read import reading
 from crawler.read.content.template import Template
 from crawler.read.html import Document
@@ -15,7 +15,7 @@ def text_of(
     kind: str = "",
     selectors: Selectors = NO_SELECTORS,
     template: Template | None = None,
-) -> tuple[Text, Ties]:
+) -> tuple[Text, Relations]:
     """`content_type` is the whole header. `kind` is what `kinds.kind_of` gives: empty for HTML. Raises Unreadable."""
     with reading():
         if kind:

@@ -17,7 +17,7 @@ def is_named_as_one(url: str) -> bool:
     return bool(_NAMED(url, url.index("/", 8)))
 
 
-def entries(blocks: list[Block]) -> list[str]:
+def listed(blocks: list[Block]) -> list[str]:
     """The URLs that a page lists as linked headings or as items. Empty if it has text of its own as well."""
     found: list[str] = []
     own_text, in_entry = 0, False

@@ -101,7 +101,7 @@ class Text(Struct, array_like=True, gc=False):
         return next((section.anchors[0] for section in reversed(path) if section.anchors), "")
 
 
-class Ties(Struct, array_like=True, gc=False):
+class Relations(Struct, array_like=True, gc=False):
     """How a page stands to the others. Each URL is given by its key."""
 
     digest: bytes  # the same for pages that say the same
@@ -109,7 +109,7 @@ class Ties(Struct, array_like=True, gc=False):
     next: str | None = None
     links: list[str] = []  # in the order that a reader would follow them
     tags: list[str] = []  # the links that it marks as its tags
-    entries: list[str] = []  # what it lists, if it is nothing but a list of other pages
+    listed: list[str] = []  # what it lists, if it is nothing but a list of other pages
     lacks_content: bool = False  # the selector `content` matches nothing in it
 
 

@@ -27,7 +27,7 @@ class When(Enum):
     ANSWER = auto()  # by its answer
 
 
-class Standing(NamedTuple):
+class Situation(NamedTuple):
     """How a URL was met, and where it lies. A crawl has few of these, so the rules for each are picked once."""
 
     roles: Roles
@@ -51,7 +51,7 @@ Objection = bool | str  # text is the refusal's detail
 class Rule(NamedTuple):
     reason: Reason
     settings: tuple[str, ...]  # that it depends on; the first is the one to show
-    concerns: Callable[[Standing], object] = lambda standing: False
+    concerns: Callable[[Situation], object] = lambda situation: False
     objects: Callable[["Admission", Target], Objection] = lambda admission, target: True
     remedy: str = ""  # the flag that lifts it
     when: When = When.MET
@@ -200,8 +200,8 @@ class Admission:
 
     def _pick_rules(self, roles: Roles, place: Place) -> list[Rule]:
         is_part = roles.frame or roles.sitemap or roles.guess or (roles.asset and self.settings.assets)
-        standing = Standing(roles, place, is_part, self.settings)
-        return [rule for rule in RULES if rule.concerns(standing) and not (roles.entry and rule.spares_entries)]
+        situation = Situation(roles, place, is_part, self.settings)
+        return [rule for rule in RULES if rule.concerns(situation) and not (roles.entry and rule.spares_entries)]
 
     def refusal(self, target: Target) -> Decision | None:
         """By the rules that need nothing but the URL and how it was met."""

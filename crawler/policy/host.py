@@ -1,4 +1,4 @@
-"""How one host is doing, and what to do about it. Events go in, actions come out, and `_TABLE` joins them.
+"""How one host is doing, and what to do about it. Events go in, instructions come out, and `_TABLE` joins them.
 
 Several different URLs failing with no good answer between them is an outage. While it lasts, one request at a time
 goes out and failures use up no retries. Where doubt remains whether the host is in trouble or only some of its
@@ -94,7 +94,7 @@ class RobotsFailed(NamedTuple):
     tries: Tries
 
 
-# Actions
+# Instructions
 
 
 class Retry(NamedTuple):
@@ -121,7 +121,7 @@ class Leave(NamedTuple):
 
 
 Event = Answered | Failed | Probed | RobotsRead | RobotsFailed
-Action = Retry | Park | Unpark | Probe | Leave
+Instruction = Retry | Park | Unpark | Probe | Leave
 
 
 class HostState:
@@ -148,7 +148,7 @@ class HostState:
         self._probe_failed = False
         self._last_failure = Response()
 
-    def on(self, event: Event, now: float) -> list[Action]:
+    def on(self, event: Event, now: float) -> list[Instruction]:
         """A failed URL that gets neither Retry nor Park has had its last try."""
         handler = _TABLE[self.health].get(type(event))
         return handler(self, event, now) if handler else []
@@ -172,7 +172,7 @@ class HostState:
 
     # Answers
 
-    def _answered(self, event: Answered, now: float) -> list[Action]:
+    def _answered(self, event: Answered, now: float) -> list[Instruction]:
         self._answers += 1
         self._worked_at = max(self._worked_at, event.started)
         self._failing.clear()
@@ -187,7 +187,7 @@ class HostState:
             self.throttle.pause(now + event.wait, why)
         return []
 
-    def _answered_while_down(self, event: Answered, now: float) -> list[Action]:
+    def _answered_while_down(self, event: Answered, now: float) -> list[Instruction]:
         if event.started < self._down_since:  # it says nothing about the time since
             return []
         if self._tries_while_down > 1 and not self._is_limited:
@@ -198,7 +198,7 @@ class HostState:
             self._recovered_at = now
         return [*self._come_back(), *self._answered(event, now)]
 
-    def _come_back(self) -> list[Action]:
+    def _come_back(self) -> list[Instruction]:
         if self._tries_while_down <= 1 and not self._is_limited:  # a false alarm: this site has runs of bad pages
             self._failures_needed *= 2
         self.health = Health.WELL
@@ -206,7 +206,7 @@ class HostState:
 
     # Failures
 
-    def _failed(self, event: Failed, now: float) -> list[Action]:
+    def _failed(self, event: Failed, now: float) -> list[Instruction]:
         if self._is_crowded_out(event, now):  # which says nothing about the URL, nor that the host is down
             return [Retry(event.tries, now)]
         tries = self._note_failure(event, now)
@@ -238,7 +238,7 @@ class HostState:
         is_hosts_doing = self._is_limited or self._is_overloaded or problem == Reason.DOUBTED
         return is_hosts_doing and tries.spent >= self._retries and self._can_probe()
 
-    def _failed_while_down(self, event: Failed, now: float) -> list[Action]:
+    def _failed_while_down(self, event: Failed, now: float) -> list[Instruction]:
         if self._is_crowded_out(event, now):
             return [Park(event.tries)]
         tries = self._note_failure(event, now)
@@ -248,7 +248,7 @@ class HostState:
             return [*left, Park(tries)]
         return self._park(event, tries, now)
 
-    def _failed_after_leaving(self, event: Failed, now: float) -> list[Action]:
+    def _failed_after_leaving(self, event: Failed, now: float) -> list[Instruction]:
         return [Park(event.tries)]
 
     def _note_failure(self, event: Failed, now: float) -> Tries:
@@ -260,7 +260,7 @@ class HostState:
         alone = lone_failures >= _OWN_FAILURES and not self._failing if may_be_chance else lone_failures > 0
         return Tries(tries.spent, now, lone_failures, alone or event.url in self._blamed)
 
-    def _obey(self, event: Failed | RobotsFailed | Probed, now: float, *, alone: bool = False) -> list[Action]:
+    def _obey(self, event: Failed | RobotsFailed | Probed, now: float, *, alone: bool = False) -> list[Instruction]:
         """Slow down as a failure asks."""
         response, wait = event.response, event.wait
         why = f"answered {retry.status_line(response.status)}"
@@ -296,7 +296,7 @@ class HostState:
     def _go_down(self, now: float) -> None:
         self.health, self._down_since, self._tries_while_down, self._probe_failed = Health.DOWN, now, 0, False
 
-    def _park(self, event: Failed, tries: Tries, now: float) -> list[Action]:
+    def _park(self, event: Failed, tries: Tries, now: float) -> list[Instruction]:
         self._tries_while_down += event.started > self._down_since
         self._pause(now)
         only_a_few = event.backlog.parked + 1 < _FEW and not event.backlog.has_more
@@ -312,7 +312,7 @@ class HostState:
     def _has_lasted(self, seconds: float | None, now: float) -> bool:
         return self._tries_while_down >= 3 and now - self._down_since >= (seconds or limits.OUTAGE_SECONDS)
 
-    def _stay_down(self, now: float) -> list[Action]:
+    def _stay_down(self, now: float) -> list[Instruction]:
         self._probe_failed = True
         if not self._has_lasted(None, now):
             return []
@@ -325,16 +325,16 @@ class HostState:
 
     # Probes
 
-    def _probe(self) -> list[Action]:
+    def _probe(self) -> list[Instruction]:
         return [Probe()] if self._can_probe() else []
 
-    def _probe_if_alone(self, backlog: Backlog) -> list[Action]:
+    def _probe_if_alone(self, backlog: Backlog) -> list[Instruction]:
         """With no other URL to ask for, nothing would show whether the host is well."""
         if not self._worked_url or backlog.is_busy or backlog.has_more or backlog.parked:
             return []
         return [] if self._may_be_down else [Probe()]  # if so, the retries will tell
 
-    def _probed(self, event: Probed, now: float) -> list[Action]:
+    def _probed(self, event: Probed, now: float) -> list[Instruction]:
         response = event.response
         if response.status in (401, 403) and not (event.is_right or response.problem):
             return self._leave(
@@ -361,14 +361,14 @@ class HostState:
 
     # robots.txt
 
-    def _robots_read(self, event: RobotsRead, now: float) -> list[Action]:
+    def _robots_read(self, event: RobotsRead, now: float) -> list[Instruction]:
         if event.delay > limits.WAIT_SECONDS:
             return self._leave_for_wait("asks in its robots.txt for a Crawl-delay", event.delay)
         if event.delay > 0:
             self.throttle.keep_apart(event.delay, "the Crawl-delay in its robots.txt")
         return []
 
-    def _robots_failed(self, event: RobotsFailed, now: float) -> list[Action]:
+    def _robots_failed(self, event: RobotsFailed, now: float) -> list[Instruction]:
         if not retry.may_pass(event.response) or event.tries.spent >= self._retries:
             return []
         tries = Tries(event.tries.spent + 1, now)
@@ -381,22 +381,22 @@ class HostState:
 
     # Leaving
 
-    def _leave_for_wait(self, what: str, seconds: float) -> list[Action]:
+    def _leave_for_wait(self, what: str, seconds: float) -> list[Instruction]:
         longest = f"the longest that is waited is {limits.WAIT_SECONDS} s"
         return self._leave(Cause.LONG_WAIT, f"{what} of {seconds:,.0f} s; {longest}")
 
-    def _leave(self, cause: Cause, what: str, event: Probed | None = None) -> list[Action]:
+    def _leave(self, cause: Cause, what: str, event: Probed | None = None) -> list[Instruction]:
         self.health = Health.LEFT
         url, status = event.url if event else None, (event.response if event else self._last_failure).status
         return [Leave(Stop(cause, f"{self.name} {what}", url, status or None))]
 
 
-_ANY_TIME: dict[type, Callable[[HostState, Any, float], list[Action]]] = {
+_ANY_TIME: dict[type, Callable[[HostState, Any, float], list[Instruction]]] = {
     Probed: HostState._probed,
     RobotsRead: HostState._robots_read,
     RobotsFailed: HostState._robots_failed,
 }
-_TABLE: dict[Health, dict[type, Callable[[HostState, Any, float], list[Action]]]] = {
+_TABLE: dict[Health, dict[type, Callable[[HostState, Any, float], list[Instruction]]]] = {
     Health.WELL: {Answered: HostState._answered, Failed: HostState._failed, **_ANY_TIME},
     Health.DOWN: {Answered: HostState._answered_while_down, Failed: HostState._failed_while_down, **_ANY_TIME},
     Health.LEFT: {Failed: HostState._failed_after_leaving},

@@ -2,6 +2,7 @@
 
 Content has names, while views all say "History" or "Price". So a link whose label is new is fetched, and any other
 needs credit. A group has a little to begin with, earns more with each find, and spends it on each miss.
+A find is a page that brings news, which is text that no earlier page showed. Any other page is a miss.
 """
 
 import math
@@ -38,7 +39,7 @@ _LONGEST_CALENDAR = 20_000  # pages; it may show another quotation on each
 class Stage(IntEnum):
     """These values are stored in crawl.db."""
 
-    LEFT_OUT = 0
+    UNCHOSEN = 0  # it is fetched only if its group has credit
     OWED = 1  # it needs no credit, and waits only for its rank's turn
     CHOSEN = 2
     UNREAD = 3  # it has answered
@@ -54,8 +55,8 @@ class Noindex(IntEnum):
     ALONE = 2
 
 
-class Link(Struct, gc=False):
-    """A URL that waited for evidence, or a page whose links do."""
+class Candidate(Struct, gc=False):
+    """A URL that may be a view, or a page whose links may be, with what is known of it so far."""
 
     id: int
     stage: Stage
@@ -71,7 +72,7 @@ class Link(Struct, gc=False):
     is_repeat: bool = False  # an earlier body had just the same blocks of text or bytes, or it is a broken link
     noindex: Noindex = Noindex.NO
     cost: float = 0  # to its group's credit
-    is_settled: bool = False  # its answer replaces an earlier one, whose verdict stands
+    keeps_judgement: bool = False  # its answer replaces an earlier one, whose judgement stands
 
     @property
     def is_find(self) -> bool:
@@ -90,7 +91,7 @@ class Link(Struct, gc=False):
     def says_noindex(self) -> bool:
         return self.noindex == Noindex.ALONE
 
-    def note_noindex(self, page: "Link | None") -> None:
+    def note_noindex(self, page: "Candidate | None") -> None:
         """It means nothing if the content that led here says it too, unless that is a tool which lists views."""
         lists_views = Tie.REWORDED in self.tie and Tie.SAME_PATH not in self.tie
         is_usual = page is None or (page.noindex and not (page.is_view or (page.says_noindex and lists_views)))
@@ -125,7 +126,7 @@ class Link(Struct, gc=False):
         """Whether the names on its links are taken at their word."""
         return self.is_find or (self.steps <= _NEAR and not self.is_view)
 
-    def is_owed(self, page: "Link", *, wants_views: bool) -> bool:
+    def is_owed(self, page: "Candidate", *, wants_views: bool) -> bool:
         if self.is_in_series:
             return page.is_find
         if wants_views and page.steps < _NEAR:
@@ -148,31 +149,32 @@ class Group(Struct, gc=False):
     finds: int = 0
     credit: float = 0  # earned, less spent
 
-    def take_in(self, link: Link, url: str) -> None:
-        self.near += link.is_near
-        self.steps = min(self.steps, link.steps)
-        if Tie.CHAIN in self.tie and Tie.REWORDED not in self.tie and link.is_near and not self.patience:
-            looks_endless = link.rank or is_dated(url)
+    def take_in(self, candidate: Candidate, url: str) -> None:
+        self.near += candidate.is_near
+        self.steps = min(self.steps, candidate.steps)
+        if Tie.CHAIN in self.tie and Tie.REWORDED not in self.tie and candidate.is_near and not self.patience:
+            looks_endless = candidate.rank or is_dated(url)
             self.patience = _PATIENCE_WITH_CALENDARS if looks_endless else _PATIENCE
             if Tie.ABOUT in self.tie:
                 self.patience = _PATIENCE_WITH_VIEWS
 
-    def charge(self, link: Link, cost: float) -> None:
+    def charge(self, candidate: Candidate, cost: float) -> None:
         """In place of what the link has cost so far. It is charged as a miss from when it is chosen."""
-        self.credit += link.cost - cost
-        link.cost = cost
+        self.credit += candidate.cost - cost
+        candidate.cost = cost
 
-    def note(self, link: Link) -> None:
+    def note(self, candidate: Candidate) -> None:
         """For a link that is judged for the first time, or anew."""
-        self.charge(link, 0 if link.is_find else self._cost_of(link))
-        if link.is_find:
+        self.charge(candidate, 0 if candidate.is_find else self._cost_of(candidate))
+        if candidate.is_find:
             self.finds += 1
             earned = _MOST_CREDIT if self.patience else _EARNED
-            if self.finds == 1 or (link.is_view and link.news):  # the first of any kind shows that kind's own headings
+            # The first of any kind shows that kind's own headings.
+            if self.finds == 1 or (candidate.is_view and candidate.news):
                 earned = 1
             self.credit = min(_MOST_CREDIT, self.credit + earned)
 
-    def _cost_of(self, miss: Link) -> float:
+    def _cost_of(self, miss: Candidate) -> float:
         if self.patience:
             return 1
         if Tie.ABOUT in miss.tie and (miss.says_noindex or (miss.is_repeat and miss.is_beside_its_page)):

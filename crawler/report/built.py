@@ -124,7 +124,7 @@ class _BuiltCheck(LinkCheck):
     def judge_outside(self, ask: Ask | None) -> None:
         """Only what the scanner found safe to request has had its holders noted."""
         end_of = self._files.end_of
-        safe = [end_of(key) for key in self._notes.distinct_keys() if self._notes.is_held(key)] if ask else []
+        safe = [end_of(key) for key in self._notes.distinct_keys() if self._notes.has_holder(key)] if ask else []
         answers = ask(safe) if ask and safe else None
         for key in self._notes.distinct_keys():
             if answers and (asked := answers.find(end_of(key))):

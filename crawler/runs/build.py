@@ -84,6 +84,8 @@ def open_crawl(
 
 
 class Crawl:
+    """One run on a folder that is claimed. `open_crawl` makes it."""
+
     def __init__(
         self,
         plan: Plan,
@@ -129,8 +131,8 @@ class Crawl:
 
     async def _run(self, listener: Listener | None) -> None:
         if self.plan.https_is_guessed:
-            await self._settle_schemes()
-        workers = self._fit_concurrency()
+            await self._choose_schemes()
+        concurrency = self._fit_concurrency()
         plan, settings, machine = self.plan, self.plan.settings, self._machine
         for_visits = replace(settings, spider=None) if plan.is_scrapy else settings  # all of its code runs here
         guard, deaths_file = await self._guard(), os.path.join(self._files.root, DEATHS_FILE)
@@ -151,7 +153,7 @@ class Crawl:
         frontier.schedule.load()
         frontier.retractions.resume()
         if reopening.was_cut_short and not plan.is_scrapy:  # which goes through all its answers again
-            frontier.second_look.resume(sites, workers)
+            frontier.second_look.resume(sites, concurrency)
         self.refreshing = saver.refreshing = reopening.refreshing
         if self.refreshing and self._database.get(QUICK) is not None:
             from crawler.runs.quick import QuickRefresh
@@ -166,7 +168,7 @@ class Crawl:
         async with contextlib.AsyncExitStack() as stack:
             # Fetching is a small part of a Scrapy project's work, and not worth a second process.
             pool = await stack.enter_async_context(machine.network.workers(setup, may_add_process=not plan.is_scrapy))
-            engine = Engine(frontier, pool.visit, saver, self._cookies, machine.clock, workers, listener=listener)
+            engine = Engine(frontier, pool.visit, saver, self._cookies, machine.clock, concurrency, listener=listener)
             alongside, project = [repair], None
             if plan.is_scrapy:
                 from crawler.runs.scrapy_run import ScrapyRun
@@ -196,14 +198,14 @@ class Crawl:
         if self.refreshing:
             pruning.prune(self._database, self._files, settings.keep)
 
-    async def _settle_schemes(self) -> None:
-        from crawler.runs.schemes import with_schemes_settled
+    async def _choose_schemes(self) -> None:
+        from crawler.runs.schemes import with_schemes_chosen
 
         plan = self.plan
         setup = VisitSetup(plan.settings, plan.credentials, await self._guard(), self._files.incoming, plan.signed_in)
         http = self._machine.network.client(setup)
         try:
-            self.plan = await with_schemes_settled(plan, self.folder, http, self._notify)
+            self.plan = await with_schemes_chosen(plan, self.folder, http, self._notify)
         finally:
             await http.close()
 
@@ -244,7 +246,7 @@ class Crawl:
             read_shown=partial(read_shown, self.folder),
             notify=self._notify,
             servers=servers,
-            purpose=Purpose.STATUS if plan.probing else Purpose.CONTENT,
+            purpose=Purpose.STATUS if plan.status_guard else Purpose.CONTENT,
             redirects=LeftToTheSpider if plan.is_scrapy else Redirects,
         )
 
@@ -257,9 +259,9 @@ class Crawl:
         engine.stop()
 
     async def _guard(self) -> AddressGuard:
-        """Which entry hosts are private is settled once, so that a later DNS answer cannot open the way in."""
-        if self.plan.probing:
-            return self.plan.probing
+        """Which entry hosts are private is decided once, so that a later DNS answer cannot open the way in."""
+        if self.plan.status_guard:
+            return self.plan.status_guard
         urls = self.plan.settings.urls
         private = self._database.get("private_entries")
         if private is None or not self._rows.count(State.SAVED):
@@ -297,14 +299,14 @@ class Crawl:
         stop = stop or (_OUT_OF_TIME if self._out_of_time else lack)
         has_queue = bool(self._rows.count(State.QUEUED))
         if self.plan.scrapes and not (stop or has_queue):
-            stop = self._settle_items()
+            stop = self._show_new_items()
         self._set_stop(stop)
-        self.folder.settle_skipped_links()
+        self.folder.finish_skipped_links()
         self._database.set("finished", not (stop or has_queue))
         self._database.commit()
 
-    def _settle_items(self) -> Stop | None:
-        """For a run that came to its end. Gives the doubt that keeps it from counting as finished."""
+    def _show_new_items(self) -> Stop | None:
+        """After a whole run, put its items in place of the earlier ones. Gives the reason not to, if one is known."""
         items = NewItems(self.folder, accept_changes=self.plan.settings.accept_changes)
         if doubt := items.doubt():
             self._database.set("items_doubted", True)

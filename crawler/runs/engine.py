@@ -1,4 +1,8 @@
-"""The loop: each worker commits what is settled, or leases a request and visits it, or rests."""
+"""The crawl's loop, which `concurrency` tasks run side by side.
+
+Each task commits an answer that has its decision, or else takes a request from the frontier and has a worker visit it,
+or else rests.
+"""
 
 import asyncio
 from collections import deque
@@ -24,7 +28,7 @@ class Engine:
     clock: Clock
     concurrency: int
     after_decision: Callable[[Settled], Awaitable[Settled]] | None = None  # a spider's errbacks and pipelines
-    listener: Listener | None = None  # a worker waits for it, so a slow one slows the crawl
+    listener: Listener | None = None  # a task waits for it, so a slow one slows the crawl
 
     def __post_init__(self) -> None:
         self._idle: deque[asyncio.Future[None]] = deque()
@@ -67,7 +71,7 @@ class Engine:
                 if settled := frontier.next_settled():
                     await self._commit(settled)
                 elif lease := frontier.lease(self.clock.now()):
-                    self.wake()  # there may be more; if so, that worker wakes the next
+                    self.wake()  # there may be more; if so, that task wakes the next
                     await self._visit(lease)
                 else:
                     await self._rest()
@@ -89,7 +93,7 @@ class Engine:
         if self.listener:
             await self.listener(settled)
         if settled.decision.new_copy:
-            self._awaited += 1  # releasing it may queue it once more
+            self._awaited += 1  # dropping its ticket may queue it once more
             self.saver.add(settled)
             await self.saver.wait_for_room()
         else:
@@ -115,7 +119,7 @@ class Engine:
         await turn
 
     def wake(self) -> None:
-        """Have an idle worker look for work."""
+        """Have an idle task look for work."""
         if self._idle and not (turn := self._idle.popleft()).done():
             turn.set_result(None)
 
@@ -133,7 +137,7 @@ class Engine:
 
     def _saved(self, ids: list[int]) -> None:
         for id in ids:
-            self.frontier.release(id)
+            self.frontier.drop_ticket(id)
         self._awaited -= len(ids)
         self.wake()
 

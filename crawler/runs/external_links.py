@@ -57,7 +57,7 @@ def plan_list(given: Given) -> tuple[Plan | None, dict[str, bool]]:
     if not (urls := [url for url in wanted if wanted[url]]):
         return None, wanted
     settings, entries = replace(plan.settings, urls=urls), [each for each in plan.entries if wanted[each[0]]]
-    return replace(plan, settings=settings, entries=entries, probing=_guard_for(urls, settings.proxy)), wanted
+    return replace(plan, settings=settings, entries=entries, status_guard=_guard_for(urls, settings.proxy)), wanted
 
 
 def _plan_abroad(urls: list[str], given: Given, guard: AddressGuard) -> Plan:
@@ -69,7 +69,7 @@ def _plan_abroad(urls: list[str], given: Given, guard: AddressGuard) -> Plan:
         credentials=Credentials([], {}, {}),
         kept={"urls": urls[:1]},
         needs={},
-        probing=guard,
+        status_guard=guard,
     )
 
 

@@ -32,6 +32,8 @@ _IS_LOOPBACK = re.compile(r"http://(localhost|127\.[\d.]+|\[::1\])[:/]").match
 
 @dataclass(frozen=True)
 class Plan:
+    """All that one run is to do: what the user gave, merged with what the folder remembers."""
+
     settings: Settings  # `urls` are normalised, and `spider` is an instance
     folder: Path | None  # None to keep nothing
     entries: list[tuple[str, Call | None]]
@@ -41,7 +43,7 @@ class Plan:
     needs: dict[str, str]  # what must be given again, each with how to type it
     afresh: bool = False  # the folder holds an attempt that got nothing, to be replaced
     is_scrapy: bool = False  # `spider` is a Project, which asks for each URL itself: there are no `entries`
-    probing: AddressGuard | None = None  # set to ask only for the entries' statuses, under this guard
+    status_guard: AddressGuard | None = None  # set to ask only for the entries' statuses, under this guard
     https_is_guessed: frozenset[str] = frozenset()  # the entries that may go by http instead: see runs/schemes.py
 
     @property

@@ -56,7 +56,7 @@ class Reopening:
         self.refreshing = bool(meta.get("refreshing")) and (is_open or mode is Mode.RETRY_FAILED)
         self._must_start_over = self._plan.scrapes and self._cannot_continue(mode)
         if self._is_refresh_due(mode, is_finished=meta.get("finished")):
-            self._rows.history.record()
+            self._rows.history.snapshot()
 
     def _is_refresh_due(self, mode: Mode, *, is_finished: bool) -> bool:
         is_asked_for = (mode is Mode.REFRESH and not self.refreshing) or (mode is Mode.CRAWL and is_finished)

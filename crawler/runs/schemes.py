@@ -19,7 +19,7 @@ _PATIENCE = 5  # seconds, for a firewall that drops what is sent to port 443
 _NOBODY_THERE = (Reason.REFUSED, Reason.UNREACHABLE, Reason.TIMED_OUT, Reason.PROXY)
 
 
-async def with_schemes_settled(plan: Plan, folder: CrawlFolder, http: Client, notify: Callable[[str], None]) -> Plan:
+async def with_schemes_chosen(plan: Plan, folder: CrawlFolder, http: Client, notify: Callable[[str], None]) -> Plan:
     turn = asyncio.Semaphore(min(plan.settings.most_in_flight, most_requests()))
 
     async def ask(origin: str) -> Response:
@@ -43,12 +43,12 @@ async def with_schemes_settled(plan: Plan, folder: CrawlFolder, http: Client, no
     if origins:
         await asyncio.sleep(plan.settings.delay)  # the crawl's throttle knows nothing of these requests
 
-    def settled(url: str) -> str:
+    def with_scheme(url: str) -> str:
         return over_http(url) if url in plan.https_is_guessed and origin_of(url) in plain else url
 
     return replace(
         plan,
-        settings=replace(plan.settings, urls=list(dict.fromkeys(map(settled, plan.settings.urls)))),
-        entries=[(settled(url), call) for url, call in plan.entries],
-        kept=plan.kept | {"urls": list(dict.fromkeys(map(settled, plan.kept["urls"])))},
+        settings=replace(plan.settings, urls=list(dict.fromkeys(map(with_scheme, plan.settings.urls)))),
+        entries=[(with_scheme(url), call) for url, call in plan.entries],
+        kept=plan.kept | {"urls": list(dict.fromkeys(map(with_scheme, plan.kept["urls"])))},
     )

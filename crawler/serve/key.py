@@ -16,7 +16,7 @@ class Key:
     def is_presented(self, request: web.BaseRequest) -> bool:
         return _is_same(request.raw_path, self.path)
 
-    def is_held(self, request: web.BaseRequest) -> bool:
+    def is_sent_with(self, request: web.BaseRequest) -> bool:
         """A page's scripts may have set cookies that a strict parser would stumble over."""
         cookies = request.headers.get("Cookie", "").split(";")
         return any(_is_same(cookie.strip(), f"{self._cookie}={self._secret}") for cookie in cookies)

@@ -112,7 +112,7 @@ class SavedSite:
         if self._key.is_presented(request):
             self._key.hand_over(response := notice(302, "", Location=asking.addresses.local(self._entry)))
             return response
-        if self._is_private and not self._key.is_held(request):
+        if self._is_private and not self._key.is_sent_with(request):
             return notice(403, "This copy was made with a login. Open the address that `crawler serve` printed.")
         if "Service-Worker" in request.headers:  # it would outlive us, and answer for the next site on this port
             return notice(403, "A saved site runs no service worker.")

@@ -12,7 +12,7 @@ from crawler.fetch.body import body_of, discard
 from crawler.fetch.http import head_of
 from crawler.spider import calls
 from crawler.spider.base import Spider
-from crawler.spider.mistakes import USER_ERRORS, Mistake, blaming, failed, settled
+from crawler.spider.mistakes import USER_ERRORS, Mistake, awaited, blaming, failed
 from crawler.spider.request import Request
 from crawler.spider.response import Failure, Response
 from crawler.urls import origin_of, resolve
@@ -58,7 +58,7 @@ class _Passage:
         if not layers:
             return await self._send(request)
         with blaming(layers[0]):
-            response = await settled(layers[0](request, partial(self._enter, layers[1:])))
+            response = await awaited(layers[0](request, partial(self._enter, layers[1:])))
             if not isinstance(response, Response):
                 raise Mistake(f"a middleware must return a Response, not {type(response).__name__}")
         return response

@@ -96,6 +96,6 @@ def check_arguments(spider: type, arguments: Mapping[str, str]) -> None:
         raise ConfigError(f"{spider.__name__}: {error}; its arguments are given as -a NAME=VALUE") from None
 
 
-async def settled(value: Any) -> Any:
+async def awaited(value: Any) -> Any:
     """User functions may be plain or async."""
     return await value if inspect.isawaitable(value) else value

@@ -14,7 +14,7 @@ from crawler.errors import CrawlerError
 from crawler.model import Call, Harvest, Reason, Response, Visit
 from crawler.spider import items
 from crawler.spider.base import Spider, logger
-from crawler.spider.mistakes import USER_ERRORS, Mistake, blaming, failed, settled, stopping_with
+from crawler.spider.mistakes import USER_ERRORS, Mistake, awaited, blaming, failed, stopping_with
 
 Pipelines = Callable[[str, Call | None, Visit], Awaitable[Visit]]
 
@@ -52,13 +52,13 @@ async def running_pipelines(settings: Settings) -> AsyncIterator[Pipelines | Non
 async def _hook(pipeline: Any, name: str, spider: Spider) -> None:
     if hook := getattr(pipeline, name, None) or getattr(pipeline, f"{name}_spider", None):
         with stopping_with(CrawlerError):
-            await settled(hook(*_spider_if_wanted(hook, 0, spider)))
+            await awaited(hook(*_spider_if_wanted(hook, 0, spider)))
 
 
 async def _tell_closed(spider: Spider, error_kind: type[BaseException] | None, *_: object) -> None:
     if closed := getattr(spider, "closed", None):
         with stopping_with(CrawlerError):
-            await settled(closed("shutdown" if error_kind else "finished"))
+            await awaited(closed("shutdown" if error_kind else "finished"))
 
 
 def _spider_if_wanted(function: Callable[..., Any], others: int, spider: Spider) -> tuple[Spider, ...]:
@@ -100,7 +100,7 @@ class _Line:
     async def _pass(self, item: Any) -> bytes:
         for stage, more in self._stages:
             with blaming(stage):
-                item = await settled(stage(item, *more))
+                item = await awaited(stage(item, *more))
                 items.check(item, "a pipeline must raise DropItem or return the item")
         with blaming(self._stages[-1][0]):
             return items.encode(item)

@@ -9,7 +9,7 @@ from msgspec.structs import astuple
 
 from crawler.model import ASSET, LISTED, Decision, Reason, State
 from crawler.policy.shapes import Tie, turn_of
-from crawler.policy.views import Group, Link, Stage
+from crawler.policy.views import Candidate, Group, Stage
 from crawler.store import skipped_links
 from crawler.store.bits import from_bits, to_bits
 from crawler.store.moves import Move, move
@@ -20,16 +20,16 @@ _WAITING = Decision(State.QUEUED, Reason.UNSAMPLED)
 # A query must say just these to use the indexes of derived.sql.
 _IS_WAITING = f"rule = '{Reason.UNSAMPLED}'"
 _IS_OPEN = f"stage IN ({Stage.OWED}, {Stage.UNREAD})"
-_IS_LEFT_OUT = f"stage = {Stage.LEFT_OUT}"
+_IS_UNCHOSEN = f"stage = {Stage.UNCHOSEN}"
 
 _UNDECIDED = f"rule IN ('{Reason.UNSAMPLED}', '{Reason.VIEW}', '{Reason.TRAP}')"
 # What an earlier release left out stays so, until other settings queue it.
 _IS_OPEN_TO_EVIDENCE = f"+{_UNDECIDED} AND (+{_IS_WAITING} OR urls.id IN (SELECT id FROM evidence))"
 _IS_MEDIA = "substr(content_type, 1, 6) IN ('image/', 'video/', 'audio/') OR content_type = 'application/octet-stream'"
 _LEADS = "SELECT abs(value) FROM links, json_each(CAST(targets AS TEXT)) WHERE source = ?"
-_LINK = "stage, turn, rank, link_group, page, tie, named, near, steps, news, repeats, noindex, cost, settled"
-_SAVE_LINK = f"""INSERT INTO evidence (id, {_LINK}) VALUES (?{", ?" * 14})
-                 ON CONFLICT DO UPDATE SET ({_LINK}) = ({", ".join(f"?{place}" for place in range(2, 16))})"""
+_CANDIDATE = "stage, turn, rank, link_group, page, tie, named, near, steps, news, repeats, noindex, cost, settled"
+_SAVE_CANDIDATE = f"""INSERT INTO evidence (id, {_CANDIDATE}) VALUES (?{", ?" * 14})
+                 ON CONFLICT DO UPDATE SET ({_CANDIDATE}) = ({", ".join(f"?{place}" for place in range(2, 16))})"""
 _GROUP = "id, pattern, tie, patience, near, steps, fetched, finds, credit"
 
 
@@ -41,10 +41,10 @@ class Undecided(NamedTuple):
     stage: int | None  # None if no page has offered it
 
 
-def _link(row: tuple[Any, ...]) -> Link:
-    link = Link(*row)
-    link.stage, link.tie = Stage(link.stage), Tie(link.tie)
-    return link
+def _candidate(row: tuple[Any, ...]) -> Candidate:
+    candidate = Candidate(*row)
+    candidate.stage, candidate.tie = Stage(candidate.stage), Tie(candidate.tie)
+    return candidate
 
 
 def _number(*parts: object) -> int:
@@ -52,6 +52,8 @@ def _number(*parts: object) -> int:
 
 
 class Evidence:
+    """The queries on those tables."""
+
     def __init__(self, rows: Rows) -> None:
         self._rows = rows
         self._database = rows.database
@@ -74,7 +76,7 @@ class Evidence:
     def owe_the_waiting(self, steps: int) -> None:
         """Those that were left out, and are at most so many steps from a find."""
         query = f"""UPDATE evidence SET stage = {Stage.OWED}
-                    WHERE id IN (SELECT id FROM urls WHERE {_IS_WAITING}) AND +{_IS_LEFT_OUT} AND steps <= ?"""
+                    WHERE id IN (SELECT id FROM urls WHERE {_IS_WAITING}) AND +{_IS_UNCHOSEN} AND steps <= ?"""
         self._execute(query, (steps,))
 
     def refuse_the_waiting(self) -> None:
@@ -137,28 +139,28 @@ class Evidence:
                    WHERE key > ?1 || '?' AND key < ?1 || '@' AND content_type LIKE 'image/%' LIMIT ?2"""
         return self._execute(query, (address, count)).fetchall()
 
-    def mark_view(self, link: Link) -> None:
+    def mark_view(self, candidate: Candidate) -> None:
         """In its row, for the exports: whether it is one."""
-        if group := self.group_of(link):
-            pattern = group.pattern if link.is_view else None
-            self._execute("UPDATE urls SET view_of = ?1 WHERE id = ?2 AND view_of IS NOT ?1", (pattern, link.id))
+        if group := self.group_of(candidate):
+            pattern = group.pattern if candidate.is_view else None
+            self._execute("UPDATE urls SET view_of = ?1 WHERE id = ?2 AND view_of IS NOT ?1", (pattern, candidate.id))
 
     # Links
 
-    def link(self, id: int) -> Link | None:
-        row = self._execute(f"SELECT id, {_LINK} FROM evidence WHERE id = ?", (id,)).fetchone()
-        return _link(row) if row else None
+    def candidate(self, id: int) -> Candidate | None:
+        row = self._execute(f"SELECT id, {_CANDIDATE} FROM evidence WHERE id = ?", (id,)).fetchone()
+        return _candidate(row) if row else None
 
-    def save(self, link: Link, group: Group | None = None) -> None:
+    def save(self, candidate: Candidate, group: Group | None = None) -> None:
         """With its group, if that has changed too."""
-        self._execute(_SAVE_LINK, astuple(link))
+        self._execute(_SAVE_CANDIDATE, astuple(candidate))
         if group:
             self.save_group(group)
 
-    def note_answer(self, id: int, url: str, *, casts_doubt: bool, is_settled: bool) -> None:
+    def note_answer(self, id: int, url: str, *, casts_doubt: bool, keeps_judgement: bool) -> None:
         query = """INSERT INTO evidence (id, stage, turn, casts_doubt, settled) VALUES (?1, ?2, ?3, ?4, ?5)
                     ON CONFLICT DO UPDATE SET stage = ?2, casts_doubt = ?4, settled = ?5 AND (settled OR stage > ?2)"""
-        self._execute(query, (id, Stage.UNREAD, turn_of(url), casts_doubt, is_settled))
+        self._execute(query, (id, Stage.UNREAD, turn_of(url), casts_doubt, keeps_judgement))
 
     def unread(self, count: int) -> list[int]:
         """In an order that does not depend on when they answered."""
@@ -182,9 +184,9 @@ class Evidence:
     def owed(self, rank: int) -> list[int]:
         return self._ids(f"SELECT id FROM evidence WHERE {_IS_OPEN} AND stage = {Stage.OWED} AND rank = ?", rank)
 
-    def left_out(self, group: Group, count: int = -1) -> list[int]:
+    def unchosen(self, group: Group, count: int = -1) -> list[int]:
         """The simplest first, then the nearest to a find."""
-        query = f"SELECT id FROM evidence WHERE {_IS_LEFT_OUT} AND link_group = ? ORDER BY rank, steps, turn LIMIT ?"
+        query = f"SELECT id FROM evidence WHERE {_IS_UNCHOSEN} AND link_group = ? ORDER BY rank, steps, turn LIMIT ?"
         return self._ids(query, group.id, count)
 
     # Labels
@@ -209,8 +211,8 @@ class Evidence:
     def group_for(self, key: object, pattern: str, tie: Tie) -> Group:
         return self.group(_number(key)) or Group(_number(key), pattern, tie)
 
-    def group_of(self, link: Link) -> Group | None:
-        return None if link.group is None else self.group(link.group)
+    def group_of(self, candidate: Candidate) -> Group | None:
+        return None if candidate.group is None else self.group(candidate.group)
 
     def group(self, id: int) -> Group | None:
         row = self._execute(f"SELECT {_GROUP} FROM link_groups WHERE id = ?", (id,)).fetchone()
@@ -218,7 +220,7 @@ class Evidence:
 
     def save_group(self, group: Group) -> None:
         """After its links."""
-        next_rank = f"iif(?, (SELECT min(rank) FROM evidence WHERE {_IS_LEFT_OUT} AND link_group = ?), NULL)"
+        next_rank = f"iif(?, (SELECT min(rank) FROM evidence WHERE {_IS_UNCHOSEN} AND link_group = ?), NULL)"
         query = f"REPLACE INTO link_groups ({_GROUP}, next_rank) VALUES ({'?, ' * 9}{next_rank})"
         self._execute(query, (*astuple(group), group.wave, group.id))
 
@@ -228,7 +230,7 @@ class Evidence:
 
     def restate_refusal(self, group: Group) -> None:
         """For the rows that it has left out, as its pattern has widened."""
-        self._refuse(json.dumps(self.left_out(group)), group)
+        self._refuse(json.dumps(self.unchosen(group)), group)
 
     def _refuse(self, ids: str, group: Group) -> None:
         """`ids` is a JSON array."""

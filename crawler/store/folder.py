@@ -15,8 +15,8 @@ import msgspec
 
 from crawler.errors import DamagedFile, FolderError
 from crawler.model import HTML_TYPES, PAGE_LIMITS, RENDERED_TYPE, Call, Reason, Roles, Sign, State, Stop
+from crawler.policy.completeness import Completeness, CrawlFacts, CrawlState, Lack, completeness_of
 from crawler.policy.tokens import without_tokens
-from crawler.policy.verdict import Evidence, Lack, Standing, Verdict, judge
 from crawler.store import lock, past, previous, sites, skipped_links
 from crawler.store.bits import from_bits
 from crawler.store.database import Database, translating_errors
@@ -424,7 +424,7 @@ class CrawlFolder:
         counted = self.database.get(skipped_links.COUNTED)
         return self._unpacked.counts() if counted is None and not running else counted or []
 
-    def settle_skipped_links(self) -> None:
+    def finish_skipped_links(self) -> None:
         """For the end of a run. It counts them, so that `status` need not."""
         self.database.set(skipped_links.COUNTED, self._unpacked.counts())
         self._unpacked.bring_rows_nearer()
@@ -447,27 +447,27 @@ class CrawlFolder:
                 reasons.setdefault(state, Counter())[reason] += number
         reasons = {state: dict(numbers) for state, numbers in reasons.items()}
         files, pages, shells, size = self._totals(running=running)
-        verdict, stop = self.verdict(running=running), self.stop
-        state, urls, because = verdict.standing.value, self.settings["urls"], stop.text if stop else ""
-        by_site = [] if running else self._by_site(pages, verdict)
-        return Status(state, urls, counts, reasons, pages, files, size, shells, because, verdict.reasons, by_site)
+        completeness, stop = self.completeness(running=running), self.stop
+        state, urls, because = completeness.state.value, self.settings["urls"], stop.text if stop else ""
+        by_site = [] if running else self._by_site(pages, completeness)
+        return Status(state, urls, counts, reasons, pages, files, size, shells, because, completeness.reasons, by_site)
 
     def _is_running(self, running: bool | None) -> bool:
         return self.as_of is None and lock.is_running(self.path) if running is None else running
 
-    def _by_site(self, pages: int, verdict: Verdict) -> list[SiteStatus]:
+    def _by_site(self, pages: int, completeness: Completeness) -> list[SiteStatus]:
         names = sites.names_of(self.settings["urls"])
         if len(names) == 1:
-            return [sites.site_status(names[0], pages, verdict)]
-        found = self._verdicts_of(names, is_running=verdict.standing is Standing.RUNNING)
+            return [sites.site_status(names[0], pages, completeness)]
+        found = self._completeness_by_site(names, is_running=completeness.state is CrawlState.RUNNING)
         return [sites.site_status(name, *each) for name, each in found.items()]
 
-    def verdict(self, *, running: bool | None = None) -> Verdict:
+    def completeness(self, *, running: bool | None = None) -> Completeness:
         rows, is_running = Rows(self.database), self._is_running(running)
         tally = self.tally(running=is_running)
         _, pages, shells, _ = self._totals(running=running)
-        return judge(
-            Evidence(
+        return completeness_of(
+            CrawlFacts(
                 is_running,
                 bool(self.database.get("finished")),
                 self.stop,
@@ -495,10 +495,10 @@ class CrawlFolder:
     def _is_entry_a_shell(self) -> bool:
         return any(self.database.value("SELECT shell FROM copies WHERE id = ?", each.id) for each in self.entries())
 
-    def _verdicts_of(self, names: list[str], *, is_running: bool) -> dict[str, tuple[int, Verdict]]:
+    def _completeness_by_site(self, names: list[str], *, is_running: bool) -> dict[str, tuple[int, Completeness]]:
         starts = filter(None, map(self.by_key, self.database.get("entries", [])))
-        entries = [sites.Entry(start.url, self._lack_at(end := self.end_of(start)), end.id) for start in starts]
-        return sites.verdicts(self.database, names, entries, self.stop, is_running=is_running)
+        entries = [sites.EntryResult(start.url, self._lack_at(end := self.end_of(start)), end.id) for start in starts]
+        return sites.completeness_by_site(self.database, names, entries, self.stop, is_running=is_running)
 
     def _lack_at(self, entry: Record) -> str:
         """A spider may want an error or a redirect for its answer."""
@@ -507,8 +507,8 @@ class CrawlFolder:
     def _has_site_of_shells(self) -> bool:
         """The other sites' pages must not hide it."""
         names = sites.names_of(self.settings["urls"])
-        found = self._verdicts_of(names, is_running=False).values() if len(names) > 1 else ()
-        return any(gap.lack is Lack.SCRIPTS for _, verdict in found for gap in verdict.gaps)
+        found = self._completeness_by_site(names, is_running=False).values() if len(names) > 1 else ()
+        return any(gap.lack is Lack.SCRIPTS for _, completeness in found for gap in completeness.gaps)
 
     def first_saved_with(self, rule: Reason) -> Record | None:
         return next(self.select("state = 'saved' AND rule = ?", rule), None)

@@ -31,16 +31,16 @@ class History:
         self._execute = database.execute
         self.refresh: int = database.get("refresh", 0)  # the number of the latest
 
-    def record(self) -> None:
+    def snapshot(self) -> None:
         """Keep the folder as it stands, before a run changes anything. It does no harm if no refresh follows."""
         past.make_tables(self._database)
         first = "INSERT OR IGNORE INTO refreshes SELECT ?, coalesce(min(fetched_at), 0), 0 FROM urls"
         self._execute(first, (self.refresh,))
         self._note_whether_changed()
-        past.record(self._database, self.refresh)
+        past.snapshot(self._database, self.refresh)
 
     def begin_refresh(self, date: float, *, is_quick: bool) -> None:
-        """After `record`."""
+        """After `snapshot`."""
         self.refresh += 1
         self._execute("INSERT INTO refreshes VALUES (?, ?, 0)", (self.refresh, date))
         self._database.set("refresh", self.refresh)

@@ -19,7 +19,7 @@ def convert_history(database: Tables) -> None:
         changed = {refresh for (refresh,) in database.execute("SELECT DISTINCT refresh FROM earlier")}
         times = sorted({latest - 1, *changed, *(refresh - 1 for refresh in changed)} - {latest})
         for time in times:
-            _record(database, time)
+            _snapshot(database, time)
         for time in range(times[0], latest + 1):  # their dates were not kept, but those of their files were
             copies = "copies" if time == latest else past.table_at("copies", time)
             query = f"INSERT INTO refreshes SELECT ?, coalesce(max(saved_at), 0), ? FROM {copies}"
@@ -33,7 +33,7 @@ def convert_history(database: Tables) -> None:
     database.execute("DROP TABLE earlier_items")
 
 
-def _record(database: Tables, time: int) -> None:
+def _snapshot(database: Tables, time: int) -> None:
     """Rebuild the tables as they stood after a refresh, from the first change to each URL that followed it."""
     run = database.execute
     for table in _REBUILT:
@@ -62,7 +62,7 @@ def _record(database: Tables, time: int) -> None:
     last_id = database.value("SELECT max(id) FROM urls")
     for name, value in ("refresh", time), ("last_id_before_refresh", last_id), ("items_shown", "null"):
         run("REPLACE INTO then_meta VALUES (?, ?)", (name, value))
-    past.record(database, time, {table: f"then_{table}" for table in _REBUILT})
+    past.snapshot(database, time, {table: f"then_{table}" for table in _REBUILT})
     for table in (*(f"then_{table}" for table in _REBUILT), "replaced"):
         run(f"DROP TABLE temp.{table}")
 

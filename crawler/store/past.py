@@ -71,7 +71,7 @@ def make_tables(database: Tables) -> None:
         database.execute(statement)
 
 
-def record(database: Tables, refresh: int, sources: Mapping[str, str] | None = None) -> None:
+def snapshot(database: Tables, refresh: int, sources: Mapping[str, str] | None = None) -> None:
     """Note the tables as the outcome of `refresh`, in place of any earlier note. `sources` may stand in for some."""
     forget_from(database, refresh)
     for table in tables(database):

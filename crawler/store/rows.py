@@ -66,6 +66,7 @@ class Row(NamedTuple):
 
     @property
     def is_held(self) -> bool:
+        """Whether its answer is kept aside, unrecorded, until a second look."""
         return self.rule == Reason.PROVISIONAL
 
 

@@ -91,10 +91,11 @@ class Saver:
             self._due.set()
 
     def commit_soon(self) -> None:
+        """Have the database committed with the next batch, even if that has no bodies."""
         self._has_news.set()
 
     def hurry(self) -> None:
-        """All else waits for what is pending."""
+        """Save the pending bodies now, since the crawl has nothing else to do."""
         if self._pending:
             self._due.set()
 
@@ -213,6 +214,7 @@ class Saver:
                 each.wanted = self._rows.history.note_replacement(each.id, is_same_text=not each.change)
 
     def _name(self, each: _Pending) -> None:
+        """Choose the name of a new file, or look up that of the copy that it replaces."""
         target = each.settled.target
         if target.copy:
             query = "SELECT file, digest, rendered_digest IS NOT NULL, gone FROM copies WHERE id = ?"
@@ -226,6 +228,7 @@ class Saver:
             each.name = self._names.claim(target.id, url, each.response.content_type, disposition)
 
     def _record(self, batch: list[_Pending]) -> None:
+        """Write each saved file's row, copy and items."""
         now = self._clock.date()
         copies, replaced = [], []
         for each in batch:

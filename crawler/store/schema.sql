@@ -73,7 +73,7 @@ CREATE TABLE names (seq INTEGER PRIMARY KEY, folded TEXT NOT NULL UNIQUE, name T
 
 CREATE TABLE items (page INTEGER NOT NULL, position INTEGER NOT NULL, json TEXT NOT NULL, PRIMARY KEY (page, position));
 
--- Each URL that has waited for evidence, and each page whose links do: see Link in policy/views.py.
+-- Each URL that has waited for evidence, and each page whose links do: see Candidate in policy/views.py.
 CREATE TABLE evidence (
     id INTEGER PRIMARY KEY,
     stage INTEGER NOT NULL,

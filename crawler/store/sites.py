@@ -1,4 +1,4 @@
-"""A crawl's figures and verdict, site by site."""
+"""A crawl's figures and completeness, site by site."""
 
 from collections import Counter, defaultdict
 from typing import NamedTuple
@@ -6,7 +6,7 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from crawler.model import Cause, Reason, State, Stop
-from crawler.policy.verdict import Evidence, Standing, Verdict, judge
+from crawler.policy.completeness import Completeness, CrawlFacts, CrawlState, completeness_of
 from crawler.store.database import Database
 
 # A page that also says noindex is a tool of the site's, and its links lead to more of those.
@@ -29,7 +29,7 @@ class SiteStatus(Struct):
     reason: str  # why it is not complete
 
 
-class Entry(NamedTuple):
+class EntryResult(NamedTuple):
     """What became of an entry URL."""
 
     url: str
@@ -43,9 +43,9 @@ def names_of(urls: list[str]) -> list[str]:
     return list(dict.fromkeys(map(site_of, urls)))
 
 
-def site_status(site: str, pages: int, verdict: Verdict) -> SiteStatus:
-    reasons = ["it is still running"] * (verdict.standing is Standing.RUNNING) + verdict.reasons
-    return SiteStatus(site, pages, verdict.standing is Standing.COMPLETE, "; ".join(reasons))
+def site_status(site: str, pages: int, completeness: Completeness) -> SiteStatus:
+    reasons = ["it is still running"] * (completeness.state is CrawlState.RUNNING) + completeness.reasons
+    return SiteStatus(site, pages, completeness.state is CrawlState.COMPLETE, "; ".join(reasons))
 
 
 class _Figures:
@@ -57,10 +57,10 @@ class _Figures:
         self.unreached: list[str] = []
 
 
-def verdicts(
-    database: Database, sites: list[str], entries: list[Entry], stop: Stop | None, *, is_running: bool
-) -> dict[str, tuple[int, Verdict]]:
-    """The pages and the verdict of each of several sites. It reads every row."""
+def completeness_by_site(
+    database: Database, sites: list[str], entries: list[EntryResult], stop: Stop | None, *, is_running: bool
+) -> dict[str, tuple[int, Completeness]]:
+    """The pages and the completeness of each of several sites. It reads every row."""
     figures = _figures(database, sites, entries)
     # A stop that is about some sites alone came after all the others had run to their end.
     is_about_some = stop is not None and bool(stop.sites or stop.cause is Cause.ENTRY)
@@ -68,7 +68,7 @@ def verdicts(
     found = {}
     for site in sites:
         own = figures[site]
-        evidence = Evidence(
+        facts = CrawlFacts(
             is_running,
             ran_to_the_end,
             stop.sites.get(site) if stop and is_about_some else stop,
@@ -83,11 +83,11 @@ def verdicts(
             assets_elsewhere=0,
             shortfalls=own.shortfalls,
         )
-        found[site] = own.pages, judge(evidence)
+        found[site] = own.pages, completeness_of(facts)
     return found
 
 
-def _figures(database: Database, sites: list[str], entries: list[Entry]) -> dict[str, _Figures]:
+def _figures(database: Database, sites: list[str], entries: list[EntryResult]) -> dict[str, _Figures]:
     groups = sorted(database.execute(_BY_SITE), key=lambda group: group[1])
     owners = {site: site for site in sites}
     figures: dict[str, _Figures] = defaultdict(_Figures)

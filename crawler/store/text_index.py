@@ -56,37 +56,39 @@ class Unusable(Exception):
         self.is_unwritable = is_unwritable
 
 
-class Stored(NamedTuple):
+class StoredText(NamedTuple):
+    """A row of the `texts` table, with its `Relations` and `Text` in msgpack."""
+
     key: bytes
     url: str
     problem: str  # why it has no text
-    ties: bytes
+    relations: bytes  # in the column `ties`
     text: bytes
 
 
-class Entry(NamedTuple):
+class TextInfo(NamedTuple):
     """What the index knows of a text, short of the text itself."""
 
     id: int
     key: bytes
     problem: str
-    ties: bytes
+    relations: bytes
 
 
 class Passage(NamedTuple):
-    """One row of the search. The first four are searched."""
+    """A section, or a piece of a long one, as a row of the FTS5 table. The first four fields are searched."""
 
-    names: str
+    names: str  # see `name_token` and `mention_token` in index/words.py
     heading: str
-    context: str
+    context: str  # the headings above its own
     body: str
     url: str
-    headings: str
-    demerit: int
+    headings: str  # all of them, in JSON, to be shown
+    demerit: int  # of equal passages, the one with the least is shown
 
 
 def stamp_of(folder: Path) -> str:
-    """It changes whenever a run commits, and takes no time to get, however large the crawl is."""
+    """A value that changes whenever a run commits to crawl.db. It takes no time, however large the crawl is."""
     stamps = []
     for name in database.NAME, f"{database.NAME}-wal":
         with contextlib.suppress(FileNotFoundError):
@@ -96,13 +98,13 @@ def stamp_of(folder: Path) -> str:
 
 
 def shown_digest(folder: CrawlFolder, record: Record) -> bytes:
-    """That of what `CrawlFolder.html` gives."""
+    """The digest of what `CrawlFolder.html` gives: the rendered page if there is one, and otherwise the body."""
     query = "SELECT rendered_digest FROM copies WHERE id = ?"
     return (folder.database.value(query, record.id) if record.rendered else record.digest) or b""
 
 
 class IndexFile:
-    """Use it within `healing`."""
+    """A folder's index.db. Any query may raise Unusable, so make them within `healing`, which starts a new file."""
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder.absolute()
@@ -190,22 +192,22 @@ class IndexFile:
 
     # Texts
 
-    def entry(self, key: bytes) -> Entry | None:
+    def info(self, key: bytes) -> TextInfo | None:
         rows = self._run("SELECT id, key, problem, ties FROM texts WHERE key = ?", key)
-        return Entry(*rows[0]) if rows else None
+        return TextInfo(*rows[0]) if rows else None
 
     def text(self, key: bytes) -> tuple[str, bytes] | None:
         """Its problem, and the text."""
         return next(iter(self._run("SELECT problem, text FROM texts WHERE key = ?", key)), None)
 
-    def add(self, texts: list[Stored]) -> list[Entry]:
+    def add(self, texts: list[StoredText]) -> list[TextInfo]:
         with self.transaction():
             self._run("INSERT OR IGNORE INTO texts VALUES (NULL, ?, ?, ?, ?, ?)", many=texts)
             ids = [self._value("SELECT id FROM texts WHERE key = ?", each.key) for each in texts]
-        return [Entry(id, each.key, each.problem, each.ties) for id, each in zip(ids, texts, strict=True)]
+        return [TextInfo(id, each.key, each.problem, each.relations) for id, each in zip(ids, texts, strict=True)]
 
-    def ids(self, *, unsearched_only: bool = False) -> Iterator[int]:
-        condition = "AND id NOT IN (SELECT id FROM searched)" if unsearched_only else ""
+    def ids(self, *, without_passages: bool = False) -> Iterator[int]:
+        condition = "AND id NOT IN (SELECT id FROM searched)" if without_passages else ""
         rows = [(0,)]
         while rows := self._run(f"SELECT id FROM texts WHERE id > ? {condition} ORDER BY id LIMIT 1000", rows[-1][0]):
             yield from (id for (id,) in rows)
@@ -235,9 +237,9 @@ class IndexFile:
 
     # The search
 
-    def stored(self, id: int) -> Stored | None:
+    def stored(self, id: int) -> StoredText | None:
         return next(
-            map(Stored._make, self._run("SELECT key, url, problem, ties, text FROM texts WHERE id = ?", id)), None
+            map(StoredText._make, self._run("SELECT key, url, problem, ties, text FROM texts WHERE id = ?", id)), None
         )
 
     def add_passages(self, texts: list[tuple[bytes, list[Passage]]]) -> None:

@@ -40,7 +40,7 @@ class Calls:
         self._channel.send(self._number, message)
         return future
 
-    def settle(self, number: int, value: object) -> None:
+    def resolve(self, number: int, value: object) -> None:
         """An exception is raised in the caller. A late answer to an abandoned call is dropped."""
         _, future = self._waiting.pop(number, (None, None))
         if future is None or future.done():
@@ -52,4 +52,4 @@ class Calls:
 
     def abandon(self, worker: Worker) -> None:
         for number in [number for number, (called, _) in self._waiting.items() if called is worker]:
-            self.settle(number, WorkerLost())
+            self.resolve(number, WorkerLost())

@@ -164,7 +164,7 @@ class SecondProcess(Worker):
             self._ready = True
             self._pool.add(self)
         else:
-            self._calls.settle(number, _decode_answer(message))
+            self._calls.resolve(number, _decode_answer(message))
 
 
 async def serve(connection: socket.socket) -> None:

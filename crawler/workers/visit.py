@@ -49,6 +49,7 @@ class VisitSetup:
 
     @property
     def habits(self) -> Habits:
+        """The settings that decide how links are read from a body."""
         settings = self.settings
         return Habits(
             Actions(settings.release, signed_in=self.signed_in),

@@ -92,7 +92,7 @@ def test_it_can_be_deleted_while_it_is_written(folder, out, monkeypatch):
     assert len(folder.search("harbour", 50)) == len(PATHS)
 
 
-@pytest.mark.parametrize("step", [(Catalogue, "add"), (Catalogue, "settle")], ids=lambda step: step[1])
+@pytest.mark.parametrize("step", [(Catalogue, "add"), (Catalogue, "arrange")], ids=lambda step: step[1])
 def test_it_can_be_deleted_or_emptied_during_an_export(folder, out, monkeypatch, step):
     before, done = list(folder.chunks()), getattr(*step)
     (out / "index.db").unlink()

@@ -47,9 +47,9 @@ def _export_folder(source: Source, path: str, summary: Summary) -> None:
                 text, name = site.text(page), page.name
                 markdown = relinked(text.markdown, links_from(posixpath.dirname(name)), quotes_links=text.quotes_links)
                 tree.write(name, page.id, _whole(text, markdown))
-                entry = llms_txt.Entry(text.url, text.title, text.description)
-                index_file.write(llms_txt.lines_for(entry, name, previous))
-                previous = entry
+                listing = llms_txt.Listing(text.url, text.title, text.description)
+                index_file.write(llms_txt.lines_for(listing, name, previous))
+                previous = listing
         try:
             tree.add(llms_txt.NAME, Draft(_INDEX_DRAFT, digest_of(index_path)))
         except OutputError:  # the folder may be shared with other crawls, and the pages matter more

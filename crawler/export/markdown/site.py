@@ -13,11 +13,11 @@ from crawler.index.converting import has_text
 from crawler.index.texts import Texts, decode, selectors_of
 from crawler.markdown import tag_lists
 from crawler.markdown.kinds import kind_of
-from crawler.markdown.text import Text, Ties
+from crawler.markdown.text import Relations, Text
 from crawler.store.folder import CrawlFolder, Record
 from crawler.store.scratch import scratch_database
 from crawler.store.scratch.catalogue import DUPLICATE, TAG_LIST, Catalogue, Placed
-from crawler.store.text_index import Entry
+from crawler.store.text_index import TextInfo
 
 # a.html gives a.md. Any other name is kept whole, so that a.htm and a.htm.html do not meet.
 _DROPPED_ENDING = re.compile(r"(?i:(?<!\.htm)(?<!\.html)(?<!\.xhtml))\.html$")
@@ -51,7 +51,7 @@ def open_site(source: Source, summary: Summary) -> Iterator[Site]:
 
         catalogue = texts.file.healing(update)
         _add_aliases(catalogue, source, texts, summary)
-        counts = catalogue.settle()
+        counts = catalogue.arrange()
         summary.count = counts.get(None, 0)
         if not summary.count:
             error = NothingToExport()
@@ -78,13 +78,13 @@ def _fill(catalogue: Catalogue, source: Source, texts: Texts) -> list[str]:
     left_out: dict[int, str] = {}
     unmatched, example = 0, (math.inf, "")
 
-    def add(record: Record, entry: Entry) -> None:
+    def add(record: Record, info: TextInfo) -> None:
         nonlocal unmatched, example
-        if entry.problem:
-            left_out[record.id] = f"Left out {record.url}: {entry.problem}."
+        if info.problem:
+            left_out[record.id] = f"Left out {record.url}: {info.problem}."
             return
-        catalogue.add(record, _name_of(source.folder, record), entry.key, ties := decode(entry.ties, Ties))
-        if ties.lacks_content:
+        catalogue.add(record, _name_of(source.folder, record), info.key, relations := decode(info.relations, Relations))
+        if relations.lacks_content:
             unmatched, example = unmatched + 1, min(example, (record.id, record.url))
 
     texts.update((each for each in source.records() if not _page_in_place_of(each, source, texts)), _give_up, add)

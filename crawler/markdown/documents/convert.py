@@ -20,7 +20,7 @@ from crawler.markdown.blocks import Block, Heading, Kind
 from crawler.markdown.documents import Contents, Paragraph
 from crawler.markdown.kinds import MARKDOWN, PLAIN, check_size
 from crawler.markdown.sections import assemble
-from crawler.markdown.text import Selectors, Text, Ties
+from crawler.markdown.text import Relations, Selectors, Text
 from crawler.read import OverLimit, Unreadable
 from crawler.read.decoding import decode_plain
 from crawler.read.html import Document
@@ -31,7 +31,7 @@ _LONGEST_TITLE = 300  # characters
 READER = [sys.executable, "-P", "-m", "crawler.markdown.documents"]  # -P: no module of the working folder is run
 
 
-def read(url: str, body: bytes, content_type: str, kind: str) -> tuple[Text, Ties]:
+def read(url: str, body: bytes, content_type: str, kind: str) -> tuple[Text, Relations]:
     """Raises Unreadable."""
     check_size(len(body), kind)
     name = _clean(unquote(path_of(url).rstrip("/").rpartition("/")[2])) or url
@@ -43,7 +43,7 @@ def read(url: str, body: bytes, content_type: str, kind: str) -> tuple[Text, Tie
         text = _from_pages(url, title, contents.pages) if contents.pages else _from_html(url, title, contents.html)
     if not text.markdown and text.title == name:
         raise Unreadable("it has no text")
-    return text, Ties(hashlib.sha1(text.markdown.replace(f"{url}#", "#").encode()).digest())
+    return text, Relations(hashlib.sha1(text.markdown.replace(f"{url}#", "#").encode()).digest())
 
 
 def _contents(kind: str, body: bytes) -> Contents:

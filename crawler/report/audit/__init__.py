@@ -10,7 +10,7 @@ import msgspec
 
 from crawler.export.source import Source
 from crawler.model import PAGE_LIMITS, Reason, State
-from crawler.policy.verdict import Standing
+from crawler.policy.completeness import CrawlState
 from crawler.read.labels import tidy
 from crawler.report.audit.addresses import Addresses, shown
 from crawler.report.audit.kinds import Kind
@@ -179,7 +179,7 @@ def _some(urls: list[str]) -> str:
 def _knows_every_link(folder: CrawlFolder) -> bool:
     status = folder.status(running=False)
     is_cut_short = not {*PAGE_LIMITS, Reason.MAX_DEPTH}.isdisjoint(status.reasons.get(State.SKIPPED, {}))
-    return status.state == Standing.COMPLETE and not is_cut_short
+    return status.state == CrawlState.COMPLETE and not is_cut_short
 
 
 def _is_orphan(record: Record) -> bool:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from crawler.markdown.text import Ties
+from crawler.markdown.text import Relations
 from crawler.store.folder import Record
 from crawler.urls import folder_of, url_key
 
@@ -72,22 +72,32 @@ class Catalogue:
         self._run = self._database.execute
         self._count = self._placed = 0
 
-    def add(self, record: Record, name: str, text_key: bytes, ties: Ties) -> None:
+    def add(self, record: Record, name: str, text_key: bytes, relations: Relations) -> None:
         served = None if record.rendered else record.digest  # in another folder, the same bytes give other links
         depth = _NO_DEPTH if record.depth is None else record.depth
-        row = (record.id, record.url, depth, ties.digest, served, ties.demerit, ties.next, name, text_key)
+        row = (
+            record.id,
+            record.url,
+            depth,
+            relations.digest,
+            served,
+            relations.demerit,
+            relations.next,
+            name,
+            text_key,
+        )
         self._run("INSERT INTO pages VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, NULL, NULL, NULL, NULL, NULL)", row)
-        lists = (msgspec.json.encode(urls).decode() for urls in (ties.links, ties.entries))
+        lists = (msgspec.json.encode(urls).decode() for urls in (relations.links, relations.listed))
         self._run("INSERT INTO bulk VALUES (?, ?, ?)", (record.id, *lists))
         self._run(_ADD_ADDRESS, (url_key(record.url), record.id))
-        if ties.tags:
-            self._database.executemany("INSERT OR IGNORE INTO tags VALUES (?)", zip(ties.tags, strict=True))
+        if relations.tags:
+            self._database.executemany("INSERT OR IGNORE INTO tags VALUES (?)", zip(relations.tags, strict=True))
         self._count += 1
 
     def add_redirect(self, url: str, to: Record) -> None:
         self._run("INSERT OR IGNORE INTO addresses SELECT ?, id FROM pages WHERE id = ?", (url_key(url), to.id))
 
-    def settle(self) -> dict[str | None, int]:
+    def arrange(self) -> dict[str | None, int]:
         """How many pages are left out for each reason. Those that are kept are counted under None."""
         self._find_parents()
         self._number()

@@ -62,7 +62,7 @@ class LinkNotes:
         query = "SELECT page, kind, text, times FROM faults WHERE target = ? AND fragment = ? ORDER BY rowid"
         return map(Holder._make, self._connection.execute(query, (target, fragment)))
 
-    def is_held(self, target: str) -> bool:
+    def has_holder(self, target: str) -> bool:
         return any(self.holders(target, ""))
 
     def add_keys(self, keys: Iterable[str]) -> None:

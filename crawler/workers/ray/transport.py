@@ -84,7 +84,7 @@ class _Link:
         if number == NEWS:
             self._hear(received)
         else:
-            self._calls.settle(number, received)
+            self._calls.resolve(number, received)
 
     def _hear(self, news: messages.News) -> None:
         match news:

@@ -12,7 +12,7 @@ from crawler.model import Cause, Reason, Stop
 from crawler.wording import count
 
 
-class Standing(StrEnum):
+class CrawlState(StrEnum):
     RUNNING = "running"
     COMPLETE = "complete"
     INCOMPLETE = "incomplete"  # it ran to the end, but missed some
@@ -48,7 +48,9 @@ _SHORTFALLS = {
 }
 
 
-class Evidence(NamedTuple):
+class CrawlFacts(NamedTuple):
+    """All that decides whether a crawl, or one of its sites, is complete."""
+
     is_running: bool
     ran_to_the_end: bool
     stop: Stop | None
@@ -64,8 +66,8 @@ class Evidence(NamedTuple):
     shortfalls: dict[str, int]  # saved pages that have more to show, by Reason
 
 
-class Verdict(NamedTuple):
-    standing: Standing
+class Completeness(NamedTuple):
+    state: CrawlState
     gaps: list[Gap]
 
     @property
@@ -73,7 +75,7 @@ class Verdict(NamedTuple):
         return [gap.text for gap in self.gaps]
 
 
-def judge(found: Evidence) -> Verdict:
+def completeness_of(found: CrawlFacts) -> Completeness:
     gaps = []
     is_stopped = bool(found.queued or found.stop or not found.ran_to_the_end)
     if is_stopped and not found.is_running:
@@ -92,11 +94,13 @@ def judge(found: Evidence) -> Verdict:
         gaps.append(Gap(Lack.NOFOLLOW, text, "--ignore-robots"))
     gaps += _gaps_of_scripts(found)
     if found.is_running:
-        return Verdict(Standing.RUNNING, gaps)
-    return Verdict(Standing.STOPPED if is_stopped else Standing.INCOMPLETE if gaps else Standing.COMPLETE, gaps)
+        return Completeness(CrawlState.RUNNING, gaps)
+    return Completeness(
+        CrawlState.STOPPED if is_stopped else CrawlState.INCOMPLETE if gaps else CrawlState.COMPLETE, gaps
+    )
 
 
-def _gaps_of_scripts(found: Evidence) -> Iterator[Gap]:
+def _gaps_of_scripts(found: CrawlFacts) -> Iterator[Gap]:
     # A site's search page is a shell too. When the first page is, or most are, the site itself is behind its scripts.
     if found.shells and (found.entry_is_shell or 2 * found.shells >= found.pages):
         flags = "--render auto" + " --external-assets" * bool(found.assets_elsewhere)
