@@ -17,8 +17,8 @@ from crawler.read.routes import Routes
 from crawler.read.words_in_markup import holds
 from crawler.urls import origin_of, resolve_all, resolver
 
-_MARKS_IN_MARKUP = (b"onfirm", b"-method=", b"hx-")
-_OTHERWISE_WRITTEN = (b"ONFIRM", b"-METHOD", b"-Method", b"-method ", b"HX-")
+_MARKS_IN_MARKUP = (b"onfirm", b"hx-", b"ONFIRM", b"-METHOD", b"-Method", b"HX-", b"Hx-")
+_HAS_METHOD = re.compile(rb"-method\s*+=").search  # the word alone is in many a manual's anchors
 _SHORTEST_TOKEN = 8
 _HAS_WORD_UNDER_NUMBER = re.compile(r"/\d++/[a-z]++/?$", re.M).search
 _HREFS = re.compile(rb"""href=["']([^"'<>\s]++)""").findall
@@ -94,10 +94,10 @@ def _marks(page: Document, suspects: list[str], actions: Actions) -> dict[str, S
 
 def _has_marked_anchor(page: Document) -> bool:
     """Whether any link's attributes give a sign. The words for that are far more often in the page's scripts."""
-    if not holds(page.tree.raw_html, *_MARKS_IN_MARKUP, *_OTHERWISE_WRITTEN):
+    markup = page.tree.raw_html
+    if not (holds(markup, *_MARKS_IN_MARKUP) or (holds(markup, b"-method") and _HAS_METHOD(markup))):
         return False
-    nodes = (*page.anchors, *page.elements.get("area", ()))
-    return may_be_marked([node.attributes for node in nodes])
+    return may_be_marked([node.attributes for _, node in all_anchors(page)])
 
 
 def anchors_to(page: Document, urls: set[str], *, is_any: bool = True) -> Iterator[tuple[str, LexborNode]]:
