@@ -108,8 +108,8 @@ class Reopening:
         graph.add_entries(plan.entries)
         for url in resolve_all(plan.settings.urls[0], plan.settings.also):
             graph.add(Target(0, url, 0, ALSO), None)
+        self._folder.set_settings(plan.kept)
         for name, value in {
-            "settings": plan.kept,
             "needs": plan.needs,
             "entries": plan.entry_keys,
             "by_scrapy": plan.is_scrapy,

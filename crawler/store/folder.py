@@ -218,6 +218,11 @@ class CrawlFolder:
         """Those that were set and may be kept; `urls` is always there."""
         return dict(self.database.get("settings"))
 
+    def set_settings(self, settings: dict[str, Any]) -> None:
+        """For a run, whose progress may have read the earlier ones already."""
+        self.database.set("settings", settings)
+        self.settings = dict(self.database.get("settings"))
+
     @property
     def refresh(self) -> int:
         """The number of the latest that it shows. The first crawl is 0."""

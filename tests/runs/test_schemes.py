@@ -1,12 +1,16 @@
 """An address that is typed with no scheme. Each made-up host is reached through a proxy on loopback."""
 
+import asyncio
+
 import pytest
 import trustme
 from sites import links, page
 from tunnels import Tunnel, certified
 
 import crawler
+from crawler.api.running import Mode, open_run
 from crawler.api.summary import conclusion
+from crawler.config import check
 from crawler.runs import schemes
 from crawler.runs.plan import make_plan
 
@@ -110,3 +114,12 @@ def test_each_site_of_a_list_gets_its_own_scheme(plain, secure, tmp_path):
         ("https://club.test/", "good"),
         ("http://old.test/a", "good"),
     ]
+
+
+def test_a_run_tells_of_its_own_settings_and_not_of_those_from_before_it_began(plain, out):
+    with Tunnel({"club.test:80": plain}) as tunnel:
+        for exclude in (["/x"], ["/y"]):
+            given = check({"urls": ["club.test"], "output": out, "proxy": tunnel.address, "exclude": exclude}, "test")
+            with open_run(make_plan(given), Mode.CRAWL) as run:
+                asyncio.run(run.to_the_end())
+                assert (run.status().urls, run.folder.settings["exclude"]) == (["http://club.test/"], exclude)
