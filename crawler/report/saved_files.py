@@ -10,13 +10,14 @@ from typing import NamedTuple
 
 from crawler.errors import DamagedFile, FolderError
 from crawler.export.links import kind_outside_markup, listed_in
+from crawler.model import State
 from crawler.read import Unreadable, not_found, reading
 from crawler.report.audit import Audit
 from crawler.report.audit.traits import Page, TraitReader, Traits, Unjudged, is_to_be_judged
 from crawler.report.findings import Track
 from crawler.report.scan import Scan, scan_page
 from crawler.report.verdicts import Health, Verdict
-from crawler.store import lookup, skipped_links
+from crawler.store import lookup
 from crawler.store.folder import CrawlFolder, Record
 from crawler.store.parallel import map_records
 from crawler.store.scratch.links import Holder
@@ -47,7 +48,8 @@ class Search:
 
     @cached_property
     def _has_skipped(self) -> bool:
-        return any(id >= skipped_links.FIRST_ID for id in self.suspects)
+        """A link may stay with its page although its URL has a row, from a redirect or an earlier release."""
+        return any(each.state == State.SKIPPED for each in map(self.folder.by_id, self.suspects) if each)
 
     def files(self) -> Iterator[Record]:
         return filter(self.wants, lookup.copies(self.folder)) if self.wants else iter(())

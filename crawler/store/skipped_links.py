@@ -12,6 +12,7 @@ from typing import Any
 import msgspec
 
 from crawler.model import Depth, Reason
+from crawler.store import lock
 from crawler.store.bits import from_bits
 from crawler.store.database import Database
 
@@ -56,9 +57,17 @@ _decode = msgspec.msgpack.Decoder(SkippedLinks).decode
 
 def save(database: Database, page: int, links: SkippedLinks) -> None:
     if links.groups:
-        database.execute("REPLACE INTO skipped_links VALUES (?, ?)", (page, _encode(links)))
+        database.execute("REPLACE INTO skipped_links VALUES (?, ?)", (page, _encode(_without_other_urls(links))))
     else:
         database.execute("DELETE FROM skipped_links WHERE page = ?", (page,))
+
+
+def _without_other_urls(links: SkippedLinks) -> SkippedLinks:
+    """`withheld` names a page's links as they were written, tokens and all. Its empty key is for the whole page."""
+    if not links.withheld:
+        return links
+    own = {""}.union(*(group.urls for group in links.groups))
+    return msgspec.structs.replace(links, withheld={url: kind for url, kind in links.withheld.items() if url in own})
 
 
 def of_page(database: Database, page: int) -> SkippedLinks:
@@ -124,8 +133,9 @@ class Unpacked:
             self._table = self._counts = None
 
     def _open(self) -> sqlite3.Connection:
+        """A run commits faster than a large folder is unpacked, so the table and its ids stand until that has ended."""
         version = self._database.value("PRAGMA data_version")  # it changes when another process commits
-        if self._table is None or version != self._version:
+        if self._table is None or (version != self._version and not lock.is_running(self._database.folder)):
             self.close()
             self._table, self._version = self._unpack(), version
             self._own_changes = self._database.connection.total_changes

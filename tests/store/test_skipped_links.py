@@ -1,5 +1,6 @@
 """Links that will not be fetched stay with their page, and every answer is what it would be if each had a row."""
 
+import contextlib
 import json
 import random
 import sqlite3
@@ -10,8 +11,9 @@ from sites import cached, error, file, links, page, redirect, story
 import crawler
 from crawler.frontier import sieve
 from crawler.model import Reason
+from crawler.report.saved_files import Search, search_files
 from crawler.runs.build import Mode
-from crawler.store import skipped_links
+from crawler.store import lock, skipped_links
 
 pytestmark = pytest.mark.simulated
 
@@ -111,3 +113,39 @@ def test_a_nofollow_link_that_robots_txt_forbids_leaves_the_crawl_complete(serve
     shy = page('<meta name=robots content=nofollow><a href="/docs/private">x</a>')
     folder = crawl(serve({"/robots.txt": ROBOTS, "/": links("/docs/private", "/shy"), "/shy": shy}).url)
     assert (folder.status().state, folder.status().reasons["skipped"]) == ("complete", {Reason.ROBOTS: 1})
+
+
+def test_a_referrer_policy_does_not_bring_a_token_into_the_database(serve, crawl):
+    token = "8c1f04be7a8c1f04be7a"
+    hrefs = [f"/state?csrf_token={token}", "http://other.test/"]
+    folder = crawl(serve({"/": page("".join(f'<a href="{each}" rel=noreferrer>Go</a>' for each in hrefs))}).url)
+    kept = [row[0] for row in folder.database.execute("SELECT links FROM skipped_links")]
+    assert len(kept) == 1 and token.encode() not in kept[0]
+
+
+def test_a_check_finds_the_stylesheet_that_holds_a_url_which_also_has_a_row(serve, crawl):
+    font = "http://cdn.test/a.woff"
+    routes = {"/": page('<link rel=stylesheet href="/a.css"><img src="/old.png">'), "/old.png": redirect(font)}
+    site = serve(routes | {"/a.css": file("p {}", "text/css")})
+    crawl(site.url)
+    site.routes["/a.css"] = file(f"p {{ src: url({font}) }}", "text/css")
+    folder, holders = crawl(mode=Mode.REFRESH), []
+
+    def take(record, scanned):
+        holders.extend(each.url for each in scanned.scan.faults.get(font, ()))
+
+    search_files(Search(folder, {folder.find(font).id: font}, take), None)
+    assert holders == [site.url + "a.css"]
+
+
+def test_a_reader_does_not_unpack_them_again_after_each_commit_of_a_running_crawl(serve, crawl, out, monkeypatch):
+    folder = crawl(serve({"/": links("http://other.test/")}).url)
+    unpack, unpackings = skipped_links.Unpacked._unpack, []
+    monkeypatch.setattr(skipped_links.Unpacked, "_unpack", lambda self: unpackings.append(1) or unpack(self))
+    with lock.claim(out), contextlib.closing(sqlite3.connect(out / "crawl.db", isolation_level=None)) as writer:
+        for number in range(20):
+            writer.execute("REPLACE INTO meta VALUES ('number', ?)", (number,))
+            assert folder.find("http://other.test/").rule == Reason.OFF_SITE
+        writer.execute("DELETE FROM skipped_links")
+    assert len(unpackings) == 1
+    assert folder.find("http://other.test/") is None
