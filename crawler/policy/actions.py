@@ -40,7 +40,7 @@ _LONGEST_LABEL = 60
 _KIN = 3  # narrow patterns that are shown as one wide one
 _MOST_WORDS = 4  # of a command such as "mark all as read"; a longer name is a title
 
-_ENDS_NEAR_ID = re.compile(rf"/(?:{ID})(?:(?:/[^/]*+){{0,3}}?/[^/.]*+(?:\.(?:{_SCRIPT.pattern}))?)?$", re.I)
+_ENDS_NEAR_ID = re.compile(rf"/(?:{ID})(?:(?:/[^/]*+){{0,12}}?/[^/.]*+(?:\.(?:{_SCRIPT.pattern}))?)?$", re.I)
 
 
 def _may_log_out(url: str) -> bool:
@@ -51,7 +51,7 @@ def _may_log_out(url: str) -> bool:
 
 def has_argument(url: str) -> bool:
     """Whether the URL names anything that it could act on. This is the quick test that most URLs fail."""
-    return "?" in url or (url[-5:] != ".html" and _ENDS_NEAR_ID.search(url) is not None)
+    return "?" in url or ";" in url or (url[-5:] != ".html" and _ENDS_NEAR_ID.search(url) is not None)
 
 
 def may_be_marked(links: list[Mapping[str, str | None]]) -> bool:

@@ -1,4 +1,4 @@
-"""An address that was typed with no scheme goes by https, and by http only if its site has no https at all.
+"""An address that was typed with no scheme goes by https, and by http only if its site gives no answer by https.
 
 A site whose certificate is refused does have https, and a folder that has saved anything keeps its schemes.
 So neither a forged certificate nor a later outage moves a crawl to http.

@@ -399,3 +399,11 @@ def test_a_login_page_that_differs_only_in_its_query_is_not_every_page(serve, cr
     }
     status = crawl(serve(routes).url, login={"url": "/wiki?id=start&do=door", "fields": {"u": "k", "p": "w"}}).status()
     assert (status.state, status.pages) == ("complete", 2)
+
+
+@pytest.mark.simulated
+@pytest.mark.parametrize("path", ["/posts/7;jsessionid=A1", "/shops/7/north/hall/shelf/top/left/box"])
+def test_a_label_counts_wherever_the_id_stands(serve, crawl, path):
+    site = serve({"/": page(f'<a href="{path}">Delete</a>')}, fallback=page())
+    assert crawl(site.url).find(site.origin + path).rule == Reason.ACTION
+    assert site.paths == ["/"]
