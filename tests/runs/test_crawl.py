@@ -5,7 +5,7 @@ import random
 import threading
 
 import pytest
-from sites import error, file, links, page, redirect
+from sites import error, file, links, page, redirect, story
 
 from crawler import limits
 from crawler.config.files import read_config
@@ -67,7 +67,8 @@ def test_a_slow_server_sees_exactly_the_configured_concurrency(serve, crawl, tmp
 
 
 def test_robots_txt_is_fetched_once_and_first_however_many_ask(serve, crawl):
-    site = serve({"/robots.txt": file("User-agent: *\nDisallow: /private", delay=0.1)}, fallback=links("/private"))
+    robots = file("User-agent: *\nDisallow: /private", delay=0.1)
+    site = serve({"/robots.txt": robots}, fallback=lambda seen: page(f'{story(seen.path)} <a href="/private">link</a>'))
     folder = crawl(*(f"{site.url}{number}" for number in range(20)))
     assert (site.seen[0].path, site.counts["/robots.txt"], site.counts["/private"]) == ("/robots.txt", 1, 0)
     assert folder.find(site.url + "private").reason == Reason.ROBOTS
