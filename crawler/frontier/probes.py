@@ -65,12 +65,13 @@ class Probes:
         """
         most, missed = min(len(misses) + 1, _MOST_IN_TURN), Counter(miss.id for miss in misses)
         pages: dict[int, Target] = {}
-        for rank in self._ranks(site, since, bool(misses), passed_over):
-            usable = (page for page in rank if page.id not in pages and self._is_usable(page, passed_over))
-            pages |= {page.id: page for page in islice(usable, most - len(pages))}
-            if len(pages) >= min(most, 2):
-                break
-        return min(pages.values(), key=lambda page: missed[page.id], default=None)
+        for left_out in (passed_over, set()) if misses and passed_over else (passed_over,):  # which are the last rank
+            for rank in self._ranks(site, since, bool(misses), left_out):
+                usable = (page for page in rank if page.id not in pages and self._is_usable(page, left_out))
+                pages |= {page.id: page for page in islice(usable, most - len(pages))}
+                if len(pages) >= min(most, 2):
+                    return min(pages.values(), key=lambda page: missed[page.id])
+        return next(iter(pages.values()), None)
 
     def _ranks(self, site: str, since: float, has_missed: bool, passed_over: set[int]) -> Iterator[Iterable[Target]]:
         """The site's pages, by how much a right answer for them would show."""

@@ -99,10 +99,11 @@ class Retractions:
         self._graph.requeue(id)
         return led_to
 
-    def ask_again(self, id: int) -> None:
-        """For a saved page that has since given another answer."""
-        if self._rows.get(id).state == State.SAVED:
+    def ask_again(self, id: int) -> bool:
+        """For a page that has since given another answer. False if none of its answers is recorded yet."""
+        if is_saved := self._rows.get(id).state == State.SAVED:
             self._graph.requeue(id)
+        return is_saved
 
     def _reached_from(self, id: int) -> list[Row]:
         return [row for step in self._rows.leads(id) if (row := self._rows.get(abs(step))).referrer == id != row.id]

@@ -154,6 +154,7 @@ class SecondLook:
                 learn_from_first_page(page, visit, host.findings)
             if len(site.misses) == 1 and site.misses[0].id != page.id:
                 site.changed.add(site.misses[0].id)
+            self._requests.reconsider(ticket, visit, {miss.fingerprint for miss in site.misses})
             site.misses, site.highest_pile = [], 2 * site.highest_pile
             self._go_on(host, ticket.started_at, had_a_probe=True, is_good_page=page.depth > 0)
         else:
@@ -189,8 +190,7 @@ class SecondLook:
             self._hosts.answered(ticket, response, now)
             site.landing = response.location if self._probes.may_lead_to_a_login(response.location) else ""
             if visit.facts and page.copy and not host.findings.refuted[page.id]:
-                host.findings.refuted[page.id] += 1
-                self._retractions.ask_again(page.id)
+                host.findings.refuted[page.id] += self._retractions.ask_again(page.id)
         else:
             self._hosts.probed_wrong(ticket, response if self._probes.shuts_out(response) else as_refusal(visit), now)
 

@@ -66,6 +66,18 @@ class SecondRequests:
         self._rounds[host] = _Round(until, had_a_probe)
         self._ask_for_next_groups(host)
 
+    def reconsider(self, probe: Ticket, visit: Visit, missed_with: set[int]) -> None:
+        """For a right probe amid second requests. That these agreed shows nothing, if the probes tell otherwise."""
+        host, page = probe.host, probe.target
+        for group in self._rounds[host].groups if host in self._rounds else ():
+            for entry in group.entries:
+                if entry.id == page.id and entry.is_held and self._provisional.stands(entry):
+                    if not self._agrees(page, entry, visit):
+                        host.findings.refuted[entry.id] += 1
+                        self._retractions.retract([entry.id])
+                elif entry.fingerprint in missed_with and entry.fingerprint != visit.fingerprint:
+                    self._provisional.put_off(entry)
+
     def probed_again(self, host: Host, sent_at: float) -> None:
         """A right probe that was sent after the last second request closes them."""
         if not (round := self._rounds[host]).asking:

@@ -458,6 +458,16 @@ def test_a_resume_looks_again_at_the_last_page_even_if_later_names_were_taken(se
         assert saved(crawl(site.url, output=output)) == site.bodies
 
 
+@pytest.mark.parametrize("wall", ["a notice", "404"])
+def test_second_requests_show_nothing_if_a_probe_then_misses_with_the_same_answer(serve, crawl, out, wall):
+    for after, lasting in itertools.product((4, 5, 6), (5, 6, 7)):
+        site, output = Unsteady(serve, articles(2)), out / f"{after} {lasting}"
+        crawl(site.url, output=output, concurrency=1)
+        site.pages = articles(2, edition=2)
+        site.goes_wrong(WALLS[wall], after=after, lasting=lasting)
+        assert saved(crawl(mode=Mode.REFRESH, output=output)) == site.bodies
+
+
 def test_a_healthy_site_gets_one_probe_and_a_second_request_for_each_error(serve, crawl):
     pages = articles(60)
     for number in range(1, 60, 12):
