@@ -3,6 +3,8 @@
 import hashlib
 import re
 from collections.abc import Iterator
+from functools import partial
+from typing import NamedTuple, Self
 
 import msgspec
 
@@ -10,6 +12,9 @@ from crawler.export.markdown.site import open_site
 from crawler.export.output import write_file
 from crawler.export.source import NothingToExport, Source, Summary
 from crawler.markdown.chunks import Chunk, chunks_of
+from crawler.markdown.text import Text
+from crawler.store.folder import CrawlFolder
+from crawler.store.parallel import map_records
 from crawler.store.scratch import scratch_database
 from crawler.store.scratch.repeats import Repeats
 
@@ -32,13 +37,32 @@ def distinct_chunks(source: Source, size: int, summary: Summary) -> Iterator[Chu
     with scratch_database() as connection:
         repeats = Repeats(connection)
         with open_site(source, summary) as site:
-            for page in site.catalogue.with_duplicates():
-                for chunk in chunks_of(site.text(page), size):
-                    repeats.add(_said(chunk), page.demerit, chunk.url, msgspec.msgpack.encode(chunk))
+            pages = (_Uncut.of(site.text(page), page.demerit) for page in site.catalogue.with_duplicates())
+            for page, chunks in map_records(partial(_cut, size), source.folder, pages):
+                for said, url, chunk in chunks:
+                    repeats.add(said, page.demerit, url, chunk)
         for data, others in repeats.distinct():
             chunk = msgspec.msgpack.decode(data, type=Chunk)
             chunk.also_at = [url for url in dict.fromkeys(others) if url != chunk.url]
             yield chunk
+
+
+class _Uncut(NamedTuple):
+    """A page's text, on its way to whichever process cuts it."""
+
+    text: bytes
+    size: int
+    demerit: int
+    is_html: bool = False
+
+    @classmethod
+    def of(cls, text: Text, demerit: int) -> Self:
+        return cls(encoded := msgspec.msgpack.encode(text), len(encoded), demerit)
+
+
+def _cut(size: int, folder: CrawlFolder, page: _Uncut) -> list[tuple[bytes, str, bytes]]:
+    chunks = chunks_of(msgspec.msgpack.decode(page.text, type=Text), size)
+    return [(_said(chunk), chunk.url, msgspec.msgpack.encode(chunk)) for chunk in chunks]
 
 
 def _said(chunk: Chunk) -> bytes:

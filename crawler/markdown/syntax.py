@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from functools import lru_cache
 
 # A code span or a fence, whose backticks are more than any run inside it. Each length is spelt out, because Python 3.11
 # fails on a group that captures inside a possessive repeat.
@@ -14,10 +15,11 @@ _TO_THE_ANCHOR = r"""(?:[!"$-'*-\[\]-~]++|\\.|\([^\s()#]*+\))*+"""  # `links.des
 _UP_TO_ADDRESS = re.compile(rf"((?:[^`\]\\]++|\\.?|{_CODE}|`++|\](?!\(http))*+(?:\]\()?)({_TO_THE_ANCHOR})", re.S)
 _WEB_ADDRESS = re.compile(rf"\]\((?<!\\..)(http{_TO_THE_ANCHOR})")
 _UP_TO_NOTE = re.compile(rf"(?:[^`\[\\]++|\\.?|{_CODE}|`++|\[(?!\^))*+(?P<note>\[\^)?", re.S)
-# The end of a link is found here too, as its address may hold escapes.
-_VERBATIM = re.compile(rf"\\([!-/:-@\[-`{{-~])|({_CODE}|`++)|\$\$\n([^$]*+)\$\$|\](\(){_ADDRESS}\)")
+# The end of a link is found here too, as its address may hold escapes. Where each branch of a pattern begins with a
+# plain character, the search skips to those.
+_VERBATIM = re.compile(rf"\\([!-/:-@\[-`{{-~])|{_CODE}|``*+|\$\$\n([^$]*+)\$\$|\](\(){_ADDRESS}\)")
 _LINK = re.compile(r"!?\[([^\[\x01]*+)\x01")
-_MARKS = re.compile(r"\*++|~~|</?(?:sub|strong|em|del|b|i)>|</sup>")
+_MARKS = re.compile(r"\*\**+|~~|</?(?:sub|strong|em|del|b|i)>|</sup>")
 _LINE_MARKS = re.compile(r"^ *+(?:> ?)*+(?:#{1,6} |: |\|(?: --- \|)++\n)?", re.M)
 _SIGNS = re.compile(r"[\\`*\[\]<_&](?:(?<![_&])|(?<=_)(?<![^\W_]_)|(?<=&)(?=#?\w+;))")  # a class first is quickest
 
@@ -31,15 +33,17 @@ def is_only_headings(markdown: str) -> bool:
     return markdown.startswith("##") and all(line.startswith("##") for line in markdown.split("\n") if line)
 
 
+@lru_cache(maxsize=64)  # cutting measures a piece several times
 def plain(markdown: str) -> str:
     """The text alone: no link addresses, no escapes, and no marks of emphasis, code or headings."""
     verbatim: list[str] = []
 
     def set_aside(match: re.Match[str]) -> str:
-        escaped, code, formula, link_end = match.groups("")
+        escaped, formula, link_end = match.groups("")
         if link_end:
             return "\x01"
-        verbatim.append(escaped or formula or (_without_fence(code) if "\n" in code else code.strip("`").strip()))
+        code = match[0]
+        verbatim.append(escaped or (formula if code[0] == "$" else _without_fence(code)))
         return "\0"
 
     prose = _LINE_MARKS.sub("", _VERBATIM.sub(set_aside, markdown))
@@ -50,8 +54,8 @@ def plain(markdown: str) -> str:
 
 
 def _without_fence(code: str) -> str:
-    """The first line names the language, and the last holds only the margin of the closing fence."""
-    return code.partition("\n")[2].rpartition("\n")[0]
+    """In a block, the first line names the language, and the last holds only the margin of the closing fence."""
+    return code.partition("\n")[2].rpartition("\n")[0] if "\n" in code else code.strip("`").strip()
 
 
 def relinked(markdown: str, new_address: Callable[[str], str], *, quotes_links: bool = True) -> str:
