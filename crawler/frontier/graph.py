@@ -42,6 +42,7 @@ from crawler.store.skipped_links import SkippedLinks
 from crawler.urls import is_plain_get, request_key, site_of, url_key
 
 _CACHED = 30_000
+_WORTH_A_BATCH = 5  # URLs; fewer are as quickly looked up one by one
 _REFUSED = (State.SKIPPED, State.ABSENT)
 
 
@@ -130,7 +131,7 @@ class Graph:
         self._renewed.update(ids)
 
     def _add_the_new(self, urls: list[str], like: Target, referrer: int, skipped: SkippedLinks) -> list[str]:
-        """Make a row for each of `urls` that lacks one, unless it is for `skipped`. Gives those that have rows."""
+        """Gives those of `urls` that are to have rows, and adds the rest to `skipped`. Many rows are made at once."""
         recent = self._recent
         if len(recent) > _CACHED:
             recent.clear()
@@ -140,6 +141,8 @@ class Graph:
         if staying:
             skipped.groups += staying
             urls = [url for url in urls if url in recent or url in refusals]
+        if len(refusals) < _WORTH_A_BATCH:
+            return urls
         by_key: dict[str, str] = {}
         for url in refusals:
             by_key.setdefault(url_key(url), url)

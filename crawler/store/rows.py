@@ -45,7 +45,6 @@ _ADD = """INSERT INTO urls (key, url, site, roles, depth, referrer, hops, in_dou
                             state, rule, reason, detail)"""
 _SHARED = ", ".join("?" * 12)
 _STILL_WANTED = f"state IN ('queued', 'failed') AND rule != '{Reason.ANSWER_LOST}'"
-_WORTH_A_BATCH = 5  # keys; fewer are as quickly looked up one by one
 _CONDITIONS = {"etag": "If-None-Match", "last-modified": "If-Modified-Since"}
 _SENT = Decision(State.QUEUED, Reason.ANSWER_LOST)
 _LOST = Decision(State.FAILED, Reason.ANSWER_LOST, "the site may have acted on it")
@@ -129,8 +128,6 @@ class Rows:
 
     def lacking(self, keys: Collection[str]) -> list[str]:
         """Those of `keys` that no row has, in their order."""
-        if len(keys) < _WORTH_A_BATCH:
-            return [key for key in keys if not self._execute("SELECT 1 FROM urls WHERE key = ?", (key,)).fetchone()]
         query = (
             "SELECT value FROM json_each(?) WHERE NOT EXISTS (SELECT 1 FROM urls WHERE urls.key = value) ORDER BY id"
         )
