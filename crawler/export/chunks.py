@@ -39,8 +39,8 @@ def distinct_chunks(source: Source, size: int, summary: Summary) -> Iterator[Chu
         with open_site(source, summary) as site:
             pages = (_Uncut.of(site.text(page), page.demerit) for page in site.catalogue.with_duplicates())
             for page, chunks in map_records(partial(_cut, size), source.folder, pages):
-                for said, url, chunk in chunks:
-                    repeats.add(said, page.demerit, url, chunk)
+                for said, url, data in chunks:
+                    repeats.add(said, page.demerit, url, data)
         for data, others in repeats.distinct():
             chunk = msgspec.msgpack.decode(data, type=Chunk)
             chunk.also_at = [url for url in dict.fromkeys(others) if url != chunk.url]
