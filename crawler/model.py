@@ -240,7 +240,7 @@ class Purpose(Enum):
     CONTENT = 1
     STATUS = 2  # only whether it answers is wanted
     ROBOTS = 3
-    CHECK = 4  # a probe, or the second request for a provisional answer; no cache may answer it
+    SECOND_LOOK = 4  # a probe, or the second request for a provisional answer; no cache may answer it
 
 
 class BrowserContext(Struct, frozen=True, array_like=True):

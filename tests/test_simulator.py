@@ -23,6 +23,10 @@ def test_every_promise_holds(first, tmp_path):
     assert list(failures(range(first, first + SEEDS_IN_A_TEST), tmp_path)) == []
 
 
+def test_a_notice_is_no_view_of_a_page_whose_links_a_kill_took_back(tmp_path):
+    assert list(failures([96614], tmp_path)) == []
+
+
 def test_a_seed_decides_everything(tmp_path):
     for seed in range(10):
         logs = [repr(play(seed, tmp_path / name / str(seed))[0]).replace(f"/{name}/", "") for name in ("one", "two")]

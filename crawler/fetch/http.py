@@ -94,7 +94,7 @@ class Http:
             headers |= earlier.range_headers()
         if request.call:
             headers |= request.call.headers
-        if request.purpose is Purpose.CHECK:
+        if request.purpose is Purpose.SECOND_LOOK:
             headers["Cache-Control"] = "no-cache"
         if request.cookie:
             headers["Cookie"] = f"{headers['Cookie']}; {request.cookie}" if "Cookie" in headers else request.cookie
@@ -154,7 +154,7 @@ class Http:
             with contextlib.suppress(Problem, TimeoutError):  # the status is the answer
                 async with asyncio.timeout(2):
                     return await self._bodies.read_start(answer, head, limits.ERROR_BODY_BYTES)
-        elif request.purpose in (Purpose.CONTENT, Purpose.CHECK):
+        elif request.purpose in (Purpose.CONTENT, Purpose.SECOND_LOOK):
             return await self._bodies.read(request, answer, head)
         elif request.purpose is Purpose.ROBOTS:
             async with asyncio.timeout(self._silence):

@@ -38,8 +38,10 @@ class Copies:
     def is_duplicate(self, answer: Answer) -> bool:
         """A view often repeats the page that links to it, and no notice led the way to another URL."""
         fingerprint, id = answer.visit.fingerprint, answer.target.id
-        provisional = self._provisional
-        return bool(provisional.count_others(fingerprint, id)) and not provisional.is_of_referrer(fingerprint, id)
+        if not self._provisional.count_others(fingerprint, id):
+            return False
+        referrer = self._provisional.referrer_with(fingerprint, id)
+        return not (referrer and id in map(abs, self._rows.leads(referrer)))
 
     def own_fingerprint(self, target: Target, visit: Visit, kind: Kind) -> int:
         """For a page that only seems a duplicate, as generated pages with one title and one shape do. Else NONE."""

@@ -59,13 +59,13 @@ from crawler.policy.classify import (
     learn_from_first_page,
 )
 from crawler.policy.decide import PAST_MAX_PAGES, UNCHANGED, Case, decide
-from crawler.policy.findings import Findings
 from crawler.policy.host import Health, HostState
+from crawler.policy.lessons import Lessons
 from crawler.policy.logins import URLS_OF_A_WALL, Login
 from crawler.policy.robots import Robots, RobotsCache, token_of
 from crawler.policy.throttle import Throttle
 from crawler.read.rate_limits import says_to_wait
-from crawler.store.provisional import Entry, Provisional
+from crawler.store.provisional import Awaiting, Provisional
 from crawler.store.rows import Rows
 from crawler.urls import origin_of, site_of
 
@@ -138,7 +138,7 @@ class Frontier:
             return self.second_look.page_to_probe(self.schedule.host(name)) is not None
 
         return Host(
-            HostState(name, throttle, settings.retries, self._dice, can_probe), Findings(settings.accept_changes)
+            HostState(name, throttle, settings.retries, self._dice, can_probe), Lessons(settings.accept_changes)
         )
 
     def _known_robots(self, url: str) -> Robots | None:
@@ -325,19 +325,19 @@ class Frontier:
 
     def _receive_row(self, ticket: Ticket, visit: Visit, now: float) -> None:
         target, response, host = ticket.target, visit.response, ticket.host
-        answer, findings = self._answer(ticket, visit), host.findings
-        kind = classify(answer, findings, self._copies)
+        answer, lessons = self._answer(ticket, visit), host.lessons
+        kind = classify(answer, lessons, self._copies)
         if own := self._copies.own_fingerprint(target, visit, kind):
             visit = replace(visit, fingerprint=own)
-            kind = classify(answer._replace(visit=visit), findings, self._copies)
+            kind = classify(answer._replace(visit=visit), lessons, self._copies)
         if kind is Kind.UNANSWERED:
             if response.advanced:  # a download that is getting somewhere uses up no retry
                 ticket.tries = ticket.tries._replace(failed_at=now)
             self.schedule.put(ticket, first=True)
             self._give_back_room(target)
             return
-        if kind is Kind.FAILURE or kind is Kind.REFUSAL:
-            if kind is Kind.REFUSAL:
+        if kind is Kind.FAILURE or kind is Kind.RATE_LIMITED:
+            if kind is Kind.RATE_LIMITED:
                 discard(response.body)
                 visit = Visit(as_refusal(visit))
             if self.hosts.will_retry(ticket, visit.response, now, is_last=answer.is_last_try):
@@ -347,10 +347,10 @@ class Frontier:
                 return
             kind = Kind.FINAL
         elif response.status:
-            if findings.always_asks_to_wait is None:
-                learn_from_first_page(target, visit, findings)
+            if lessons.always_asks_to_wait is None:
+                learn_from_first_page(target, visit, lessons)
             self.hosts.answered(
-                ticket, response, now, heeds_waits=answer.asks_to_wait and not findings.always_asks_to_wait
+                ticket, response, now, heeds_waits=answer.asks_to_wait and not lessons.always_asks_to_wait
             )
         elif response.problem is Reason.WORKER_LOST:
             visit = _LOST_IN_FLIGHT
@@ -368,14 +368,14 @@ class Frontier:
     def _receive_errand(self, ticket: Ticket, visit: Visit, now: float) -> None:
         """For robots.txt, a probe or a second request."""
         response, host = visit.response, ticket.host
-        answer, findings = self._answer(ticket, visit), host.findings
+        answer, lessons = self._answer(ticket, visit), host.lessons
         if ticket.purpose is Purpose.ROBOTS:
             is_entry_origin = origin_of(ticket.target.url) in self._admission.scope.origins
             response = as_refusal(visit) if is_refusal_of_robots(answer) else response
             self.hosts.robots_answered(ticket, response, now, is_entry_origin=is_entry_origin)
         elif ticket.is_probe:
-            self.second_look.probed(ticket, visit, now, is_refusal=is_refusal(answer, findings))
-        elif retry.may_pass(response) or is_refusal(answer, findings):
+            self.second_look.probed(ticket, visit, now, is_refusal=is_refusal(answer, lessons))
+        elif retry.may_pass(response) or is_refusal(answer, lessons):
             failure = response if retry.may_pass(response) else as_refusal(visit)
             if not self.hosts.will_retry(ticket, failure, now):
                 self._second_requests.answered(ticket, None, now)
@@ -394,21 +394,21 @@ class Frontier:
         self.schedule.answered(ticket)
         self._settled.append(settled)
 
-    def _settle_held(self, entry: Entry) -> None:
+    def _settle_held(self, held: Awaiting) -> None:
         """Settle a held answer that is now believed. It is read back only now, so a group need not fit in memory."""
         provisional = self._provisional
-        if not provisional.stands(entry):
+        if not provisional.stands(held):
             return
-        visit = provisional.answer_of(entry)
-        provisional.remove(entry)
-        self._rows.requeue(entry.id)
+        visit = provisional.answer_of(held)
+        provisional.remove(held)
+        self._rows.requeue(held.id)
         if visit is None:
-            self.graph.requeue(entry.id)
+            self.graph.requeue(held.id)
             return
-        target = self._rows.target(entry.id)[0]
-        ticket = self.schedule.tickets[entry.id] = Ticket(target, self.schedule.host(site_of(target.url)))
+        target = self._rows.target(held.id)[0]
+        ticket = self.schedule.tickets[held.id] = Ticket(target, self.schedule.host(site_of(target.url)))
         is_wall = bool(visit.facts and visit.facts.login_form) and not self._login.is_login_page(target.url)
-        is_wall = is_wall and provisional.count_others(entry.fingerprint, 0, URLS_OF_A_WALL) == URLS_OF_A_WALL
+        is_wall = is_wall and provisional.count_others(held.fingerprint, 0, URLS_OF_A_WALL) == URLS_OF_A_WALL
         self._settle(ticket, visit, behind_login=is_wall or self._login.is_demanded(target, visit))
 
     def _give_back_room(self, target: Target) -> None:

@@ -42,7 +42,6 @@ from crawler.store.skipped_links import SkippedLinks
 from crawler.urls import is_plain_get, request_key, site_of, url_key
 
 _CACHED = 30_000
-_WORTH_A_BATCH = 5  # URLs; fewer are as quickly looked up one by one
 _REFUSED = (State.SKIPPED, State.ABSENT)
 
 
@@ -133,16 +132,12 @@ class Graph:
     def _add_the_new(self, urls: list[str], like: Target, referrer: int, skipped: SkippedLinks) -> list[str]:
         """Gives those of `urls` that are to have rows, and adds the rest to `skipped`. Many rows are made at once."""
         recent = self._recent
-        if len(recent) > _CACHED:
-            recent.clear()
         if not (strangers := [url for url in urls if url not in recent]):
             return urls
         refusals, staying = self._sieve.split(strangers, like)
         if staying:
             skipped.groups += staying
             urls = [url for url in urls if url in recent or url in refusals]
-        if len(refusals) < _WORTH_A_BATCH:
-            return urls
         by_key: dict[str, str] = {}
         for url in refusals:
             by_key.setdefault(url_key(url), url)
@@ -164,6 +159,8 @@ class Graph:
             if known is None or known.depth > depth or not (known.roles.link if is_link else known.roles.includes(way)):
                 known = recent[url] = self.add(replace(like, url=url), referrer)
             ids.append(known.id)
+        if len(recent) > _CACHED:
+            recent.clear()
         return ids
 
     def _add_asked(self, request: Followup, source: Target, in_doubt: bool) -> int:
@@ -171,8 +168,6 @@ class Graph:
         target = Target(0, url, _depth_from(source, way), way, 0, in_doubt, call, referrer=source.url)
         if not is_plain_get(call) or call.repeat:  # the cache goes by URLs alone
             return self.add(target, source.id).id
-        if len(self._recent) > _CACHED:
-            self._recent.clear()
         return self._add_all([url], target, source.id)[0]
 
     def _insert(
@@ -216,7 +211,8 @@ class Graph:
             better = row._replace(roles=row.roles | roles, depth=min(row.depth, depth))
             if better == row or not better.roles.is_any:  # an old link must not bring back what is forgotten
                 continue
-            self._rows.improve(better, referrer)
+            if self._rows.improve(better, referrer):
+                self._admission.budget.count_late(Target(row.id, row.url, roles=better.roles))
             if better.roles != row.roles or not _still_lacks_evidence(better):
                 self._reconsider(better, is_nearer=better.depth < row.depth)
             if row.state == State.REDIRECTED:

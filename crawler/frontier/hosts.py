@@ -99,7 +99,7 @@ class Hosts:
         origins = self._without_robots.setdefault(host, set())
         is_first_time = origin not in origins
         origins.add(origin)
-        if not (before and self._robots.parse(before).has_rules and (is_first_time or host.findings.has_been_wrong)):
+        if not (before and self._robots.parse(before).has_rules and (is_first_time or host.lessons.has_been_wrong)):
             return None
         if is_first_time:
             self.doubt_robots(host)

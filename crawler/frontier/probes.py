@@ -21,7 +21,7 @@ _MOST_IN_TURN = 16
 _FOR_GOOD = (301, 308)  # of the redirects
 
 
-class Verdict(Enum):
+class ProbeResult(Enum):
     RIGHT = auto()
     BETTER = auto()  # the saved entry page was a dead end, and this one leads on
     FAILED = auto()  # in a way that may pass
@@ -124,25 +124,25 @@ class Probes:
         words = self._copies.words_of_copy(page)
         return words is None or sum(b"/" not in word for word in words) >= _FEWEST_WORDS
 
-    def judge(self, page: Target, visit: Visit, misses: list[Miss]) -> Verdict:
+    def judge(self, page: Target, visit: Visit, misses: list[Miss]) -> ProbeResult:
         response, copy = visit.response, page.copy
         if retry.may_pass(response) or (response.problem and not response.status):
-            return Verdict.FAILED
+            return ProbeResult.FAILED
         if response.problem or response.status == 304 or (copy and copy.fingerprint == visit.fingerprint):
-            return Verdict.RIGHT
+            return ProbeResult.RIGHT
         if response.location:
             return self._judge_redirect(page, visit)
         if not visit.facts or response.content_type not in HTML_TYPES:
-            return Verdict.WRONG
+            return ProbeResult.WRONG
         if self._login.signed_in and visit.facts.login_form and not self._had_password_field(page):
-            return Verdict.LOGIN
+            return ProbeResult.LOGIN
         if copy and (
             self._copies.is_like_its_copy(page, visit) or not (copy.fingerprint or self._copies.read(page.id))
         ):
-            return Verdict.RIGHT  # or else only its status was ever asked for
+            return ProbeResult.RIGHT  # or else only its status was ever asked for
         if page.roles.entry and visit.facts.urls(LINK) and not self._rows.has_links(page.id):
-            return Verdict.BETTER
-        return Verdict.RIGHT if self._is_a_page_of_its_own(page, visit, misses) else Verdict.WRONG
+            return ProbeResult.BETTER
+        return ProbeResult.RIGHT if self._is_a_page_of_its_own(page, visit, misses) else ProbeResult.WRONG
 
     def _is_a_page_of_its_own(self, page: Target, visit: Visit, misses: list[Miss]) -> bool:
         """A notice is one page for every URL, so an answer that has little in common with the other misses is none.
@@ -165,15 +165,15 @@ class Probes:
             return True
         return any(miss.fingerprint == visit.fingerprint and miss.id != page.id for miss in misses)
 
-    def _judge_redirect(self, page: Target, visit: Visit) -> Verdict:
+    def _judge_redirect(self, page: Target, visit: Visit) -> ProbeResult:
         location = visit.response.location
         if self._login.signed_in:
             is_out_of_reach = not self._may_ask(Target(0, location, roles=page.roles))
             if self._login.is_login_page(location) or (is_out_of_reach and has_way_back(location, page.url)):
-                return Verdict.LOGIN
+                return ProbeResult.LOGIN
         name = path_of(page.url).rstrip("/").rpartition("/")[2]
         has_moved = visit.response.status in _FOR_GOOD and name in path_of(location).split("/")
-        return Verdict.RIGHT if has_moved else Verdict.WRONG
+        return ProbeResult.RIGHT if has_moved else ProbeResult.WRONG
 
     def may_lead_to_a_login(self, location: str) -> bool:
         """Whether it is worth asking for where a probe was redirected to."""

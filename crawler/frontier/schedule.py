@@ -15,8 +15,8 @@ from enum import Enum, auto
 from crawler.config import Settings
 from crawler.frontier.servers import Server, Servers
 from crawler.model import UNLINKED, Depth, Purpose, Stop, Target
-from crawler.policy.findings import Findings
 from crawler.policy.host import Backlog, Health, HostState, Tries
+from crawler.policy.lessons import Lessons
 from crawler.store.rows import Rows
 
 _WINDOW = 512  # tickets of one host in memory; the rest of its queue is in the database
@@ -54,9 +54,9 @@ class Ticket:
 class Host:
     """One host's share of the queue."""
 
-    def __init__(self, state: HostState, findings: Findings) -> None:
+    def __init__(self, state: HostState, lessons: Lessons) -> None:
         self.state = state
-        self.findings = findings
+        self.lessons = lessons
         self.server: Server[Host] | None = None  # in a crawl of several sites
         self.in_flight = 0
         self.linked_in_flight = 0
@@ -157,7 +157,7 @@ class Schedule:
 
     def put(self, ticket: Ticket, *, first: bool = False) -> None:
         host, target = ticket.host, ticket.target
-        if ticket.purpose is Purpose.CHECK:
+        if ticket.purpose is Purpose.SECOND_LOOK:
             host.second_requests.append(ticket)
         else:
             self.tickets[target.id] = host.waiting[target.id] = ticket

@@ -18,17 +18,19 @@ from msgspec.structs import replace
 from crawler.fetch.body import content_of
 from crawler.frontier.copies import words_of
 from crawler.frontier.hosts import Hosts
-from crawler.frontier.probes import Miss, Probes, Verdict
+from crawler.frontier.probes import Miss, ProbeResult, Probes
 from crawler.frontier.retractions import Retractions
 from crawler.frontier.schedule import Host, Schedule, Ticket
 from crawler.frontier.second_requests import SecondRequests
 from crawler.model import LINK, Cause, Purpose, Stop, Target, Visit
-from crawler.policy import retry
+from crawler.policy import retry, samples
 from crawler.policy.classify import Kind, as_refusal, learn_from_first_page
 from crawler.policy.host import Health
 from crawler.store.provisional import Provisional
 
 _FIRST_PILE = 8.0  # provisional answers that others share; the pile must be twice as high after each right probe
+# Healthy sites have runs of dead links. A probe for them waits until their sample spares the request that it costs.
+_WEIGHT_OF_A_DEAD_LINK = _FIRST_PILE / samples.FEWEST_ERRORS_SAMPLED
 _SETTLING = 0.9  # what is left of the pile after a believed answer, so that scattered errors never add up
 _MOST_HELD = 1000  # between two probes
 
@@ -42,7 +44,7 @@ class _Site:
     pile: float = 0
     highest_pile: float = _FIRST_PILE
     held: int = 0
-    until: int = 0  # the latest entry's seq when the probe was sent
+    until: int = 0  # the latest provisional row's seq when the probe was sent
     misses: list[Miss] = field(default_factory=list)  # since the last right probe
     acted_at: float = 0  # when a request last changed the site: earlier pages may now differ, for us alone
     changed: set[int] = field(default_factory=set)  # other pages that may have, and so will not do for a probe
@@ -92,7 +94,9 @@ class SecondLook:
             site.is_pressing |= site.held >= _MOST_HELD
         else:
             self._provisional.add(id)
-        site.pile += self._provisional.count_others(visit.fingerprint, id) * (_FIRST_PILE if leads_on else 1)
+        if self._provisional.count_others(visit.fingerprint, id):
+            is_dead_link = kind is Kind.PROVISIONAL and visit.response.status in (404, 410)
+            site.pile += _FIRST_PILE if leads_on else _WEIGHT_OF_A_DEAD_LINK if is_dead_link else 1
         is_due = site.pile >= site.highest_pile or (site.is_pressing and not self._requests.are_under_way(ticket.host))
         if is_due and ticket.host.state.health is Health.WELL:
             self._schedule.want_probe(ticket.host)
@@ -130,35 +134,35 @@ class SecondLook:
         if page or site.is_pressing:
             site.is_unchecked = False
         if page:
-            return Ticket(page, host, purpose=Purpose.CHECK, is_probe=True)
+            return Ticket(page, host, purpose=Purpose.SECOND_LOOK, is_probe=True)
         self._go_on(host, now, had_a_probe=False, is_good_page=False)
         self._hosts.read_robots_again(host)
         return None
 
     def probed(self, ticket: Ticket, visit: Visit, now: float, *, is_refusal: bool) -> None:
         host, page, site = ticket.host, ticket.target, self._sites[ticket.host]
-        verdict = self._probes.judge(page, visit, site.misses)
-        if is_refusal and verdict is not Verdict.LOGIN:
-            verdict = Verdict.REFUSED
-        if not page.id and verdict is not Verdict.LOGIN:  # it was the landing, and is no login page
+        result = self._probes.judge(page, visit, site.misses)
+        if is_refusal and result is not ProbeResult.LOGIN:
+            result = ProbeResult.REFUSED
+        if not page.id and result is not ProbeResult.LOGIN:  # it was the landing, and is no login page
             site.landing = ""
             self._schedule.want_probe(host)
-        elif verdict is Verdict.BETTER:
+        elif result is ProbeResult.BETTER:
             site.changed.add(page.id)
             self._hosts.doubt_robots(host)
             self._hosts.probed_right(ticket, visit.response, now)
             self._retractions.retract([page.id])
-        elif verdict is Verdict.RIGHT or (verdict is Verdict.WRONG and host.findings.accepts_changes):
+        elif result is ProbeResult.RIGHT or (result is ProbeResult.WRONG and host.lessons.accepts_changes):
             self._hosts.probed_right(ticket, visit.response, now)
-            if host.findings.always_asks_to_wait is None:
-                learn_from_first_page(page, visit, host.findings)
+            if host.lessons.always_asks_to_wait is None:
+                learn_from_first_page(page, visit, host.lessons)
             if len(site.misses) == 1 and site.misses[0].id != page.id:
                 site.changed.add(site.misses[0].id)
             self._requests.reconsider(ticket, visit, {miss.fingerprint for miss in site.misses})
             site.misses, site.highest_pile = [], 2 * site.highest_pile
             self._go_on(host, ticket.started_at, had_a_probe=True, is_good_page=page.depth > 0)
         else:
-            self._missed(ticket, visit, verdict, now)
+            self._missed(ticket, visit, result, now)
 
     def _go_on(self, host: Host, probed_at: float, *, had_a_probe: bool, is_good_page: bool) -> None:
         site = self._sites[host]
@@ -168,29 +172,29 @@ class SecondLook:
             site.held, site.is_pressing = 0, False
             self._requests.begin(host, site.until, had_a_probe=had_a_probe)
 
-    def _missed(self, ticket: Ticket, visit: Visit, verdict: Verdict, now: float) -> None:
+    def _missed(self, ticket: Ticket, visit: Visit, result: ProbeResult, now: float) -> None:
         host, page, site, response = ticket.host, ticket.target, self._sites[ticket.host], visit.response
-        may_be_the_page = verdict is Verdict.WRONG and not site.misses  # which has changed, or was itself a notice
-        site.is_unchecked = host.findings.has_been_wrong = True
+        may_be_the_page = result is ProbeResult.WRONG and not site.misses  # which has changed, or was itself a notice
+        site.is_unchecked = host.lessons.has_been_wrong = True
         self._schedule.want_probe(host)
-        if verdict is Verdict.FAILED:
+        if result is ProbeResult.FAILED:
             site.misses.append(Miss(page.id))
             self._hosts.probed_wrong(ticket, response, now)
             return
         site.misses.append(Miss(page.id, visit.fingerprint, words_of(page.url, visit) if visit.facts else set()))
         self._hosts.doubt_robots(host)
-        if verdict is not Verdict.WRONG or self._probes.is_false(page, visit, site.misses):
+        if result is not ProbeResult.WRONG or self._probes.is_false(page, visit, site.misses):
             self._retract_its_likes(ticket, visit)
         else:
             self._requests.note_surprise(host, page.id, visit)
-        if verdict is Verdict.LOGIN:
+        if result is ProbeResult.LOGIN:
             text = f"the login has lapsed, or did not work: {page.url} leads to a login page"
             self._hosts.leave(host, Stop(Cause.LOGIN_LAPSED, text, page.url, response.status))
         elif may_be_the_page:
             self._hosts.answered(ticket, response, now)
             site.landing = response.location if self._probes.may_lead_to_a_login(response.location) else ""
-            if visit.facts and page.copy and not host.findings.refuted[page.id]:
-                host.findings.refuted[page.id] += self._retractions.ask_again(page.id)
+            if visit.facts and page.copy and not host.lessons.refuted[page.id]:
+                host.lessons.refuted[page.id] += self._retractions.ask_again(page.id)
         else:
             self._hosts.probed_wrong(ticket, response if self._probes.shuts_out(response) else as_refusal(visit), now)
 
@@ -198,6 +202,6 @@ class SecondLook:
         """A 404 or a redirect may yet be true of other URLs. A page or a 403 is from now on taken for a refusal."""
         host, page = probe.host, probe.target
         if visit.response.status in retry.DISGUISES:
-            host.findings.note_notice(visit.fingerprint, true_of=page.url)
-        host.findings.confirmed.discard(visit.fingerprint)
+            host.lessons.note_notice(visit.fingerprint, true_of=page.url)
+        host.lessons.confirmed.discard(visit.fingerprint)
         self._retractions.retract_all(visit.fingerprint, spared={page.id})

@@ -6,6 +6,7 @@ from typing import TypeVar
 T = TypeVar("T")
 
 _ASKED_IN_FULL = 32
+FEWEST_ERRORS_SAMPLED = 39  # the smallest group of which `of_errors` leaves one out
 
 
 def of_errors(group: list[T]) -> list[T]:

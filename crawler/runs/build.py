@@ -234,6 +234,7 @@ class Crawl:
             budget = PageBudget(settings, self._rows.pages_counted_by_site())
         else:  # which reads no rows
             budget = PageBudget(settings, {"any": self._rows.pages_counted()} if settings.max_pages else {})
+        saver.on_late_page = budget.count_late
         return Frontier(
             self._rows,
             Admission(settings, Scope(settings, landings, plan.domains), signed_in=plan.signed_in, budget=budget),

@@ -135,7 +135,7 @@ class LiveAnswers(SavedAnswers):
             request = replace(request, call=wait.question.call, referrer="")
         elif request.id:
             return Visit(_UNWANTED)
-        elif request.purpose is Purpose.CHECK:
+        elif request.purpose is Purpose.SECOND_LOOK:
             request = replace(request, call=Call(headers=self._headers.get(origin_of(request.url), {})))
         visit = await self._visit(request)
         if not (visit.response.cookies or request.id in self._cookies):

@@ -18,8 +18,8 @@ _encode = msgspec.msgpack.Encoder().encode
 _decode = msgspec.msgpack.Decoder(Visit).decode
 
 
-class Entry(NamedTuple):
-    seq: int  # rises with each entry, and is never used again
+class Awaiting(NamedTuple):
+    seq: int  # rises with each that is added, and is never used again
     id: int  # of its row
     fingerprint: int
     is_held: bool
@@ -44,10 +44,12 @@ class Provisional:
         found = self._execute(f"SELECT id {_SHARING} AND id != ? LIMIT ?", (fingerprint, id, most))
         return [other for (other,) in found.fetchall()]
 
-    def is_of_referrer(self, fingerprint: int, id: int) -> bool:
-        """Whether the page that led to the row has it, if that is no entry."""
-        query = f"SELECT depth > 0 {_SHARING} AND id = (SELECT referrer FROM urls WHERE id = ?)"
-        return bool(self._database.value(query, fingerprint, id))
+    def referrer_with(self, fingerprint: int, id: int) -> int | None:
+        """The page that once led to the row, if it has the fingerprint, is no entry, and its answer is not held."""
+        query = f"""SELECT id {_SHARING} AND id = (SELECT referrer FROM urls WHERE id = ?) AND depth > 0
+                    AND NOT EXISTS (SELECT 1 FROM provisional WHERE id = urls.id AND answer IS NOT NULL)"""
+        referrer: int | None = self._database.value(query, fingerprint, id)
+        return referrer
 
     def rows_with(self, fingerprint: int) -> list[int]:
         return [id for (id,) in self._execute("SELECT id FROM urls WHERE fingerprint = ?", (fingerprint,))]
@@ -104,24 +106,24 @@ class Provisional:
         query = "SELECT count(*) FROM provisional WHERE site = ? AND fingerprint = ? AND typeof(answer) = 'blob'"
         return int(self._database.value(query, site, fingerprint))
 
-    def stands(self, entry: Entry) -> bool:
+    def stands(self, awaiting: Awaiting) -> bool:
         """False if its row has moved on since."""
-        return bool(self._database.value("SELECT 1 FROM provisional WHERE seq = ?", entry.seq))
+        return bool(self._database.value("SELECT 1 FROM provisional WHERE seq = ?", awaiting.seq))
 
-    def answer_of(self, entry: Entry) -> Visit | None:
+    def answer_of(self, awaiting: Awaiting) -> Visit | None:
         """For one that is held."""
-        answer = self._database.value("SELECT answer FROM provisional WHERE seq = ?", entry.seq)
-        return _decode(answer) if answer else self._in_memory.get(entry.id)
+        answer = self._database.value("SELECT answer FROM provisional WHERE seq = ?", awaiting.seq)
+        return _decode(answer) if answer else self._in_memory.get(awaiting.id)
 
-    def remove(self, entry: Entry) -> None:
-        self._execute("DELETE FROM provisional WHERE seq = ?", (entry.seq,))
-        self._in_memory.pop(entry.id, None)
+    def remove(self, awaiting: Awaiting) -> None:
+        self._execute("DELETE FROM provisional WHERE seq = ?", (awaiting.seq,))
+        self._in_memory.pop(awaiting.id, None)
 
-    def put_off(self, entry: Entry) -> None:
+    def put_off(self, awaiting: Awaiting) -> None:
         """It awaits another look, as if it had just come."""
         query = """REPLACE INTO provisional (id, site, fingerprint, answer)
                    SELECT id, site, fingerprint, answer FROM provisional WHERE seq = ?"""
-        self._execute(query, (entry.seq,))
+        self._execute(query, (awaiting.seq,))
 
     def clear(self) -> None:
         self._execute("DELETE FROM provisional")
@@ -133,12 +135,12 @@ class Provisional:
         query = "SELECT DISTINCT site FROM provisional" + " WHERE typeof(answer) = 'blob'" * holding
         return sorted(site for (site,) in self._execute(query))
 
-    def groups(self, site: str, until: int, after: int, count: int) -> list[list[Entry]]:
-        """The entries up to the seq `until`, for each of the first `count` fingerprints above `after`."""
+    def groups(self, site: str, until: int, after: int, count: int) -> list[list[Awaiting]]:
+        """Those up to the seq `until`, for each of the first `count` fingerprints above `after`."""
         those = "FROM provisional WHERE site = ? AND seq <= ? AND fingerprint"
         query = f"SELECT DISTINCT fingerprint {those} > ? ORDER BY fingerprint LIMIT ?"
         members = f"SELECT seq, id, fingerprint, typeof(answer) = 'blob' {those} = ? ORDER BY seq"
         return [
-            list(map(Entry._make, self._execute(members, (site, until, fingerprint))))
+            list(map(Awaiting._make, self._execute(members, (site, until, fingerprint))))
             for (fingerprint,) in self._execute(query, (site, until, after, count)).fetchall()
         ]

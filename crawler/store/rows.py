@@ -41,6 +41,7 @@ _TARGET = """SELECT (SELECT url FROM urls AS source WHERE source.id = urls.refer
                     content_type, size, digest, copies.fingerprint
              FROM urls LEFT JOIN copies USING (id)"""
 _DUE = f"state = 'queued' AND rule NOT IN ('{Reason.PROVISIONAL}', '{Reason.ANSWER_LOST}', '{Reason.UNSAMPLED}')"
+_WORTH_A_BATCH = 5  # keys; fewer are as quickly looked up one by one
 _ADD = """INSERT INTO urls (key, url, site, roles, depth, referrer, hops, in_doubt, call, withheld,
                             state, rule, reason, detail)"""
 _SHARED = ", ".join("?" * 12)
@@ -128,6 +129,8 @@ class Rows:
 
     def lacking(self, keys: Collection[str]) -> list[str]:
         """Those of `keys` that no row has, in their order."""
+        if len(keys) < _WORTH_A_BATCH:
+            return [key for key in keys if not self.database.value("SELECT 1 FROM urls WHERE key = ?", key)]
         query = (
             "SELECT value FROM json_each(?) WHERE NOT EXISTS (SELECT 1 FROM urls WHERE urls.key = value) ORDER BY id"
         )
@@ -154,15 +157,16 @@ class Rows:
         if refusal:
             self.refuse(id, refusal)
 
-    def improve(self, row: Row, referrer: int | None) -> None:
-        """Store how it has now been met, and its depth."""
+    def improve(self, row: Row, referrer: int | None) -> bool:
+        """Store how it has now been met, and its depth. True if that has made a page of its copy."""
         self._execute(
             "UPDATE urls SET roles = ?1, referrer = iif(?2 < depth, ?3, referrer), depth = ?2 WHERE id = ?4",
             (to_bits(row.roles), row.depth, referrer, row.id),
         )
-        if row.roles.shown and row.state == State.SAVED:
-            query = "UPDATE copies SET page = 1, frame = ? WHERE id = ? AND NOT page AND content_type IN (?, ?)"
-            self._execute(query, (row.roles.frame, row.id, *HTML_TYPES))
+        if not (row.roles.shown and row.state == State.SAVED):
+            return False
+        query = "UPDATE copies SET page = 1, frame = ? WHERE id = ? AND NOT page AND content_type IN (?, ?)"
+        return self._execute(query, (row.roles.frame, row.id, *HTML_TYPES)).rowcount > 0
 
     def set_way(self, id: int, depth: Depth, referrer: int | None) -> None:
         self._execute("UPDATE urls SET depth = ?, referrer = ? WHERE id = ?", (depth, referrer, id))

@@ -19,7 +19,7 @@ import msgspec
 from msgspec.structs import replace
 
 from crawler.clock import Clock
-from crawler.model import HTML_TYPES, RENDERED_TYPE, PageFacts, Response, Settled
+from crawler.model import HTML_TYPES, RENDERED_TYPE, PageFacts, Response, Settled, Target
 from crawler.policy.tokens import without_tokens
 from crawler.store import previous
 from crawler.store.disk import Disk
@@ -61,6 +61,7 @@ class Saver:
         """With no `files`, results are recorded and bodies dropped."""
         self.before_commit: Callable[[], None] = lambda: None
         self.on_saved: Callable[[list[int]], None] = lambda ids: None
+        self.on_late_page: Callable[[Target], None] = lambda target: None
         self.refreshing = False
         self._rows = rows
         self._database = rows.database
@@ -236,7 +237,8 @@ class Saver:
             response, facts, is_page = visit.response, visit.facts or PageFacts(), each.settled.is_page
             if not is_page and response.content_type in HTML_TYPES:  # a link to it may have turned up meanwhile
                 target = replace(target, roles=self._rows.get(target.id).roles)
-                is_page = Settled(target, visit, decision).is_page
+                if is_page := Settled(target, visit, decision).is_page:
+                    self.on_late_page(target)
             rendered = hashlib.sha1(visit.rendered).digest() if visit.rendered else None
             copies.append(
                 (

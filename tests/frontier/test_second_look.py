@@ -175,6 +175,48 @@ def test_a_healthy_site_is_asked_for_nothing_twice(serve, crawl):
         assert set(site.site.counts.values()) == {runs}
 
 
+@pytest.mark.parametrize("dead", [8, 38, 39, 100])
+def test_a_run_of_dead_links_costs_one_probe_and_at_most_a_request_each(serve, crawl, dead):
+    pages = articles(60)
+    pages["/p/1"].body += "".join(f'<a href="/lost/{number}">lost</a>' for number in range(dead)).encode()
+    site = Unsteady(serve, pages)
+    assert crawl(site.url, concurrency=1).status().state == "complete"
+    assert sum(seen.is_check for seen in site.site.requests) <= 1 + dead
+
+
+def test_twins_whose_second_requests_meet_a_notice_are_not_taken_for_the_notice(serve, crawl):
+    site = Unsteady(serve, articles(12))
+    crawl(site.url)
+    twins, checks = dict.fromkeys(["/p/5", "/p/6"], articles(12, edition=2)["/p/5"]), itertools.count()
+    site.pages |= twins
+    site.wall = lambda seen: (
+        NOTICE if seen.is_check and seen.path in twins and next(checks) < 2 else None
+    )
+    folder = crawl(mode=Mode.REFRESH)
+    assert (folder.status().state, saved(folder)) == ("complete", site.bodies)
+
+
+def test_a_group_is_not_believed_on_a_sample_that_gave_no_answer(serve, crawl):
+    site = Unsteady(serve, articles(12))
+    good, struck = saved(crawl(site.url)), {f"/p/{number}": 0 for number in range(5, 10)}
+
+    def notice_and_then_failures(seen):
+        if seen.path in struck:
+            struck[seen.path] += 1
+            return NOTICE if struck[seen.path] == 1 else error(500)
+
+    site.wall = notice_and_then_failures
+    assert saved(crawl(mode=Mode.REFRESH, retries=0)) == good
+
+
+@pytest.mark.parametrize("link_takes", [0, 1])
+def test_html_that_came_as_an_asset_counts_as_a_page_once_a_link_leads_to_it(serve, crawl, link_takes):
+    routes = {"/": page('<img src="/both"><a href="/a">a</a>'), "/both": page(story(1)), "/a": links("/both", "/b")}
+    routes["/a"].delay = link_takes
+    site = serve(routes | {"/b": links("/c"), "/c": page(story(2))})
+    assert crawl(site.url, max_pages=4, concurrency=2).status().pages == 4
+
+
 def test_a_released_action_is_not_done_again_for_a_check(serve, crawl):
     actions = [f"/posts/{number}/delete" for number in range(12)]
     site = serve({"/": links(*actions)}, fallback=redirect("/"))

@@ -156,7 +156,7 @@ class _Client:
             return Response(problem=Reason.REFUSED)
         headers = self._setup.credentials.headers | request.conditions | (call.headers if call else {})
         headers |= {"Cookie": request.cookie} if request.cookie else {}
-        headers |= {"Cache-Control": "no-cache"} if request.purpose is Purpose.CHECK else {}
+        headers |= {"Cache-Control": "no-cache"} if request.purpose is Purpose.SECOND_LOOK else {}
         loop, latency = simulation.loop, simulation.dice.expovariate(1 / simulation.latency)
         site.sent_at.append(began := loop.now)
         site.at_once += 1

@@ -7,7 +7,7 @@ _MOST_REMEMBERED = 10_000  # fingerprints of each kind
 
 
 @dataclass(slots=True)
-class Findings:
+class Lessons:
     accepts_changes: bool = False  # the user has said that what looks like a notice is the site
     has_been_wrong: bool = False
     always_asks_to_wait: bool | None = None  # by Retry-After on every page, so that it means nothing
