@@ -298,14 +298,12 @@ class Graph:
         rows = self._rows
         self.rules_have_changed()
         for page, _, before in skipped_links.of_all_pages(rows.database):
-            yield
-            if before != skipped_links.of_page(rows.database, page):  # it has just been fetched again
-                continue
             links, skipped = [(from_bits(each.roles), each.urls) for each in before.groups], replace(before, groups=[])
             if steps := self._meet(rows.target(page)[0], links, skipped):
                 rows.add_links(page, steps)
             if skipped != before:
                 skipped_links.save(rows.database, page, skipped)
+            yield
 
     def rules_have_changed(self) -> None:
         """The scope has, or a robots.txt. What was refused before is for `review`."""

@@ -5,7 +5,7 @@ from collections import defaultdict
 
 from crawler.read.html import Document
 from crawler.read.marks import all_anchors, label_of_anchor
-from crawler.read.visible_text import visible_root
+from crawler.read.visible_text import INVISIBLE
 from crawler.urls import resolver, url_key
 
 _BLOCKS = (  # the commonest first, as each is tried in turn on every element
@@ -21,9 +21,13 @@ _LABELS_OF_A_LINK = 3
 
 
 def blocks_of_page(page: Document) -> list[str]:
-    """With the values of its text inputs. Each link is a block too, since lists put links in any order."""
-    if (root := visible_root(page)) is None:
+    """With the values of its text inputs. Each link is a block too, since lists put links in any order.
+
+    This spoils the page's tree, which spares a copy of it.
+    """
+    if (root := page.tree.root) is None:
         return []
+    root.strip_tags(INVISIBLE, recursive=True)
     values = [node.attrs.get("value") or "" for node in root.css(_TEXT_INPUTS)]
     for node in root.css(_BLOCKS):
         node.insert_before("\x1e")

@@ -53,15 +53,18 @@ def words_of(url: str, body: bytes) -> set[bytes]:
     return {*_words(url, _UNSEEN(b" ", body), figures_count=False), *_ADDRESSES(body)}
 
 
-def told_apart(url: str, body: bytes, other_url: str, other_body: bytes) -> int:
-    """A fingerprint of its words, for a page that has the other's but says something else. Else NONE."""
-    words, others = _words_beyond_its_url(url, body), _words_beyond_its_url(other_url, other_body)
+def told_apart(url: str, body: bytes, others: set[bytes]) -> int:
+    """A fingerprint of its words, for a page that has another's but says something else. Else NONE.
+
+    `others` are the other page's `words_beyond_its_url`.
+    """
+    words = words_beyond_its_url(url, body)
     if min(len(words - others), len(others - words)) < _FEW_WORDS:
         return NONE
     return _number(url, 0, b" ".join(sorted(words)))
 
 
-def _words_beyond_its_url(url: str, body: bytes) -> set[bytes]:
+def words_beyond_its_url(url: str, body: bytes) -> set[bytes]:
     """A notice may repeat any part of the URL, as in a trail of links."""
     address = unquote(url).lower().encode(errors="replace")
     return {word for word in set(_words(url, _UNSEEN(b" ", body), figures_count=False)) if word not in address}

@@ -7,21 +7,17 @@ from selectolax.lexbor import LexborNode
 
 from crawler.read.html import Document
 
-_INVISIBLE = ["script", "style", "noscript", "template"]
+INVISIBLE = ["script", "style", "noscript", "template"]
 
 
 def visible_runs(document: Document) -> list[str]:
     """The page's runs of visible text."""
-    return _runs(root) if (root := visible_root(document)) else []
-
-
-def visible_root(document: Document) -> LexborNode | None:
-    """A copy, as the caller may still need the scripts."""
     if document.tree.root is None:
-        return None
-    root = document.tree.root.clone()  # cloning the whole tree raises on a doctype with only a system identifier
-    root.strip_tags(_INVISIBLE, recursive=True)
-    return root
+        return []
+    # A copy, as the caller may still need the scripts. Cloning the whole tree raises on some doctypes.
+    root = document.tree.root.clone()
+    root.strip_tags(INVISIBLE, recursive=True)
+    return _runs(root)
 
 
 def _runs(root: LexborNode) -> list[str]:

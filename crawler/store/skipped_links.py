@@ -15,6 +15,7 @@ from crawler.model import Depth, Reason
 from crawler.store import lock
 from crawler.store.bits import from_bits
 from crawler.store.database import Database
+from crawler.store.scratch import explaining_lack_of_room, new_scratch_database
 
 FIRST_ID = 1 << 40  # of those that a reader unpacks; no row's id comes near it
 COUNTED = "skipped_links"  # in the meta table: `Unpacked.counts`, while no run has changed them
@@ -84,13 +85,13 @@ def pages_with(database: Database, key: str) -> Iterator[int]:
 
 
 def of_all_pages(database: Database, holding: str = "") -> Iterator[tuple[int, Depth, SkippedLinks]]:
-    """Each page with its depth. They are read in slices, so the caller may change them as they come."""
+    """Each page with its depth. Each is read at its turn, so the caller may change any of them on the way."""
     query = """SELECT page, depth, links FROM skipped_links CROSS JOIN urls ON id = page
-               WHERE page > ? AND roles AND instr(links, ?) ORDER BY page LIMIT 100"""
-    last = 0
-    while found := database.execute(query, (last, holding.encode())).fetchall():
-        yield from ((page, depth, _decode(blob)) for page, depth, blob in found)
-        last = found[-1][0]
+               WHERE page > ? AND roles AND instr(links, ?) ORDER BY page LIMIT 1"""
+    page = 0
+    while found := database.execute(query, (page, holding.encode())).fetchall():
+        [(page, depth, blob)] = found
+        yield page, depth, _decode(blob)
 
 
 class Unpacked:
@@ -141,11 +142,11 @@ class Unpacked:
             self._own_changes = self._database.connection.total_changes
         return self._table
 
+    @explaining_lack_of_room()
     def _unpack(self) -> sqlite3.Connection:
         from crawler.urls import url_key
 
-        table = sqlite3.connect("", check_same_thread=False)
-        table.execute("PRAGMA cache_size = -16000")
+        table = new_scratch_database()
         table.execute(_TABLE)
         table.execute("CREATE TABLE with_rows (depth, referrer, key)")
         depths_by_way: dict[int, dict[str, Depth]] = defaultdict(dict)

@@ -7,13 +7,23 @@ from collections.abc import Iterator
 from crawler.errors import CrawlerError
 
 
+def new_scratch_database() -> sqlite3.Connection:
+    """In a file with no name, which goes when the process does. Fill it while `explaining_lack_of_room`."""
+    connection = sqlite3.connect("", check_same_thread=False)
+    connection.executescript("PRAGMA page_size = 16384; PRAGMA journal_mode = OFF; PRAGMA cache_size = -8000;")
+    return connection
+
+
 @contextlib.contextmanager
 def scratch_database() -> Iterator[sqlite3.Connection]:
-    """In a file with no name, which goes when the process does."""
+    with explaining_lack_of_room(), contextlib.closing(new_scratch_database()) as connection:
+        yield connection
+
+
+@contextlib.contextmanager
+def explaining_lack_of_room() -> Iterator[None]:
     try:
-        with contextlib.closing(sqlite3.connect("")) as connection:
-            connection.executescript("PRAGMA journal_mode = OFF; PRAGMA cache_size = -8000;")
-            yield connection
+        yield
     except sqlite3.OperationalError as error:
         if not error.sqlite_errorname.startswith(("SQLITE_FULL", "SQLITE_CANTOPEN", "SQLITE_IOERR_WRITE")):
             raise
