@@ -132,7 +132,7 @@ class Crawl:
         return self._background.ask(lambda: question(self._live) if self._live else None)
 
     async def _work(self, give: Give[Page]) -> None:
-        texts = PageTexts(self._plan.kept)
+        texts = PageTexts(self._plan.kept, had_login=self._plan.signed_in)
 
         async def listen(settled: Settled) -> None:
             live.note(settled)

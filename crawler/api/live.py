@@ -59,7 +59,7 @@ def read_live(url: str, given: Given) -> Reading:
     try:
         if kind:
             check_size(response.body.size, kind)
-        text, relations = text_of(url, body, content_type, kind, selectors)
+        text, relations = text_of(url, body, content_type, kind, selectors, had_login=plan.signed_in)
     except Unreadable as error:
         raise CrawlerError(f"cannot read {url}: {error}", url=url, status=response.status) from None
     if relations.lacks_content:

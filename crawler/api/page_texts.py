@@ -18,10 +18,11 @@ if TYPE_CHECKING:
 class PageTexts:
     """It holds nothing open, since a page may be read after its loop, or in another thread or process."""
 
-    def __init__(self, settings: Mapping[str, Any], folder: Path | None = None) -> None:
+    def __init__(self, settings: Mapping[str, Any], folder: Path | None = None, *, had_login: bool) -> None:
         """`settings` are those that a folder keeps. The `folder` of saved pages shows what their site repeats."""
         self._selectors = Selectors(settings.get("content"), tuple(settings.get("drop", ())))
         self._folder = folder
+        self._had_login = had_login
         self._templates: dict[str, Template | None] = {}
 
     def text_of(self, url: str, body: bytes, content_type: str, kind: str) -> Text:
@@ -31,7 +32,8 @@ class PageTexts:
         site = site_of(url)
         if self._folder and not kind and site not in self._templates:
             self._templates[site] = _template_of(self._folder, site)
-        return text_of(url, body, content_type, kind, self._selectors, self._templates.get(site))[0]
+        template = self._templates.get(site)
+        return text_of(url, body, content_type, kind, self._selectors, template, had_login=self._had_login)[0]
 
 
 def _template_of(path: Path, site: str) -> "Template | None":

@@ -19,6 +19,7 @@ from crawler.spider.response import Response
 from crawler.store.folder import CrawlFolder
 from crawler.store.items import item_texts_of
 from crawler.store.names import natural_name
+from crawler.store.privacy import had_login
 from crawler.store.replay import request_of, visit_of
 
 
@@ -88,7 +89,7 @@ def fetched_page(settled: Settled, texts: PageTexts) -> Page | None:
 
 
 def saved_pages(folder: CrawlFolder) -> Iterator[Page]:
-    texts = PageTexts(folder.settings, folder.path)
+    texts = PageTexts(folder.settings, folder.path, had_login=had_login(folder))
     for record in folder.records():
         kind, size = document_kind(record) if record.has_copy else "", record.size or 0
         if record.is_page or kind or (record.has_copy and record.raw_call):

@@ -16,7 +16,7 @@ def new_project(path: str | os.PathLike[str], url: str = EXAMPLE_URL) -> None:
     """Make a folder with rules, a spider and a Scrapy spider that start at `url`, as `crawler new` does."""
     from crawler.urls import parse_typed
 
-    folder, url = Path(path), parse_typed(url)[0]
+    folder, url = Path(path).expanduser(), parse_typed(url)[0]
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise FolderError(f"{folder} is there already, and is not an empty folder")
     words = re.findall(r"[a-z][a-z0-9]*", folder.resolve().name.lower()) or ["site"]

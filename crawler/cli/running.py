@@ -16,6 +16,7 @@ from crawler.api.running import SECRET_NAME, Mode, Run, line_about, open_run, pl
 from crawler.cli import terminal
 from crawler.cli.progress import Progress, wants_live
 from crawler.config import Given
+from crawler.config.settings import flag_of
 from crawler.errors import CrawlerError
 from crawler.model import Settled, State
 from crawler.tuning import fast_loop, tune_process
@@ -73,6 +74,9 @@ def _flags_to_repeat(arguments: Namespace) -> Iterator[str]:
         name, _, value = pair.partition("=")
         is_secret = SECRET_NAME.search(name) or "@" in value  # as in a database's address
         yield f"-s {shlex.quote(f'{name}=VALUE' if is_secret else pair)}"
+    for key in ("chromium", "ray"):
+        if value := getattr(arguments, key):
+            yield f"{flag_of(key)} {shlex.quote(value)}"
     if arguments.items_file:
         yield f"-O {shlex.quote(arguments.items_file)}"
 

@@ -137,7 +137,7 @@ class Settings:
     headers: dict[str, str] = _setting(
         {}, v.headers, "'NAME: VALUE'", "more request headers, sent to the start URL's site alone", Keep.NEED)
     spider_args: dict[str, str] = _setting(
-        {}, v.table(v.secret), "NAME=VALUE", "arguments for the spider")
+        {}, v.table(v.spider_argument), "NAME=VALUE", "arguments for the spider")
     scrapy_settings: dict[str, str] = _setting(
         {}, v.table(v.secret), "NAME=VALUE", "settings for a Scrapy spider, over its project's", Keep.NOTHING)
     login: dict[str, Any] | None = _setting(

@@ -140,6 +140,14 @@ def secret(value: Any) -> str:
     return text(value)
 
 
+class FromEnvironment(str):
+    """Text that the user kept out of the config, and that a folder must not keep either."""
+
+
+def spider_argument(value: Any) -> str:
+    return FromEnvironment(secret(value)) if isinstance(value, Mapping) else text(value)
+
+
 def user_and_password(value: Any) -> str:
     if ":" not in (pair := secret(value)):
         raise ValueError("must be written user:password")

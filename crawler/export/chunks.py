@@ -15,8 +15,8 @@ from crawler.markdown.chunks import Chunk, chunks_of
 from crawler.markdown.text import Text
 from crawler.store.folder import CrawlFolder
 from crawler.store.parallel import map_records
-from crawler.store.scratch import scratch_database
 from crawler.store.scratch.repeats import Repeats
+from crawler.store.temporary import scratch_database
 
 _SPEAKS_FOR_ITSELF = 200  # characters; a shorter text, such as "Returns nothing.", means what its headings make of it
 

@@ -61,11 +61,8 @@ def convert(folder: CrawlFolder, recipe: Recipe) -> StoredText | DamagedFile:
             check_size(record.size or 0, kind)
         body, content_type = folder.html(record)
         digest = hashlib.sha1(body).digest()  # not the record's, if a refresh has just replaced the file
-        if recipe.may_hold_secrets:
-            from crawler.read.marks import without_secrets
-
-            body = without_secrets(record.url, body)
-        text, relations = text_of(record.url, body, content_type, kind, recipe.selectors, _decoded(recipe.template))
+        template, had_login = _decoded(recipe.template), recipe.may_hold_secrets
+        text, relations = text_of(record.url, body, content_type, kind, recipe.selectors, template, had_login=had_login)
     except Unreadable as error:
         return StoredText(recipe.key(digest), record.url, str(error), b"", b"")
     except DamagedFile as error:

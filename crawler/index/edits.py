@@ -9,6 +9,7 @@ from crawler.index.samples import Samples
 from crawler.read import Unreadable, edits
 from crawler.read.changes import shown_in
 from crawler.read.edits import TemplateEdits, Versions
+from crawler.store import privacy
 from crawler.store.folder import CrawlFolder, Record
 from crawler.urls import site_of
 
@@ -21,7 +22,7 @@ class Edits:
 
     @classmethod
     def of_refresh(cls, folder: CrawlFolder) -> "Edits":
-        return cls(folder, partial(_around_refresh, folder))
+        return cls(folder, partial(_around_refresh, folder, privacy.had_login(folder)))
 
     def own_lines(self, record: Record) -> tuple[list[str], list[str]] | None:
         """Before and after. They are equal if only the template was edited. Raises Unreadable or DamagedFile."""
@@ -40,10 +41,11 @@ class Edits:
         return edits.learn(pages)
 
 
-def _around_refresh(folder: CrawlFolder, record: Record) -> Versions | None:
+def _around_refresh(folder: CrawlFolder, had_login: bool, record: Record) -> Versions | None:
     if record.change == "new":
         return None
-    after, (body, content_type) = shown_in(record.url, *folder.html(record)), folder.earlier_html(record)
+    after = shown_in(record.url, *folder.html(record), had_login=had_login)
+    body, content_type = folder.earlier_html(record)
     if not content_type and not body:
         return None if record.change else Versions(after, after)
-    return Versions(shown_in(record.url, body, content_type), after)
+    return Versions(shown_in(record.url, body, content_type, had_login=had_login), after)

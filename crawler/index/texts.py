@@ -152,10 +152,10 @@ class Texts:
     def _recipe(self, record: Record) -> Recipe:
         if not record.is_html:
             return Recipe(record, NO_SELECTORS, b"", may_hold_secrets=False)
-        return Recipe(record, self._selectors, self._templates[site_of(record.url)], self._had_login)
+        return Recipe(record, self._selectors, self._templates[site_of(record.url)], self.had_login)
 
     @cached_property
-    def _had_login(self) -> bool:
+    def had_login(self) -> bool:
         return had_login(self.folder)
 
     def _key(self, recipe: Recipe) -> bytes:

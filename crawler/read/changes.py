@@ -19,6 +19,7 @@ from crawler.read.content.elements import NEVER_READ, is_hidden, is_unread, name
 from crawler.read.content.text import blocks_of
 from crawler.read.content.trimmings import is_mostly_links, trimmings
 from crawler.read.html import Document
+from crawler.read.marks import without_secrets
 from crawler.urls import plain_url, resolver
 
 _LONGEST_LIST = 10  # links; a part beside the content that has more, and little else, is a menu
@@ -59,9 +60,10 @@ def text_has_changed(url: str, old: bytes, new: bytes, content_type: str) -> boo
         return True
 
 
-def shown_in(url: str, body: bytes, content_type: str) -> Shown:
+def shown_in(url: str, body: bytes, content_type: str, *, had_login: bool = False) -> Shown:
     """Raises Unreadable."""
     with reading():
+        body = without_secrets(url, body) if had_login else body
         return _shown(Document.from_bytes(url, body, content_type))
 
 

@@ -24,8 +24,6 @@ from crawler.urls import origin_of, site_of
 
 _LONGEST_TEXT_FILE = limits.MB
 
-Body = Callable[[], tuple[bytes, str]]  # gives it with its Content-Type
-
 
 class Difference(Struct):
     url: str
@@ -47,7 +45,7 @@ def since_refresh(folder: CrawlFolder) -> Iterator[Difference]:
             elif own := _own_lines(edits, record):
                 before, after = own
             else:
-                before, after = _lines(record, partial(folder.earlier_html, record)), _text_of(texts, record)
+                before, after = _lines(texts, record, folder.earlier_html), _text_of(texts, record)
             yield Difference(record.url, record.change or "", diff=unified(before, after))
 
 
@@ -60,7 +58,8 @@ def between(one: CrawlFolder, other: CrawlFolder) -> Iterator[Difference]:
         new = other.find(_moved(old.url, here, there))
         if not (new and new.is_html):
             return None
-        before, after = shown_in(old.url, *one.html(old)), shown_in(new.url, *other.html(new))
+        before = shown_in(old.url, *one.html(old), had_login=old_texts.had_login)
+        after = shown_in(new.url, *other.html(new), had_login=new_texts.had_login)
         return Versions(before.reworded(alike), after.reworded(alike))
 
     edits = Edits(one, versions_of)
@@ -133,7 +132,7 @@ def _text_of(texts: Texts, record: Record) -> list[str]:
     if _is_converted(record):
         with contextlib.suppress(Unreadable):
             return _lines_of(texts.text(record))
-    return _lines(record, partial(texts.folder.html, record))
+    return _lines(texts, record, texts.folder.html)
 
 
 def _is_converted(record: Record) -> bool:
@@ -144,16 +143,16 @@ def _lines_of(text: Text) -> list[str]:
     return list(filter(None, text.titled().splitlines()))
 
 
-def _lines(record: Record, read: Body) -> list[str]:
+def _lines(texts: Texts, record: Record, read: Callable[[Record], tuple[bytes, str]]) -> list[str]:
     if not _is_readable(record):
         return []
-    body, content_type = read()
+    body, content_type = read(record)
     try:
         with reading():
             if record.content_type in HTML_TYPES:
-                return shown_in(record.url, body, content_type).lines()
+                return shown_in(record.url, body, content_type, had_login=texts.had_login).lines()
             if _is_converted(record):
-                return _lines_of(text_of(record.url, body, content_type, document_kind(record))[0])
+                return _lines_of(text_of(record.url, body, content_type, document_kind(record), had_login=False)[0])
             return decode_plain(body, content_type)[1].splitlines()
     except Unreadable as error:
         return [f"(cannot be read: {error})"]

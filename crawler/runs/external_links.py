@@ -23,7 +23,7 @@ from crawler.store.folder import CrawlFolder
 # All that carries over from the crawl. Not its credentials, nor ignore_robots: those are for the user's own site.
 SETTINGS = (
     *("concurrency", "delay", "timeout", "retries", "max_time"),
-    *("exclude", "user_agent", "proxy", "ca_file", "insecure"),
+    *("exclude", "user_agent", "robots_agent", "proxy", "ca_file", "insecure"),
 )
 
 

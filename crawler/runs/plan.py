@@ -12,6 +12,7 @@ from typing import Any
 from crawler.config import DEFINITIONS, Given, Keep, Settings, check
 from crawler.config.settings import flag_of, merge
 from crawler.config.url_lists import read_urls
+from crawler.config.values import FromEnvironment
 from crawler.errors import ConfigError, FolderError
 from crawler.extras import require
 from crawler.fetch.credentials import Credentials
@@ -120,7 +121,7 @@ def _plan_with(given: Given, saved: Given, needs: dict[str, str], start: Start) 
     passwords: dict[str, str] = {}
     guessed, certain = set[str](), set[str]()
     secrets = [settings.auth, settings.headers, settings.login, settings.cookies]
-    has_secret = any(secrets) or any(map(SECRET_NAME.search, [*settings.spider_args, *needs]))
+    has_secret = any([*secrets, _secret_arguments(settings), *map(SECRET_NAME.search, needs)])
     for text, call in zip(start.urls, start.calls, strict=True):
         url, password, is_guess = _entry(text, saved_urls, has_secret=has_secret)
         entries.append((url, call))
@@ -226,6 +227,11 @@ def _check_features(settings: Settings) -> None:
         require("ray", "ray", "--ray")
 
 
+def _secret_arguments(settings: Settings) -> list[str]:
+    arguments = settings.spider_args.items()
+    return [name for name, value in arguments if SECRET_NAME.search(name) or isinstance(value, FromEnvironment)]
+
+
 def _split_secrets(
     settings: Settings, merged: Given, given: Given, has_password: bool
 ) -> tuple[dict[str, Any], dict[str, str]]:
@@ -233,7 +239,7 @@ def _split_secrets(
     needs = {}
     if spider := given.get("spider"):
         needs["spider"] = f"--spider {shlex.quote(os.path.relpath(spider)) if isinstance(spider, str) else 'FILE'}"
-    for name in filter(SECRET_NAME.search, settings.spider_args):
+    for name in _secret_arguments(settings):
         kept["spider_args"] = {key: value for key, value in kept["spider_args"].items() if key != name}
         needs[f"spider_args.{name}"] = f"-a {shlex.quote(name + '=VALUE')}"
     for name in filter(settings.headers.get, settings.headers):

@@ -78,6 +78,7 @@ class Database:
         else:
             self.execute("PRAGMA synchronous = NORMAL")  # in WAL mode, a power cut loses only the tail
             self.execute("PRAGMA wal_autocheckpoint = 4000")
+            self.execute("PRAGMA secure_delete = ON")  # a held answer has its page's tokens; builds differ on this
         self._check_contents()
 
     def _check_contents(self) -> None:

@@ -15,7 +15,7 @@ from crawler.model import Depth, Reason
 from crawler.store import lock
 from crawler.store.bits import from_bits
 from crawler.store.database import Database
-from crawler.store.scratch import explaining_lack_of_room, new_scratch_database
+from crawler.store.temporary import explaining_lack_of_room, new_scratch_database
 
 FIRST_ID = 1 << 40  # of those that a reader unpacks; no row's id comes near it
 COUNTED = "skipped_links"  # in the meta table: `Unpacked.counts`, while no run has changed them

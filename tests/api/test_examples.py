@@ -111,6 +111,13 @@ def test_a_program_in_the_docs(site, capsys, language, code):
         assert capsys.readouterr().out
 
 
+def test_a_new_project_may_be_named_from_the_home_folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.chdir(tmp_path)
+    crawler.new_project("~/shop")
+    assert (tmp_path / "shop/crawler.toml").is_file()
+
+
 def test_a_new_project_runs_as_it_is(site, cli, tmp_path):
     assert "crawler crawl -c 'my 1st/crawler.toml'" in cli("new", "my 1st", site.url).stderr
     cli("crawl", "-c", "my 1st/crawler.toml")

@@ -3,6 +3,7 @@
 import json
 import os
 import pty
+import shlex
 import subprocess
 import sys
 import time
@@ -97,6 +98,12 @@ def test_the_summary_names_idle_patterns_and_how_to_pass_a_limit(serve, crawl, o
     said = closing_lines(crawl(site.url, exclude=["/b", "^/a$"], max_pages=1))
     assert "'^/a$' matched no URL" in said and "'/b' matched" not in said
     assert said.endswith(f"crawler resume {out} --max-pages none")
+
+
+def test_the_command_that_continues_repeats_what_the_folder_forgets(serve, cli):
+    site = serve({"/": links("/a")}, fallback=page())
+    said = cli("crawl", site.url, "-o", "out", "--max-pages", 1, "--chromium", sys.executable).stderr
+    assert f"crawler resume out --chromium {shlex.quote(sys.executable)} --max-pages none" in said
 
 
 def test_a_dash_prints_the_urls_of_pages_and_keeps_nothing(serve, cli, tmp_path):

@@ -1,6 +1,7 @@
 """Credentials reach only the site that they were given for, and are never written down."""
 
 import base64
+import os
 import stat
 
 import pytest
@@ -8,6 +9,7 @@ import trustme
 from sites import error, file, links, page, redirect
 from tunnels import Tunnel, certified
 
+from crawler import Spider
 from crawler.errors import ConfigError
 from crawler.runs.build import Mode
 
@@ -134,6 +136,20 @@ def test_a_secret_can_come_from_the_environment(serve, crawl, out, monkeypatch):
     crawl(site.url, headers=headers)
     assert {seen.headers["x-api-key"] for seen in site.seen} == {"hush"}
     assert b"hush" not in written(out)
+
+
+def test_a_spiders_argument_from_the_environment_is_not_kept(serve, crawl, out, monkeypatch):
+    class Checked(Spider):
+        def parse(self, response):
+            yield {"is_right": self.pin == os.environ["PIN"], "town": self.town}
+
+    monkeypatch.setenv("PIN", "hush")
+    site, arguments = serve({"/": page()}), {"pin": {"env": "PIN"}, "town": "Leiden"}
+    folder = crawl(site.url, spider=Checked, spider_args=arguments)
+    assert list(folder.item_texts()) == ['{"is_right":true,"town":"Leiden"}']
+    assert b"hush" not in written(out) and folder.settings["spider_args"]["town"] == "Leiden"
+    with pytest.raises(ConfigError, match="pin"):
+        crawl(mode=Mode.REFRESH, spider=Checked)
 
 
 @pytest.mark.parametrize(

@@ -189,9 +189,7 @@ def test_twins_whose_second_requests_meet_a_notice_are_not_taken_for_the_notice(
     crawl(site.url)
     twins, checks = dict.fromkeys(["/p/5", "/p/6"], articles(12, edition=2)["/p/5"]), itertools.count()
     site.pages |= twins
-    site.wall = lambda seen: (
-        NOTICE if seen.is_check and seen.path in twins and next(checks) < 2 else None
-    )
+    site.wall = lambda seen: NOTICE if seen.is_check and seen.path in twins and next(checks) < 2 else None
     folder = crawl(mode=Mode.REFRESH)
     assert (folder.status().state, saved(folder)) == ("complete", site.bodies)
 

@@ -16,7 +16,7 @@ LONG = "The tide comes in over the flats twice a day, and the birds"
 
 
 def read(body, kind, content_type=""):
-    return text_of(URL, body, content_type, kind)[0]
+    return text_of(URL, body, content_type, kind, had_login=False)[0]
 
 
 def chapter(number, title):

@@ -15,7 +15,8 @@ URL = "http://example.com/a"
 
 
 def read(markup, **selectors):
-    return text_of(URL, f"<title>T</title>{markup}".encode(), "text/html", "", Selectors(**selectors))[0]
+    body = f"<title>T</title>{markup}".encode()
+    return text_of(URL, body, "text/html", "", Selectors(**selectors), had_login=False)[0]
 
 
 def parts(markup):

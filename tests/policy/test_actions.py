@@ -2,6 +2,7 @@
 
 import html
 import re
+import shutil
 
 import pytest
 from sites import file, links, page, redirect, story
@@ -213,6 +214,21 @@ def test_with_a_login_a_key_that_recurs_is_neither_sent_nor_shown(serve, cli, ou
     table, markdown = (cli("export", out, "--format", kind, "-o", "-").stdout for kind in ("jsonl", "markdown"))
     assert site.paths == ["/", signed] and "news.atom?key=REDACTED" in markdown
     assert SECRET not in said + table + markdown + str(list(out.rglob("*")))
+
+
+def test_with_a_login_no_way_to_a_pages_text_shows_its_key(serve, cli, out):
+    def member_page(news):
+        anchors = "".join(f'<a href="/{name}?key={SECRET}">{name}</a>' for name in ("news.atom", "a.pdf", "b.csv"))
+        return page(f"<main><p>{story(1)} {anchors}</p><p>{news} Your key is {SECRET}</p></main>")
+
+    site, login = serve({"/": member_page("Open.")}), {"headers": {"X-Key": "made-up"}}
+    texts = [each.markdown for each in crawler.crawl(site.url, output=out, **login)]
+    shutil.copytree(out, out.with_name("earlier"))
+    site.routes["/"] = member_page("Closed today.")
+    crawler.run(site.url, output=out, **login)
+    texts += [each.markdown for each in crawler.open_folder(out).pages()]
+    texts += [crawler.read(site.url, **login).markdown, cli("diff", out).stdout, cli("diff", "earlier", out).stdout]
+    assert ["Your key is REDACTED" in text for text in texts] == [True] * 5
 
 
 def test_with_a_login_a_hash_that_names_a_page_stays_in_the_markdown(serve, cli, out):

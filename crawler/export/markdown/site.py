@@ -15,8 +15,8 @@ from crawler.markdown import tag_lists
 from crawler.markdown.kinds import kind_of
 from crawler.markdown.text import Relations, Text
 from crawler.store.folder import CrawlFolder, Record
-from crawler.store.scratch import scratch_database
 from crawler.store.scratch.catalogue import DUPLICATE, TAG_LIST, Catalogue, Placed
+from crawler.store.temporary import scratch_database
 from crawler.store.text_index import TextInfo
 
 # a.html gives a.md. Any other name is kept whole, so that a.htm and a.htm.html do not meet.

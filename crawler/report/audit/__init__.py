@@ -19,8 +19,8 @@ from crawler.report.findings import Track
 from crawler.store import lookup
 from crawler.store.folder import CrawlFolder, Record
 from crawler.store.parallel import map_records
-from crawler.store.scratch import scratch_database
 from crawler.store.scratch.audit import AuditNotes
+from crawler.store.temporary import scratch_database
 from crawler.urls import url_key
 
 _NAMED_IN_A_FINDING = 3

@@ -6,7 +6,7 @@ import sqlite3
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from crawler.store.scratch import scratch_database
+from crawler.store.temporary import scratch_database
 
 
 class Holder(NamedTuple):

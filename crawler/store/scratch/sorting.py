@@ -4,7 +4,7 @@ import contextlib
 import sqlite3
 from collections.abc import Iterator
 
-from crawler.store.scratch import scratch_database
+from crawler.store.temporary import scratch_database
 
 
 class SortedLines:
