@@ -19,6 +19,11 @@ from crawler.store.folder import CrawlFolder
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
+def pytest_collection_modifyitems(items):
+    """Ray's scenarios are one test of two minutes. Begun last, it would leave the other workers idle."""
+    items.sort(key=lambda item: item.path.name != "test_ray.py")
+
+
 @pytest.fixture(autouse=True)
 def _no_outside_proxy(monkeypatch):
     for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
