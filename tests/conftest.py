@@ -1,4 +1,5 @@
 import asyncio
+import gc
 import os
 import signal
 import subprocess
@@ -17,11 +18,19 @@ from crawler.store.folder import CrawlFolder
 
 # A shell starts a background job with Ctrl-C ignored, and the commands that the tests interrupt would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+# The tests trust only the roots that they make. Reading the system's would take a sixth of each command's time.
+os.environ["SSL_CERT_FILE"] = os.devnull
 
 
 def pytest_collection_modifyitems(items):
     """Ray's scenarios are one test of two minutes. Begun last, it would leave the other workers idle."""
     items.sort(key=lambda item: item.path.name != "test_ray.py")
+
+
+def pytest_collection_finish():
+    """As the command does for itself."""
+    gc.freeze()
+    gc.set_threshold(50_000)
 
 
 @pytest.fixture(autouse=True)

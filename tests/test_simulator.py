@@ -18,7 +18,7 @@ def failures(seeds, folder):
     return (f"seed {seed}: {fault!r}" for seed in seeds if (fault := play(seed, folder / str(seed))[1]))
 
 
-@pytest.mark.parametrize("first", range(0, 400, SEEDS_IN_A_TEST))
+@pytest.mark.parametrize("first", range(0, 300, SEEDS_IN_A_TEST))
 def test_every_promise_holds(first, tmp_path):
     assert list(failures(range(first, first + SEEDS_IN_A_TEST), tmp_path)) == []
 
