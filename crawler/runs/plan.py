@@ -103,7 +103,7 @@ def make_plan(given: Given, *, existing: bool = False, command: str = "resume") 
 
 def _name_after(list_file: Path) -> str:
     """The folder for a list of URLs; empty if the list has no name of its own, as a pipe has not."""
-    if not list_file.is_file() or (list_file.parts[1:2] in (("dev",), ("proc",)) and not list_file.suffix):
+    if not list_file.is_file() or re.fullmatch(r"/dev/stdin|/(dev|proc/\w+)/fd/\d+", str(list_file)):
         return ""
     is_taken = list_file.stem == "-" or os.path.isfile(list_file.stem) or not list_file.suffix
     return f"{list_file.stem}-crawl" if is_taken else list_file.stem

@@ -1,9 +1,9 @@
 import base64
 import hashlib
 import os
-import shutil
 
 import pytest
+from browsing import open_tab
 from sites import file, links, page, redirect
 
 from crawler.errors import FolderError
@@ -58,9 +58,6 @@ def awkward_site():
 
 
 def test_looks_like_the_site_with_the_server_off(serve, crawl, copy):
-    playwright = pytest.importorskip("playwright.sync_api")
-    if not (chromium := shutil.which("chromium") or shutil.which("google-chrome")):
-        pytest.skip("needs Chromium")
     site = serve(awkward_site())
     mirror.export(Source(crawl(site.url)), str(copy))
 
@@ -74,10 +71,7 @@ def test_looks_like_the_site_with_the_server_off(serve, crawl, copy):
         tab.wait_for_url(lambda url: "/new/" in url and url.endswith("#end"))
         return first, tab.inner_text("body").strip(), tab.evaluate("document.querySelector('div').textContent")
 
-    with playwright.sync_playwright() as driver:
-        flags = ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
-        tab = driver.chromium.launch(executable_path=chromium, args=flags).new_page()
-        tab.set_default_timeout(90_000)
+    with open_tab() as tab:
         original = look(tab, site.url)
         site.close()
         failed = []

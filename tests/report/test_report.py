@@ -1,11 +1,11 @@
 import re
-import shutil
 import sqlite3
 from argparse import Namespace
 from contextlib import ExitStack, closing
 from urllib.parse import quote
 
 import pytest
+from browsing import launch, playwright_or_skip
 from sites import Answer, error, file, links, page, redirect, story
 
 from crawler.cli import report
@@ -21,26 +21,17 @@ def write_report(folder, output=None):
     return output or folder / "report.html"
 
 
-@pytest.fixture(scope="module")
-def browser():
-    playwright = pytest.importorskip("playwright.sync_api")
-    if not (chromium := shutil.which("chromium") or shutil.which("google-chrome")):
-        pytest.skip("needs Chromium")
-    return playwright, chromium
-
-
 @pytest.fixture
-def view(browser, out):
+def view(out):
     """Write the report and open it. It may request nothing, and log no error. Crawl first: this starts a loop."""
-    playwright, chromium = browser
+    playwright = playwright_or_skip()
     requests, errors = [], []
     with ExitStack() as stack:
 
         def open_report():
             path = write_report(out)
             driver = stack.enter_context(playwright.sync_playwright())
-            launched = driver.chromium.launch(executable_path=chromium, args=["--host-resolver-rules=MAP * ~NOTFOUND"])
-            tab = stack.enter_context(launched).new_page(permissions=["clipboard-read", "clipboard-write"])
+            tab = stack.enter_context(launch(driver)).new_page(permissions=["clipboard-read", "clipboard-write"])
             tab.on("request", lambda request: requests.append(request.url))
             tab.on("console", lambda message: errors.append(message.text))
             tab.on("pageerror", lambda error: errors.append(error))

@@ -15,7 +15,7 @@ from crawler.fetch.browser.finding import find_chromium
 from crawler.fetch.browser.tab import Tab
 
 _MOST_TABS = 16
-_FEATURES_OFF = (
+FEATURES_OFF = (
     # Playwright turns these off too, but our flag replaces its own.
     "HttpsUpgrades,HttpsFirstBalancedModeAutoEnable,PaintHolding,DestroyProfileOnBrowserClose,MediaRouter,Translate,"
     "OptimizationHints,LensOverlay,NetworkTimeServiceQuerying,AimEnabled,AvoidUnnecessaryBeforeUnloadCheckSync,"
@@ -32,7 +32,7 @@ _FLAGS = [
     "--webrtc-ip-handling-policy=disable_non_proxied_udp",
     "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",
     "--disable-gpu",
-    f"--disable-features={_FEATURES_OFF}",
+    f"--disable-features={FEATURES_OFF}",
 ]
 
 
