@@ -144,6 +144,11 @@ class FromEnvironment(str):
     """Text that the user kept out of the config, and that a folder must not keep either."""
 
 
+def as_plain_text(arguments: Mapping[str, str]) -> dict[str, str]:
+    """For the spider, which may put one into an item."""
+    return {name: str(value) for name, value in arguments.items()}
+
+
 def spider_argument(value: Any) -> str:
     return FromEnvironment(secret(value)) if isinstance(value, Mapping) else text(value)
 

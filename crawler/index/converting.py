@@ -23,7 +23,7 @@ class Recipe(NamedTuple):
     record: Record
     selectors: Selectors
     template: bytes
-    may_hold_secrets: bool  # it is a page of a crawl that had a login
+    had_login: bool  # of a page: its crawl had one, so it may hold tokens
 
     @property
     def size(self) -> int | None:
@@ -61,7 +61,7 @@ def convert(folder: CrawlFolder, recipe: Recipe) -> StoredText | DamagedFile:
             check_size(record.size or 0, kind)
         body, content_type = folder.html(record)
         digest = hashlib.sha1(body).digest()  # not the record's, if a refresh has just replaced the file
-        template, had_login = _decoded(recipe.template), recipe.may_hold_secrets
+        template, had_login = _decoded(recipe.template), recipe.had_login
         text, relations = text_of(record.url, body, content_type, kind, recipe.selectors, template, had_login=had_login)
     except Unreadable as error:
         return StoredText(recipe.key(digest), record.url, str(error), b"", b"")

@@ -151,7 +151,7 @@ class Texts:
 
     def _recipe(self, record: Record) -> Recipe:
         if not record.is_html:
-            return Recipe(record, NO_SELECTORS, b"", may_hold_secrets=False)
+            return Recipe(record, NO_SELECTORS, b"", had_login=False)
         return Recipe(record, self._selectors, self._templates[site_of(record.url)], self.had_login)
 
     @cached_property

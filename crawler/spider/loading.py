@@ -12,6 +12,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from crawler.config import Given
+from crawler.config.values import as_plain_text
 from crawler.errors import ConfigError
 from crawler.model import Call
 from crawler.spider import calls, custom_settings, middleware, pipelines
@@ -37,7 +38,7 @@ class Loaded:
 
 def load(spider: Any, args: Mapping[str, str], urls: list[str], urls_were_typed: bool) -> Loaded:
     """`spider` is a file, a class or an instance. `urls` were typed, or else are the folder's. Raises ConfigError."""
-    arguments = dict(args)
+    arguments = as_plain_text(args)
     remembered = [url for url in arguments.pop("start_urls", "").split("\t") if url]
     chosen = urls if urls_were_typed else remembered
     with stopping_with(ConfigError):

@@ -141,7 +141,7 @@ def test_a_secret_can_come_from_the_environment(serve, crawl, out, monkeypatch):
 def test_a_spiders_argument_from_the_environment_is_not_kept(serve, crawl, out, monkeypatch):
     class Checked(Spider):
         def parse(self, response):
-            yield {"is_right": self.pin == os.environ["PIN"], "town": self.town}
+            yield {"is_right": type(self.pin) is str and self.pin == os.environ["PIN"], "town": self.town}
 
     monkeypatch.setenv("PIN", "hush")
     site, arguments = serve({"/": page()}), {"pin": {"env": "PIN"}, "town": "Leiden"}

@@ -22,6 +22,7 @@ from scrapy.utils.project import get_project_settings, inside_project
 from scrapy.utils.spider import iter_spider_classes
 from twisted.internet import asyncioreactor
 
+from crawler.config.values import as_plain_text
 from crawler.errors import ConfigError
 from crawler.extras import install_command
 from crawler.spider.base import logger
@@ -80,7 +81,7 @@ class Project:
             crawler.signals = Signals(crawler)
             if found.kind.from_crawler.__module__.startswith("scrapy."):  # its own may add arguments
                 check_arguments(found.kind, arguments)
-            crawler.spider = self.spider = found.kind.from_crawler(crawler, **arguments)
+            crawler.spider = self.spider = found.kind.from_crawler(crawler, **as_plain_text(arguments))
             _adopt_start_requests(self.spider)
             if crawler.settings["JOBDIR"]:
                 vars(self.spider).setdefault("state", {})  # a replay fills it again
