@@ -1,8 +1,7 @@
 """Comparing an answer with what the folder holds: other rows' fingerprints, and the words of a saved page."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import lru_cache
 
 from crawler import limits
 from crawler.fetch.body import content_of
@@ -18,6 +17,7 @@ ReadCopy = Callable[[int], bytes | None]  # a row's saved body, rendered if it w
 Words = set[bytes]
 
 _IN_QUESTION = (Kind.PROVISIONAL, Kind.HELD)
+_MOST_AMBIGUOUS = 10_000
 _COMPARED = 4  # rows among which a page is sought, since the latest may not be saved yet
 
 
@@ -29,23 +29,14 @@ def _page_of(visit: Visit) -> bytes:
     return visit.rendered or content_of(visit.response.body)
 
 
-@dataclass
-class _Compared:
-    url: str
-    body: bytes
-
-    @cached_property
-    def words(self) -> Words:
-        return fingerprints.words_beyond_its_url(self.url, self.body)
-
-
 class Copies:
     def __init__(self, rows: Rows, provisional: Provisional, read_copy: ReadCopy) -> None:
         self.read = read_copy
         self._rows = rows
         self._provisional = provisional
         self._frame_of = lru_cache(maxsize=64)(self._find_frame)
-        self._last_read: tuple[object, _Compared | None] = None, None
+        # Each fingerprint that different pages have proved to share, with `of_words` of the page that keeps it.
+        self._ambiguous: dict[int, int] = {}
 
     def is_duplicate(self, answer: Answer) -> bool:
         """A view often repeats the page that links to it, and no notice led the way to another URL."""
@@ -63,23 +54,24 @@ class Copies:
             return fingerprints.NONE
         if copy and copy.fingerprint and copy.digest == response.body.digest and not visit.rendered:
             return copy.fingerprint
-        for id in self._provisional.others(visit.fingerprint, target.id, _COMPARED):
-            if other := self._page_with(visit.fingerprint, id):
-                if other.body == _page_of(visit):
-                    break
-                return fingerprints.told_apart(target.url, _page_of(visit), other.words)
-        return fingerprints.NONE
+        if not (first := self._ambiguous.get(visit.fingerprint) or self._find_ambiguity(target, visit)):
+            return fingerprints.NONE
+        own = fingerprints.of_words(target.url, _page_of(visit))
+        return fingerprints.NONE if own == first else own
 
-    def _page_with(self, fingerprint: int, id: int) -> _Compared | None:
-        """The row's held answer, or its copy. A whole site may be compared with one page, so the last is kept."""
-        row, held = self._rows.target(id)[0], self._provisional.held_answer(id)
-        if held:
-            return _Compared(row.url, _page_of(held))
-        if not (row.copy and row.copy.fingerprint == fingerprint):
-            return None
-        if self._last_read[0] != (key := (id, fingerprint, row.copy.digest)):
-            self._last_read = key, _Compared(row.url, body) if (body := self.read(id)) else None
-        return self._last_read[1]
+    def _find_ambiguity(self, target: Target, visit: Visit) -> int:
+        """If a page with its fingerprint says something else, note that page's `of_words` and give it. Else NONE."""
+        for id in self._provisional.others(visit.fingerprint, target.id, _COMPARED):
+            other, held = self._rows.target(id)[0], self._provisional.held_answer(id)
+            is_saved = other.copy and other.copy.fingerprint == visit.fingerprint
+            if page := _page_of(held) if held else is_saved and self.read(id):
+                own = _page_of(visit)
+                if page == own or not fingerprints.say_different_things(target.url, own, other.url, page):
+                    break
+                if len(self._ambiguous) > _MOST_AMBIGUOUS:
+                    self._ambiguous.clear()
+                return self._ambiguous.setdefault(visit.fingerprint, fingerprints.of_words(other.url, page))
+        return fingerprints.NONE
 
     def is_like_its_copy(self, target: Target, visit: Visit) -> bool:
         assert target.copy

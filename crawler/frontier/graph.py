@@ -142,9 +142,12 @@ class Graph:
         for url in refusals:
             by_key.setdefault(url_key(url), url)
         alike: dict[tuple[str, Decision | None], dict[str, str]] = defaultdict(dict)
-        for key in self._rows.lacking(by_key):
-            url = by_key[key]
-            alike[site_of(url), refusals[url]][key] = url
+        ways = self._rows.ways_of(by_key) if by_key else {}
+        for key, url in by_key.items():
+            if key in ways:
+                recent[url] = Known(*ways[key])
+            else:
+                alike[site_of(url), refusals[url]][key] = url
         for (site, refusal), new in alike.items():
             for id, url in zip(self._insert(new, site, like, referrer, refusal), new.values(), strict=True):
                 recent[url] = Known(id, like.depth, like.roles)

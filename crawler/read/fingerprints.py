@@ -2,7 +2,7 @@
 
 One is taken of every answer, so it works on the bytes and needs no parser. An ordinary page is known by its title
 and by how many words each of its elements holds. One with no title, or next to no links, is known by its words.
-So is one that proves to share only its title and its shape with another page: see `told_apart`.
+So is one that proves to share only its title and its shape with another page: see `of_words`.
 """
 
 import hashlib
@@ -53,18 +53,18 @@ def words_of(url: str, body: bytes) -> set[bytes]:
     return {*_words(url, _UNSEEN(b" ", body), figures_count=False), *_ADDRESSES(body)}
 
 
-def told_apart(url: str, body: bytes, others: set[bytes]) -> int:
-    """A fingerprint of its words, for a page that has another's but says something else. Else NONE.
-
-    `others` are the other page's `words_beyond_its_url`.
-    """
-    words = words_beyond_its_url(url, body)
-    if min(len(words - others), len(others - words)) < _FEW_WORDS:
-        return NONE
-    return _number(url, 0, b" ".join(sorted(words)))
+def say_different_things(url: str, body: bytes, other_url: str, other_body: bytes) -> bool:
+    """For two pages with one fingerprint."""
+    words, others = _words_beyond_its_url(url, body), _words_beyond_its_url(other_url, other_body)
+    return min(len(words - others), len(others - words)) >= _FEW_WORDS
 
 
-def words_beyond_its_url(url: str, body: bytes) -> set[bytes]:
+def of_words(url: str, body: bytes) -> int:
+    """A dearer fingerprint, for a page whose title and shape do not tell it from others."""
+    return _number(url, 0, b" ".join(sorted(_words_beyond_its_url(url, body))))
+
+
+def _words_beyond_its_url(url: str, body: bytes) -> set[bytes]:
     """A notice may repeat any part of the URL, as in a trail of links."""
     address = unquote(url).lower().encode(errors="replace")
     return {word for word in set(_words(url, _UNSEEN(b" ", body), figures_count=False)) if word not in address}

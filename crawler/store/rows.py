@@ -41,7 +41,6 @@ _TARGET = """SELECT (SELECT url FROM urls AS source WHERE source.id = urls.refer
                     content_type, size, digest, copies.fingerprint
              FROM urls LEFT JOIN copies USING (id)"""
 _DUE = f"state = 'queued' AND rule NOT IN ('{Reason.PROVISIONAL}', '{Reason.ANSWER_LOST}', '{Reason.UNSAMPLED}')"
-_WORTH_A_BATCH = 5  # keys; fewer are as quickly looked up one by one
 _ADD = """INSERT INTO urls (key, url, site, roles, depth, referrer, hops, in_doubt, call, withheld,
                             state, rule, reason, detail)"""
 _SHARED = ", ".join("?" * 12)
@@ -127,14 +126,11 @@ class Rows:
         query = "SELECT url FROM urls WHERE key >= ?1 AND key < ?1 || char(127) AND +state = 'saved' LIMIT ?2"
         return [url for (url,) in self._execute(query, (start, most))]
 
-    def lacking(self, keys: Collection[str]) -> list[str]:
-        """Those of `keys` that no row has, in their order."""
-        if len(keys) < _WORTH_A_BATCH:
-            return [key for key in keys if not self.database.value("SELECT 1 FROM urls WHERE key = ?", key)]
-        query = (
-            "SELECT value FROM json_each(?) WHERE NOT EXISTS (SELECT 1 FROM urls WHERE urls.key = value) ORDER BY id"
-        )
-        return [key for (key,) in self._execute(query, (_encode(list(keys)).decode(),)).fetchall()]
+    def ways_of(self, keys: Collection[str]) -> dict[str, tuple[int, Depth, Roles]]:
+        """The id, the depth and the roles of those `keys` that have rows."""
+        query = "SELECT value, urls.id, depth, roles FROM json_each(?) CROSS JOIN urls ON urls.key = value"
+        found = self._execute(query, (_encode(list(keys)).decode(),))
+        return {key: (id, depth, from_bits(roles)) for key, id, depth, roles in found}
 
     def add(
         self, urls: dict[str, str], site: str, like: Target, referrer: int | None, refusal: Decision | None

@@ -432,6 +432,14 @@ def test_pages_with_one_title_and_one_shape_are_told_apart_by_their_words(serve,
     assert saved(crawl(mode=Mode.REFRESH)) == site.bodies
 
 
+@pytest.mark.parametrize("shown", [0, 3], ids=["the first of them", "a later one"])
+def test_one_of_those_pages_in_place_of_others_is_not_believed(serve, crawl, shown):
+    paths = [f"/record/{number}" for number in range(30)]
+    site = Unsteady(serve, generated(paths, story) | {"/": links(*paths)})
+    site.goes_wrong(lambda seen: site.pages[paths[shown]], after=15, lasting=3)
+    assert saved(crawl(site.url, concurrency=1)) == site.bodies
+
+
 def test_a_notice_with_a_menu_and_a_trail_to_its_url_is_still_one_notice(serve, crawl):
     paths = [f"/{story(number)[:40].replace(' ', '/')}".rsplit("/", 1)[0] for number in range(12)]
     pages = articles(10) | {path: page(story(path)) for path in paths} | {"/p/9": links(*paths)}
