@@ -23,7 +23,7 @@ os.environ["SSL_CERT_FILE"] = os.devnull
 
 
 def pytest_collection_modifyitems(items):
-    """Ray's scenarios are one test of two minutes. Begun last, it would leave the other workers idle."""
+    """Ray's scenarios are one long test. Begun last, it would leave the other workers idle."""
     items.sort(key=lambda item: item.path.name != "test_ray.py")
 
 

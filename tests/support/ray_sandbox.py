@@ -112,6 +112,7 @@ def _run_inside(command):
             "RAY_USAGE_STATS_REPORT_URL": f"http://127.0.0.1:{reports.server_port}/",  # it reports that it is off
             "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # else it finds its address by way of a public DNS server
             "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",
+            "RAY_worker_niceness": "0",  # else its workers starve beside the other tests
         }
         child = os.posix_spawnp(command[0], command, environment)
         while (ended := os.wait())[0] != child:  # orphans are ours to reap
