@@ -6,7 +6,7 @@ from functools import cached_property
 
 from crawler.policy import news, shapes
 from crawler.policy.shapes import Address, IsSaved, Shape, Tie
-from crawler.policy.views import SHARED_LABEL, Candidate, Stage
+from crawler.policy.views import SHARED_LABEL, Candidate, Group, Stage
 from crawler.store.evidence import Evidence, Undecided
 from crawler.urls import url_key
 
@@ -109,11 +109,20 @@ class Offers:
         evidence.save(candidate, group)
         if group.refusal != refusal:
             evidence.restate_refusal(group)
+        if shared_label and candidate.goes_by_label:
+            self._widen(evidence.group_for((*shape, int(tie), ""), pattern, tie), pattern)
+
+    def _widen(self, group: Group, pattern: str) -> None:
+        """The first link of a label is in the group of its shape, and is to be counted under the others' pattern."""
+        if (wider := shapes.widened(group.pattern, pattern)) != group.pattern:
+            group.pattern = wider
+            self._evidence.save_group(group)
+            self._evidence.restate_refusal(group)
 
     def _weigh_labels(
         self, candidate: Candidate, address: Address, shape: Shape, labels: list[str], *, is_new: bool
     ) -> str:
-        """Note whether the link is named. Gives its label if that is common enough to make a group."""
+        """Note whether the link is named. Gives its label if that makes a group."""
         if Tie.CHAIN in candidate.tie:
             return ""
         numbers = filter(str.isdecimal, (label.rpartition(" ")[2] for label in labels))
@@ -133,7 +142,7 @@ class Offers:
                 label = " ".join(news.words_of(label))
             first, count = self._evidence.count_label((*shape[:-1], is_below, label), candidate.id, is_new_link=is_new)
             candidate.is_named |= first == candidate.id and not is_borrowed
-            if count >= SHARED_LABEL and not candidate.is_named:
+            if (count >= SHARED_LABEL or (candidate.goes_by_label and not is_borrowed)) and not candidate.is_named:
                 shared = shared or label
                 if count == SHARED_LABEL and is_new:
                     self._unname(first)

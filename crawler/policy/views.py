@@ -84,6 +84,11 @@ class Candidate(Struct, gc=False):
         return Tie.ABOUT in self.tie and Tie.BELOW not in self.tie
 
     @property
+    def goes_by_label(self) -> bool:
+        """With no query, /Talk/Tides and /LinksTo/Tides may have one shape, and only their labels tell their kinds."""
+        return self.is_beside_its_page and not self.rank
+
+    @property
     def is_in_series(self) -> bool:
         return bool(self.tie & (Tie.CHAIN | Tie.PAGING))
 

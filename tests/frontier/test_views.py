@@ -173,6 +173,21 @@ def test_the_second_page_of_a_post_does_not_share_the_fate_of_its_feed(serve, cr
     assert sum("feed" in path for path in site.counts) < 12
 
 
+@pytest.mark.parametrize("first", range(0, 40, 8))
+def test_rare_pages_beside_their_page_do_not_share_the_fate_of_views_of_their_shape(serve, crawl, first):
+    tools, routes, talks = ("Linking", "Changes", "Cite", "Facts"), {}, set()
+    names = [name_of(number) for number in range(first, first + 12)]
+    for place, name in enumerate(names):
+        beside = {f"/wiki/{tool}/{name}": (tool, history(name)) for tool in tools}
+        if place % 4 == 3:
+            talks.add(talk := f"/wiki/Talk/{name}")
+            beside[talk] = "Discussion", article((name, "talk"))
+        routes |= {path: answer for path, (_, answer) in beside.items()}
+        routes[f"/wiki/{name}"] = article(name, "".join(f"<a href={path}>{beside[path][0]}</a>" for path in beside))
+    site = serve(routes | {"/": links(*(f"/wiki/{name}" for name in names))})
+    assert talks <= saved(crawl(site.url), site) and len(site.paths) < len(routes)
+
+
 def test_views_that_are_the_only_way_to_content_are_fetched(serve, crawl):
     routes = wiki("/w.php?title={}&action=info", lambda name: page(NOINDEX + anchors(f"/notes/{name}-notes")))
     routes |= {f"/notes/{name_of(n)}-notes": article(("notes", n)) for n in range(PAGES)}
