@@ -9,6 +9,7 @@ import json
 import os
 import re
 import sqlite3
+import time
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -25,6 +26,7 @@ _TABLES = Path(__file__).with_name("schema.sql")
 _DERIVED = Path(__file__).with_name("derived.sql")
 _APPLICATION_ID = int.from_bytes(b"crwl")
 _HEADER_FIELDS = ("application_id", "user_version")
+_PAUSES = (0.01, 0.1, 0.5, 0)  # seconds; a reader that may not write must wait until a new run has indexed the log
 _CHECKED_WHOLE = 100_000_000  # bytes; a larger file would delay the start, so damage shows when it is reached
 
 
@@ -39,32 +41,19 @@ class Database:
         self.folder = folder
         found = format_of(folder)
         with translating_errors(folder), contextlib.ExitStack() as stack:
-            hands_off = untouched or (read_only and not os.access(folder, os.W_OK))
+            untouched = untouched or (read_only and not _is_writable(folder))
             if disks.is_on_network(folder):
-                stack.enter_context(disks.on_this_machine_alone(folder, untouched=hands_off))
-            if read_only and found < FORMAT:
-                self._open(_temporary_copy(folder), read_only=True)
-            elif hands_off:
-                self._open(_connect_hands_off(folder), read_only=read_only)
+                stack.enter_context(disks.on_this_machine_alone(folder, untouched=untouched))
+            if not read_only:
+                self.connection = _connect(folder, "mode=rw")
+            elif found < FORMAT:
+                self.connection = _temporary_copy(folder)
             else:
-                try:
-                    self._open(_connect(folder, "mode=rw"), read_only=read_only)
-                except sqlite3.OperationalError:
-                    if not read_only:
-                        raise
-                    self._open(
-                        _connect_hands_off(folder), read_only=True
-                    )  # a full disk has no room for the log's index
+                self.connection = _connect_reader(folder, untouched=untouched)
             stack.callback(self.connection.close)
-            self._closing = stack.pop_all()
-
-    def _open(self, connection: sqlite3.Connection, *, read_only: bool) -> None:
-        self.connection, self.execute = connection, connection.execute
-        try:
+            self.execute = self.connection.execute
             self._prepare(read_only=read_only)
-        except BaseException:
-            connection.close()
-            raise
+            self._closing = stack.pop_all()
 
     def _prepare(self, *, read_only: bool) -> None:
         self.execute("PRAGMA trusted_schema = OFF")
@@ -127,17 +116,60 @@ def _connect(folder: Path, mode: str) -> sqlite3.Connection:
     )
 
 
-def _connect_hands_off(folder: Path) -> sqlite3.Connection:
-    """Even read-only, SQLite would create the log's files, or rebuild its index."""
-    if not (folder / f"{NAME}-wal").exists():
-        return _connect(folder, "immutable=1")
-    return _connect(folder, "mode=ro&readonly_shm=1" if (folder / f"{NAME}-shm").exists() else "mode=ro")
+def _connect_reader(folder: Path, *, untouched: bool = True) -> sqlite3.Connection:
+    """By the first way that works. A run may begin or end at any moment, and its log comes and goes with it."""
+    for pause in _PAUSES:
+        for mode in _ways_to_read(folder, untouched=untouched):
+            try:
+                return _begin_reading(_connect(folder, mode))
+            except sqlite3.OperationalError as error:
+                if error.sqlite_errorname.startswith("SQLITE_BUSY"):  # SQLite has waited already
+                    raise
+                failure = error
+        time.sleep(pause)
+    raise failure
+
+
+def _begin_reading(connection: sqlite3.Connection) -> sqlite3.Connection:
+    """SQLite opens the log at the first read. From then on, a run that ends leaves it in place."""
+    try:
+        connection.execute("PRAGMA user_version")
+    except BaseException:
+        connection.close()
+        raise
+    return connection
+
+
+def _ways_to_read(folder: Path, *, untouched: bool) -> Iterator[str]:
+    # These share a run's locks, so either is right whatever has become of the log. "rw" would fold a killed run's log
+    # into crawl.db when it closes, and "ro" would leave behind a log that it made.
+    if _is_writable(folder) and not (untouched and disks.is_on_network(folder)):
+        yield "mode=ro" if untouched and _has_log(folder) else "mode=rw"
+    # The rest are for a folder where the log's index may not be written, or has no room. They come last, since a
+    # read-only index is so for the whole process, and an "immutable" reader is blind to a run that begins later.
+    if has_index := (folder / f"{NAME}-shm").exists():
+        yield "mode=ro&readonly_shm=1"
+    if not _has_log(folder):
+        yield "immutable=1"
+    elif not has_index:
+        yield "mode=ro"
+
+
+def _is_writable(folder: Path) -> bool:
+    return os.access(folder, os.W_OK) and os.access(folder / NAME, os.W_OK)
+
+
+def _has_log(folder: Path) -> bool:
+    try:
+        return (folder / f"{NAME}-wal").stat().st_size > 0
+    except FileNotFoundError:
+        return False
 
 
 def _temporary_copy(folder: Path) -> sqlite3.Connection:
     """In a file with no name, which goes when the connection does."""
     copy = sqlite3.connect("")
-    with contextlib.closing(_connect_hands_off(folder)) as original:
+    with contextlib.closing(_connect_reader(folder)) as original:
         original.backup(copy)
     return copy
 
@@ -203,7 +235,7 @@ def format_of(folder: Path) -> int:
     except OSError as error:
         raise FolderError(f"cannot read {path}: {error.strerror}") from None
     try:
-        with contextlib.closing(_connect_hands_off(folder)) as connection:
+        with contextlib.closing(_connect_reader(folder)) as connection:
             owner, found = (connection.execute(f"PRAGMA {name}").fetchone()[0] for name in _HEADER_FIELDS)
     except sqlite3.OperationalError as error:
         raise FolderError(f"cannot read {path}: {error}") from None
@@ -230,7 +262,7 @@ def check_pages(folder: Path) -> None:
     """Refuse a damaged database before anything is written to it."""
     if (folder / NAME).stat().st_size > _CHECKED_WHOLE:
         return
-    with translating_errors(folder), contextlib.closing(_connect_hands_off(folder)) as connection:
+    with translating_errors(folder), contextlib.closing(_connect_reader(folder)) as connection:
         if connection.execute("PRAGMA quick_check(1)").fetchone()[0] != "ok":
             raise FolderError(f"{folder / NAME} is damaged")
 

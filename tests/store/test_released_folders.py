@@ -98,7 +98,8 @@ def test_reading_changes_no_byte(name, format, thaw, cli):
     cli("export", folder, "--items", "-o", "items.json")
     assert bodies(folder)
     before, after = contents(released.FOLDERS[format] / name), contents(folder)
-    assert [path for path in before | after if before.get(path) != after.get(path)] == []
+    assert before.keys() == after.keys()
+    assert {path for path in before if before[path] != after[path]} <= {"crawl.db-shm"}  # SQLite's scratch file
 
 
 def test_a_finished_folder_keeps_what_it_knew_of_each_url(thaw, rows):
