@@ -11,6 +11,7 @@ from pathlib import Path
 import msgspec
 
 from crawler.model import Response
+from crawler.store.journals import refuse_planted_journal
 
 ANSWERS_FILE = "answers.db"
 
@@ -20,6 +21,7 @@ _decode = msgspec.msgpack.Decoder(Response).decode
 class AnswerLog:
     def __init__(self, folder: Path) -> None:
         path = folder / ANSWERS_FILE
+        refuse_planted_journal(path)
         os.close(os.open(path, os.O_CREAT | os.O_WRONLY | getattr(os, "O_NOFOLLOW", 0), 0o600))
         # Each change is committed at once, so it is there before crawl.db says that the URL has answered.
         self._connection = sqlite3.connect(path, isolation_level=None)

@@ -16,6 +16,7 @@ from typing import Any
 
 from crawler.errors import CrawlerError, FolderError
 from crawler.store import disks
+from crawler.store.journals import refuse_planted_journal
 from crawler.store.sql import statements
 
 NAME = "crawl.db"
@@ -110,6 +111,7 @@ class Database:
 
 
 def _connect(folder: Path, mode: str) -> sqlite3.Connection:
+    refuse_planted_journal(folder / NAME)
     # One thread uses it at a time, but the library hands it to a crawl's thread and back.
     return sqlite3.connect(
         f"{disks.sqlite_uri((folder / NAME).absolute())}?{mode}", uri=True, timeout=10, check_same_thread=False

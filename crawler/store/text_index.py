@@ -17,6 +17,7 @@ from typing import Any, NamedTuple, TypeVar
 from crawler.errors import CrawlerError
 from crawler.store import database
 from crawler.store.folder import CrawlFolder, Record
+from crawler.store.journals import refuse_planted_journal
 from crawler.version import __version__
 
 NAME = "index.db"
@@ -154,6 +155,7 @@ class IndexFile:
     def _open(self) -> sqlite3.Connection:
         if os.path.lexists(self._path) and (self._path.is_symlink() or not self._path.is_file()):
             raise Unusable("it is not a plain file", is_unwritable=True)  # a link could lead out of the folder
+        refuse_planted_journal(self._path)
         self._connection = connection = sqlite3.connect(self._path, timeout=_LOCK_SECONDS, isolation_level=None)
         connection.executescript("PRAGMA trusted_schema = OFF; PRAGMA synchronous = NORMAL; PRAGMA cache_size = -8000;")
         if not connection.execute("SELECT count(*) FROM sqlite_master").fetchone()[0]:
