@@ -347,7 +347,7 @@ class Frontier:
                 return
             kind = Kind.FINAL
         elif response.status:
-            if lessons.always_asks_to_wait is None:
+            if lessons.always_asks_to_wait is None and kind is not Kind.HELD:
                 learn_from_first_page(target, visit, lessons)
             self.hosts.answered(
                 ticket, response, now, heeds_waits=answer.asks_to_wait and not lessons.always_asks_to_wait

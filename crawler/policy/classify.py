@@ -95,9 +95,13 @@ def is_refusal(answer: Answer, lessons: Lessons) -> bool:
         return True
     if "retry-after" not in response.headers or response.content_type not in HTML_TYPES or not visit.facts:
         return False
-    if lessons.always_asks_to_wait is None:  # a refusal is a dead end, and a first page is not
-        return not (visit.facts.urls(LINK) or (target.copy.asked_to_wait if target.copy else target.call))
-    return not lessons.always_asks_to_wait
+    if lessons.always_asks_to_wait is False:
+        return True
+    if visit.facts.urls(LINK):  # a refusal is a dead end, and a first page is not
+        return False
+    if target.copy:  # its word counts for more than the first page's, which may have been a refusal itself
+        return not (target.copy.asked_to_wait or target.copy.fingerprint == visit.fingerprint)
+    return not (lessons.always_asks_to_wait or target.call)
 
 
 def learn_from_first_page(target: Target, visit: Visit, lessons: Lessons) -> None:

@@ -70,6 +70,16 @@ def test_a_site_that_sends_the_header_with_every_page_is_saved(serve, crawl, hea
     assert len(site.paths) == 6
 
 
+def test_a_refusal_with_links_as_a_refreshs_first_page_is_not_taken_for_the_sites_habit(serve, crawl, out):
+    pages = documents(2)
+    site = serve(dict(pages))
+    crawl(site.url).close()
+    refusal = page('<title>Slow down</title>Please read <a href="/doc/0">our rules</a>', headers=SIGNS[0])
+    refusals = iter([refusal, refusal])  # the second request meets it too
+    site.routes["/"] = lambda seen: next(refusals, pages["/"])
+    assert (crawl(mode=Mode.REFRESH).status().state, saved_refusals(out)) == ("complete", [])
+
+
 def essay(seed, **options):
     return page(" ".join(story((seed, part)) for part in range(3)), **options)
 
