@@ -23,8 +23,18 @@ def test_every_promise_holds(first, tmp_path):
     assert list(failures(range(first, first + SEEDS_IN_A_TEST), tmp_path)) == []
 
 
-def test_a_notice_is_no_view_of_a_page_whose_links_a_kill_took_back(tmp_path):
-    assert list(failures([96614], tmp_path)) == []
+RARE = {
+    "a notice is no view of a page whose links a kill took back": 96614,
+    "a refusal for a new URL does not show that every page asks for a wait": 302948,
+    "a notice whose file a power cut damaged leads nowhere": 307160,
+    "the site's frame is not taken from damaged files": 335956,
+    "a URL that only a notice led to is forgotten a second time": 371844,
+}
+
+
+@pytest.mark.parametrize("seed", RARE.values(), ids=RARE)
+def test_a_rare_story(seed, tmp_path):
+    assert list(failures([seed], tmp_path)) == []
 
 
 def test_a_seed_decides_everything(tmp_path):

@@ -1,7 +1,7 @@
 """Comparing an answer with what the folder holds: other rows' fingerprints, and the words of a saved page."""
 
 from collections.abc import Callable
-from functools import lru_cache
+from itertools import islice
 
 from crawler import limits
 from crawler.fetch.body import content_of
@@ -18,6 +18,7 @@ Words = set[bytes]
 
 _IN_QUESTION = (Kind.PROVISIONAL, Kind.HELD)
 _MOST_AMBIGUOUS = 10_000
+_MOST_FRAMES = 64
 _COMPARED = 4  # rows among which a page is sought, since the latest may not be saved yet
 
 
@@ -34,7 +35,7 @@ class Copies:
         self.read = read_copy
         self._rows = rows
         self._provisional = provisional
-        self._frame_of = lru_cache(maxsize=64)(self._find_frame)
+        self._frames: dict[str, Words] = {}  # by site
         # Each fingerprint that different pages have proved to share, with `of_words` of the page that keeps it.
         self._ambiguous: dict[int, int] = {}
 
@@ -90,7 +91,13 @@ class Copies:
         own = before - self._frame_of(site_of(url))
         return 2 * len(own & after) > len(own)
 
-    def _find_frame(self, site: str) -> Words:
-        """The words that all of a few of its pages have."""
-        pages = [words for page in probe_pages.any_three(self._rows, site) if (words := self.words_of_copy(page))]
-        return set.intersection(*pages) if len(pages) > 1 else set()
+    def _frame_of(self, site: str) -> Words:
+        """The words that all of a few of its pages have. It is unknown until two of them can be read."""
+        if site not in self._frames:
+            pages = list(islice(filter(None, map(self.words_of_copy, probe_pages.any_saved(self._rows, site))), 3))
+            if len(pages) < 2:
+                return set()
+            if len(self._frames) >= _MOST_FRAMES:
+                self._frames.clear()
+            self._frames[site] = set.intersection(*pages)
+        return self._frames[site]

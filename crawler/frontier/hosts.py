@@ -108,7 +108,7 @@ class Hosts:
 
     def _shuts_out_saved_pages(self, origin: str, robots: Robots) -> bool:
         """A staging site's robots.txt is often deployed by mistake. It is obeyed, but the queue is kept."""
-        pages = [page.url for page in probe_pages.any_three(self._rows, site_of(f"{origin}/"))]
+        pages = [page.url for page in probe_pages.any_saved(self._rows, site_of(f"{origin}/"), 3)]
         return bool(pages) and not any(origin_of(url) != origin or robots.allows(url) for url in pages)
 
     def doubt_robots(self, host: Host) -> None:

@@ -65,6 +65,13 @@ class Retractions:
                 rows.set_links(id, [])
         rows.database.set(UNSAVED_ANSWERS, [])
 
+    def lose_copy(self, id: int) -> None:
+        """Its file is damaged. An answer that awaited a second look now has nothing to be compared with."""
+        if self._provisional.has(id):
+            self.retract([id])
+        self._rows.distrust_copy(id)
+        self._graph.requeue(id)
+
     def loosen_links_of(self, id: int) -> None:
         """Its next answer may no longer lead where the last did."""
         self._loosen([row.id for row in self._reached_from(id)])
@@ -145,7 +152,8 @@ class Retractions:
 
     def _is_known_otherwise(self, row: Row) -> bool:
         is_named = row.roles.listed or row.roles.sitemap or row.roles.entry or row.roles.guess
-        return (is_named and not row.hops) or not self._rows.history.is_newly_met(row.id)
+        history = self._rows.history
+        return (is_named and not row.hops) or not (history.is_newly_met(row.id) or history.was_forgotten(row.id))
 
     def _shortest_ways(self, loose: dict[int, Row]) -> dict[int, tuple[Depth, int]]:
         """The depth and the referrer of each row that is still a part of the crawl."""

@@ -162,7 +162,7 @@ class Crawl:
             frontier.last_steps.append(quick.go_on)
 
         async def repair() -> None:
-            await reopening.finish(frontier.graph, engine.wake)
+            await reopening.finish(frontier.retractions, engine.wake)
             saver.syncer.enabled = True
 
         async with contextlib.AsyncExitStack() as stack:

@@ -6,6 +6,7 @@ from enum import Enum, auto
 from itertools import islice
 
 from crawler.frontier.graph import Graph
+from crawler.frontier.retractions import Retractions
 from crawler.model import ALSO, Cause, State, Target
 from crawler.policy.admission import SELECTING_SETTINGS
 from crawler.policy.logins import looks_like_login
@@ -122,14 +123,13 @@ class Reopening:
             meta.set(name, value)
         meta.commit()
 
-    async def finish(self, graph: Graph, wake: Callable[[], None]) -> None:
+    async def finish(self, retractions: Retractions, wake: Callable[[], None]) -> None:
         """Beside the crawl: judge the rest of the rows, and queue those whose files are damaged."""
         while not self._review_some(_ROWS_AT_ONCE):
             wake()
             await asyncio.sleep(0)
         async for id in self._recovery.damaged(everywhere=self._repairs):
-            self._rows.distrust_copy(id)
-            graph.requeue(id)
+            retractions.lose_copy(id)
 
     def _review_some(self, count: int) -> bool:
         """True once there are none left."""

@@ -85,6 +85,13 @@ class History:
     def is_newly_met(self, id: int) -> bool:
         return id > int(self._database.get("last_id_before_refresh", 0))
 
+    def was_forgotten(self, id: int) -> bool:
+        """Whether it was no part of the crawl, and had no file, when the latest refresh began."""
+        urls, copies = (past.table_at(name, self.refresh - 1) for name in ("urls", "copies"))
+        query = f"""SELECT 1 FROM {urls} WHERE id = ?1 AND state = 'absent'
+                    AND NOT EXISTS (SELECT 1 FROM {copies} WHERE id = ?1)"""
+        return self._has_past() and bool(self._database.value(query, id))
+
     def unlist(self, id: int) -> None:
         """The page has proved to differ only in its site's template. Its earlier copy stays."""
         self._execute("UPDATE urls SET change = NULL WHERE id = ?", (id,))

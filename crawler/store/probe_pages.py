@@ -50,8 +50,8 @@ def entries(rows: Rows, site: str) -> list[Target]:
     return _of_site(rows, site, "page AND depth = ?", 0)
 
 
-def any_three(rows: Rows, site: str) -> list[Target]:
-    return _of_site(rows, site, f"state IN ('saved', 'queued') AND {_COPY} AND saved_at >= ?", 0, 3)[:3]
+def any_saved(rows: Rows, site: str, count: int = _ENOUGH) -> list[Target]:
+    return _of_site(rows, site, f"state IN ('saved', 'queued') AND {_COPY} AND saved_at >= ?", 0, count)[:count]
 
 
 def has_other_than(rows: Rows, site: str, fingerprint: int) -> bool:

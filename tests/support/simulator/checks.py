@@ -100,10 +100,11 @@ def cost_no_more_than_it_should(requests, world, truth, changed):
     """For a run on a healthy site: each URL once, a second request for each odd answer, and a probe.
 
     A page that has changed may take a second request, a probe that happens upon it, and a probe after what it leads to.
+    A probe that was right only by its difference from another changed page may itself be one, and so come up again.
     """
     plain = [seen.path for seen in requests if not seen.is_check]
     expect(len(plain) - len(set(plain)) <= plain.count("/robots.txt") - 1, f"it asked twice, among {plain}")
     bodies = [truth[path].body for path in plain if path in truth and truth[path].status == 200]
     odd = sum(path in truth and (truth[path].status != 200 or bodies.count(truth[path].body) > 1) for path in plain)
     checks = [seen.path for seen in requests if seen.is_check]
-    expect(len(checks) <= 1 + odd + 3 * changed, f"it made the checks {checks}, for {odd} odd answers")
+    expect(len(checks) <= 1 + odd + 3 * changed + (changed > 1), f"it made the checks {checks}, for {odd} odd answers")
