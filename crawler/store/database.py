@@ -9,6 +9,7 @@ import json
 import os
 import re
 import sqlite3
+import stat
 import time
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -225,7 +226,8 @@ def format_of(folder: Path) -> int:
     _check_sqlite()
     path = folder / NAME
     try:
-        path.stat()
+        if stat.S_ISLNK(path.lstat().st_mode):
+            raise FolderError(f"{path} is a symbolic link, and could lead to another crawl. Copy the file here")
     except (FileNotFoundError, NotADirectoryError):
         if str(folder).startswith(("http:", "https:")):
             problem = "this command takes a crawl folder, not a URL; `crawler crawl URL` makes one"

@@ -14,7 +14,7 @@ def refuse_planted_journal(database: Path) -> None:
     A rollback journal that ends with the magic number names a super-journal, which SQLite deletes wherever it lies.
     Only a transaction over several databases writes one, and the crawler makes none.
     """
-    journal = Path(f"{os.path.realpath(database)}-journal")
+    journal = Path(f"{database}-journal")
     try:
         if not journal.is_file():
             return

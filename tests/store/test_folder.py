@@ -149,6 +149,24 @@ def test_nothing_is_written_through_a_link_that_leaves_the_folder(site, crawl, o
     assert os.listdir(tmp_path / "elsewhere") == ["index.html"]
 
 
+def test_a_database_that_is_a_link_to_another_crawls(site, refused, out):
+    (out / "crawl.db").symlink_to((out / "crawl.db").rename(out.parent / "mine.db"))
+    refused("crawl.db is a symbolic link", mode=Mode.REFRESH)
+    with pytest.raises(FolderError, match="symbolic link"):
+        CrawlFolder(out)
+
+
+@pytest.mark.parametrize("name", ["crawl.db-wal", "crawl.db-shm", "crawl.lock", "crawl.deaths", "cookies.txt"])
+def test_no_other_file_of_a_run_is_written_through_a_link(site, crawl, out, name):
+    (notes := out.parent / "notes.txt").write_text("mine")
+    (out / name).unlink(missing_ok=True)
+    (out / name).symlink_to(notes)
+    site.routes["/a"] = page(headers={"Set-Cookie": "a=b"})
+    with contextlib.suppress(FolderError):  # it may refuse the link, or replace it
+        crawl(mode=Mode.RESUME, max_pages="none").close()
+    assert notes.read_text() == "mine"
+
+
 def test_reading_leaves_no_trace(site, out):
     before = snapshot(out)
     with CrawlFolder(out) as folder:

@@ -53,7 +53,7 @@ def test_a_planted_journal_is_refused(folder, notes, name, use):
 def test_so_is_one_behind_a_link(folder, notes):
     (folder / "crawl.db").symlink_to((folder / "crawl.db").rename(folder / "pages" / "hidden"))
     plant(folder / "pages" / "hidden", notes)
-    with pytest.raises(FolderError, match="hidden-journal"):
+    with pytest.raises(FolderError, match="symbolic link"):
         search(folder)
     assert notes.exists()
 
