@@ -72,6 +72,8 @@ class Saver:
         self.syncer = Syncer(self._database, disk)
         self._pending: list[_Pending] = []
         self._bytes = 0
+        # The first body waits for no others: without it, a resume would have no true page to tell a notice by.
+        self._is_folder_empty = not self._database.value("SELECT 1 FROM copies LIMIT 1")
         self._unsaved: list[int] = []
         self._withdrawn: list[str] = []  # the names of files that are to go
         self._has_news = asyncio.Event()
@@ -88,7 +90,8 @@ class Saver:
         self._pending.append(_Pending(settled, target.id, visit.response, visit.rendered, weight))
         self._bytes += weight
         self._has_news.set()
-        if self._bytes > _BATCH_BYTES:
+        if self._bytes > _BATCH_BYTES or self._is_folder_empty:
+            self._is_folder_empty = False
             self._due.set()
 
     def commit_soon(self) -> None:

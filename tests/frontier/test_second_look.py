@@ -506,6 +506,19 @@ def test_a_resume_looks_again_at_the_last_page_even_if_later_names_were_taken(se
         assert saved(crawl(site.url, output=output)) == site.bodies
 
 
+def test_a_kill_in_a_crawls_first_moments_leaves_a_page_to_go_by(serve, crawl, simulation, out):
+    simulation.latency, tried = 0.002, 0
+    for at in range(3, 16):
+        site, output = Unsteady(serve, articles(20)), out / str(at)
+        with pytest.raises(Died):
+            simulation.crawl(site.url, output=output, concurrency=2, mishap=KILL, at=at)
+        if any(path.startswith("/p/") for path in site.site.paths):
+            tried += 1
+            site.goes_wrong(WALLS["a notice"], after=0, lasting=3)
+            assert saved(crawl(site.url, output=output)) == site.bodies
+    assert tried
+
+
 @pytest.mark.parametrize("wall", ["a notice", "404"])
 def test_second_requests_show_nothing_if_a_probe_then_misses_with_the_same_answer(serve, crawl, out, wall):
     for after, lasting in itertools.product((4, 5, 6), (5, 6, 7)):
