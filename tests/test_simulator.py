@@ -24,10 +24,8 @@ def test_every_promise_holds(first, tmp_path):
 
 
 RARE = {
-    "a notice is no view of a page whose links a kill took back": 96614,
     "a refusal for a new URL does not show that every page asks for a wait": 302948,
     "a notice whose file a power cut damaged leads nowhere": 307160,
-    "the site's frame is not taken from damaged files": 335956,
     "a URL that only a notice led to is forgotten a second time": 371844,
 }
 

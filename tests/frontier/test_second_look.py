@@ -16,9 +16,13 @@ from sites import Answer, cached, error, file, links, only_once, page, redirect,
 
 from crawler import Spider
 from crawler.api import summary
+from crawler.frontier.copies import Copies
 from crawler.model import Cause, State
+from crawler.read.fingerprints import words_of
 from crawler.runs.build import Mode
 from crawler.store.folder import CrawlFolder
+from crawler.store.provisional import Provisional
+from crawler.store.rows import Rows
 
 _nonces = itertools.count(10**8)
 TITLES = [{"fields": {"title": "title"}}]
@@ -504,6 +508,41 @@ def test_a_resume_looks_again_at_the_last_page_even_if_later_names_were_taken(se
             simulation.crawl(site.url, output=output, concurrency=2, mishap=KILL, at=at)
         site.wall = None
         assert saved(crawl(site.url, output=output)) == site.bodies
+
+
+@pytest.mark.parametrize("damaged", [4, 9], ids=["some", "all, until they are fetched again"])
+def test_the_sites_frame_is_not_taken_from_damaged_files(serve, crawl, damaged):
+    def framed(text):
+        return f"{text}<footer>{' '.join(story(part) for part in range(9))}</footer>"
+
+    site = serve({path: file(framed(each.body.decode()), "text/html") for path, each in articles(9).items()})
+    folder = crawl(site.url)
+    bodies = {record.id: folder.body(record) for record in folder.records() if record.state == State.SAVED}
+    readable = dict(sorted(bodies.items())[damaged:])
+    copies = Copies(Rows(folder.database), Provisional(folder.database), readable.get)
+    before, notice = (words_of(site.url, body) for body in (site.routes["/"].body, framed("Closed").encode()))
+    if not readable:
+        copies.keeps_most(site.url, before, notice)
+        readable |= bodies
+    assert copies.keeps_most(site.url, before, before)
+    assert not copies.keeps_most(site.url, before, notice)
+
+
+def test_a_notice_is_no_view_of_a_page_whose_links_a_kill_took_back(serve, crawl, simulation, out):
+    pages = {"/": links("/good", "/parent"), "/good": page(story(1)), "/child": page(story(2))}
+    pages["/parent"] = page(f'{story(3)} <a href="/child">more</a>')
+    simulation.latency, tried = 0.002, 0
+    for at in range(20):
+        site, output = Unsteady(serve, pages), out / str(at)
+        with contextlib.suppress(Died):
+            simulation.crawl(site.url, output=output, concurrency=1, mishap=KILL, at=at)
+        with CrawlFolder(output) as folder:
+            queued = {record.url for record in folder.records() if record.state == State.QUEUED}
+        if queued >= {site.url + "parent", site.url + "child"}:
+            tried, notices = tried + 1, {"/parent": NOTICE, "/child": NOTICE}
+            site.wall = lambda seen, notices=notices: notices.pop(seen.path, None)
+            assert saved(crawl(site.url, output=output)) == site.bodies
+    assert tried
 
 
 def test_a_kill_in_a_crawls_first_moments_leaves_a_page_to_go_by(serve, crawl, simulation, out):
