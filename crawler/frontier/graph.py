@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterable, Iterator
 from msgspec import Struct
 from msgspec.structs import replace
 
+from crawler.frontier.late_pages import LatePages
 from crawler.frontier.schedule import Schedule, Then
 from crawler.frontier.sieve import Sieve
 from crawler.model import (
@@ -59,6 +60,7 @@ class Graph:
         schedule: Schedule,
         known_robots: Callable[[str], Robots | None],
     ) -> None:
+        self.late_pages = LatePages(rows, admission.budget)
         self._sieve = Sieve(admission, known_robots)
         self._rows = rows
         self._admission = admission
@@ -214,8 +216,9 @@ class Graph:
             better = row._replace(roles=row.roles | roles, depth=min(row.depth, depth))
             if better == row or not better.roles.is_any:  # an old link must not bring back what is forgotten
                 continue
-            if self._rows.improve(better, referrer):
-                self._admission.budget.count_late(Target(row.id, row.url, roles=better.roles))
+            self._rows.improve(better, referrer)
+            if row.state == State.SAVED:
+                self.late_pages.consider(better)
             if better.roles != row.roles or not _still_lacks_evidence(better):
                 self._reconsider(better, is_nearer=better.depth < row.depth)
             if row.state == State.REDIRECTED:
@@ -322,6 +325,7 @@ class Graph:
 
     def revive_pages(self) -> Iterator[None]:
         """Queue again what was past a limit of pages, but not far more than there is room for now."""
+        self.late_pages.revive()
         budget = self._admission.budget
         room = 0 if budget.in_all.is_spent else 2 * budget.in_all.left + 1000
         for id in self._rows.ids_past_max_pages(budget.spent_sites) if room else ():

@@ -80,10 +80,5 @@ class PageBudget:
         for allowance in self._over(url):
             allowance.left -= pages
 
-    def count_late(self, target: Target) -> None:
-        """For HTML that came as an asset, and has become a page since a link leads to it too."""
-        if not target.roles.frame:
-            self.spend(target.url)
-
     def refund(self, url: str) -> None:
         self.spend(url, -1)

@@ -234,8 +234,7 @@ class Crawl:
             budget = PageBudget(settings, self._rows.pages_counted_by_site())
         else:  # which reads no rows
             budget = PageBudget(settings, {"any": self._rows.pages_counted()} if settings.max_pages else {})
-        saver.on_late_page = budget.count_late
-        return Frontier(
+        frontier = Frontier(
             self._rows,
             Admission(settings, Scope(settings, landings, plan.domains), signed_in=plan.signed_in, budget=budget),
             login,
@@ -250,6 +249,8 @@ class Crawl:
             purpose=Purpose.STATUS if plan.status_guard else Purpose.CONTENT,
             redirects=LeftToTheSpider if plan.is_scrapy else Redirects,
         )
+        saver.take_room = frontier.graph.late_pages.take_room
+        return frontier
 
     def _write_items(self) -> None:
         if self.plan.folder and self.plan.scrapes:

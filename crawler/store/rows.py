@@ -45,6 +45,7 @@ _ADD = """INSERT INTO urls (key, url, site, roles, depth, referrer, hops, in_dou
                             state, rule, reason, detail)"""
 _SHARED = ", ".join("?" * 12)
 _STILL_WANTED = f"state IN ('queued', 'failed') AND rule != '{Reason.ANSWER_LOST}'"
+_HTML_ASSET = "NOT page AND content_type IN (?, ?)"  # of a copy, given HTML_TYPES
 _CONDITIONS = {"etag": "If-None-Match", "last-modified": "If-Modified-Since"}
 _SENT = Decision(State.QUEUED, Reason.ANSWER_LOST)
 _LOST = Decision(State.FAILED, Reason.ANSWER_LOST, "the site may have acted on it")
@@ -153,16 +154,18 @@ class Rows:
         if refusal:
             self.refuse(id, refusal)
 
-    def improve(self, row: Row, referrer: int | None) -> bool:
-        """Store how it has now been met, and its depth. True if that has made a page of its copy."""
+    def improve(self, row: Row, referrer: int | None) -> None:
+        """Store how it has now been met, and its depth."""
         self._execute(
             "UPDATE urls SET roles = ?1, referrer = iif(?2 < depth, ?3, referrer), depth = ?2 WHERE id = ?4",
             (to_bits(row.roles), row.depth, referrer, row.id),
         )
-        if not (row.roles.shown and row.state == State.SAVED):
-            return False
-        query = "UPDATE copies SET page = 1, frame = ? WHERE id = ? AND NOT page AND content_type IN (?, ?)"
-        return self._execute(query, (row.roles.frame, row.id, *HTML_TYPES)).rowcount > 0
+
+    def is_html_asset(self, id: int) -> bool:
+        return bool(self.database.value(f"SELECT 1 FROM copies WHERE id = ? AND {_HTML_ASSET}", id, *HTML_TYPES))
+
+    def make_page(self, row: Row) -> None:
+        self._execute("UPDATE copies SET page = 1, frame = ? WHERE id = ?", (row.roles.frame, row.id))
 
     def set_way(self, id: int, depth: Depth, referrer: int | None) -> None:
         self._execute("UPDATE urls SET depth = ?, referrer = ? WHERE id = ?", (depth, referrer, id))
@@ -389,6 +392,10 @@ class Rows:
         values = (*PAGE_LIMITS, Reason.MAX_PAGES_PER_SITE, _encode(spent_sites).decode(), UNLINKED)
         for depths in ("depth < ?", "depth = ?"):
             yield from self.ids_where(f"{UNSAVED} AND state = 'skipped' AND {rule} AND {depths}", *values)
+
+    def ids_of_html_assets(self) -> Iterator[int]:
+        has_one = f"EXISTS (SELECT 1 FROM copies WHERE id = urls.id AND {_HTML_ASSET})"
+        return self.ids_where(f"state = 'saved' AND {has_one}", *HTML_TYPES)
 
     def targets_where(self, condition: str, *parameters: Any) -> list[Target]:
         return [_queued(row)[0] for row in self._execute(f"{_TARGET} WHERE {condition}", parameters)]

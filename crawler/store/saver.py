@@ -51,6 +51,7 @@ class _Pending:
     name: str = ""
     old_digest: bytes | None = None  # set if this replaces a copy
     was_rendered: bool = False  # that copy
+    was_page: bool = False
     on_disk: bool = False  # the file already holds this body
     change: str | None = None
     wanted: Collection[bytes] = ()  # the digests of the files that this replaces, if the history needs them
@@ -61,7 +62,7 @@ class Saver:
         """With no `files`, results are recorded and bodies dropped."""
         self.before_commit: Callable[[], None] = lambda: None
         self.on_saved: Callable[[list[int]], None] = lambda ids: None
-        self.on_late_page: Callable[[Target], None] = lambda target: None
+        self.take_room: Callable[[Target], bool] = lambda target: True  # for an asset that has become a page
         self.refreshing = False
         self._rows = rows
         self._database = rows.database
@@ -221,8 +222,9 @@ class Saver:
         """Choose the name of a new file, or look up that of the copy that it replaces."""
         target = each.settled.target
         if target.copy:
-            query = "SELECT file, digest, rendered_digest IS NOT NULL, gone FROM copies WHERE id = ?"
-            each.name, each.old_digest, each.was_rendered, gone = self._database.execute(query, (target.id,)).fetchone()
+            query = "SELECT file, digest, rendered_digest IS NOT NULL, page, gone FROM copies WHERE id = ?"
+            found = self._database.execute(query, (target.id,)).fetchone()
+            each.name, each.old_digest, each.was_rendered, each.was_page, gone = found
             has_returned = target.last_location and self._rows.history.note_return(target.id)
             each.change = "new" if gone or has_returned else None
             self._names.renew(target.id, each.name)
@@ -237,11 +239,11 @@ class Saver:
         copies, replaced = [], []
         for each in batch:
             target, visit, decision = each.settled
-            response, facts, is_page = visit.response, visit.facts or PageFacts(), each.settled.is_page
+            response, facts = visit.response, visit.facts or PageFacts()
+            is_page = each.settled.is_page and (each.was_page or not target.is_counted)  # it has its room already
             if not is_page and response.content_type in HTML_TYPES:  # a link to it may have turned up meanwhile
                 target = replace(target, roles=self._rows.get(target.id).roles)
-                if is_page := Settled(target, visit, decision).is_page:
-                    self.on_late_page(target)
+                is_page = Settled(target, visit, decision).is_page and self.take_room(target)
             rendered = hashlib.sha1(visit.rendered).digest() if visit.rendered else None
             copies.append(
                 (

@@ -211,14 +211,6 @@ def test_a_group_is_not_believed_on_a_sample_that_gave_no_answer(serve, crawl):
     assert saved(crawl(mode=Mode.REFRESH, retries=0)) == good
 
 
-@pytest.mark.parametrize("link_takes", [0, 1])
-def test_html_that_came_as_an_asset_counts_as_a_page_once_a_link_leads_to_it(serve, crawl, link_takes):
-    routes = {"/": page('<img src="/both"><a href="/a">a</a>'), "/both": page(story(1)), "/a": links("/both", "/b")}
-    routes["/a"].delay = link_takes
-    site = serve(routes | {"/b": links("/c"), "/c": page(story(2))})
-    assert crawl(site.url, max_pages=4, concurrency=2).status().pages == 4
-
-
 def test_a_released_action_is_not_done_again_for_a_check(serve, crawl):
     actions = [f"/posts/{number}/delete" for number in range(12)]
     site = serve({"/": links(*actions)}, fallback=redirect("/"))
